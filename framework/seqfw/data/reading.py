@@ -1,0 +1,85 @@
+"""Chooses a reader for each file, and streams the examples."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqfw.data.options import DataOptions
+from seqfw.data.source import Example, Source
+from seqfw.errors import SeqfwError
+from seqfw.interfaces.reader import Reader
+from seqfw.registry import Registry
+
+log = logging.getLogger(__name__)
+
+
+def read_examples(
+    paths: Sequence[Path], fields: tuple[str, ...], options: DataOptions, registry: Registry
+) -> Iterable[Example]:
+    """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes."""
+    if not paths:
+        raise SeqfwError("There is no data to read. Name a file.")
+    named = options.reader.create(Reader) if options.reader else None  # type: ignore[type-abstract, unused-ignore]
+    classes = [type(named)] if named else _installed(registry)
+
+    def reader_for(source: Source) -> Reader | None:
+        # A reader is offered several files at once only if it says that it takes that many.
+        able = [cls for cls in classes if getattr(cls, "files", 1) == len(source.paths)]
+        if not able:
+            return None
+        for index in range(len(source.paths)):
+            if not source.is_workbook(index) and not source.sample(index):
+                raise SeqfwError(f"{source.name(index)} is empty. Name a file that holds examples.")
+        if named:
+            return named
+        claims = {cls: cls.claim(source, fields) for cls in able}
+        best = max(claims, key=claims.__getitem__)
+        return best(best.Options()) if claims[best] > 0 else None
+
+    together = Source(paths, options.encoding, options.columns)
+    if len(paths) > 1 and (reader := reader_for(together)):
+        return _Examples([(together, reader)], fields)
+    readings = []
+    for path in paths:
+        source = Source([path], options.encoding, options.columns)
+        if not (reader := reader_for(source)):
+            raise source.error(
+                f"{options.reader or 'the installed readers'} cannot find {', '.join(fields)} in this. "
+                "Check that the format suits the task, or choose a reader with data.reader."
+            )
+        readings.append((source, reader))
+    return _Examples(readings, fields)
+
+
+def _installed(registry: Registry) -> list[type[Reader]]:
+    classes = []
+    for entry in registry.entries("reader"):
+        try:
+            classes.append(entry.load())
+        except SeqfwError as error:
+            log.warning("%s It is skipped.", error)
+    return classes
+
+
+@dataclass
+class _Examples:
+    readings: list[tuple[Source, Reader]]
+    fields: tuple[str, ...]
+    reported: bool = False
+
+    def __iter__(self) -> Iterator[Example]:
+        for source, reader in self.readings:
+            source.take_notes()  # Those of an earlier pass would be counted twice.
+            examples = iter(reader.read(source, self.fields))
+            if (first := next(examples, None)) is None:
+                cause = " ".join(source.take_notes()) or "It has a header alone, or nothing."
+                raise source.error(f"there are no examples. {cause}")
+            if missing := [field for field in self.fields if field not in first]:
+                raise source.error(f"its reader gives no '{missing[0]}'. Choose another with data.reader.")
+            yield first
+            yield from examples
+        if not self.reported:
+            self.reported = True
+            for source, _ in self.readings:
+                source.report()

@@ -1,0 +1,158 @@
+"""The one place where files become text."""
+
+import gzip
+import io
+import logging
+import sys
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from seqfw.errors import SeqfwError
+
+log = logging.getLogger(__name__)
+
+Example = dict[str, Any]
+
+SAMPLE_LINES = 1000
+_SHOWN_LINES = 5
+
+
+class Source:
+    """Files to read together. `columns` maps a field to the column that `data.FIELD` names."""
+
+    def __init__(
+        self, paths: Sequence[Path], encoding: str = "utf-8", columns: Mapping[str, str] = {}
+    ) -> None:
+        self.paths = tuple(map(Path, paths))
+        self.encoding = encoding
+        self.columns = dict(columns)
+        self._piped: dict[int, bytes] = {}
+        self._counts: Counter[str] = Counter()
+        self._places: dict[str, list[str]] = defaultdict(list)
+
+    def __str__(self) -> str:
+        return " and ".join(map(self.name, range(len(self.paths))))
+
+    def name(self, index: int = 0) -> str:
+        return "standard input" if str(self.paths[index]) == "-" else str(self.paths[index])
+
+    def suffix(self, index: int = 0) -> str:
+        """The file's extension in lower case, apart from `.gz`."""
+        return Path(self.paths[index].name.lower().removesuffix(".gz")).suffix
+
+    def is_workbook(self, index: int = 0) -> bool:
+        return self.suffix(index) in (".xlsx", ".xlsm", ".xls", ".ods")
+
+    def content(self, index: int = 0) -> bytes:
+        """The whole file, unzipped."""
+        with self._open(index, keep=True) as stream:
+            return stream.read()
+
+    def lines(self, index: int = 0) -> Iterator[str]:
+        """Streams the lines without their ends. Only LF and CRLF end a line."""
+        return self._lines(index, keep=False)
+
+    def numbered(self, index: int = 0) -> Iterator[tuple[int, str]]:
+        """The lines of a structured format, counted from 1. Unlike `lines`, it can read a pipe again."""
+        lines = self._lines(index, keep=True)
+        first = list(islice(lines, 2))
+        if len(first) == 1:  # A file with no LF: spreadsheets on a Mac end their lines with CR.
+            first = first[0].split("\r")
+        yield from enumerate(first, 1)
+        yield from enumerate(lines, len(first) + 1)
+
+    def sample(self, index: int = 0) -> list[str]:
+        """The first lines that are not blank, to recognise a format by. A workbook has none."""
+        if self.is_workbook(index):
+            return []
+        return list(islice((line for _, line in self.numbered(index) if line.strip()), SAMPLE_LINES))
+
+    def error(self, message: str, line: int | str | None = None) -> SeqfwError:
+        """An error to raise. `line` is a number, or words for a place in a format without lines."""
+        return SeqfwError(f"{self}: {message}" if line is None else f"{self}, {_place(line)}: {message}")
+
+    def note(self, reason: str, line: int | str) -> None:
+        """Counts a row that is left out or suspect, for `report`."""
+        self._counts[reason] += 1
+        if self._counts[reason] <= _SHOWN_LINES:
+            self._places[reason].append(_place(line))
+
+    def take_notes(self) -> list[str]:
+        """One sentence for each reason noted since the last call."""
+        notes = [
+            f"{reason} ({count:,} in all: {', '.join(self._places[reason])}{', …' * (count > _SHOWN_LINES)})."
+            for reason, count in self._counts.items()
+        ]
+        self._counts.clear()
+        self._places.clear()
+        return notes
+
+    def report(self) -> None:
+        """Logs the notes as warnings, and forgets them."""
+        for note in self.take_notes():
+            log.warning("%s: %s", self, note)
+
+    def _lines(self, index: int, keep: bool) -> Iterator[str]:
+        with self._open(index, keep) as stream:
+            try:
+                text = io.TextIOWrapper(stream, self.encoding, newline="\n")
+            except LookupError:
+                raise SeqfwError(
+                    f"data.encoding: '{self.encoding}' is not an encoding. Use a name such as utf-8 or gbk."
+                ) from None
+            number = 0
+            try:
+                for number, line in enumerate(text, 1):
+                    if number <= 2:
+                        line = line.removeprefix("\ufeff")
+                        # Latin letters in UTF-16 are valid in most encodings, with a NUL beside each.
+                        if line.count("\0") * 3 >= len(line) > 1:
+                            raise self._undecodable(index, number)
+                    if line:
+                        yield line.removesuffix("\n").removesuffix("\r")
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):  # It holds a block of several lines.
+                    number += error.object.count(b"\n", 0, error.start)
+                raise self._undecodable(index, number + 1) from None
+            finally:
+                if not text.closed:
+                    text.detach()  # Or it would close standard input.
+
+    def _undecodable(self, index: int, line: int) -> SeqfwError:
+        return SeqfwError(
+            f"{self.name(index)}, line {line}: this is not {self.encoding} text. Save the file as UTF-8, "
+            "or name its encoding, as in --set data.encoding=gbk (or latin-1, cp1252, utf-16)."
+        )
+
+    @contextmanager
+    def _open(self, index: int, keep: bool) -> Iterator[IO[bytes]]:
+        path, name = self.paths[index], self.name(index)
+        try:
+            if path.is_dir():
+                raise SeqfwError(f"{name} is a folder. Name a file in it.")
+            with ExitStack() as stack:
+                stream: Any
+                if index not in self._piped:
+                    stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+                    if keep and (str(path) == "-" or not stream.seekable()):
+                        self._piped[index] = stream.read()
+                if index in self._piped:
+                    stream = io.BufferedReader(io.BytesIO(self._piped[index]))
+                if hasattr(stream, "peek") and stream.peek(2).startswith(b"\x1f\x8b"):
+                    stream = stack.enter_context(gzip.open(stream))
+                yield stream
+        except FileNotFoundError:
+            raise SeqfwError(f"{name}: there is no such file. Check the path.") from None
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise SeqfwError(f"{name}: the gzip file is cut short or damaged. Copy it again.") from None
+        except OSError as error:
+            raise SeqfwError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+def _place(line: int | str) -> str:
+    return line if isinstance(line, str) else f"line {line}"

@@ -1,0 +1,97 @@
+"""JSON Lines, with plain fields or with character spans."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from seqfw.data import Example, Source
+from seqfw.interfaces.reader import Reader
+from seqfw_plugins.readers.columns import (
+    JSON_SUFFIXES,
+    complete_examples,
+    find_column,
+    holds_strings,
+    match_columns,
+    unmatched,
+)
+from seqfw_plugins.readers.records import Record, as_text, looks_like_json, read_records
+from seqfw_plugins.readers.schemes import TAGGED, Span
+
+_SPAN_KEYS = ("spans", "entities", "label", "labels")
+
+
+class JsonlReader(Reader):
+    """A JSON object for each example."""
+
+    @classmethod
+    def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
+        if fields != TAGGED and not holds_strings(fields):
+            return 0
+        if fields != ("text",) and looks_like_json(source):
+            return 3
+        return 2 if source.suffix() in JSON_SUFFIXES else 0
+
+    def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
+        keys = list(dict.fromkeys(key for _, record in islice(read_records(source), 1000) for key in record))
+        if not keys:
+            return
+        if fields == TAGGED:
+            yield from _tagged(source, keys)
+            return
+        chosen = {
+            field: keys[i] for field, i in zip(fields, match_columns(source, keys, fields), strict=True)
+        }
+        rows = (
+            (line, [as_text(source, record.get(key), field, line).strip() for field, key in chosen.items()])
+            for line, record in _accepted(source)
+        )
+        yield from complete_examples(source, fields, rows)
+
+
+def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:
+    for line, record in read_records(source):
+        if record.get("answer") in ("reject", "ignore") and len(record) > 2:
+            source.note("Examples that were rejected or ignored in Prodigy are left out", line)
+        else:
+            yield line, record
+
+
+def _tagged(source: Source, keys: list[str]) -> Iterator[Example]:
+    text_key = find_column(source, keys, "text")
+    found = [
+        find_column(source, keys, name) for name in (["spans"] if "spans" in source.columns else _SPAN_KEYS)
+    ]
+    span_keys = [keys[i] for i in found if i is not None]
+    if text_key is None or not span_keys:
+        raise unmatched(source, keys, TAGGED)
+    for line, record in _accepted(source):
+        text = as_text(source, record.get(keys[text_key]), "text", line)
+        if not text.strip():
+            source.note("Rows with no text are left out", line)
+            continue
+        items: Any = next((record[key] for key in span_keys if record.get(key) is not None), [])
+        spans: list[Span] = []
+        given = [_span(source, text, item, line) for item in (items if isinstance(items, list) else [None])]
+        for span in sorted({span for span in given if span}, key=lambda span: (span[0], -span[1], span[2])):
+            if spans and span[0] < spans[-1][1]:
+                source.note("Spans that overlap an earlier or longer one are left out", line)
+            else:
+                spans.append(span)
+        yield {"text": text, "spans": spans, "tagging": "entities", "document": 0}
+
+
+def _span(source: Source, text: str, item: Any, line: int | str) -> Span | None:
+    if isinstance(item, dict):
+        item = [item.get(key, item.get(f"{key}_offset")) for key in ("start", "end", "label")]
+    match item:
+        case [int(start), int(end), name] if label := as_text(source, name, "label", line).strip():
+            piece = text[start:end]
+            if start < 0 or end > len(text) or start >= end or not piece.strip():
+                source.note("Spans that are empty or reach outside their text are left out", line)
+                return None
+            start += len(piece) - len(piece.lstrip())
+            return start, start + len(piece.strip()), label
+    raise source.error(
+        'the spans must be a list of [start, end, label], or of objects with "start", "end" and "label".',
+        line,
+    )

@@ -1,0 +1,126 @@
+"""CSV, TSV and workbooks."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from seqfw.data import Example, Row, Source, Table, open_table
+from seqfw.interfaces.reader import Reader
+from seqfw_plugins.readers.columns import (
+    TABLE_SUFFIXES,
+    complete_examples,
+    holds_strings,
+    match_columns,
+    unmatched,
+)
+from seqfw_plugins.readers.schemes import has_prefix
+
+# A first row made of these is a header, although it names none of the head's fields.
+_USUAL_NAMES = re.compile(
+    r"id|text|label|review|sentence|comment|content|message|sentiment|category|class|intent|input|output"
+    r"|src|tgt|trg|question|answer|en|de|fr|es|zh|english|german|french|spanish|chinese|文本|标签|内容|类别",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"[^\W\d]\w{0,23}( \w{1,12})?")
+_ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time"}
+
+
+class TableReader(Reader):
+    """A row for each example, in CSV, TSV or a workbook."""
+
+    @classmethod
+    def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
+        if not holds_strings(fields):
+            return 0
+        if source.suffix() in TABLE_SUFFIXES:
+            return 2
+        return int(fields != ("text",) or 2 * ("text" in source.columns))
+
+    def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
+        table = open_table(source, [source.columns.get(field, field) for field in fields])
+        if source.suffix() == ".tab" and any(_ORANGE_TYPES.issuperset(c) for _, c in table.sample[1:2]):
+            raise source.error("this is Orange's format. Remove its lines of types and flags, 2 and 3.")
+        if table.named or source.columns.keys() & fields:
+            columns, has_header = match_columns(source, table.sample[table.top][1], fields), True
+        else:
+            columns, has_header = _unnamed_columns(source, table, fields)
+        yield from complete_examples(source, fields, _values(source, table, columns, has_header))
+
+
+def _values(
+    source: Source, table: Table, columns: list[int], has_header: bool
+) -> Iterator[tuple[int, list[str]]]:
+    line, first = table.sample[table.top]
+    cells = first
+    # Pairs may have a third column on some rows only.
+    width = (
+        len(first) if has_header or table.delimiter != "\t" or _label_column(table.sample) is not None else 3
+    )
+    for line, cells in table.sample[: table.top] if has_header else []:
+        if len(cells) >= width > 1 and all(cells):
+            source.note("Rows above the header are left out", line)
+    for line, cells in islice(table.rows(), table.top + 1 if has_header else 0, None):
+        if len(cells) > width:
+            raise source.error(
+                f"the row has {len(cells)} cells, and the table has {width} columns. "
+                "Put quotes around a text that holds the delimiter, or name the extra column.",
+                line,
+            )
+        if has_header and cells == first:
+            source.note("Rows that repeat the header are left out", line)
+        else:
+            yield line, [cells[i] if i < len(cells) else "" for i in columns]
+    if cells[0].casefold() in ("total", "totals", "sum", "合计", "总计"):
+        source.note("The last row is read as an example. Remove it if it is a total", line)
+
+
+def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> tuple[list[int], bool]:
+    """The fields' columns where no name tells them, and whether the first row is a header all the same."""
+    (line, first), *rest = table.sample[table.top :]
+    if (
+        len(fields) > 1
+        and (table.regularity < 0.6 or len(first) < 2)
+        and source.suffix() not in TABLE_SUFFIXES
+    ):
+        raise source.error(
+            f"this is not a table with {' and '.join(fields)} columns. Write it as CSV, TSV or JSON Lines"
+            + (", or give two line-aligned files." if fields == ("source", "target") else ".")
+        )
+    usual = all(map(_USUAL_NAMES.fullmatch, first))
+    name_like = all(map(_NAME.fullmatch, first))
+    label = _label_column(rest if usual else table.sample)
+    if fields == ("text", "label") and len(first) == 2 and label is not None:
+        labels = [cells[label] for _, cells in rest if len(cells) == 2]
+        if {tag for tag in labels if not has_prefix(tag)} == {"O"} and any(
+            map(has_prefix, [*first, *labels])
+        ):
+            raise source.error("this holds tagged tokens. Use a tagger, or add the header text and label.")
+        later = (cells[label : label + 1] for _, cells in islice(table.rows(), table.top + 1, None))
+        has_header = usual
+        if not usual and len(set(labels)) < len(labels) and [first[label]] not in later:
+            has_header = name_like
+            role = "a header" if has_header else "an example"
+            source.note(
+                f"The first row is taken as {role}. No other row has the label '{first[label]}'", line
+            )
+        return [1 - label, label], has_header
+    if fields == ("source", "target") and not usual:
+        numbered = all(cells[0].isdecimal() or not cells[0] for _, cells in rest)
+        if len(first) == 2 or (len(first) == 3 and not name_like and not (rest and numbered)):
+            if name_like and 2 * sum(all(map(_NAME.fullmatch, cells)) for _, cells in rest) < len(rest):
+                source.note("The first row is read as a pair. If it is a header, set data.source", line)
+            return [0, 1], False
+    raise unmatched(source, first, fields)
+
+
+def _label_column(rows: list[Row]) -> int | None:
+    """Of two columns, the one whose values repeat; or in a few rows, the one of short single words."""
+    pairs = [cells for _, cells in rows if len(cells) == 2 and all(cells)]
+    for label in (0, 1):
+        labels, texts = [cells[label] for cells in pairs], [cells[1 - label] for cells in pairs]
+        shorter = sum(map(len, texts)) / max(1, sum(map(len, labels)))
+        if 2 * len(set(labels)) <= len(set(texts)) and shorter > 0.5:
+            return label
+        if len(pairs) < 20 and shorter >= 1.5 and not any(" " in value for value in labels):
+            return label
+    return None

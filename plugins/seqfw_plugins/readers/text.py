@@ -1,0 +1,17 @@
+"""Plain text."""
+
+from collections.abc import Iterator
+
+from seqfw.data import Example, Source
+from seqfw.interfaces.reader import Reader
+
+
+class TextReader(Reader):
+    """Each line as it is, empty ones included."""
+
+    @classmethod
+    def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
+        return int(fields == ("text",) and "text" not in source.columns)
+
+    def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
+        return ({"text": line} for line in source.lines())

@@ -1,0 +1,36 @@
+"""Reads files made from strings, as a head would."""
+
+import pytest
+
+from seqfw.data.options import DataOptions
+from seqfw.data.reading import read_examples
+from seqfw.registry import Registry
+
+FIELDS = {
+    "classify": ("text", "label"),
+    "translate": ("source", "target"),
+    "tag": ("text", "spans"),
+    "lm": ("text",),
+    "qa": ("question", "context", "answers"),
+    "forecast": ("series",),
+    "rate": ("text", "rating"),
+}
+
+
+@pytest.fixture(scope="session")
+def installed():
+    return Registry()
+
+
+@pytest.fixture
+def read(tmp_path, installed):
+    """`read(task, name, content, [name, content,] **columns)` gives the list of examples."""
+
+    def read(task, *files, encoding="utf-8", **columns):
+        paths = [tmp_path / name for name in files[::2]]
+        for path, content in zip(paths, files[1::2], strict=True):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        options = DataOptions(reader=None, encoding=encoding, columns=columns)
+        return list(read_examples(paths, FIELDS[task], options, installed))
+
+    return read
