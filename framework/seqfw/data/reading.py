@@ -25,7 +25,7 @@ def read_examples(
 
     def reader_for(source: Source) -> Reader | None:
         # A reader is offered several files at once only if it says that it takes that many.
-        able = [cls for cls in classes if getattr(cls, "files", 1) == len(source.paths)]
+        able = [cls for cls in classes if cls.files == len(source.paths)]
         if not able:
             return None
         for index in range(len(source.paths)):

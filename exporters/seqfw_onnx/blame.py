@@ -1,0 +1,118 @@
+"""Finds the component that made an export fail."""
+
+import traceback
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+
+from seqfw.control import Tensors
+from seqfw.interfaces import Component
+from seqfw.runtime.answers import Row
+from seqfw.runtime.devices import open_session
+from seqfw.training.run import Run
+from seqfw_onnx import tidying
+from seqfw_onnx.tracing import trace
+from seqfw_onnx.verification import TOLERANCE
+
+Call = tuple[Any, Any]
+
+MAX_CALLS = 40
+
+
+def raised_in(error: BaseException) -> tuple[Component, str] | None:
+    """The innermost component that was running when `error` was raised, and its line of code."""
+    found = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if isinstance(owner := frame.f_locals.get("self"), Component) and "torch" not in frame.f_globals[
+            "__name__"
+        ].split("."):
+            found = owner, f"{frame.f_code.co_filename}, line {line}"
+    cause = error.__cause__ or error.__context__
+    return found or (raised_in(cause) if cause else None)
+
+
+def culprit(run: Run, traced: list[Row], failed: list[Row]) -> str:
+    """Exports each component by itself, the innermost first, and names the first that misbehaves."""
+    examples, calls = _calls(run, traced), _calls(run, failed)
+    for suspect in (_mixes_rows, _exports_wrongly):
+        for component in calls:
+            if component in examples and suspect(component, examples[component][0], calls[component]):
+                return component.title
+    # Those that were not called through `forward` could not be tried by themselves.
+    untried = [part for part in run.head.modules() if isinstance(part, Component) and part not in calls]
+    return " or ".join(dict.fromkeys(part.title for part in reversed(untried)))
+
+
+def _calls(run: Run, rows: list[Row]) -> dict[Component, list[Call]]:
+    """What each component was given and gave back. One that ends sooner comes first."""
+    calls: dict[Component, list[Call]] = defaultdict(list)
+
+    def note(component: Any, arguments: Any, result: Any) -> None:
+        if len(calls[component]) < MAX_CALLS:
+            calls[component].append((arguments, result))
+
+    components = [part for part in run.head.modules() if isinstance(part, Component) and part is not run.head]
+    hooks = [component.register_forward_hook(note) for component in components]
+    try:
+        run.answer(rows, {})
+        run.answer(rows[:1], {})
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return calls
+
+
+def _tensors(tree: Any) -> list[Tensor]:
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+
+
+def _with_tensors(component: Component, arguments: Any) -> Callable[..., Tensors]:
+    leaves, outline = tree_flatten(arguments)
+
+    def call(*tensors: Tensor) -> Tensors:
+        given = iter(tensors)
+        filled = [next(given) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
+        return tuple(_tensors(component(*tree_unflatten(filled, outline))))
+
+    return call
+
+
+def _agree(expected: Tensor, actual: Any) -> bool:
+    return expected.shape == actual.shape and np.allclose(expected.numpy(), actual, TOLERANCE, TOLERANCE)
+
+
+def _mixes_rows(component: Component, example: Call, calls: list[Call]) -> bool:
+    """Whether a row gets another result by itself, or a second time."""
+    for arguments, result in [example, *calls]:
+        with torch.no_grad():
+            alone = _with_tensors(component, arguments)(*(tensor[-1:] for tensor in _tensors(arguments)))
+        for whole, row in zip(_tensors(result), alone, strict=True):
+            if whole[-1:].shape == row.shape and not _agree(whole[-1:], row.numpy()):
+                return True
+    return False
+
+
+def _exports_wrongly(component: Component, example: Call, calls: list[Call]) -> bool:
+    inputs = tuple(_tensors(example[0]))
+    try:
+        model = trace(
+            component, _with_tensors(component, example[0]), inputs, [list(range(x.dim())) for x in inputs]
+        )
+        tidying.finish(model)
+        session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
+        names = [item.name for item in session.get_inputs()]
+        for arguments, result in calls:
+            outputs = session.run(
+                None, {n: x.numpy() for n, x in zip(names, _tensors(arguments), strict=True)}
+            )
+            if not all(map(_agree, _tensors(result), outputs)):
+                return True
+    except Exception:
+        return True
+    return False

@@ -1,0 +1,112 @@
+"""Run → one ONNX file that has proved itself."""
+
+import dataclasses
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import onnx_ir as ir
+from torch import Tensor, nn
+
+from seqfw import files, plugin
+from seqfw.control import Tensors
+from seqfw.errors import SeqfwError
+from seqfw.hardware import Device
+from seqfw.interfaces import Exporter
+from seqfw.runtime.answers import Row
+from seqfw.runtime.file import OnnxModel, metadata_of
+from seqfw.training.run import Run
+from seqfw_onnx import blame, tidying
+from seqfw_onnx.edges import add_edges
+from seqfw_onnx.tracing import trace
+from seqfw_onnx.verification import Disagreement, probes, verify
+
+PROTOBUF_LIMIT = 2**31 - 2**24
+
+ADVICE = (
+    "A component must be tensor code alone: no Python counter or other state on `self`, no branch on a "
+    "size or a value, no .item() or numpy, and no mixing of a batch's rows. No file was written."
+)
+
+
+class OnnxExporter(Exporter):
+    class Options(plugin.Options):
+        input: Literal["text", "codepoints"] = "text"
+        """`codepoints` writes a file with no strings in it, which uses standard operators alone."""
+        int8: bool = False
+        """Stores the weights in 8 bits."""
+        device: Device = "auto"
+        """With `cuda`, the file is verified on the GPU as well as on the CPU."""
+
+    def export(self, run: Run, path: Path) -> dict[str, Any]:
+        traced = _traced_rows(run)
+        with files.replacing(path) as draft:
+            try:
+                model = self._model(run, traced)
+                _save(model, draft)
+                file = OnnxModel(draft, "cpu")
+            except (SeqfwError, OSError) as error:
+                if not draft.exists():
+                    raise
+                raise _failure(run, traced, error) from error
+            except Exception as error:
+                raise _failure(run, traced, error) from error
+            try:
+                facts: dict[str, Any] = {"answers compared with PyTorch": verify(run, file)}
+                if self.options.device == "cuda":
+                    facts["of those, on CUDA too"] = verify(run, OnnxModel(draft, "cuda"))
+            except Disagreement as found:
+                name = blame.culprit(run, traced, found.rows or traced)
+                raise SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}") from found
+        return {"bytes": path.stat().st_size, **facts}
+
+    def _model(self, run: Run, rows: list[Row]) -> ir.Model:
+        strings = self.options.input == "text"
+        description = run.description
+        inputs, settings = run.tensors(rows, {})
+        inputs = [x if strings or x.is_floating_point() else x.int() for x in inputs]
+        outputs: list[str] = []
+
+        def forward(*tensors: Tensor) -> Tensors:
+            given = list(tensors[: len(inputs)])
+            if not strings:  # where there are strings, the node that reads them knows the alphabet
+                given = [x if x.is_floating_point() else run.alphabet(x.long()) for x in given]
+            results = run.head(*given, **dict(zip(settings, tensors[len(inputs) :], strict=True)))
+            outputs[:] = results
+            return tuple(results.values())
+
+        free = [[0, 1]] * len(inputs) + [[]] * len(settings)
+        model = trace(nn.ModuleList([run.head, run.alphabet]), forward, (*inputs, *settings.values()), free)
+        add_edges(model, description, outputs, run.alphabet.points if strings else None)
+        tidying.finish(model)
+        model.producer_name, model.producer_version = "seqfw", version("seqfw")
+        model.metadata_props.update(
+            metadata_of(dataclasses.replace(description, strings={}) if strings else description)
+        )
+        return model
+
+
+def _traced_rows(run: Run) -> list[Row]:
+    """Three inputs. No size may be 0 or 1, which the tracer would take for a constant."""
+    inputs = run.description.inputs
+    if inputs[0].columns:
+        return probes(run)[2::3][:3]
+    texts = ["The quick brown fox jumps over 13 lazy dogs.", "Who?", "A second, shorter text"]
+    return [{item.name: text * (i + 1) for i, item in enumerate(inputs)} for text in texts]
+
+
+def _save(model: ir.Model, path: Path) -> None:
+    size = sum(value.const_value.nbytes for value in model.graph.initializers.values() if value.const_value)
+    if size > PROTOBUF_LIMIT:
+        raise SeqfwError(f"The model takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most.")
+    path.write_bytes(ir.to_proto(model).SerializeToString())
+
+
+def _failure(run: Run, traced: list[Row], error: Exception) -> SeqfwError:
+    root: BaseException = error
+    while root.__cause__:
+        root = root.__cause__
+    reason = f"{type(root).__name__}: {str(root).strip().partition(chr(10))[0]:.300}"
+    if found := blame.raised_in(error):
+        return SeqfwError(f"The export failed in {found[0].title} ({found[1]}): {reason}. {ADVICE}")
+    return SeqfwError(f"The export failed in {blame.culprit(run, traced, traced)}: {reason}. {ADVICE}")

@@ -1,0 +1,114 @@
+"""Stands in for `scan`, `loop` and fused cells while a model is traced.
+
+A step is traced once, in line, between a Begin and an End node. `stitching` then moves what lies between
+them into the body of a Scan or a Loop. What does not depend on the step stays outside, and so runs once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from seqfw.control import LoopStep, ScanStep, Tensors
+from seqfw.interfaces import Cell
+
+DOMAIN = "seqfw"
+
+Layout = tuple[torch.dtype, Sequence[int]]
+
+
+@dataclass(frozen=True)
+class ScanMark:
+    states: int
+    reverse: bool
+
+
+@dataclass(frozen=True)
+class LoopMark:
+    pass
+
+
+@dataclass(frozen=True)
+class FusedMark:
+    cells: tuple[Cell, ...]
+    has_lengths: bool
+
+
+@dataclass(frozen=True)
+class SizeMark:
+    """The size of an axis of one of a marker's outputs."""
+
+    marker: int
+    output: int
+    axis: int
+
+
+@dataclass
+class Markers:
+    marks: list[Any] = field(default_factory=list)
+    """What each marker node means. Its attribute `mark` is an index into this."""
+
+    def scan(
+        self, step: ScanStep, state: Tensors, xs: Tensors, constants: Tensors, reverse: bool
+    ) -> tuple[Tensors, Tensors]:
+        slices = [(x.dtype, (x.shape[0], *x.shape[2:])) for x in xs]
+        inside = _node("Begin", self._note(None), (*state, *xs), [*_layouts(state), *slices])
+        after, ys = step(inside[: len(state)], inside[len(state) :], constants)
+        stacked = [(y.dtype, (y.shape[0], xs[0].shape[1], *y.shape[1:])) for y in ys]
+        mark = self._note(ScanMark(len(state), reverse))
+        outputs = _node("End", mark, (*inside, *after, *ys), [*_layouts(state), *stacked])
+        return outputs[: len(state)], outputs[len(state) :]
+
+    def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors:
+        _, trial = step(state, constants)  # shows which axes grow; its nodes are dropped as unused
+        mark = self._note(None)
+        inside = _node("Begin", mark, state, self._growing(mark, state, trial))
+        again, after = step(inside, constants)
+        mark = self._note(LoopMark())
+        return _node("End", mark, (*inside, again, *after), self._growing(mark, state, trial))
+
+    def fused(
+        self, cells: tuple[Cell, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
+    ) -> tuple[Tensor, Tensors]:
+        (batch, steps, _), hidden = x.shape, cells[0].hidden_size
+        inputs = (x, *([] if lengths is None else [lengths.int()]), *(part[None] for part in state or ()))
+        layouts: list[Layout] = [(x.dtype, (steps, len(cells), batch, hidden))]
+        layouts += [(x.dtype, (len(cells), batch, hidden))] * cells[0].states
+        mark = self._note(FusedMark(cells, lengths is not None))
+        outputs, *last = _node("Fused", mark, (inputs[0].transpose(0, 1), *inputs[1:]), layouts)
+        return outputs.permute(2, 0, 1, 3).flatten(2), tuple(part[0] for part in last)
+
+    def _note(self, mark: Any) -> int:
+        self.marks.append(mark)
+        return len(self.marks) - 1
+
+    def _growing(self, marker: int, state: Tensors, trial: Tensors) -> list[Layout]:
+        """The state's layouts, with an unknown size on each axis that a step changes."""
+        sizes: dict[tuple[str, str], int] = {}
+        layouts = []
+        for output, (before, after) in enumerate(zip(state, trial, strict=True)):
+            shape = list(before.shape)
+            for axis, change in enumerate(zip(map(str, before.shape), map(str, after.shape), strict=True)):
+                if change[0] != change[1]:
+                    if change not in sizes:
+                        mark = self._note(SizeMark(marker, output, axis))
+                        sizes[change] = _node("Size", mark, (before,), [(torch.int64, ())])[0].item()  # type: ignore[assignment]
+                        torch._check(sizes[change] >= 0)
+                    shape[axis] = sizes[change]
+            layouts.append((before.dtype, shape))
+        return list(layouts)
+
+
+def _layouts(tensors: Tensors) -> list[Layout]:
+    return [(tensor.dtype, tensor.shape) for tensor in tensors]
+
+
+def _node(kind: str, mark: int, inputs: Tensors, outputs: list[Layout]) -> Tensors:
+    dtypes, shapes = zip(*outputs, strict=True)
+    return tuple(
+        torch.onnx.ops.symbolic_multi_out(
+            f"{DOMAIN}::{kind}", inputs, {"mark": mark}, dtypes=dtypes, shapes=shapes, version=1
+        )
+    )

@@ -1,0 +1,68 @@
+"""Makes a traced graph lean. At batch 1, the time goes with the number of nodes that run."""
+
+import numpy as np
+import onnx_ir as ir
+import onnxscript.optimizer
+from onnx_ir.passes import common
+
+from seqfw_onnx.building import Builder, replace
+
+
+def optimize(model: ir.Model) -> None:
+    common.RemoveUnusedNodesPass()(model)
+    onnxscript.optimizer.optimize(model)
+    build = Builder(model.graph)
+    for node in list(model.graph):
+        if node.op_type == "Reshape":
+            _fix_reshape(build, node)
+        elif node.op_type == "Transpose":
+            _transpose_weights(build, node)
+    common.RemoveUnusedNodesPass()(model)
+    common.DeduplicateHashedInitializersPass()(model)
+    common.CommonSubexpressionEliminationPass()(model)
+
+
+def finish(model: ir.Model) -> None:
+    """Names every value once across all bodies, and drops what tells of the machine that exported."""
+    common.RemoveUnusedNodesPass()(model)
+    common.RemoveUnusedOpsetsPass()(model)
+    common.ClearMetadataAndDocStringPass()(model)
+    model.metadata_props.clear()
+    model.graph.metadata_props.clear()
+    public = {*model.graph.inputs, *model.graph.outputs}
+    values = list(model.graph.initializers.values())
+    for graph in model.graphs():
+        values += [*graph.inputs, *(value for node in graph for value in node.outputs)]
+    for number, value in enumerate(dict.fromkeys(values)):
+        value.metadata_props.clear()
+        if value in public:
+            continue
+        value.name = f"_{number}"
+        if value.shape is not None:
+            # onnxruntime shares buffers between axes of one name, and in a loop a name's size changes.
+            value.shape = ir.Shape([size if isinstance(size, int) else None for size in value.shape])
+    for number, node in enumerate(model.graph.all_nodes()):
+        node.name = f"{node.op_type}_{number}"
+
+
+def _fix_reshape(build: Builder, node: ir.Node) -> None:
+    """Gives a Reshape a constant target where the traced shapes allow, so that none is computed."""
+    source, before, after = node.inputs[0], node.inputs[0] and node.inputs[0].shape, node.outputs[0].shape
+    if source is None or before is None or after is None or 0 in list(after):
+        return
+    named = [axis for axis, size in enumerate(after) if not isinstance(size, int)]
+    kept = [
+        axis for axis in named if axis < len(before) and after[axis] == before[axis] and after[axis].value
+    ]  # type: ignore[union-attr]
+    target = [size if isinstance(size, int) else 0 if axis in kept else -1 for axis, size in enumerate(after)]
+    if target.count(-1) <= 1:
+        node.replace_input_with(1, build.constant(np.array(target, np.int64)))
+        node.attributes.pop("allowzero", None)
+
+
+def _transpose_weights(build: Builder, node: ir.Node) -> None:
+    """The optimizer leaves large constants alone. A matrix that has another use, as a tied one has, stays."""
+    weights = node.inputs[0]
+    if weights is not None and weights.const_value is not None and len(weights.uses()) == 1:
+        turned = weights.const_value.numpy().transpose(node.attributes["perm"].as_ints())
+        replace(node.outputs[0], build.constant(np.ascontiguousarray(turned)))

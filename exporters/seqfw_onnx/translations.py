@@ -1,0 +1,35 @@
+"""PyTorch operators whose stock translation is wrong for onnxruntime, or takes many nodes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import onnx_ir as ir
+import torch
+from onnxscript import opset18
+from onnxscript.function_libs.torch_lib.ops import core
+
+aten = torch.ops.aten
+op: Any = opset18
+
+
+def _where(condition: Any, self: Any, other: Any) -> Any:
+    if self.dtype == ir.DataType.BOOL:  # onnxruntime has no Where for booleans
+        return op.Or(op.And(condition, self), op.And(op.Not(condition), other))
+    return op.Where(condition, self, other)
+
+
+def _div(self: Any, other: Any, rounding_mode: str | None = None) -> Any:
+    if rounding_mode == "trunc" and self.dtype.is_integer():  # the stock form goes through float32
+        return op.Div(self, other)
+    return core.aten_div_mode(self, other, rounding_mode)
+
+
+def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
+    return op.GatherElements(self, index, axis=dim)
+
+
+TRANSLATIONS: dict[Any, Callable[..., Any]] = {
+    aten.where.self: _where,
+    aten.div.Tensor_mode: _div,
+    aten.gather.default: _gather,
+}

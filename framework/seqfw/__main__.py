@@ -1,0 +1,3 @@
+from seqfw.cli import main
+
+main()

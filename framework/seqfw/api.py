@@ -1,0 +1,163 @@
+"""The verbs. Each imports what it needs when it is called, so that `import seqfw` stays free of torch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from seqfw.errors import SeqfwError, suggest
+from seqfw.hardware import Device
+
+if TYPE_CHECKING:
+    from seqfw.runtime.predictor import Predictor
+    from seqfw.scores import Scores
+    from seqfw.training.building import Built
+    from seqfw.training.run import Run
+
+StrPath = str | PathLike[str]
+Files = StrPath | Sequence[StrPath]
+
+
+def build(
+    spec: StrPath | Mapping[str, Any],
+    *,
+    train: Files = (),
+    dev: Files = (),
+    output: StrPath,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    plugins: Iterable[StrPath] = (),
+) -> Path:
+    """Checks a spec (a recipe's name, a file or a table) and the data, and makes the run folder `output`.
+
+    `overrides` maps dotted keys to values. `plugins` are local .py files. Returns the folder.
+    """
+    build_and_describe(spec, train, dev, Path(output), overrides or {}, overwrite, plugins)
+    return Path(output)
+
+
+def train(
+    run: StrPath,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    plugins: Iterable[StrPath] = (),
+) -> dict[str, float]:
+    """Trains a run, or resumes it, and returns its dev metrics. `overrides` may change `[train]` keys."""
+    from seqfw.registry import Registry
+    from seqfw.training.devices import set_up
+    from seqfw.training.trainer import train_run
+
+    return train_run(Path(run), overrides or {}, Registry(plugins), set_up(_checked(device), threads))
+
+
+def export(
+    run: StrPath,
+    output: StrPath,
+    *,
+    input: Literal["text", "codepoints"] = "text",
+    int8: bool = False,
+    plugins: Iterable[StrPath] = (),
+) -> Path:
+    """Writes a trained run as one ONNX file, checks it against the run, and returns its path."""
+    export_and_describe(Path(run), Path(output), {"type": "onnx", "input": input, "int8": int8}, plugins)
+    return Path(output)
+
+
+def load(
+    path: StrPath, *, device: Device = "auto", threads: int | None = None, plugins: Iterable[StrPath] = ()
+) -> Predictor:
+    """Opens a run folder or an exported file. A file needs neither torch nor any plugin."""
+    path = Path(path)
+    if path.is_dir():
+        return open_run(path, plugins, _checked(device), threads)
+    if not path.exists():
+        raise SeqfwError(f"{path} does not exist. Give a run folder or an .onnx file.")
+    from seqfw.runtime.file import OnnxModel
+
+    return OnnxModel(path, _checked(device), threads)
+
+
+def evaluate(
+    model: StrPath | Predictor,
+    data: Files,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[StrPath] = (),
+) -> dict[str, Any]:
+    """The head's metrics on a labelled file, with tables of details. `overrides` may change `[data]` keys."""
+    plugins = list(plugins)
+    predictor = load(model, plugins=plugins) if isinstance(model, str | PathLike) else model
+    return score(predictor, data, overrides or {}, plugins).json()
+
+
+# The commands use these too, for what they print.
+
+
+def build_and_describe(
+    spec: StrPath | Mapping[str, Any],
+    train: Files,
+    dev: Files,
+    output: Path,
+    overrides: Mapping[str, Any],
+    overwrite: bool,
+    plugins: Iterable[StrPath],
+) -> Built:
+    from seqfw.registry import Registry
+    from seqfw.spec import load_spec
+
+    registry = Registry(plugins)
+    checked = load_spec(spec, overrides, registry)
+    from seqfw.training.building import build_run
+
+    return build_run(checked, _paths(train), _paths(dev), output, registry, overwrite)
+
+
+def export_and_describe(
+    run: Path, output: Path, table: dict[str, Any], plugins: Iterable[StrPath], threads: int | None = None
+) -> dict[str, Any]:
+    from seqfw.interfaces.exporter import Exporter
+    from seqfw.spec import resolve
+
+    if output.is_dir():
+        raise SeqfwError(f"{output} is a folder. Give the name of the file to write, such as model.onnx.")
+    opened = open_run(run, plugins, "cpu", threads)
+    return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
+
+
+def open_run(
+    path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None
+) -> Run:
+    from seqfw.registry import Registry
+    from seqfw.training.devices import set_up
+    from seqfw.training.run import Run
+
+    run = Run(path, Registry(plugins), set_up(device, threads))
+    run.require_trained()
+    return run
+
+
+def score(model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]) -> Scores:
+    from seqfw.data.reading import read_examples
+    from seqfw.registry import Registry
+    from seqfw.spec import load_data_options
+
+    registry = Registry(plugins)
+    head = registry.find("head", model.description.head).load()
+    options = load_data_options(model.description.spec, overrides, head.fields, registry)
+    scores: Scores = head.evaluate(model, list(read_examples(_paths(data), head.fields, options, registry)))
+    scores.warn()
+    return scores
+
+
+def _paths(files: Files) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
+
+
+def _checked(device: Device) -> Device:
+    if device not in get_args(Device):
+        raise SeqfwError(f"There is no device '{device}'. {suggest(device, get_args(Device))}")
+    return device

@@ -1,0 +1,74 @@
+"""The `seqfw` command."""
+
+import io
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+from seqfw.cli import build, evaluate, export, plugins, predict, train
+from seqfw.cli.arguments import plugin_files, plugin_option
+from seqfw.errors import SeqfwError, suggest
+
+
+class _Commands(click.Group):
+    """Adds the commands that plugins register, and turns a user's mistake into a message."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if built_in := super().get_command(ctx, cmd_name):
+            return built_in
+        from seqfw.registry import Registry
+
+        registry = Registry(plugin_files())
+        if cmd_name not in (names := [entry.name for entry in registry.entries("command")]):
+            ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, [*self.commands, *names])}")
+        command: click.Command = registry.find("command", cmd_name).load()
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from seqfw.registry import Registry
+
+        rows = [(name, command.get_short_help_str(70)) for name, command in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                rows + [(entry.name, entry.summary) for entry in Registry().entries("command")]
+            )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SeqfwError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)  # a progress bar may have replaced the stream
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="seqfw")
+@plugin_option
+def cli() -> None:
+    """Train a sequence model on your own data, and export one ONNX file: raw text in, the answer out."""
+    logger = logging.getLogger("seqfw")  # plugins log under it too
+    logger.handlers = [_ToStandardError()]
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+
+
+for module in (build, train, export, predict, evaluate, plugins):
+    cli.add_command(module.command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # the locale never picks the encoding
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    cli(prog_name="seqfw")

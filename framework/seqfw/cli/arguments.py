@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+
+def _remember_plugins(ctx: click.Context, parameter: click.Parameter, files: tuple[Path, ...]) -> None:
+    ctx.meta.setdefault("seqfw.plugins", []).extend(files)
+
+
+def plugin_files() -> list[Path]:
+    """Every --plugin, whether it came before the command's name or after it."""
+    return list(dict.fromkeys(click.get_current_context().meta.get("seqfw.plugins", [])))
+
+
+def _overrides(ctx: click.Context, parameter: click.Parameter, items: tuple[str, ...]) -> dict[str, Any]:
+    if not items:
+        return {}
+    from seqfw.spec import parse_override
+
+    return dict(map(parse_override, items))
+
+
+plugin_option = click.option(
+    "--plugin",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    expose_value=False,
+    callback=_remember_plugins,
+    help="Load a local plugin file.",
+)
+set_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_overrides,
+    help="Override a key of the spec.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a trained run.")
+
+
+def data_options(command: F) -> F:
+    command = click.option(
+        "--dev", type=PATH, multiple=True, help="Dev data. By default a share is held out."
+    )(command)
+    text = "Training data. Repeat it for more files, or for two line-aligned ones, source first."
+    return click.option("--train", type=PATH, multiple=True, help=text)(command)
+
+
+def compute_options(command: F) -> F:
+    threads = click.option("--threads", type=click.IntRange(min=1), help="By default, all usable cores.")
+    device = click.option(
+        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
+    )
+    return device(threads(command))

@@ -1,0 +1,136 @@
+"""seqfw predict"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seqfw import api
+from seqfw.cli.answers import render
+from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option
+from seqfw.errors import SeqfwError
+from seqfw.hardware import Device
+
+if TYPE_CHECKING:
+    from seqfw.runtime.answers import Row
+    from seqfw.runtime.description import Description
+
+CHUNK_ROWS = 2048
+CHUNK_CHARACTERS = 1_000_000
+
+
+@click.command("predict")
+@click.argument("model", type=PATH)
+@click.argument("texts", metavar="[TEXT]...", nargs=-1)
+@click.option(
+    "--file", type=PATH, help="One text a line, JSON Lines keyed by input name, or a series. - is stdin."
+)
+@click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
+@click.option("--question", multiple=True, help="For a model that answers questions.")
+@click.option("--context", help="The passage that holds the answer.")
+@click.option("--max-length", "--length", type=int, help="The most tokens to generate.")
+@click.option("--temperature", type=float, help="For sampling. 0 is greedy.")
+@click.option("--seed", type=int, help="For sampling.")
+@json_option
+@compute_options
+@plugin_option
+def command(
+    model: Path,
+    texts: tuple[str, ...],
+    file: Path | None,
+    encoding: str,
+    question: tuple[str, ...],
+    context: str | None,
+    as_json: bool,
+    device: Device,
+    threads: int | None,
+    **settings: float | None,
+) -> None:
+    """Get answers from a run or an .onnx file."""
+    if bool(question) != (context is not None):
+        raise click.UsageError("--question and --context go together.")
+    if not (texts or file or question):
+        raise click.UsageError("Give a TEXT, or --file F, or --question and --context.")
+    predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
+    arrays = predictor.check_settings({name: value for name, value in settings.items() if value is not None})
+
+    def inputs() -> Iterator[tuple[Any, str]]:
+        for number, text in enumerate(map(_argument, texts), 1):
+            is_series = predictor.description.inputs[0].columns
+            yield text.replace(",", " ").split() if is_series else text, f"Text {number}"
+        for text in question:
+            yield {"question": _argument(text), "context": _argument(context or "")}, "The question"
+        if file:
+            yield from _read(file, encoding, predictor.description)
+
+    typing = str(file) == "-" and sys.stdin.isatty()
+    for rows in _chunks((predictor.check(*item) for item in inputs()), 1 if typing else CHUNK_ROWS):
+        answers = predictor.answer(rows, arrays)
+        if as_json:
+            lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
+        else:
+            lines = [
+                render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)
+            ]
+        click.echo("\n".join(lines))
+
+
+def _argument(text: str) -> str:
+    """An argument's bytes as UTF-8, whatever the locale."""
+    return os.fsencode(text).decode("utf-8", "surrogateescape")
+
+
+def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, str]]:
+    from seqfw.data import Source, read_series
+
+    source = Source([path], encoding)
+    first = model.inputs[0]
+    if source.suffix() in (".jsonl", ".ndjson") or len(model.inputs) > 1:
+        for number, line in source.numbered():
+            if line.strip():
+                try:
+                    yield json.loads(line), f"{source}, line {number}"
+                except (ValueError, RecursionError) as error:
+                    raise source.error(f"this is not JSON: {error}.", number) from None
+    elif first.columns:
+        table = read_series(source)
+        source.report()
+        yield _in_order(table["series"], table["columns"], first.columns, str(source)), str(source)
+    else:
+        for number, line in source.numbered():
+            yield line, f"{source}, line {number}"
+
+
+def _in_order(series: Any, columns: list[str], wanted: tuple[str, ...], place: str) -> Any:
+    if set(wanted) <= set(columns):
+        return series[:, [columns.index(name) for name in wanted]]
+    if len(wanted) == len(columns) == 1:
+        return series
+    raise SeqfwError(
+        f"{place} has the columns {', '.join(columns)}, but the model needs {', '.join(wanted)}."
+    )
+
+
+def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
+    """Keeps memory constant. Rows before a bad one are still answered."""
+    chunk: list[Row] = []
+    characters = 0
+    try:
+        for row in rows:
+            chunk.append(row)
+            characters += sum(map(len, row.values()))
+            if len(chunk) == size or characters > CHUNK_CHARACTERS:
+                yield chunk
+                chunk, characters = [], 0
+    except SeqfwError:
+        if chunk:
+            yield chunk
+        raise
+    if chunk:
+        yield chunk

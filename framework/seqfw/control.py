@@ -1,0 +1,80 @@
+"""Repetition that exports: `scan` for a known number of steps, `loop` until a condition.
+
+Both are Python loops in PyTorch. During an export they hand their step to the exporter's `Recorder`, which
+traces it once. So a step must be a pure function of its arguments: no counter, no branch on a tensor's
+value or on the batch size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Protocol
+
+import torch
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from seqfw.interfaces.cell import Cell
+
+__all__ = ["Tensors", "largest", "loop", "scan"]
+
+Tensors = tuple[Tensor, ...]
+ScanStep = Callable[[Tensors, Tensors, Tensors], tuple[Tensors, Tensors]]
+LoopStep = Callable[[Tensors, Tensors], tuple[Tensor, Tensors]]
+
+
+class Recorder(Protocol):
+    """What an exporter puts in the place of each repetition."""
+
+    def scan(
+        self, step: ScanStep, state: Tensors, xs: Tensors, constants: Tensors, reverse: bool
+    ) -> tuple[Tensors, Tensors]: ...
+
+    def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors: ...
+
+    def fused(
+        self, cells: tuple[Cell, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
+    ) -> tuple[Tensor, Tensors]: ...
+
+
+recorder: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
+
+
+def scan(
+    step: ScanStep, state: Tensors, xs: Tensors, constants: Tensors = (), *, reverse: bool = False
+) -> tuple[Tensors, Tensors]:
+    """Calls `step(state, x, constants) -> (state, y)` along axis 1 of `xs`, which has one step or more.
+
+    Returns the last state and the `y`s, stacked on axis 1 in the order of `xs`. The state keeps its shapes.
+    """
+    if active := recorder.get():
+        return active.scan(step, state, xs, constants, reverse)
+    steps = list(zip(*(x.unbind(1) for x in xs), strict=True))
+    ys = []
+    for x in reversed(steps) if reverse else steps:
+        state, y = step(state, x, constants)
+        ys.append(y)
+    if reverse:
+        ys.reverse()
+    return state, tuple(torch.stack(column, 1) for column in zip(*ys, strict=True))
+
+
+def loop(step: LoopStep, state: Tensors, constants: Tensors = ()) -> Tensors:
+    """Calls `step(state, constants) -> (again, state)` once, and then while the scalar `again` is true.
+
+    Returns the last state. A tensor of the state may grow from step to step, as a cache does.
+    """
+    if active := recorder.get():
+        return active.loop(step, state, constants)
+    again, state = step(state, constants)
+    while again:
+        again, state = step(state, constants)
+    return state
+
+
+def largest(values: Tensor) -> int:
+    """The largest of some integers, and at least 1, as a size that may depend on the data in an export."""
+    size: int = values.max().clamp(min=1).item()  # type: ignore[assignment]
+    torch._check(size >= 1)
+    return size

@@ -1,0 +1,49 @@
+"""Groups examples of like length into batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqfw.training.options import TrainOptions
+
+Rows = NDArray[np.int64]
+
+MIN_BATCHES = 20
+"""A small data set gets smaller batches, so that an epoch still has about this many updates."""
+
+
+@dataclass
+class Batches:
+    """Training data, addressed by row."""
+
+    lengths: Rows
+    """Each row's number of tokens."""
+    collate: Callable[[Rows], Any]
+    """Makes the batch that `Head.loss` takes. The tensors in it are moved to the device."""
+    weights: Rows | None = None
+    """How many terms each row adds to the mean loss, if not one. It lets workers share a batch exactly."""
+
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+        """One epoch: the rows of each batch, in the order of training."""
+        size = min(options.batch_size, max(4, len(self.lengths) // MIN_BATCHES))
+        # A little noise in the order gives a row other batch mates in each epoch.
+        order = np.argsort(self.lengths * generator.uniform(0.95, 1.05, len(self.lengths)))
+        batches = list(pack(order, self.lengths, size, options.batch_tokens))
+        return [batches[index] for index in generator.permutation(len(batches))]
+
+    def weight(self, rows: Rows) -> int:
+        return len(rows) if self.weights is None else int(self.weights[rows].sum())
+
+
+def pack(order: Rows, lengths: Rows, max_rows: int, max_cells: int) -> Iterator[Rows]:
+    """Cuts `order` into batches whose padded size is within `max_cells`, or that hold one row."""
+    start = 0
+    while start < len(order):
+        rows = order[start : start + max_rows]
+        padded = np.maximum.accumulate(lengths[rows]) * np.arange(1, len(rows) + 1)
+        count = max(int(np.searchsorted(padded, max_cells, side="right")), 1)
+        yield rows[:count]
+        start += count

@@ -1,0 +1,21 @@
+"""The `[data]` table of a spec."""
+
+from pydantic import Field
+
+from seqfw.options import Options, Part, slot
+
+
+class DataOptions(Options):
+    """Besides these, each of the head's fields is a key that names its column: `data.text = "review"`."""
+
+    reader: Part | None = slot("reader", "none")
+    """The reader to use. With none, the file's name and content choose it."""
+    encoding: str = "utf-8"
+    """The files' encoding, by its Python name, such as gbk, latin-1 or utf-16."""
+    dev_share: float = Field(0.1, ge=0, lt=1)
+    """Without a dev file, the share of the training data that is held out."""
+    max_dev: int = Field(5000, ge=1)
+    """The most examples that are held out."""
+    max_characters: int | None = Field(None, ge=1)
+    """The longest input that is accepted. By default, the head's own limit."""
+    columns: dict[str, str] = Field(default_factory=dict, exclude=True)

@@ -1,0 +1,17 @@
+"""The one exception that a user's mistake raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SeqfwError(Exception):
+    """A mistake that the user can mend. The message gives the place, the cause and the fix."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or all of them where none is near."""
+    names = sorted(choices)
+    by_lower = {choice.lower(): choice for choice in names}
+    if near := get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[near[0]]}'?"
+    return f"The choices are: {', '.join(names)}." if names else "There are no choices here."

@@ -1,0 +1,32 @@
+"""The kinds of component. Subclass one, and register it with `seqfw.plugin`."""
+
+from seqfw.data.batches import Batches
+from seqfw.interfaces.cell import Cell, Fused
+from seqfw.interfaces.component import Component
+from seqfw.interfaces.encoder import Encoder
+from seqfw.interfaces.exporter import Exporter
+from seqfw.interfaces.head import Dataset, Head, Slots
+from seqfw.interfaces.reader import Reader
+from seqfw.interfaces.representation import Representation, Sparse
+from seqfw.interfaces.tokenizer import Tokenizer, Tokens
+from seqfw.runtime.description import Input
+from seqfw.scores import Scores
+
+__all__ = [
+    "Batches",
+    "Cell",
+    "Component",
+    "Dataset",
+    "Encoder",
+    "Exporter",
+    "Fused",
+    "Head",
+    "Input",
+    "Reader",
+    "Representation",
+    "Scores",
+    "Slots",
+    "Sparse",
+    "Tokenizer",
+    "Tokens",
+]

@@ -1,0 +1,70 @@
+"""What all components with tensors share."""
+
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from torch import nn
+
+from seqfw import options
+from seqfw.errors import SeqfwError
+
+T = TypeVar("T")
+
+
+@dataclass
+class Fitted:
+    """What a run's components counted on its training data, by place and name."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    building: bool = True
+
+
+fitting: ContextVar[Fitted] = ContextVar("fitting")
+
+
+class Component(nn.Module):
+    """A module with its options beside it. Subclasses declare an inner `Options`."""
+
+    Options: type[options.Options] = options.Options
+
+    def __init__(self, options_: options.Options, /) -> None:
+        super().__init__()
+        self.options: Any = options_
+        self.part = options.creating.get()
+        self._fitted = fitting.get(None) or Fitted()
+
+    @property
+    def title(self) -> str:
+        """How messages name this component."""
+        return f"{self.part} at {self.part.place}" if self.part else type(self).__name__
+
+    @property
+    def building(self) -> bool:
+        """True while `build` makes a run; false where a stored run is opened, and its weights will load."""
+        return self._fitted.building
+
+    def fitted(self, name: str, count: Callable[[], T]) -> T:
+        """Calls `count` when a run is built, and recalls its result whenever the run is opened.
+
+        The result is a tensor, a JSON value, or a dict of those. Touch training data only inside `count`.
+        """
+        key = f"{self.part.place}/{name}" if self.part else name
+        if self.building:
+            self._fitted.values[key] = count()
+        elif key not in self._fitted.values:
+            raise SeqfwError(f"The run lacks '{name}', which {self.title} fits. Build it again.")
+        value: T = self._fitted.values[key]
+        return value
+
+    def facts(self) -> dict[str, Any]:
+        """What `build` should print about this component, such as a vocabulary's size."""
+        return {}
+
+    def characters(self) -> Iterable[str]:
+        """Texts whose characters this component knows from elsewhere than the training data.
+
+        An exported file reads a symbol or ideograph that it has seen nowhere as U+FFFD.
+        """
+        return ()

@@ -1,0 +1,21 @@
+"""An exporter turns a run into a file."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seqfw import options
+
+if TYPE_CHECKING:
+    from seqfw.training.run import Run
+
+
+class Exporter(ABC):
+    Options: type[options.Options] = options.Options
+
+    def __init__(self, options_: options.Options, /) -> None:
+        self.options: Any = options_
+
+    @abstractmethod
+    def export(self, run: "Run", path: Path) -> dict[str, Any]:
+        """Writes `path`, or raises and leaves it as it was. Returns facts for the user."""

@@ -1,0 +1,50 @@
+"""A representation turns tokens into vectors."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+from torch import Tensor
+
+from seqfw.interfaces.component import Component
+from seqfw.interfaces.tokenizer import Tokenizer, Tokens
+from seqfw.options import Options, Part
+
+if TYPE_CHECKING:
+    from seqfw.layers.corpus import Corpus
+
+
+class Sparse(NamedTuple):
+    """Vectors that are mostly zero, as their entries: both are [..., entries], and repeats add up."""
+
+    indices: Tensor
+    values: Tensor
+
+
+class Representation(Component, ABC):
+    """Tokens → a vector for each token, or one for each text.
+
+    `corpus` is the tokenized training text, for use inside `fitted`.
+    """
+
+    size: int
+    """The vectors' width. Set it in `__init__`."""
+    per_token: bool = True
+    sparse: bool = False
+
+    def __init__(self, options: Options, corpus: Corpus) -> None:
+        super().__init__(options)
+
+    @abstractmethod
+    def forward(self, tokens: Tokens) -> Tensor | Sparse:
+        """[batch, tokens, size], or [batch, size] unless `per_token`; a `Sparse` if `sparse`."""
+
+    @classmethod
+    def own_tokenizer(cls, part: Part) -> Tokenizer | None:
+        """The tokenizer that must be used, where this representation comes with a vocabulary."""
+        return None
+
+    def feature_names(self, tokens: Tokens) -> dict[int, str]:
+        """For `seqfw trace`: what the sparse features of one text stand for, by index."""
+        return {}

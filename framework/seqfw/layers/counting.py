@@ -1,0 +1,41 @@
+"""Counts int64 keys in arrays, so that memory follows the number of distinct keys."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.int64]
+
+_BUFFER = 4_000_000
+
+
+class KeyCounter:
+    def __init__(self) -> None:
+        self._keys: Keys = np.zeros(0, np.int64)
+        self._counts: Keys = np.zeros(0, np.int64)
+        self._waiting: list[Keys] = []
+        self._size = 0
+
+    def add(self, keys: Keys) -> None:
+        self._waiting.append(keys)
+        self._size += len(keys)
+        if self._size > max(_BUFFER, len(self._keys)):
+            self._merge()
+
+    def commonest(self, min_count: int = 1, max_size: int | None = None) -> tuple[Keys, Keys]:
+        """Keys and their counts, the commonest first."""
+        self._merge()
+        kept = np.flatnonzero(self._counts >= min_count)
+        kept = kept[np.argsort(-self._counts[kept], kind="stable")[:max_size]]
+        return self._keys[kept], self._counts[kept]
+
+    def _merge(self) -> None:
+        if not self._size:
+            return
+        keys, counts = np.unique(np.concatenate(self._waiting), return_counts=True)
+        self._waiting, self._size = [], 0
+        place = np.searchsorted(self._keys, keys)
+        known = place < len(self._keys)
+        known[known] = self._keys[place[known]] == keys[known]
+        self._counts[place[known]] += counts[known]
+        self._keys = np.insert(self._keys, place[~known], keys[~known])
+        self._counts = np.insert(self._counts, place[~known], counts[~known])

@@ -1,0 +1,1 @@
+"""Loads and serves exported files. Nothing here imports torch or a plugin."""

@@ -1,0 +1,130 @@
+"""Makes a run folder from a spec and data."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from seqfw import files
+from seqfw.data import Example
+from seqfw.errors import SeqfwError
+from seqfw.interfaces.component import Component, Fitted
+from seqfw.interfaces.head import Dataset, Head
+from seqfw.layers.unicode import alphabet
+from seqfw.registry import Registry
+from seqfw.spec import Spec
+from seqfw.training import storage
+from seqfw.training.dataset import fingerprints, read_dataset
+from seqfw.training.folder import Manifest, RunFolder, write_json
+from seqfw.training.run import assemble
+
+SAMPLES = 24
+SAMPLE_LENGTH = 1500
+
+
+@dataclass
+class Survey:
+    """What one part of the data is like."""
+
+    examples: int = 0
+    lengths: Counter[int] = field(default_factory=Counter)
+    """Of the inputs: in characters, or in rows for a series."""
+    samples: list[dict[str, Any]] = field(default_factory=list)
+
+    def texts(self, examples: Iterable[Example], head: Head, limit: int) -> Iterator[str]:
+        """Passes the examples' texts on, and takes note of them on the way."""
+        for example in examples:
+            self.examples += 1
+            given = {item.name: example[item.name] for item in head.inputs}
+            self.lengths[sum(map(len, given.values()))] += 1
+            if len(self.samples) < SAMPLES:
+                self.samples.append({name: _excerpt(value, limit) for name, value in given.items()})
+            yield from (value for value in given.values() if isinstance(value, str))
+
+
+@dataclass(frozen=True)
+class Built:
+    head: Head
+    surveys: dict[str, Survey]
+    held_out: bool
+
+
+def build_run(
+    spec: Spec, train: Sequence[Path], dev: Sequence[Path], output: Path, registry: Registry, overwrite: bool
+) -> Built:
+    _check_output(RunFolder(output), overwrite)
+    manifest = Manifest(
+        spec.table(),
+        [
+            {k: getattr(part.entry, k) for k in ("kind", "name", "package", "version")}
+            for part in spec.parts()
+        ],
+        {"train": fingerprints(train), "dev": fingerprints(dev)},
+        status="built" if train else "trained",
+    )
+    output.absolute().parent.mkdir(parents=True, exist_ok=True)
+    # The run is made aside, so that a failure leaves an earlier one whole.
+    with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=output.absolute().parent) as scratch:
+        draft = RunFolder(Path(scratch))
+        draft.cache.mkdir()
+        if not train and spec.head.cls.needs_data(spec.head.options, spec.slots):
+            raise SeqfwError(f"{spec.head} needs training data. Give it with --train FILE.")
+        built = _fill(draft, spec, read_dataset(spec, train, dev, registry, draft.cache))
+        draft.write_manifest(manifest)
+        _publish(draft, RunFolder(output))
+    return built
+
+
+def _fill(folder: RunFolder, spec: Spec, data: Dataset) -> Built:
+    fitted = Fitted()
+    head = assemble(spec, data, fitted)
+    limit = spec.data.max_characters or head.max_characters
+    surveys = {"train": Survey(), "dev": Survey()}
+    known = (text for part in head.modules() if isinstance(part, Component) for text in part.characters())
+    texts = surveys["train"].texts(data.train, head, limit), surveys["dev"].texts(data.dev, head, limit)
+    fitted.values["alphabet"] = alphabet(chain(known, *texts))
+    # A head with no target learns from running text or a series, which it cuts up itself.
+    longest = max(surveys["train"].lengths + surveys["dev"].lengths, default=0)
+    if longest > limit and len(head.fields) > len(head.inputs):
+        raise SeqfwError(
+            f"An example has {longest:,} characters, past the limit data.max_characters = {limit:,}."
+        )
+    storage.save(folder.fitted, fitted.values)
+    storage.save(folder.weights, head.state_dict())
+    write_json(folder.samples, (surveys["dev"].samples + surveys["train"].samples)[:SAMPLES])
+    files.write(folder.spec, tomlkit.dumps(spec.table()))
+    return Built(head, surveys, data.held_out)
+
+
+def _excerpt(value: Any, limit: int) -> Any:
+    return value[: min(SAMPLE_LENGTH, limit)] if isinstance(value, str) else value[-SAMPLE_LENGTH:].tolist()
+
+
+def _check_output(folder: RunFolder, overwrite: bool) -> None:
+    if folder.manifest.is_file():
+        if not overwrite and folder.read_manifest().status != "built":
+            raise SeqfwError(
+                f"{folder.path} holds a trained run. Choose another folder, or pass --overwrite."
+            )
+    elif folder.path.is_file() or any(path.exists() for path in folder.contents()):
+        raise SeqfwError(
+            f"{folder.path} is not a run, and a run would replace files there. Choose another folder."
+        )
+
+
+def _publish(draft: RunFolder, folder: RunFolder) -> None:
+    folder.path.mkdir(exist_ok=True)
+    with folder.locked():
+        for path in folder.contents():
+            if path.is_dir():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+        for source, target in reversed(list(zip(draft.contents(), folder.contents(), strict=True))):
+            if source.exists():
+                shutil.move(source, target)

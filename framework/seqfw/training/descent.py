@@ -1,0 +1,157 @@
+"""The epochs of gradient descent: the schedule, early stopping, and resuming."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from seqfw.errors import SeqfwError
+from seqfw.scores import Scores
+from seqfw.training.run import evaluating
+from seqfw.training.step import Stepper, learning_rate
+
+if TYPE_CHECKING:
+    from seqfw.training.session import Session
+
+log = logging.getLogger(__name__)
+
+DEV_SHARE_OF_TIME = 0.1
+"""Under a time budget, epochs go without evaluation while it has taken more than this."""
+
+
+@dataclass
+class Position:
+    """How far training has come."""
+
+    epoch: int = 0
+    batch: int = 0
+    steps: int = 0
+    progress: float = 0.0
+    best: float | None = None
+    worse_epochs: int = 0
+    pause_seconds: float = 0.0
+    """Spent on evaluation and checkpoints between epochs."""
+    # Sums over this epoch's batches.
+    loss: float = 0.0
+    norm: float = 0.0
+    largest_norm: float = 0.0
+    clipped: int = 0
+
+
+class Descent:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.options = session.options
+        self.head = session.model.head
+        self.at = Position(**session.resumed["position"]) if session.resumed else Position()
+
+    def run(self) -> Scores | None:
+        session = self.session
+        if not any(weights.requires_grad for weights in self.head.parameters()):
+            return session.evaluate()
+        self.batches = self.head.batches(session.data.train)
+        self.stepper = Stepper(self.head, self.batches, self.options, session.workers)
+        if session.resumed:
+            self.stepper.restore(session.resumed["stepper"])
+        if session.budget:
+            self._ends = session.budget - self._closing_seconds()
+            self._begins = (session.seconds, self.at.progress)
+        self.head.train()
+        with torch.random.fork_rng(devices=[]):
+            while self.at.progress < 1:
+                self._epoch()
+        self.head.eval()
+        if not session.workers.chief:
+            return None
+        session.model.load_weights()
+        return session.evaluate()
+
+    def _epoch(self) -> None:
+        at, session = self.at, self.session
+        plan = self.batches.plan(np.random.default_rng([self.options.seed, at.epoch]), self.options)
+        while at.batch < len(plan) and at.progress < 1:
+            loss, norm = self.stepper.gradients(plan[at.batch], at.steps, at.progress)
+            if not math.isfinite(loss + norm):
+                raise self._diverged()
+            self.stepper.update(at.progress)
+            at.batch, at.steps = at.batch + 1, at.steps + 1
+            at.loss, at.norm, at.largest_norm = at.loss + loss, at.norm + norm, max(at.largest_norm, norm)
+            at.clipped += norm > (self.options.clip or math.inf)
+            at.progress, due = session.workers.agree((self._progress(len(plan)), session.checkpoint_due))
+            session.progress(min(at.progress, 1))
+            if due and at.batch < len(plan) and at.progress < 1:
+                self._checkpoint()
+        self._end_epoch()
+
+    def _progress(self, batches: int) -> float:
+        if not self.session.budget:
+            return (self.at.epoch + self.at.batch / batches) / self.options.epochs
+        seconds, progress = self._begins
+        return progress + (1 - progress) * (self.session.seconds - seconds) / max(self._ends - seconds, 1e-6)
+
+    def _end_epoch(self) -> None:
+        at, session = self.at, self.session
+        began = session.seconds
+        hurried = session.budget and at.progress < 1 and at.pause_seconds > DEV_SHARE_OF_TIME * began
+        pause = session.workers.agree(not hurried)
+        row = {
+            "epoch": at.epoch + 1,
+            "steps": at.steps,
+            "loss": at.loss / at.batch,
+            "learning_rate": learning_rate(self.options, at.progress),
+            "gradient_norm": at.norm / at.batch,
+            "largest_gradient_norm": at.largest_norm,
+            "clipped": at.clipped / at.batch,
+        }
+        if pause and session.workers.chief:
+            session.record(**row, **self._keep_if_best())
+        if not session.budget and at.worse_epochs >= (self.options.patience or math.inf):
+            log.info(f"Stopping early: the last {at.worse_epochs} epochs were worse on dev than the best.")
+            at.progress = 1
+        paused = at.pause_seconds + session.seconds - began
+        following = Position(at.epoch + 1, 0, at.steps, at.progress, at.best, at.worse_epochs, paused)
+        self.at = session.workers.agree(following)
+        self.stepper.carried = ()
+        if pause and self.at.progress < 1:
+            self._checkpoint()
+
+    def _keep_if_best(self) -> dict[str, dict[str, float]]:
+        at, model = self.at, self.session.model
+        scores = self._validate(len(self.session.data.dev)) if self.session.data.dev else None
+        finite = all(weights.isfinite().all() for weights in self.stepper.parameters)
+        if not finite or (scores and not math.isfinite(scores.merit)):
+            raise self._diverged()
+        if scores is None or at.best is None or scores.merit >= at.best:
+            model.save_weights()
+            at.best, at.worse_epochs = scores and scores.merit, 0
+        else:
+            at.worse_epochs += 1
+        return {"dev": scores.metrics} if scores else {}
+
+    def _validate(self, count: int) -> Scores:
+        with evaluating(self.head):
+            return self.head.validate(self.session.model, self.session.data.dev[:count])
+
+    def _closing_seconds(self) -> float:
+        """An estimate, from a sample, of what follows the last step: a validation and an evaluation."""
+        dev = self.session.data.dev
+        count = min(max(len(dev) // 16, 16), len(dev))
+        began = self.session.seconds
+        if count:
+            self._validate(count)
+        return 2 * (self.session.seconds - began) * len(dev) / max(count, 1)
+
+    def _checkpoint(self) -> None:
+        self.session.checkpoint({"position": dataclasses.asdict(self.at), "stepper": self.stepper.state()})
+
+    def _diverged(self) -> SeqfwError:
+        return SeqfwError(
+            f"The loss became NaN or infinite in epoch {self.at.epoch + 1}, so training stopped. The run keeps "
+            "its last good weights. Build it again with a lower train.learning_rate or train.clip."
+        )

@@ -1,0 +1,38 @@
+"""Chooses PyTorch's device, threads and precision."""
+
+import logging
+import os
+
+import torch
+
+from seqfw.errors import SeqfwError
+from seqfw.hardware import Device, usable_cores
+
+log = logging.getLogger(__name__)
+
+
+def set_up(device: Device, threads: int | None) -> torch.device:
+    """Sets the thread count. Workers that torchrun started share the machine's cores and GPUs."""
+    shared = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
+    torch.set_num_threads(threads or min(shared, torch.get_num_threads()))
+    if device != "cpu" and torch.cuda.is_available():
+        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+        torch.cuda.set_device(chosen)
+        log.info("Running on CUDA.")
+        return chosen
+    if device == "cuda":
+        cause = (
+            "it finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is a build without it"
+        )
+        raise SeqfwError(f"PyTorch cannot use CUDA: {cause}. `seqfw doctor` says more.")
+    if device == "auto":
+        log.info("Running on the CPU.")
+    return torch.device("cpu")
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether bf16 runs in hardware. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))

@@ -1,0 +1,85 @@
+"""The files of a run."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+
+from seqfw import files
+from seqfw.errors import SeqfwError
+from seqfw.runtime.description import FORMAT
+
+
+@dataclass
+class Manifest:
+    spec: dict[str, Any]
+    """The spec that the weights belong to. spec.toml is its copy for people."""
+    plugins: list[dict[str, str]]
+    """The kind, name, package and version of each component."""
+    data: dict[str, list[dict[str, str]]]
+    """The path and SHA-256 of the "train" and "dev" files."""
+    status: Literal["built", "training", "trained"] = "built"
+    metrics: dict[str, float] = field(default_factory=dict)
+    format: int = FORMAT
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = path / "run.json"
+        self.spec = path / "spec.toml"
+        self.fitted = path / "fitted.safetensors"
+        self.weights = path / "weights.safetensors"
+        self.checkpoint = path / "checkpoint.safetensors"
+        self.metrics = path / "metrics.jsonl"
+        self.evaluation = path / "evaluation.json"
+        self.samples = path / "samples.json"
+        self.cache = path / "cache"
+
+    def contents(self) -> list[Path]:
+        """Everything that belongs to the run, the manifest first."""
+        return [path for name, path in vars(self).items() if name != "path"]
+
+    def read_manifest(self) -> Manifest:
+        if not self.manifest.is_file():
+            raise SeqfwError(
+                f"{self.path} is not a run: it has no {self.manifest.name}. `seqfw build` makes one."
+            )
+        fields = read_json(self.manifest)
+        try:
+            if fields["format"] > FORMAT:
+                raise SeqfwError(
+                    f"{self.path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
+                )
+            return Manifest(**fields)
+        except (KeyError, TypeError) as error:
+            raise SeqfwError(f"{self.manifest} is damaged: {error}.") from None
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_json(self.manifest, dataclasses.asdict(manifest))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other writers out. The system frees the lock if the process is killed."""
+        try:
+            held = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise SeqfwError(f"{self.path} is in use: another seqfw process is training it.") from None
+        with held:
+            yield
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise SeqfwError(f"{path} is damaged or missing: {error}.") from None
+
+
+def write_json(path: Path, content: Any) -> None:
+    files.write(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")

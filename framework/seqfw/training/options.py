@@ -1,0 +1,34 @@
+"""The `[train]` table of a spec."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from seqfw.options import Options
+
+
+class TrainOptions(Options):
+    epochs: int = Field(10, ge=1)
+    """Passes over the training data."""
+    minutes: float | None = Field(None, gt=0)
+    """A time budget, evaluation included. It overrides `epochs` and `patience`."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Decides the dev split, the first weights, the batches and dropout."""
+    batch_size: int = Field(32, ge=1)
+    """The most examples in a batch."""
+    batch_tokens: int = Field(8192, ge=1)
+    """The most tokens in a batch, padding included."""
+    learning_rate: float = Field(3e-3, gt=0)
+    """The peak of the schedule."""
+    warmup: float = Field(0.05, ge=0, le=1)
+    """The share of training over which the rate rises to its peak."""
+    decay: float = Field(0.7, ge=0, le=1)
+    """The last share of training, over which the rate falls to zero."""
+    weight_decay: float = Field(0.01, ge=0)
+    """Decoupled decay of the weight matrices."""
+    clip: float | None = Field(1.0, gt=0)
+    """The gradient's largest norm."""
+    patience: int | None = Field(5, ge=1)
+    """Stop after this many epochs that are worse on dev than the best."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """`auto` trains in bf16 where the processor or GPU has instructions for it."""

@@ -1,0 +1,105 @@
+"""What a head needs while it learns: the data, a clock, a log, and checkpoints."""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import torch
+
+from seqfw import files
+from seqfw.interfaces.head import Dataset
+from seqfw.scores import Scores
+from seqfw.training import storage
+from seqfw.training.descent import Descent
+from seqfw.training.run import Run, evaluating
+from seqfw.training.workers import Workers
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 45
+
+
+class Session:
+    """Passed to `Head.fit`. When that returns, the head's weights are stored as the run's."""
+
+    def __init__(
+        self, run: Run, data: Dataset, workers: Workers, started: float, show: Callable[[float], None]
+    ) -> None:
+        self.model = run
+        self.data = data
+        self.options = run.spec.train
+        self.threads = torch.get_num_threads()
+        self.workers = workers
+        self.history: list[dict[str, Any]] = []
+        self.resumed: dict[str, Any] | None = None
+        """What was last given to `checkpoint`, if training was cut short. The weights are restored."""
+        self._started = started
+        self._show = show
+        self._progress = 0.0
+        if saved := workers.agree(self._read_checkpoint() if workers.chief else None):
+            run.head.load_state_dict(saved["weights"])
+            self.history, self.resumed = saved["history"], saved["state"]
+            self._started -= saved["seconds"]
+            log.info(f"Resuming after {_clock(saved['seconds'])} of training.")
+        self._saved = self.seconds
+
+    @property
+    def seconds(self) -> float:
+        """The time spent so far, before a break included."""
+        return time.monotonic() - self._started
+
+    @property
+    def budget(self) -> float | None:
+        """`train.minutes`, in seconds."""
+        return self.options.minutes * 60 if self.options.minutes else None
+
+    @property
+    def checkpoint_due(self) -> bool:
+        return self.seconds - self._saved > CHECKPOINT_SECONDS
+
+    def descend(self) -> Scores | None:
+        """Gradient descent on `Head.training_step`, which ends with the weights that did best on dev."""
+        return Descent(self).run()
+
+    def evaluate(self) -> Scores | None:
+        """The head's scores on the dev examples, if there are any."""
+        with evaluating(self.model.head):
+            return self.model.head.evaluate(self.model, self.data.dev) if self.data.dev else None
+
+    def progress(self, fraction: float) -> None:
+        """Moves the progress bar."""
+        self._progress = fraction
+        self._show(fraction)
+
+    def record(self, **row: Any) -> None:
+        """Adds a line to metrics.jsonl, and prints it. `dev` is a dict of metrics."""
+        self.history.append({**row, "seconds": round(self.seconds, 2)})
+        if self.workers.chief:
+            files.write(self.model.folder.metrics, "".join(json.dumps(line) + "\n" for line in self.history))
+            shown = {key: row[key] for key in ("epoch", "loss") if key in row}
+            shown |= {f"dev {name}": value for name, value in list(row.get("dev", {}).items())[:2]}
+            left = self.seconds * (1 / self._progress - 1) if self._progress else 0
+            figures = "  ".join(f"{name} {value:.4g}" for name, value in shown.items())
+            log.info(f"{figures}  ({_clock(self.seconds)}, {_clock(left)} left)")
+
+    def checkpoint(self, state: dict[str, Any]) -> None:
+        """Stores the weights and `state`, which holds tensors, JSON values and dicts of those."""
+        if self.workers.chief:
+            weights = self.model.head.state_dict()
+            content = {"weights": weights, "state": state, "history": self.history, "seconds": self.seconds}
+            storage.save(self.model.folder.checkpoint, content)
+        self._saved = self.seconds
+
+    def _read_checkpoint(self) -> dict[str, Any] | None:
+        path = self.model.folder.checkpoint
+        remedy = (
+            "The best weights so far still predict and export. Delete the checkpoint to train on from those."
+        )
+        return storage.load(path, remedy) if path.exists() else None
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(max(seconds, 0)))).removeprefix("0:")

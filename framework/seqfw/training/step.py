@@ -1,0 +1,103 @@
+"""One update of the weights."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from seqfw.control import Tensors
+from seqfw.data.batches import Batches, Rows
+from seqfw.interfaces.head import Head
+from seqfw.training.devices import has_bf16
+from seqfw.training.options import TrainOptions
+from seqfw.training.workers import Workers
+
+
+class _Loss(nn.Module):
+    """DistributedDataParallel wraps a `forward`, and a head's own is inference."""
+
+    def __init__(self, head: Head) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, batch: Any, carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
+        return self.head.training_step(batch, carried, progress)
+
+
+class Stepper:
+    def __init__(self, head: Head, batches: Batches, options: TrainOptions, workers: Workers) -> None:
+        self.batches, self.options, self.workers = batches, options, workers
+        self.parameters = [weights for weights in head.parameters() if weights.requires_grad]
+        self.device = self.parameters[0].device
+        self.bf16 = options.precision == "bf16" or (options.precision == "auto" and has_bf16(self.device))
+        self.carried: Tensors = ()
+        self._loss: nn.Module = _Loss(head)
+        if workers.count > 1:
+            self._loss = DistributedDataParallel(
+                self._loss, broadcast_buffers=False, find_unused_parameters=True
+            )
+        groups = [
+            {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": options.weight_decay},
+            {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+    def gradients(self, rows: Rows, number: int, progress: float) -> tuple[float, float]:
+        """Computes the gradients of the `number`-th batch of training. Returns the loss and their norm."""
+        # Seeding each step makes dropout the same after a break, with no generator state to store.
+        seed = (self.options.seed * 1_000_003 + number) * self.workers.count + self.workers.rank
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        mine = rows[self.workers.rank :: self.workers.count]
+        # Workers' gradients are averaged, so each weighs its loss by its share of the batch.
+        share = self.batches.weight(mine) * self.workers.count / max(self.batches.weight(rows), 1)
+        batch = to_device(self.batches.collate(mine if len(mine) else rows[:1]), self.device)
+        self.optimizer.zero_grad()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            loss, carried = self._loss(batch, self.carried, progress)
+        (loss * share).backward()
+        self.carried = tuple(part.detach() for part in carried)
+        gradients = [weights.grad for weights in self.parameters if weights.grad is not None]
+        norm = float(nn.utils.get_total_norm(gradients, foreach=True))
+        if self.options.clip and norm > self.options.clip:
+            torch._foreach_mul_(gradients, self.options.clip / norm)
+        return loss.item(), norm
+
+    def update(self, progress: float) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate(self.options, progress)
+        self.optimizer.step()
+
+    def state(self) -> dict[str, Any]:
+        """Every worker must call this."""
+        moments = {str(index): state for index, state in self.optimizer.state_dict()["state"].items()}
+        carried = self.workers.gather({str(i): part.cpu() for i, part in enumerate(self.carried)})
+        return {"moments": moments, "carried": {str(rank): parts for rank, parts in enumerate(carried)}}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        moments = {int(index): values for index, values in state["moments"].items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        if len(state["carried"]) == self.workers.count:
+            self.carried = to_device(tuple(state["carried"][str(self.workers.rank)].values()), self.device)
+
+
+def learning_rate(options: TrainOptions, progress: float) -> float:
+    """Rises in a line, stays at its peak, and falls in a line to zero."""
+    rising = (progress + 1e-4) / options.warmup if options.warmup else 1
+    falling = (1 - progress) / options.decay if options.decay else 1
+    return options.learning_rate * max(min(rising, falling, 1), 0)
+
+
+def to_device(batch: Any, device: torch.device) -> Any:
+    """Moves a tensor, or the tensors in nested tuples and dicts."""
+    if isinstance(batch, Tensor):
+        return batch.to(device)
+    if isinstance(batch, dict):
+        return {key: to_device(value, device) for key, value in batch.items()}
+    if isinstance(batch, tuple):
+        moved: Sequence[Any] = [to_device(part, device) for part in batch]
+        return type(batch)(*moved) if hasattr(batch, "_fields") else tuple(moved)
+    return batch

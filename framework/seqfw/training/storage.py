@@ -1,0 +1,57 @@
+"""Stores tensors and JSON together in one safetensors file, with a checksum."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from seqfw import files
+from seqfw.errors import SeqfwError
+
+
+def save(path: Path, content: dict[str, Any]) -> None:
+    """`content` holds tensors, JSON values, and dicts of those with string keys."""
+    tensors: dict[str, Tensor] = {}
+
+    def without_tensors(value: Any, name: str) -> Any:
+        if isinstance(value, Tensor):
+            # A copy, as safetensors refuses shared storage, which tied and cuDNN weights have.
+            tensors[name] = value.detach().to("cpu", copy=True).contiguous()
+            return {"$tensor": name}
+        if isinstance(value, dict):
+            return {key: without_tensors(item, f"{name}/{key}".lstrip("/")) for key, item in value.items()}
+        return value
+
+    outline = json.dumps(without_tensors(content, ""))
+    files.write(
+        path, safetensors.torch.save(tensors, {"outline": outline, "crc32": _checksum(outline, tensors)})
+    )
+
+
+def load(path: Path, remedy: str = "Restore it, or build the run again.") -> dict[str, Any]:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError) as error:
+        raise SeqfwError(f"{path} is damaged or missing ({error}). {remedy}") from None
+    outline = metadata.get("outline", "")
+    if metadata.get("crc32") != _checksum(outline, tensors):
+        raise SeqfwError(f"{path} is damaged: its checksum does not match. {remedy}")
+    content: dict[str, Any] = json.loads(
+        outline, object_hook=lambda d: tensors[d["$tensor"]] if "$tensor" in d else d
+    )
+    return content
+
+
+def _checksum(outline: str, tensors: dict[str, Tensor]) -> str:
+    value = zlib.crc32(outline.encode())
+    for name in sorted(tensors):
+        if tensors[name].numel():
+            value = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, value)
+    return f"{value:08x}"

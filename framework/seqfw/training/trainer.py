@@ -1,0 +1,82 @@
+"""Trains a run folder, or resumes its training."""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from seqfw import files
+from seqfw.errors import SeqfwError
+from seqfw.registry import Registry
+from seqfw.spec import differences, load_spec
+from seqfw.training.dataset import read_dataset, unchanged
+from seqfw.training.folder import RunFolder, write_json
+from seqfw.training.run import Run
+from seqfw.training.session import Session
+from seqfw.training.workers import Workers, joined
+
+log = logging.getLogger(__name__)
+
+
+def train_run(
+    path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device
+) -> dict[str, float]:
+    """Returns the dev metrics."""
+    started = time.monotonic()
+    folder = RunFolder(path)
+    folder.read_manifest()
+    with joined(device) as workers, folder.locked() if workers.chief else nullcontext():
+        run = Run(path, registry, device)
+        _adopt_spec(run, overrides)
+        if workers.agree(run.manifest.status == "trained"):
+            log.info(f"{path} is already trained.")
+            return run.manifest.metrics
+        train, dev = (unchanged(run.manifest.data[part]) for part in ("train", "dev"))
+        data = read_dataset(run.spec, train, dev, registry, folder.cache)
+        if workers.chief:
+            run.manifest.status = "training"
+            files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
+            folder.write_manifest(run.manifest)
+        with _progress_bar(workers) as show:
+            scores = run.head.fit(Session(run, data, workers, started, show))
+        if workers.chief:
+            run.save_weights()
+            if scores:
+                scores.warn()
+                write_json(folder.evaluation, scores.json())
+            run.manifest.status, run.manifest.metrics = "trained", scores.metrics if scores else {}
+            folder.write_manifest(run.manifest)
+            folder.checkpoint.unlink(missing_ok=True)
+            shutil.rmtree(folder.cache, ignore_errors=True)
+        return run.manifest.metrics
+
+
+def _adopt_spec(run: Run, overrides: Mapping[str, Any]) -> None:
+    """Takes edits of spec.toml and overrides, where they cannot contradict what is stored."""
+    spec = load_spec(run.folder.spec, overrides, run.registry)
+    fresh = run.manifest.status == "built"
+    for change in differences(run.spec.table(), spec.table()):
+        if not (fresh and change.startswith("train.") and not change.startswith("train.seed")):
+            since = "was built" if fresh else "began to train"
+            raise SeqfwError(
+                f"The spec has changed since {run.folder.path} {since}: {change}. Undo that, or build a new run."
+            )
+    run.spec, run.manifest.spec = spec, spec.table()
+
+
+@contextmanager
+def _progress_bar(workers: Workers) -> Iterator[Callable[[float], None]]:
+    console = Console(stderr=True)
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn(), "left"
+    shown = console.is_terminal and workers.chief
+    with Progress(*columns, console=console, transient=True, disable=not shown, refresh_per_second=2) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)

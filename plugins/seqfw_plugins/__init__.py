@@ -1,0 +1,59 @@
+"""The built-in components. They register through the same hooks as anyone's."""
+
+from pathlib import Path
+
+from seqfw.plugin import Registration, hookimpl
+
+# kind → name → its module and class in the kind's folder, and a summary
+_COMPONENTS = {
+    "reader": {
+        "table": ("table:TableReader", "CSV, TSV and .xlsx"),
+        "jsonl": ("jsonl:JsonlReader", "JSON Lines"),
+        "fasttext": ("fasttext:FastTextReader", "Lines with a __label__"),
+        "conll": ("conll:ConllReader", "One token and its tag a line"),
+        "conllu": ("conllu:ConlluReader", "Universal Dependencies' CoNLL-U"),
+        "parallel": ("parallel:ParallelReader", "Two line-aligned files"),
+        "text": ("text:TextReader", "Plain text"),
+        "squad": ("squad:SquadReader", "SQuAD's JSON"),
+        "series": ("series:SeriesReader", "A table of numbers in time order"),
+    },
+    "tokenizer": {
+        "words": ("words:Words", "Words and punctuation; Chinese by character"),
+        "whitespace": ("whitespace:Whitespace", "Whatever lies between spaces"),
+        "characters": ("characters:Characters", "Each character, spaces too"),
+    },
+    "representation": {
+        "one-hot": ("one_hot:OneHot", "One dimension for each word"),
+        "bow": ("bow:BagOfWords", "Counts of word and character n-grams, for a whole text"),
+        "tfidf": ("tfidf:TfIdf", "N-grams weighted by how rare they are, for a whole text"),
+        "embedding": ("embedding:Embedding", "A learnt vector for each word"),
+        "char-cnn": ("char_cnn:CharCnn", "A vector for each token, from its spelling"),
+        "concat": ("concat:Concat", "Several representations side by side"),
+    },
+    "cell": {
+        "rnn": ("rnn:Rnn", "The simple recurrent cell"),
+        "lstm": ("lstm:Lstm", "Long short-term memory"),
+        "gru": ("gru:Gru", "The gated recurrent unit, in both its forms"),
+    },
+    "encoder": {
+        "recurrent": ("recurrent:Recurrent", "Any cell, stacked, in one direction or both"),
+        "cnn": ("cnn:Cnn", "Convolutions of several widths"),
+    },
+    "head": {
+        "classify": ("classify:Classify", "One label for a text"),
+    },
+}
+
+
+@hookimpl
+def seqfw_components() -> list[Registration]:
+    return [
+        Registration(kind, name, f"{__name__}.{kind}s.{target}", summary)
+        for kind, components in _COMPONENTS.items()
+        for name, (target, summary) in components.items()
+    ]
+
+
+@hookimpl
+def seqfw_recipes() -> list[Path]:
+    return sorted(Path(__file__).with_name("recipes").glob("*.toml"))

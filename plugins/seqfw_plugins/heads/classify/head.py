@@ -1,0 +1,135 @@
+"""One label for a text: the softmax of an affine map of its vector."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqfw import SeqfwError, plugin
+from seqfw.data import Example
+from seqfw.data.options import DataOptions
+from seqfw.data.splits import shuffled_split
+from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, Tokens
+from seqfw.interfaces.head import Column
+from seqfw.layers import Dropout, TextStack, affine
+from seqfw.runtime.predictor import Answer
+from seqfw.training.session import Session
+from seqfw_plugins.heads.classify.metrics import score_labels
+
+
+class Classify(Head):
+    class Options(plugin.Options):
+        pooling: Literal["last", "mean", "max", "attention"] = "max"
+        """How the tokens' vectors become the text's."""
+        dropout: float = Field(0.0, ge=0, lt=1)
+        """On the text's vector, if it is dense."""
+        solver: Literal["gradient", "svm"] = "gradient"
+        """`svm` solves a support vector machine over `bow` or `tfidf`, and calibrates its probabilities.
+        Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
+        cost: float = Field(0.7, gt=0)
+        """The SVM's C. A higher one fits the training data more closely."""
+
+    fields = ("text", "label")
+    answer = "label"
+
+    def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
+        super().__init__(options, slots, data)
+        self.counts: dict[str, int] = dict(self.fitted("labels", lambda: _count_labels(data)))
+        self.labels = list(self.counts)
+        self.strings = {"label": self.labels}
+        learnt = [*data.train, *data.dev] if options.solver == "svm" and data.held_out else data.train
+        # The mean of sparse vectors can be taken after the affine map, so they need no dense form.
+        per_text = not getattr(slots["representation"] and slots["representation"].cls, "per_token", True)
+        sparse = per_text or options.solver == "svm" or options.pooling == "mean"
+        self.stack = TextStack(slots, Column(learnt, ("text",)), per_text=True, sparse=sparse)
+        if options.solver == "svm" and (self.stack.per_token or not self.stack.sparse):
+            raise SeqfwError(
+                f"head.solver=svm needs one sparse vector for a text, which {slots['representation']} does not "
+                "give. Set head.solver=gradient, or start from a recipe such as classify-lstm."
+            )
+        attends = options.pooling == "attention" and self.stack.per_token
+        size = self.stack.size
+        self.attention = (
+            nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1, False)) if attends else None
+        )
+        self.dropout = Dropout(options.dropout)
+        self.output = affine(size, len(self.labels), self.stack.sparse)
+
+    def forward(self, text: Tensor) -> dict[str, Tensor]:
+        scores = self.logits(self.stack.tokenizer(text)).softmax(1)
+        return {"label": scores.argmax(1), "scores": scores}
+
+    def logits(self, tokens: Tokens) -> Tensor:
+        vectors = self.stack(tokens)
+        if self.stack.sparse:
+            logits: Tensor = self.output(vectors)
+            return self._pool(logits, tokens) if self.stack.per_token else logits
+        logits = self.output(self.dropout(self._pool(vectors, tokens) if self.stack.per_token else vectors))
+        return logits
+
+    def _pool(self, vectors: Tensor, tokens: Tokens) -> Tensor:
+        """[batch, tokens, size] → [batch, size]. A text with no token gives zeros."""
+        mask, lengths = tokens.mask[:, :, None], tokens.lengths[:, None]
+        if self.attention:
+            pooled = (self.attention(vectors).masked_fill(~mask, -1e9).softmax(1) * vectors).sum(1)
+        elif self.options.pooling == "mean":
+            pooled = (vectors * mask).sum(1) / lengths.clamp(min=1)
+        elif self.options.pooling == "max":
+            pooled = vectors.masked_fill(~mask, -1e9).amax(1)
+        else:
+            pooled = self.stack.last(vectors, tokens.lengths)
+        return pooled * (lengths > 0)  # type: ignore[no-any-return]
+
+    def batches(self, examples: Iterable[Example]) -> Batches:
+        texts = self.stack.tokenize_all(Column(examples, ("text",)))
+        targets = self._targets(examples)
+        return Batches(texts.lengths, lambda rows: (texts.batch(rows), torch.from_numpy(targets[rows])))
+
+    def loss(self, batch: tuple[Tokens, Tensor]) -> Tensor:
+        return functional.cross_entropy(self.logits(batch[0]), batch[1])
+
+    def fit(self, session: Session) -> Scores | None:
+        if self.options.solver == "gradient":
+            return session.descend()
+        from seqfw_plugins.heads.classify.linear import fit_linear  # numba takes a while to import
+
+        data = session.data
+        examples = list(chain(data.train, data.dev if data.held_out else ()))
+        return fit_linear(
+            self.stack, self.output, examples, self._targets(examples), self.options.cost, session
+        )
+
+    def _targets(self, examples: Iterable[Example]) -> np.ndarray:
+        index = {label: number for number, label in enumerate(self.labels)}
+        return np.array([index[example["label"]] for example in examples], np.int64)
+
+    @classmethod
+    def split(
+        cls, examples: Iterable[Example], options: DataOptions, seed: int
+    ) -> tuple[Iterable[Example], Sequence[Example]]:
+        return shuffled_split(list(examples), options, seed, stratum=lambda example: example["label"])
+
+    @classmethod
+    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return score_labels(examples, answers)
+
+    def facts(self) -> dict[str, Any]:
+        commonest = [f"{label} ({count:,})" for label, count in Counter(self.counts).most_common(20)]
+        more = ", …" if len(self.counts) > 20 else ""
+        return {f"{len(self.counts)} labels": ", ".join(commonest) + more}
+
+
+def _count_labels(data: Dataset) -> list[tuple[str, int]]:
+    counts = Counter(data.column("label"))
+    if len(counts) == 1:
+        raise SeqfwError(
+            f"The training data has only one label, '{next(iter(counts))}'. A classifier needs two or more. "
+            "If that is the wrong column, name the right one with data.label."
+        )
+    return sorted(counts.items())

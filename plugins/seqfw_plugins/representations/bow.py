@@ -1,0 +1,115 @@
+"""Counts of word and character n-grams: one sparse vector for a whole text."""
+
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+import torch
+from pydantic import AfterValidator, Field, model_validator
+from torch import Tensor, nn
+
+from seqfw import plugin
+from seqfw.interfaces import Representation, Sparse, Tokens
+from seqfw.layers import Corpus, Lookup
+from seqfw_plugins.representations.ngrams import Ngrams, tally
+
+
+def _ordered(orders: tuple[int, int]) -> tuple[int, int]:
+    if not 1 <= orders[0] <= orders[1] <= 16:
+        raise ValueError("give the shortest and the longest n, from 1 to 16, such as [1, 2]")
+    return orders
+
+
+Orders = Annotated[tuple[int, int], AfterValidator(_ordered)]
+
+
+class _Block(nn.Module):
+    """The n-grams of one unit, which are normalised by themselves."""
+
+    weights: Tensor
+
+    def __init__(self, ngrams: Ngrams, keys: Tensor, weights: Tensor, scale: float, offset: int) -> None:
+        super().__init__()
+        self.ngrams, self.scale, self.offset = ngrams, scale, offset
+        self.lookup = Lookup(keys)
+        self.register_buffer("weights", torch.cat([torch.zeros(1), weights]), persistent=False)
+
+
+class BagOfWords(Representation):
+    class Options(plugin.Options):
+        words: Orders | None = (1, 1)
+        """The shortest and longest n-grams of tokens."""
+        characters: Orders | None = None
+        """The shortest and longest n-grams of characters."""
+        marks: bool = False
+        """N-grams may include the text's start and end."""
+        min_documents: int = Field(1, ge=1)
+        """Word n-grams that occur in fewer training texts are dropped."""
+        character_min_documents: int = Field(2, ge=1)
+        """The same, for character n-grams."""
+        max_features: int = Field(250_000, ge=1)
+        """The commonest n-grams are kept: so many of words, and as many of characters."""
+        tf: Literal["count", "frequency", "log", "binary"] = "count"
+        """An n-gram's count c becomes c, c / the text's number of tokens, 1 + ln c, or 1."""
+        norm: Literal["none", "l2"] = "none"
+        """`l2` gives the words' vector length 1, and the characters' too."""
+        character_weight: float = Field(1.0, gt=0)
+        """Multiplies the characters' vector."""
+
+        @model_validator(mode="after")
+        def _has_features(self) -> Self:
+            if not (self.words or self.characters):
+                raise ValueError("`words` and `characters` cannot both be none")
+            return self
+
+    per_token = False
+    sparse = True
+
+    def __init__(self, options: Options, corpus: Corpus) -> None:
+        super().__init__(options, corpus)
+        texts = self.fitted("texts", lambda: len(corpus.tokenized))
+        self.blocks: list[_Block] = nn.ModuleList()  # type: ignore[assignment]
+        self.size = 0
+        units: list[tuple[Literal["words", "characters"], Orders | None, int, float]] = [
+            ("words", options.words, options.min_documents, 1),
+            ("characters", options.characters, options.character_min_documents, options.character_weight),
+        ]
+        for unit, orders, least, scale in units:
+            if orders:
+                ngrams = Ngrams(unit, *orders, options.marks)
+                found = self.fitted(
+                    unit, partial(ngrams.count_documents, corpus, least, options.max_features)
+                )
+                self.blocks.append(
+                    _Block(ngrams, found["keys"], self.weigh(found["documents"], texts), scale, self.size)
+                )
+                self.size += self.blocks[-1].lookup.size
+
+    def weigh(self, documents: Tensor, texts: int) -> Tensor:
+        """Each n-gram's weight, given the number of the training `texts` that it occurs in."""
+        return torch.ones(len(documents))
+
+    def forward(self, tokens: Tokens) -> Sparse:
+        indices, values = zip(*(self._vector(block, tokens) for block in self.blocks), strict=True)
+        return Sparse(torch.cat(indices, 1), torch.cat(values, 1))
+
+    def _vector(self, block: _Block, tokens: Tokens) -> Sparse:
+        tf = self.options.tf
+        indices, values = tally(block.lookup(block.ngrams.keys(tokens)), counted=tf != "binary")
+        if tf == "log":
+            values = values.clamp(max=1) + values.clamp(min=1).log()
+        elif tf == "frequency":
+            values = values / tokens.lengths.clamp(min=1)[:, None]
+        values = values * block.weights.gather(0, indices.flatten()).reshape(indices.shape)
+        if self.options.norm == "l2":
+            values = values / torch.linalg.vector_norm(values, dim=1, keepdim=True).clamp(min=1e-12)
+        return Sparse(indices + block.offset, values * block.scale)
+
+    def feature_names(self, tokens: Tokens) -> dict[int, str]:
+        names = {}
+        for block in self.blocks:
+            indices = block.lookup(block.ngrams.keys(tokens))[0] + block.offset
+            names |= dict(zip(indices.tolist(), block.ngrams.spellings(tokens), strict=True))
+        return names
+
+    def facts(self) -> dict[str, Any]:
+        return {f"n-grams of {block.ngrams.unit}": block.lookup.size - 1 for block in self.blocks}

@@ -1,0 +1,51 @@
+"""Several representations side by side."""
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from seqfw import SeqfwError, plugin
+from seqfw.interfaces import Representation, Sparse, Tokenizer, Tokens
+from seqfw.layers import Corpus, Dropout
+from seqfw.layers.stack import densifier
+
+
+class Concat(Representation):
+    class Options(plugin.Options):
+        parts: list[plugin.Part] = plugin.slot("representation", ["embedding", "char-cnn"])
+        """All give a vector for each token, or all give one for the text."""
+        dropout: float = Field(0.0, ge=0, lt=1)
+        """On the joined vectors."""
+
+    def __init__(self, options: Options, corpus: Corpus) -> None:
+        super().__init__(options, corpus)
+        self.parts = [part.create(Representation, corpus) for part in options.parts]
+        by_unit = {part.per_token: part for part in self.parts}
+        if len(by_unit) == 2:
+            raise SeqfwError(
+                f"{by_unit[False].title} gives one vector for a whole text, and {by_unit[True].title} one for "
+                "each token, so they cannot be joined."
+            )
+        self.per_token = self.parts[0].per_token
+        self.sparse = all(part.sparse for part in self.parts)
+        self.branches = nn.ModuleList()
+        self.sizes = []
+        for part in self.parts:
+            dense = densifier(part.size) if part.sparse and not self.sparse else None
+            self.branches.append(nn.Sequential(part, dense) if dense else part)
+            self.sizes.append(len(dense.bias) if dense else part.size)
+        self.size = sum(self.sizes)
+        self.dropout = Dropout(options.dropout)
+
+    def forward(self, tokens: Tokens) -> Tensor | Sparse:
+        vectors = [branch(tokens) for branch in self.branches]
+        if not self.sparse:
+            joined: Tensor = self.dropout(torch.cat(vectors, -1))
+            return joined
+        indices = [part.indices + sum(self.sizes[:number]) for number, part in enumerate(vectors)]
+        return Sparse(torch.cat(indices, -1), self.dropout(torch.cat([part.values for part in vectors], -1)))
+
+    @classmethod
+    def own_tokenizer(cls, part: plugin.Part) -> Tokenizer | None:
+        parts: list[plugin.Part] = part.options.parts  # type: ignore[attr-defined]
+        return next(filter(None, (inner.cls.own_tokenizer(inner) for inner in parts)), None)

@@ -1,0 +1,91 @@
+"""What the tokenizers share: classify each character, and compare neighbours."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw import plugin
+from seqfw.control import largest
+from seqfw.interfaces import Tokenizer, Tokens
+from seqfw.layers.hashing import POWERS
+from seqfw.layers.unicode import TABLE_SIZE, CodePointTable, Kind, kinds, paged
+
+
+class BoundaryTokenizer(Tokenizer):
+    class Options(plugin.Options):
+        lowercase: bool = False
+        """Compare tokens in lower case. Offsets and spelling features still see the text as given."""
+        zero_digits: bool = False
+        """Compare tokens as if every digit were 0."""
+
+    opens: Tensor
+    closes: Tensor
+    powers: Tensor
+
+    def __init__(self, options: Options, texts: Iterable[str], line_ends: bool) -> None:
+        super().__init__(options, texts, line_ends)
+        # Stored with the run, so that a later version of Unicode does not move its tokens.
+        self.table = CodePointTable(self.fitted("table", lambda: self._table(line_ends)))
+        pairs = [(before, after) for before in Kind for after in Kind]
+        opens = [after != Kind.SPACE and not _continues(before, after) for before, after in pairs]
+        closes = [before != Kind.SPACE and not _continues(before, after) for before, after in pairs]
+        self.register_buffer("opens", torch.tensor(opens).long(), persistent=False)
+        self.register_buffer("closes", torch.tensor(closes).long(), persistent=False)
+        self.register_buffer("powers", torch.tensor(POWERS), persistent=False)
+
+    @abstractmethod
+    def classify(self, unicode: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """This tokenizer's `Kind` of each code point, given Unicode's."""
+
+    def forward(self, characters: Tensor) -> Tokens:
+        kind, change = self.table(characters, "kind", "change")
+        opens, closes = self.boundaries(kind.long())
+        folded = characters + change
+        return self.tokens(characters, folded, opens, closes)
+
+    def boundaries(self, kind: Tensor) -> tuple[Tensor, Tensor]:
+        """[batch, characters] → whether a token opens at each character, and closes after it (1 or 0)."""
+        around = functional.pad(kind, (1, 1))
+        pairs = around[:, :-1] * len(Kind) + around[:, 1:]
+        opens, closes = (
+            table.gather(0, pairs.flatten()).reshape(pairs.shape) for table in (self.opens, self.closes)
+        )
+        return opens[:, :-1], closes[:, 1:]
+
+    def tokens(self, characters: Tensor, folded: Tensor, opens: Tensor, closes: Tensor) -> Tokens:
+        number = opens.cumsum(1)  # from 1, of the last token that opened
+        lengths = number[:, -1]
+        position = torch.ones_like(number).cumsum(1) - 1
+        # Column 0 takes what belongs to no token, and is dropped.
+        empty = number.new_zeros(number.shape[0], largest(lengths) + 1)
+        starts = empty.scatter(1, number * opens, position)
+        ends = empty.scatter(1, number * closes, position + 1)
+        depth = (position - starts.gather(1, number)).clamp(0, len(POWERS) - 1)
+        terms = folded * self.powers.gather(0, depth.flatten()).reshape(depth.shape)
+        keys = empty.scatter_add(1, number * (position < ends.gather(1, number)), terms)
+        return Tokens(characters, folded, keys[:, 1:], starts[:, 1:], ends[:, 1:], lengths)
+
+    def _table(self, line_ends: bool) -> dict[str, Tensor]:
+        kind = self.classify(kinds().copy())
+        if line_ends:
+            kind[ord("\n")] = Kind.LINE_END
+        kind[0] = Kind.SPACE
+        points = np.arange(TABLE_SIZE, dtype=np.int32)
+        folded = points.copy()
+        if self.options.lowercase:
+            folded[:] = [ord(chr(point).lower()[0]) for point in range(TABLE_SIZE)]
+        if self.options.zero_digits:
+            folded[[point for point in range(TABLE_SIZE) if chr(point).isdecimal()]] = ord("0")
+        folded[1:][kind[1:] == Kind.SPACE] = ord(" ")
+        return paged(kind=kind, change=folded - points)
+
+
+def _continues(before: Kind, after: Kind) -> bool:
+    if after == Kind.LETTER:
+        return before in (Kind.LETTER, Kind.MARK)
+    return after in (Kind.MARK, Kind.TAIL) and before not in (Kind.SPACE, Kind.LINE_END)
