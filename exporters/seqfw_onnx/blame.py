@@ -101,16 +101,12 @@ def _mixes_rows(component: Component, example: Call, calls: list[Call]) -> bool:
 def _exports_wrongly(component: Component, example: Call, calls: list[Call]) -> bool:
     inputs = tuple(_tensors(example[0]))
     try:
-        model = trace(
-            component, _with_tensors(component, example[0]), inputs, [list(range(x.dim())) for x in inputs]
-        )
+        model = trace(component, _with_tensors(component, example[0]), inputs, [list(range(x.dim())) for x in inputs])
         tidying.finish(model)
         session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
         names = [item.name for item in session.get_inputs()]
         for arguments, result in calls:
-            outputs = session.run(
-                None, {n: x.numpy() for n, x in zip(names, _tensors(arguments), strict=True)}
-            )
+            outputs = session.run(None, {n: x.numpy() for n, x in zip(names, _tensors(arguments), strict=True)})
             if not all(map(_agree, _tensors(result), outputs)):
                 return True
     except Exception:

@@ -17,9 +17,7 @@ class Builder:
 
     def node(self, kind: str, *inputs: Any, outputs: int = 1, domain: str = "", **attributes: Any) -> ir.Node:
         """An input that is not a value, or None, becomes a constant."""
-        values = [
-            item if item is None or isinstance(item, ir.Value) else self.constant(item) for item in inputs
-        ]
+        values = [item if item is None or isinstance(item, ir.Value) else self.constant(item) for item in inputs]
         node = ir.node(kind, values, attributes, domain=domain, num_outputs=outputs)
         self.graph.append(node)
         return node
@@ -34,9 +32,7 @@ class Builder:
             number += 1
         tensor: ir.TensorProtocol
         if array.dtype == object:
-            tensor = ir.StringTensor(
-                [text.encode() for text in array], shape=ir.Shape(array.shape), name=name
-            )
+            tensor = ir.StringTensor([text.encode() for text in array], shape=ir.Shape(array.shape), name=name)
         else:
             tensor = ir.tensor(array, name=name)
         value = ir.Value(name=name, type=ir.TensorType(tensor.dtype), shape=tensor.shape, const_value=tensor)  # type: ignore[arg-type]

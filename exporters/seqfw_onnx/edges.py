@@ -13,9 +13,7 @@ from seqfw_onnx.building import Builder, like
 _PAD = "<pad>"
 
 
-def add_edges(
-    model: ir.Model, description: Description, outputs: Sequence[str], alphabet: list[int] | None
-) -> None:
+def add_edges(model: ir.Model, description: Description, outputs: Sequence[str], alphabet: list[int] | None) -> None:
     """With an `alphabet`, texts come and go as strings. Without one, as code points and indexes."""
     graph = model.graph
     build = Builder(graph)
@@ -32,9 +30,7 @@ def add_edges(
         batch = build.op("Shape", given, end=1)
         numbers = _code_points(build, given, batch, alphabet) if alphabet and not item.columns else given
         inner.replace_all_uses_with(_not_empty(build, numbers, 3 if item.columns else 2))
-    for (name, default), inner in zip(
-        description.settings.items(), traced[len(description.inputs) :], strict=True
-    ):
+    for (name, default), inner in zip(description.settings.items(), traced[len(description.inputs) :], strict=True):
         # An input that is an initializer too is optional.
         setting = like(inner, name)
         setting.const_value = ir.tensor(setting_array(default, default), name=name)

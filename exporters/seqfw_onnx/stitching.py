@@ -62,9 +62,7 @@ def _cut(graph: ir.Graph, end: ir.Node, mark: Any) -> None:
         layout = {"scan_input_axes": [1] * xs, "scan_input_directions": [int(mark.reverse)] * xs}
         if ys:
             layout |= {"scan_output_axes": [1] * ys, "scan_output_directions": [int(mark.reverse)] * ys}
-        whole = build.node(
-            "Scan", *begin.inputs, outputs=len(outputs), body=body, num_scan_inputs=xs, **layout
-        )
+        whole = build.node("Scan", *begin.inputs, outputs=len(outputs), body=body, num_scan_inputs=xs, **layout)
     else:
         counters = [ir.val("", dtype, []) for dtype in (ir.DataType.INT64, ir.DataType.BOOL)]
         body = ir.Graph(counters + inputs, outputs, nodes=nodes + copies, name="step")

@@ -51,9 +51,7 @@ def _fix_reshape(build: Builder, node: ir.Node) -> None:
     if source is None or before is None or after is None or 0 in list(after):
         return
     named = [axis for axis, size in enumerate(after) if not isinstance(size, int)]
-    kept = [
-        axis for axis in named if axis < len(before) and after[axis] == before[axis] and after[axis].value
-    ]  # type: ignore[union-attr]
+    kept = [axis for axis in named if axis < len(before) and after[axis] == before[axis] and after[axis].value]  # type: ignore[union-attr]
     target = [size if isinstance(size, int) else 0 if axis in kept else -1 for axis, size in enumerate(after)]
     if target.count(-1) <= 1:
         node.replace_input_with(1, build.constant(np.array(target, np.int64)))

@@ -30,9 +30,7 @@ class _Call(nn.Module):
         return self.function(*inputs)
 
 
-def trace(
-    owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, free: list[list[int]]
-) -> ir.Model:
+def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, free: list[list[int]]) -> ir.Model:
     """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary."""
     markers = Markers()
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)

@@ -82,11 +82,7 @@ def difference(expected: Any, actual: Any, tolerance: float = TOLERANCE, place: 
         pairs = [(a, b, place) for a, b in zip(expected, actual, strict=True)]
     else:
         floats = isinstance(expected, float) and isinstance(actual, float)
-        same = (
-            math.isclose(expected, actual, rel_tol=tolerance, abs_tol=tolerance)
-            if floats
-            else expected == actual
-        )
+        same = math.isclose(expected, actual, rel_tol=tolerance, abs_tol=tolerance) if floats else expected == actual
         return None if same else f"{place or 'the answer'} is {actual!r:.60}, not {expected!r:.60}"
     return next(filter(None, (difference(a, b, tolerance, where) for a, b, where in pairs)), None)
 
@@ -102,9 +98,7 @@ def _compare(run: Run, rows: list[Row], settings: Arrays, answers: list[Answer],
     for row, expected, actual in zip(rows, run.answer(rows, settings), answers, strict=True):
         if (found := difference(expected, actual)) and not is_tie(run, row, settings, expected, actual):
             given = " | ".join(f"{value!r:.40}" for value in row.values() if isinstance(value, str))
-            raise Disagreement(
-                rows, f"{fault}, in a batch of {len(rows)}: for {given or 'a series'}, {found}"
-            )
+            raise Disagreement(rows, f"{fault}, in a batch of {len(rows)}: for {given or 'a series'}, {found}")
 
 
 def is_tie(run: Run, row: Row, settings: Arrays, expected: Answer, actual: Answer) -> bool:

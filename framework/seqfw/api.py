@@ -128,9 +128,7 @@ def export_and_describe(
     return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
 
 
-def open_run(
-    path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None
-) -> Run:
+def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None) -> Run:
     from seqfw.registry import Registry
     from seqfw.training.devices import set_up
     from seqfw.training.run import Run

@@ -43,6 +43,4 @@ def _spelled(annotation: Any, kind: str) -> str:
         return " or ".join(_spelled(argument, kind) for argument in arguments)
     if origin in (list, tuple):
         return f"[{', '.join(_spelled(argument, kind) for argument in arguments)}]"
-    return {NoneType: "none", Part: kind, Path: "path"}.get(annotation) or getattr(
-        annotation, "__name__", "any"
-    )
+    return {NoneType: "none", Part: kind, Path: "path"}.get(annotation) or getattr(annotation, "__name__", "any")

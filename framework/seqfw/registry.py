@@ -80,9 +80,7 @@ class Registry:
         found = [item for items in manager.hook.seqfw_components() for item in items]
         found += [_recipe(path) for paths in manager.hook.seqfw_recipes() for path in paths]
         if not found:
-            raise SeqfwError(
-                f"it registers nothing. Decorate {' or '.join(hooks)} with seqfw.plugin.hookimpl."
-            )
+            raise SeqfwError(f"it registers nothing. Decorate {' or '.join(hooks)} with seqfw.plugin.hookimpl.")
         entries = [Entry(r.kind, r.name, r.target, _summary(r), package, version) for r in found]
         for entry in entries:
             self._entries[entry.kind, entry.name].append(entry)
@@ -95,9 +93,7 @@ class Registry:
         entries = self.entries(kind)
         if kinds := {entry.kind for entry in entries if entry.name == name}:
             return [self.find(each, name) for each in sorted(kinds)]
-        raise SeqfwError(
-            f"There is no {kind or 'component'} '{name}'. {suggest(name, {e.name for e in entries})}"
-        )
+        raise SeqfwError(f"There is no {kind or 'component'} '{name}'. {suggest(name, {e.name for e in entries})}")
 
     def find(self, kind: str, name: str) -> Entry:
         claims = self._entries.get((kind, name), [])

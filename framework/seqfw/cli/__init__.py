@@ -32,9 +32,7 @@ class _Commands(click.Group):
 
         rows = [(name, command.get_short_help_str(70)) for name, command in self.commands.items()]
         with formatter.section("Commands"):
-            formatter.write_dl(
-                rows + [(entry.name, entry.summary) for entry in Registry().entries("command")]
-            )
+            formatter.write_dl(rows + [(entry.name, entry.summary) for entry in Registry().entries("command")])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

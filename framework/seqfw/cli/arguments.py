@@ -49,16 +49,12 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a tra
 
 
 def data_options(command: F) -> F:
-    command = click.option(
-        "--dev", type=PATH, multiple=True, help="Dev data. By default a share is held out."
-    )(command)
+    command = click.option("--dev", type=PATH, multiple=True, help="Dev data. By default a share is held out.")(command)
     text = "Training data. Repeat it for more files, or for two line-aligned ones, source first."
     return click.option("--train", type=PATH, multiple=True, help=text)(command)
 
 
 def compute_options(command: F) -> F:
     threads = click.option("--threads", type=click.IntRange(min=1), help="By default, all usable cores.")
-    device = click.option(
-        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
-    )
+    device = click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
     return device(threads(command))

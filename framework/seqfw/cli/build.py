@@ -67,9 +67,7 @@ def print_summary(built: Built) -> None:
                 "parameters": 0,
                 "": facts,
             }
-            parts.setdefault(component.part.place, row)["parameters"] += sum(
-                p.numel() for p in component.parameters()
-            )
+            parts.setdefault(component.part.place, row)["parameters"] += sum(p.numel() for p in component.parameters())
     print_table(list(parts.values()))
 
 

@@ -22,9 +22,7 @@ def list_(kind: str | None, as_json: bool) -> None:
 
     registry = Registry(plugin_files())
     if not (entries := registry.entries(kind)):
-        raise SeqfwError(
-            f"There is no kind '{kind}'. {suggest(kind or '', {e.kind for e in registry.entries()})}"
-        )
+        raise SeqfwError(f"There is no kind '{kind}'. {suggest(kind or '', {e.kind for e in registry.entries()})}")
     fields = ["kind", "name", "package", "summary"] + ["version"] * as_json
     rows = [{name: getattr(entry, name) for name in fields} for entry in entries]
     if as_json:

@@ -28,9 +28,7 @@ CHUNK_CHARACTERS = 1_000_000
 @click.command("predict")
 @click.argument("model", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
-@click.option(
-    "--file", type=PATH, help="One text a line, JSON Lines keyed by input name, or a series. - is stdin."
-)
+@click.option("--file", type=PATH, help="One text a line, JSON Lines keyed by input name, or a series. - is stdin.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
 @click.option("--question", multiple=True, help="For a model that answers questions.")
 @click.option("--context", help="The passage that holds the answer.")
@@ -75,9 +73,7 @@ def command(
         if as_json:
             lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
         else:
-            lines = [
-                render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)
-            ]
+            lines = [render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)]
         click.echo("\n".join(lines))
 
 
@@ -112,9 +108,7 @@ def _in_order(series: Any, columns: list[str], wanted: tuple[str, ...], place: s
         return series[:, [columns.index(name) for name in wanted]]
     if len(wanted) == len(columns) == 1:
         return series
-    raise SeqfwError(
-        f"{place} has the columns {', '.join(columns)}, but the model needs {', '.join(wanted)}."
-    )
+    raise SeqfwError(f"{place} has the columns {', '.join(columns)}, but the model needs {', '.join(wanted)}.")
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:

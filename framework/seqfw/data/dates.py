@@ -64,15 +64,11 @@ def _gaps(times: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.flatnonzero(steps > 1.4 * np.quantile(steps[steps > 0], 0.5, method="lower"))
 
 
-def _parse_all(
-    source: Source, cells: list[str], lines: Sequence[int], day_first: bool
-) -> NDArray[np.float64]:
+def _parse_all(source: Source, cells: list[str], lines: Sequence[int], day_first: bool) -> NDArray[np.float64]:
     times = np.empty(len(cells))
     for row, cell in enumerate(cells):
         if (time := _parse(cell, day_first)) is None:
-            raise source.error(
-                f"'{cell[:40]}' is not a date. Write it as 2024-01-31, or remove the row.", lines[row]
-            )
+            raise source.error(f"'{cell[:40]}' is not a date. Write it as 2024-01-31, or remove the row.", lines[row])
         times[row] = time
     return times
 

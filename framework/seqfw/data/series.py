@@ -12,9 +12,7 @@ from seqfw.data.source import Example, Source
 from seqfw.data.tables import Row, Table, open_table
 from seqfw.errors import suggest
 
-_NUMBER = (
-    r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][-+]?\d+)?"
-)
+_NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][-+]?\d+)?"
 _WITH_POINT = re.compile(_NUMBER.format(group=",", point="."))
 _WITH_COMMA = re.compile(_NUMBER.format(group=".", point=","))
 _MISSING = re.compile(r"NA|N/A|n/a|[Nn]a[Nn]|null|NULL|None|-?inf|[-?]+|#[A-Z/0]+[!?]?")
@@ -76,11 +74,7 @@ def _layout(source: Source, table: Table) -> tuple[list[str], tuple[str, ...], l
     while start and (mark, mark) in zip(shapes[start - 1], kinds, strict=False):
         start -= 1
     header, rows = rows[start - 1][1] if start else [], rows[start:]
-    if (
-        table.delimiter == ","
-        and len(header) < 2
-        and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(c)) for _, c in rows)
-    ):
+    if table.delimiter == "," and len(header) < 2 and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(c)) for _, c in rows):
         if not header:
             raise source.error("this may be one column with decimal commas, or two columns. Add a header.")
         return header, ("number",), [(number, [",".join(cells)]) for number, cells in rows]
@@ -100,9 +94,7 @@ def _layout(source: Source, table: Table) -> tuple[list[str], tuple[str, ...], l
 def _clock_columns(header: list[str], kinds: tuple[str, ...], columns: list[list[str]]) -> list[int]:
     """The columns that say when: dates, year beside month, or a named count that only rises or falls."""
     names = [name.casefold() for name in header]
-    counts = [
-        i for i, name in enumerate(names) if name and name in _CLOCKS and all(map(str.isdecimal, columns[i]))
-    ]
+    counts = [i for i, name in enumerate(names) if name and name in _CLOCKS and all(map(str.isdecimal, columns[i]))]
     counts = [i for i in counts if len(names) > 1 and (names[i] not in ("time", "t") or _one_way(columns[i]))]
     dates = [i for i, kind in enumerate(kinds) if kind == "date"]
     return dates + counts
@@ -121,18 +113,14 @@ def _value_columns(
         wanted = [name.strip() for name in source.columns["series"].split(",")]
         for name in wanted:
             if name.casefold() not in index:
-                raise source.error(
-                    f"data.series names '{name}', which is not a column. {suggest(name, names)}"
-                )
+                raise source.error(f"data.series names '{name}', which is not a column. {suggest(name, names)}")
         return [index[name.casefold()] for name in wanted]
     chosen = []
     for i, cells in enumerate(columns):
         if i not in clock and any(map(_is_number, cells)):
             chosen.append(i)
         elif not clock and len(set(cells)) > 1:
-            raise source.error(
-                f"the column '{names[i]}' holds text. Name the columns of values with data.series."
-            )
+            raise source.error(f"the column '{names[i]}' holds text. Name the columns of values with data.series.")
         elif i not in clock and any(cells):
             source.note(f"The column '{names[i]}' holds no numbers, and is left out", line)
     if not chosen:
@@ -148,10 +136,7 @@ def _numbers(
     pattern = _WITH_COMMA if comma else _WITH_POINT
     plain = str.maketrans(",", ".", ". '") if comma else str.maketrans("", "", ", '")
     values = np.array(
-        [
-            [float(c.translate(plain)) if pattern.fullmatch(c) else np.nan for c in cells]
-            for cells in columns.values()
-        ]
+        [[float(c.translate(plain)) if pattern.fullmatch(c) else np.nan for c in cells] for cells in columns.values()]
     ).T
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
         index = list(columns)[column]
@@ -164,17 +149,11 @@ def _numbers(
     return values
 
 
-def _has_decimal_comma(
-    source: Source, delimiter: str, columns: list[list[str]], lines: Sequence[int]
-) -> bool:
-    commas = [
-        (cell, line) for cells in columns for cell, line in zip(cells, lines, strict=True) if "," in cell
-    ]
+def _has_decimal_comma(source: Source, delimiter: str, columns: list[list[str]], lines: Sequence[int]) -> bool:
+    commas = [(cell, line) for cells in columns for cell, line in zip(cells, lines, strict=True) if "," in cell]
     if not (commas := [(cell, line) for cell, line in commas if _is_number(cell)]):
         return False
-    votes = sum(
-        bool(_WITH_COMMA.fullmatch(c)) - bool(_WITH_POINT.fullmatch(c)) for cells in columns for c in cells
-    )
+    votes = sum(bool(_WITH_COMMA.fullmatch(c)) - bool(_WITH_POINT.fullmatch(c)) for cells in columns for c in cells)
     if votes == 0 and delimiter != ";":
         cell, line = commas[0]
         raise source.error(

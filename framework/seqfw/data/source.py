@@ -25,9 +25,7 @@ _SHOWN_LINES = 5
 class Source:
     """Files to read together. `columns` maps a field to the column that `data.FIELD` names."""
 
-    def __init__(
-        self, paths: Sequence[Path], encoding: str = "utf-8", columns: Mapping[str, str] = {}
-    ) -> None:
+    def __init__(self, paths: Sequence[Path], encoding: str = "utf-8", columns: Mapping[str, str] = {}) -> None:
         self.paths = tuple(map(Path, paths))
         self.encoding = encoding
         self.columns = dict(columns)

@@ -137,9 +137,7 @@ def _best_sheet(source: Source, wanted: set[str]) -> Table:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(source.content()))
-        grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
+        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise source.error(f"this is not a readable workbook ({error}). Save it again, or as CSV.") from None
     tables, sizes = {}, {}

@@ -90,9 +90,7 @@ class Tokenized:
         until = rows + 1 if until is None else until
         first, last = self.keys.offsets[rows], self.keys.offsets[until]
         origin, end = self.characters.offsets[rows], self.characters.offsets[until] - 1
-        starts, ends = (
-            padded(offsets, first, last) - origin[:, None] for offsets in (self.starts, self.ends)
-        )
+        starts, ends = (padded(offsets, first, last) - origin[:, None] for offsets in (self.starts, self.ends))
         arrays = (
             padded(self.characters.values, origin, end),
             padded(self.folded, origin, end),
@@ -112,6 +110,4 @@ class Tokenized:
     def spellings(self, tokens: Rows) -> list[str]:
         """The folded text of tokens, given by their place in `keys.values`."""
         text = self.folded.tobytes().decode("utf-32-le", "surrogatepass")
-        return [
-            text[a:b] for a, b in zip(self.starts[tokens].tolist(), self.ends[tokens].tolist(), strict=True)
-        ]
+        return [text[a:b] for a, b in zip(self.starts[tokens].tolist(), self.ends[tokens].tolist(), strict=True)]

@@ -40,9 +40,7 @@ def flip(x: Tensor, lengths: Tensor) -> Tensor:
     return x.gather(1, index[:, :, None].expand(-1, -1, x.shape[2]))
 
 
-def step_by_step(
-    cell: Cell, x: Tensor, state: Tensors, lengths: Tensor | None = None
-) -> tuple[Tensor, Tensors]:
+def step_by_step(cell: Cell, x: Tensor, state: Tensors, lengths: Tensor | None = None) -> tuple[Tensor, Tensors]:
     """`unroll` through the cell's own `forward`, whatever it declares."""
 
     def step(state: Tensors, inputs: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:

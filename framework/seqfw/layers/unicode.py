@@ -66,9 +66,7 @@ def paged(**columns: NDArray[np.integer]) -> dict[str, Tensor]:
     kept = np.unique(page_of, return_index=True)[1]
     shifts = (page_of - np.arange(len(pages))) * _PAGE
     tables = {name: column.reshape(-1, _PAGE)[kept].ravel() for name, column in columns.items()}
-    return {
-        name: torch.from_numpy(table) for name, table in {"shifts": shifts.astype(np.int32), **tables}.items()
-    }
+    return {name: torch.from_numpy(table) for name, table in {"shifts": shifts.astype(np.int32), **tables}.items()}
 
 
 class CodePointTable(nn.Module):

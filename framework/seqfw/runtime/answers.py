@@ -17,9 +17,7 @@ def _label(given: Row, outputs: Row, model: Description) -> Answer:
 def _tags(given: Row, outputs: Row, model: Description) -> Answer:
     text = given[model.inputs[0].name]
     tokens, entities = [], []
-    rows = zip(
-        range(outputs["length"]), outputs["tags"], outputs["offsets"], outputs["confidence"], strict=False
-    )
+    rows = zip(range(outputs["length"]), outputs["tags"], outputs["offsets"], outputs["confidence"], strict=False)
     inside = None
     for _, tag, (start, end), score in rows:
         tokens.append({"text": text[start:end], "start": start, "end": end, "tag": tag, "score": score})

@@ -57,9 +57,7 @@ def metadata_of(description: Description) -> dict[str, str]:
 
 def _described(metadata: dict[str, str], path: Path) -> Description:
     if METADATA_KEY not in metadata:
-        raise SeqfwError(
-            f"{path} is an ONNX file that `seqfw export` did not write: it has no seqfw metadata."
-        )
+        raise SeqfwError(f"{path} is an ONNX file that `seqfw export` did not write: it has no seqfw metadata.")
     try:
         fields: dict[str, Any] = json.loads(metadata[METADATA_KEY])
         if fields["format"] > FORMAT:

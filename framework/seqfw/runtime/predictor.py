@@ -47,13 +47,9 @@ class Predictor(ABC):
             outputs = self.compute([rows[index] for index in batch], settings)
             columns = [self._plain(name, array) for name, array in outputs.items()]
             for index, *values in zip(batch, *columns, strict=True):
-                answers[index] = shape_answer(
-                    rows[index], dict(zip(outputs, values, strict=True)), self.description
-                )
+                answers[index] = shape_answer(rows[index], dict(zip(outputs, values, strict=True)), self.description)
         if cut := sum("truncated" in answer for answer in answers):
-            log.warning(
-                f"{cut} of {len(rows)} answers are marked 'truncated': a length limit cut them or their input."
-            )
+            log.warning(f"{cut} of {len(rows)} answers are marked 'truncated': a length limit cut them or their input.")
         return answers
 
     def check(self, item: Any, place: str) -> Row:
@@ -61,9 +57,7 @@ class Predictor(ABC):
         inputs = self.description.inputs
         if not isinstance(item, Mapping):
             if len(inputs) > 1:
-                raise SeqfwError(
-                    f"{place}: this model needs {' and '.join(i.name for i in inputs)}, by name."
-                )
+                raise SeqfwError(f"{place}: this model needs {' and '.join(i.name for i in inputs)}, by name.")
             item = {inputs[0].name: item}
         row = {}
         for spec in inputs:
@@ -92,15 +86,11 @@ class Predictor(ABC):
         if not isinstance(value, str):
             raise SeqfwError(f"{place}: '{spec.name}' must be a string, not {type(value).__name__}.")
         if len(value) > (limit := self.description.max_characters):
-            raise SeqfwError(
-                f"{place} has {len(value):,} characters, past the limit data.max_characters = {limit:,}."
-            )
+            raise SeqfwError(f"{place} has {len(value):,} characters, past the limit data.max_characters = {limit:,}.")
         try:
             value.encode()
         except UnicodeEncodeError as error:
-            raise SeqfwError(
-                f"{place} holds a lone surrogate at offset {error.start}, which is not text."
-            ) from None
+            raise SeqfwError(f"{place} holds a lone surrogate at offset {error.start}, which is not text.") from None
         return value
 
     def _plain(self, name: str, array: NDArray[Any]) -> list[Any]:
@@ -141,7 +131,5 @@ def _series(value: Any, spec: Input, place: str) -> NDArray[np.float32]:
     if len(bad := np.flatnonzero(~np.isfinite(series).all(1))):
         raise SeqfwError(f"{place}: row {bad[0] + 1} of the series is not a finite number.")
     if len(series) < spec.steps:
-        raise SeqfwError(
-            f"{place}: the series has {len(series)} rows, and this model needs {spec.steps} or more."
-        )
+        raise SeqfwError(f"{place}: the series has {len(series)} rows, and this model needs {spec.steps} or more.")
     return series

@@ -61,10 +61,7 @@ def build_run(
     _check_output(RunFolder(output), overwrite)
     manifest = Manifest(
         spec.table(),
-        [
-            {k: getattr(part.entry, k) for k in ("kind", "name", "package", "version")}
-            for part in spec.parts()
-        ],
+        [{k: getattr(part.entry, k) for k in ("kind", "name", "package", "version")} for part in spec.parts()],
         {"train": fingerprints(train), "dev": fingerprints(dev)},
         status="built" if train else "trained",
     )
@@ -92,9 +89,7 @@ def _fill(folder: RunFolder, spec: Spec, data: Dataset) -> Built:
     # A head with no target learns from running text or a series, which it cuts up itself.
     longest = max(surveys["train"].lengths + surveys["dev"].lengths, default=0)
     if longest > limit and len(head.fields) > len(head.inputs):
-        raise SeqfwError(
-            f"An example has {longest:,} characters, past the limit data.max_characters = {limit:,}."
-        )
+        raise SeqfwError(f"An example has {longest:,} characters, past the limit data.max_characters = {limit:,}.")
     storage.save(folder.fitted, fitted.values)
     storage.save(folder.weights, head.state_dict())
     write_json(folder.samples, (surveys["dev"].samples + surveys["train"].samples)[:SAMPLES])
@@ -109,13 +104,9 @@ def _excerpt(value: Any, limit: int) -> Any:
 def _check_output(folder: RunFolder, overwrite: bool) -> None:
     if folder.manifest.is_file():
         if not overwrite and folder.read_manifest().status != "built":
-            raise SeqfwError(
-                f"{folder.path} holds a trained run. Choose another folder, or pass --overwrite."
-            )
+            raise SeqfwError(f"{folder.path} holds a trained run. Choose another folder, or pass --overwrite.")
     elif folder.path.is_file() or any(path.exists() for path in folder.contents()):
-        raise SeqfwError(
-            f"{folder.path} is not a run, and a run would replace files there. Choose another folder."
-        )
+        raise SeqfwError(f"{folder.path} is not a run, and a run would replace files there. Choose another folder.")
 
 
 def _publish(draft: RunFolder, folder: RunFolder) -> None:

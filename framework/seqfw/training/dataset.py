@@ -11,9 +11,7 @@ from seqfw.registry import Registry
 from seqfw.spec import Spec
 
 
-def read_dataset(
-    spec: Spec, train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path
-) -> Dataset:
+def read_dataset(spec: Spec, train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path) -> Dataset:
     head = spec.head.cls
     if not train:
         return Dataset(cache=cache)
@@ -27,13 +25,7 @@ def read_dataset(
 def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:
     for path in paths:
         if not path.is_file():
-            cause = (
-                "is a folder"
-                if path.is_dir()
-                else "is not a regular file"
-                if path.exists()
-                else "does not exist"
-            )
+            cause = "is a folder" if path.is_dir() else "is not a regular file" if path.exists() else "does not exist"
             raise SeqfwError(f"{path} {cause}. Give the path of a data file.")
     return [{"path": str(path.absolute()), "sha256": files.digest(path)} for path in paths]
 
@@ -44,7 +36,5 @@ def unchanged(recorded: list[dict[str, str]]) -> list[Path]:
     for path, item in zip(paths, recorded, strict=True):
         if not path.is_file() or files.digest(path) != item["sha256"]:
             happened = "has changed" if path.is_file() else "has gone"
-            raise SeqfwError(
-                f"{path} {happened} since the run was built. Restore it, or build the run again."
-            )
+            raise SeqfwError(f"{path} {happened} since the run was built. Restore it, or build the run again.")
     return paths

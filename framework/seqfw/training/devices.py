@@ -21,9 +21,7 @@ def set_up(device: Device, threads: int | None) -> torch.device:
         log.info("Running on CUDA.")
         return chosen
     if device == "cuda":
-        cause = (
-            "it finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is a build without it"
-        )
+        cause = "it finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is a build without it"
         raise SeqfwError(f"PyTorch cannot use CUDA: {cause}. `seqfw doctor` says more.")
     if device == "auto":
         log.info("Running on the CPU.")

@@ -47,9 +47,7 @@ class RunFolder:
 
     def read_manifest(self) -> Manifest:
         if not self.manifest.is_file():
-            raise SeqfwError(
-                f"{self.path} is not a run: it has no {self.manifest.name}. `seqfw build` makes one."
-            )
+            raise SeqfwError(f"{self.path} is not a run: it has no {self.manifest.name}. `seqfw build` makes one.")
         fields = read_json(self.manifest)
         try:
             if fields["format"] > FORMAT:

@@ -72,9 +72,7 @@ class Run(Predictor):
         if self.manifest.status == "built":
             raise SeqfwError(f"{self.folder.path} is not trained yet. Run: seqfw train {self.folder.path}")
         if self.manifest.status == "training":
-            log.warning(
-                f"The training of {self.folder.path} has not ended. These are its best weights so far."
-            )
+            log.warning(f"The training of {self.folder.path} has not ended. These are its best weights so far.")
 
     @cached_property
     def description(self) -> Description:  # type: ignore[override]
@@ -99,9 +97,7 @@ class Run(Predictor):
         inputs = []
         for item in self.head.inputs:
             column = [row[item.name] for row in rows]
-            tensor = torch.from_numpy(np.stack(column) if item.columns else code_points(column)).to(
-                self.device
-            )
+            tensor = torch.from_numpy(np.stack(column) if item.columns else code_points(column)).to(self.device)
             inputs.append(tensor if item.columns else self.alphabet(tensor.long()))
         arrays = {name: setting_array(value, value) for name, value in self.head.settings.items()} | settings
         return inputs, {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}

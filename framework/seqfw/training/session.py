@@ -95,9 +95,7 @@ class Session:
 
     def _read_checkpoint(self) -> dict[str, Any] | None:
         path = self.model.folder.checkpoint
-        remedy = (
-            "The best weights so far still predict and export. Delete the checkpoint to train on from those."
-        )
+        remedy = "The best weights so far still predict and export. Delete the checkpoint to train on from those."
         return storage.load(path, remedy) if path.exists() else None
 
 

@@ -35,9 +35,7 @@ class Stepper:
         self.carried: Tensors = ()
         self._loss: nn.Module = _Loss(head)
         if workers.count > 1:
-            self._loss = DistributedDataParallel(
-                self._loss, broadcast_buffers=False, find_unused_parameters=True
-            )
+            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
         groups = [
             {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": options.weight_decay},
             {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0},

@@ -28,9 +28,7 @@ def save(path: Path, content: dict[str, Any]) -> None:
         return value
 
     outline = json.dumps(without_tensors(content, ""))
-    files.write(
-        path, safetensors.torch.save(tensors, {"outline": outline, "crc32": _checksum(outline, tensors)})
-    )
+    files.write(path, safetensors.torch.save(tensors, {"outline": outline, "crc32": _checksum(outline, tensors)}))
 
 
 def load(path: Path, remedy: str = "Restore it, or build the run again.") -> dict[str, Any]:
@@ -43,9 +41,7 @@ def load(path: Path, remedy: str = "Restore it, or build the run again.") -> dic
     outline = metadata.get("outline", "")
     if metadata.get("crc32") != _checksum(outline, tensors):
         raise SeqfwError(f"{path} is damaged: its checksum does not match. {remedy}")
-    content: dict[str, Any] = json.loads(
-        outline, object_hook=lambda d: tensors[d["$tensor"]] if "$tensor" in d else d
-    )
+    content: dict[str, Any] = json.loads(outline, object_hook=lambda d: tensors[d["$tensor"]] if "$tensor" in d else d)
     return content
 
 

@@ -26,9 +26,7 @@ from seqfw.training.workers import Workers, joined
 log = logging.getLogger(__name__)
 
 
-def train_run(
-    path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device
-) -> dict[str, float]:
+def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> dict[str, float]:
     """Returns the dev metrics."""
     started = time.monotonic()
     folder = RunFolder(path)

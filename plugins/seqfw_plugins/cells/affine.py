@@ -19,6 +19,4 @@ class AffineCell(Cell):
         self.from_state = nn.Linear(hidden_size, self.blocks * hidden_size)
 
     def as_kernel(self, kernel: Literal["rnn_tanh", "rnn_relu", "lstm", "gru", "gru_reset_before"]) -> Fused:
-        return Fused(
-            kernel, self.from_input.weight, self.from_state.weight, self.from_input.bias, self.from_state.bias
-        )
+        return Fused(kernel, self.from_input.weight, self.from_state.weight, self.from_input.bias, self.from_state.bias)

@@ -37,17 +37,11 @@ class Recurrent(Encoder):
         cells: list[Cell]
         for depth, cells in enumerate(self.layers):  # type: ignore[assignment]
             x = self.dropout(vectors) if depth else vectors
-            vectors = (
-                unroll_both_ways(cells[0], cells[1], x, lengths)
-                if len(cells) == 2
-                else unroll(cells[0], x)[0]
-            )
+            vectors = unroll_both_ways(cells[0], cells[1], x, lengths) if len(cells) == 2 else unroll(cells[0], x)[0]
         return vectors
 
     def last(self, states: Tensor, lengths: Tensor) -> Tensor:
         last = super().last(states, lengths)
         hidden = self.options.hidden
         # The backward pass ends at the first token.
-        return (
-            torch.cat([last[:, :hidden], states[:, 0, hidden:]], -1) if self.options.bidirectional else last
-        )
+        return torch.cat([last[:, :hidden], states[:, 0, hidden:]], -1) if self.options.bidirectional else last

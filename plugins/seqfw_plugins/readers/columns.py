@@ -55,8 +55,6 @@ def complete_examples(
             source.note(f"Rows with no {fields[values.index('')]} are left out", line)
             continue
         example = dict(zip(fields, values, strict=True))
-        if (label := example.get("label")) and (
-            first := spellings.setdefault(label.casefold(), label)
-        ) != label:
+        if (label := example.get("label")) and (first := spellings.setdefault(label.casefold(), label)) != label:
             source.note(f"The labels '{label}' and '{first}' differ only in case, and are kept apart", line)
         yield example

@@ -26,16 +26,13 @@ class ConllReader(Reader):
         for document, sentence in _sentences(source):
             # `1 .` is two words in an English file, whereas wide characters are never spaced.
             glued = all(len(form) == 1 for _, form, _ in sentence) and (
-                by_character
-                or any(form.isalpha() and east_asian_width(form) == "W" for _, form, _ in sentence)
+                by_character or any(form.isalpha() and east_asian_width(form) == "W" for _, form, _ in sentence)
             )
             text, spans = join_tokens((form, tag, not glued) for _, form, tag in sentence)
             if prefixed:
                 for line, _, tag in sentence:
                     if tag != "O" and not has_prefix(tag):
-                        raise source.error(
-                            f"the tag '{tag}' is neither O nor like B-PER, as the others are.", line
-                        )
+                        raise source.error(f"the tag '{tag}' is neither O nor like B-PER, as the others are.", line)
                 spans = entities(spans)
             yield {
                 "text": text,
@@ -81,9 +78,7 @@ def _sentences(source: Source) -> Iterator[tuple[int, list[tuple[int, str, str]]
         if len(cells) == width - 1 and line[0] == " ":  # The token is a space.
             cells.insert(0, " ")
         if len(cells) != width or not cells[numbered]:
-            fault = (
-                "no tag" if len(cells) < width else "no token" if len(cells) == width else "too many columns"
-            )
+            fault = "no tag" if len(cells) < width else "no token" if len(cells) == width else "too many columns"
             raise source.error(f"'{line[:40]}' has {fault}. {_FORMAT}", number)
         sentence.append((number, cells[numbered], cells[-1].strip()))
     if sentence:

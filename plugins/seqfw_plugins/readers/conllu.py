@@ -36,9 +36,7 @@ def _words(source: Source, lines: Iterator[tuple[int, str]]) -> list[tuple[str, 
             continue
         cells = line.strip().split("\t")
         if len(cells) != 10 or not cells[1] or not (index := _ID.fullmatch(cells[0])):
-            raise source.error(
-                "a CoNLL-U row has a word's number and nine more columns, divided by tabs.", number
-            )
+            raise source.error("a CoNLL-U row has a word's number and nine more columns, divided by tabs.", number)
         spaced = "SpaceAfter=No" not in cells[9].split("|")
         if index[2] == "-":
             multiwords.append((int(index[1]) - 1, int(index[3]), cells[1], spaced))
@@ -46,9 +44,7 @@ def _words(source: Source, lines: Iterator[tuple[int, str]]) -> list[tuple[str, 
             if cells[3] in ("", "_"):
                 raise source.error(f"'{cells[1]}' has no tag. Give its part of speech in column 4.", number)
             if int(index[1]) != len(words) + 1:
-                raise source.error(
-                    f"word {len(words) + 1} is due. End each sentence with an empty line.", number
-                )
+                raise source.error(f"word {len(words) + 1} is due. End each sentence with an empty line.", number)
             words.append((cells[1], cells[3], spaced))
     for start, end, surface, spaced in multiwords:
         parts = words[start:end]

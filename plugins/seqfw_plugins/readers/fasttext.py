@@ -28,8 +28,6 @@ def _rows(source: Source) -> Iterator[tuple[int, list[str]]]:
     for number, line in source.numbered():
         labels = set(_LABEL.findall(line))
         if len(labels) > 1:
-            raise source.error(
-                f"the line has {len(labels)} labels, and a text can have only one. Keep one.", number
-            )
+            raise source.error(f"the line has {len(labels)} labels, and a text can have only one. Keep one.", number)
         if line.strip():
             yield number, [_LABEL.sub("", line).strip(), labels.pop() if labels else ""]

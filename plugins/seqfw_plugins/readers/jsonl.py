@@ -38,9 +38,7 @@ class JsonlReader(Reader):
         if fields == TAGGED:
             yield from _tagged(source, keys)
             return
-        chosen = {
-            field: keys[i] for field, i in zip(fields, match_columns(source, keys, fields), strict=True)
-        }
+        chosen = {field: keys[i] for field, i in zip(fields, match_columns(source, keys, fields), strict=True)}
         rows = (
             (line, [as_text(source, record.get(key), field, line).strip() for field, key in chosen.items()])
             for line, record in _accepted(source)
@@ -58,9 +56,7 @@ def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:
 
 def _tagged(source: Source, keys: list[str]) -> Iterator[Example]:
     text_key = find_column(source, keys, "text")
-    found = [
-        find_column(source, keys, name) for name in (["spans"] if "spans" in source.columns else _SPAN_KEYS)
-    ]
+    found = [find_column(source, keys, name) for name in (["spans"] if "spans" in source.columns else _SPAN_KEYS)]
     span_keys = [keys[i] for i in found if i is not None]
     if text_key is None or not span_keys:
         raise unmatched(source, keys, TAGGED)

@@ -23,9 +23,7 @@ class ParallelReader(Reader):
         # Counted first, so that no pair is used from files that are out of step.
         (first, first_filled), (second, second_filled) = _count(source, 0), _count(source, 1)
         if max(first_filled, second_filled) > min(first, second):
-            raise source.error(
-                f"they have {first} and {second} lines. Each line needs its partner in the other file."
-            )
+            raise source.error(f"they have {first} and {second} lines. Each line needs its partner in the other file.")
         pairs = enumerate(zip_longest(source.lines(0), source.lines(1), fillvalue=""), 1)
         rows = ((line, [a.strip(), b.strip()]) for line, (a, b) in pairs if a or b)
         return complete_examples(source, ("source", "target"), rows)

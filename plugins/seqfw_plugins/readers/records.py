@@ -17,9 +17,7 @@ def looks_like_json(source: Source) -> bool:
 def read_records(source: Source) -> Iterator[tuple[int | str, Record]]:
     """Each object, with its line or its place in the list."""
     for line, value in _values(source):
-        items = (
-            [(f"item {i}", v) for i, v in enumerate(value, 1)] if isinstance(value, list) else [(line, value)]
-        )
+        items = [(f"item {i}", v) for i, v in enumerate(value, 1)] if isinstance(value, list) else [(line, value)]
         for place, item in items:
             if not isinstance(item, dict):
                 raise source.error('this is not a JSON object. Write each example as {"key": …}.', place)
@@ -52,9 +50,7 @@ def _values(source: Source) -> Iterator[tuple[Any, Any]]:
         yield number, _parse(source, line, number)
 
 
-_DECODER = json.JSONDecoder(
-    parse_constant=lambda _: None, strict=False
-)  # Python writes a missing value as NaN.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)  # Python writes a missing value as NaN.
 
 
 def _parse(source: Source, text: str, line: int) -> Any:

@@ -47,15 +47,11 @@ class TableReader(Reader):
         yield from complete_examples(source, fields, _values(source, table, columns, has_header))
 
 
-def _values(
-    source: Source, table: Table, columns: list[int], has_header: bool
-) -> Iterator[tuple[int, list[str]]]:
+def _values(source: Source, table: Table, columns: list[int], has_header: bool) -> Iterator[tuple[int, list[str]]]:
     line, first = table.sample[table.top]
     cells = first
     # Pairs may have a third column on some rows only.
-    width = (
-        len(first) if has_header or table.delimiter != "\t" or _label_column(table.sample) is not None else 3
-    )
+    width = len(first) if has_header or table.delimiter != "\t" or _label_column(table.sample) is not None else 3
     for line, cells in table.sample[: table.top] if has_header else []:
         if len(cells) >= width > 1 and all(cells):
             source.note("Rows above the header are left out", line)
@@ -77,11 +73,7 @@ def _values(
 def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> tuple[list[int], bool]:
     """The fields' columns where no name tells them, and whether the first row is a header all the same."""
     (line, first), *rest = table.sample[table.top :]
-    if (
-        len(fields) > 1
-        and (table.regularity < 0.6 or len(first) < 2)
-        and source.suffix() not in TABLE_SUFFIXES
-    ):
+    if len(fields) > 1 and (table.regularity < 0.6 or len(first) < 2) and source.suffix() not in TABLE_SUFFIXES:
         raise source.error(
             f"this is not a table with {' and '.join(fields)} columns. Write it as CSV, TSV or JSON Lines"
             + (", or give two line-aligned files." if fields == ("source", "target") else ".")
@@ -91,18 +83,14 @@ def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> t
     label = _label_column(rest if usual else table.sample)
     if fields == ("text", "label") and len(first) == 2 and label is not None:
         labels = [cells[label] for _, cells in rest if len(cells) == 2]
-        if {tag for tag in labels if not has_prefix(tag)} == {"O"} and any(
-            map(has_prefix, [*first, *labels])
-        ):
+        if {tag for tag in labels if not has_prefix(tag)} == {"O"} and any(map(has_prefix, [*first, *labels])):
             raise source.error("this holds tagged tokens. Use a tagger, or add the header text and label.")
         later = (cells[label : label + 1] for _, cells in islice(table.rows(), table.top + 1, None))
         has_header = usual
         if not usual and len(set(labels)) < len(labels) and [first[label]] not in later:
             has_header = name_like
             role = "a header" if has_header else "an example"
-            source.note(
-                f"The first row is taken as {role}. No other row has the label '{first[label]}'", line
-            )
+            source.note(f"The first row is taken as {role}. No other row has the label '{first[label]}'", line)
         return [1 - label, label], has_header
     if fields == ("source", "target") and not usual:
         numbered = all(cells[0].isdecimal() or not cells[0] for _, cells in rest)

@@ -76,9 +76,7 @@ class BagOfWords(Representation):
         for unit, orders, least, scale in units:
             if orders:
                 ngrams = Ngrams(unit, *orders, options.marks)
-                found = self.fitted(
-                    unit, partial(ngrams.count_documents, corpus, least, options.max_features)
-                )
+                found = self.fitted(unit, partial(ngrams.count_documents, corpus, least, options.max_features))
                 self.blocks.append(
                     _Block(ngrams, found["keys"], self.weigh(found["documents"], texts), scale, self.size)
                 )

@@ -48,9 +48,7 @@ class CharCnn(Representation):
         if self.training:  # each distinct token once
             marks = torch.randint(2**40, spellings.shape[1:], generator=torch.Generator().manual_seed(0))
             distinct, place = (spellings * marks.to(spellings.device)).sum(1).unique(return_inverse=True)
-            first = torch.empty_like(distinct).scatter(
-                0, place, torch.arange(len(place), device=place.device)
-            )
+            first = torch.empty_like(distinct).scatter(0, place, torch.arange(len(place), device=place.device))
             vectors = self._read(spellings[first], sizes[first]).index_select(0, place)
         else:
             vectors = self._read(spellings, sizes)

@@ -41,11 +41,7 @@ class Ngrams:
         """What each of `keys` stands for, in a batch of one text."""
         text = "".join(map(chr, tokens.folded[0].tolist()))
         spans = zip(tokens.starts[0].tolist(), tokens.ends[0].tolist(), strict=True)
-        units = (
-            [text[start:end] for start, end in spans]
-            if self.unit == "words"
-            else list(text.replace(" ", "␣"))
-        )
+        units = [text[start:end] for start, end in spans] if self.unit == "words" else list(text.replace(" ", "␣"))
         units = ["^", *units, *"$" * self.longest]
         joint = " " if self.unit == "words" else ""
         orders = range(self.shortest, self.longest + 1)

@@ -20,9 +20,7 @@ class OneHot(Representation):
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
-        self.lookup = Lookup(
-            self.fitted("keys", lambda: corpus.words(options.min_count, options.max_words).keys)
-        )
+        self.lookup = Lookup(self.fitted("keys", lambda: corpus.words(options.min_count, options.max_words).keys))
         self.size = self.lookup.size
 
     def forward(self, tokens: Tokens) -> Sparse:

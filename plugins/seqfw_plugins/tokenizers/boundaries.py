@@ -52,9 +52,7 @@ class BoundaryTokenizer(Tokenizer):
         """[batch, characters] → whether a token opens at each character, and closes after it (1 or 0)."""
         around = functional.pad(kind, (1, 1))
         pairs = around[:, :-1] * len(Kind) + around[:, 1:]
-        opens, closes = (
-            table.gather(0, pairs.flatten()).reshape(pairs.shape) for table in (self.opens, self.closes)
-        )
+        opens, closes = (table.gather(0, pairs.flatten()).reshape(pairs.shape) for table in (self.opens, self.closes))
         return opens[:, :-1], closes[:, 1:]
 
     def tokens(self, characters: Tensor, folded: Tensor, opens: Tensor, closes: Tensor) -> Tokens:

@@ -55,9 +55,7 @@ class Classify(Head):
             )
         attends = options.pooling == "attention" and self.stack.per_token
         size = self.stack.size
-        self.attention = (
-            nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1, False)) if attends else None
-        )
+        self.attention = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1, False)) if attends else None
         self.dropout = Dropout(options.dropout)
         self.output = affine(size, len(self.labels), self.stack.sparse)
 
@@ -101,9 +99,7 @@ class Classify(Head):
 
         data = session.data
         examples = list(chain(data.train, data.dev if data.held_out else ()))
-        return fit_linear(
-            self.stack, self.output, examples, self._targets(examples), self.options.cost, session
-        )
+        return fit_linear(self.stack, self.output, examples, self._targets(examples), self.options.cost, session)
 
     def _targets(self, examples: Iterable[Example]) -> np.ndarray:
         index = {label: number for number, label in enumerate(self.labels)}

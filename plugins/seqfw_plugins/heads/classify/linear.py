@@ -52,6 +52,4 @@ def _matrix(stack: TextStack, examples: Sequence[Example], session: Session) -> 
             values += value[kept].tobytes()
         session.progress(0.4 * min((first + _BLOCK) / len(examples), 1))
     starts = np.concatenate([[0], np.concatenate(counts).cumsum()])
-    return (starts, np.frombuffer(indices, np.int32), np.frombuffer(values, np.float32)), np.concatenate(
-        order
-    )
+    return (starts, np.frombuffer(indices, np.int32), np.frombuffer(values, np.float32)), np.concatenate(order)

@@ -39,13 +39,9 @@ def score_labels(examples: Sequence[Example], answers: Sequence[Answer]) -> Scor
     }
     tables = {
         "by_label": by_label,
-        "confusions": [
-            {"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b
-        ],
+        "confusions": [{"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b],
         "mistakes": sorted(mistakes, key=lambda row: -row["score"])[:MISTAKES],
     }
     unknown = sorted(set(gold) - set(answers[0]["scores"]))
-    warnings = (
-        [f"Labels that the training data lacks count as wrong: {', '.join(unknown[:10])}."] if unknown else []
-    )
+    warnings = [f"Labels that the training data lacks count as wrong: {', '.join(unknown[:10])}."] if unknown else []
     return Scores(metrics, tables, warnings=warnings)
