@@ -3,13 +3,14 @@
 import logging
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 Row = dict[str, Any]
 
+_MISTAKES = 20
 _LENGTH_BOUNDS = (5, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -29,6 +30,11 @@ class Scores:
         value = next(iter(self.metrics.values()))
         return -value if self.lower_is_better else value
 
+    def note_unknown(self, labels: set[str]) -> None:
+        if labels:
+            listed = ", ".join(sorted(labels)[:10])
+            self.warnings.append(f"Labels that the training data lacks count as wrong: {listed}.")
+
     def warn(self) -> None:
         for warning in self.warnings:
             logging.getLogger(__name__).warning(warning)
@@ -47,6 +53,26 @@ def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, floa
         "precision": right / max(predicted, 1),
         "recall": right / max(gold, 1),
         "f1": 2 * right / max(predicted + gold, 1),
+    }
+
+
+def confusion_tables(
+    pairs: Counter[tuple[str, str]], mistakes: list[Row], nothing: str | None = None
+) -> dict[str, list[Row]]:
+    """`pairs` counts (gold, predicted) labels, where `nothing` stands for no label. Mistakes have a `score`."""
+    gold, predicted = Counter[str](), Counter[str]()
+    for (a, b), count in pairs.items():
+        gold[a] += count
+        predicted[b] += count
+    by_label = [
+        {"label": name, **precision_recall_f1(pairs[name, name], predicted[name], gold[name]), "examples": gold[name]}
+        for name in sorted(gold | predicted)
+        if name != nothing
+    ]
+    return {
+        "by_label": by_label,
+        "confusions": [{"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b],
+        "mistakes": sorted(mistakes, key=lambda row: -row["score"])[:_MISTAKES],
     }
 
 

@@ -41,6 +41,11 @@ _COMPONENTS = {
     },
     "head": {
         "classify": ("classify:Classify", "One label for a text"),
+        "tag": ("tag:Tag", "Named entities, or words and their parts of speech"),
+    },
+    "decoder": {
+        "softmax": ("softmax:Softmax", "Tags: each token by itself"),
+        "crf": ("crf:Crf", "Tags: a linear-chain CRF, decoded by Viterbi"),
     },
 }
 

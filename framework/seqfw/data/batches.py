@@ -28,14 +28,18 @@ class Batches:
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
         """One epoch: the rows of each batch, in the order of training."""
-        size = min(options.batch_size, max(4, len(self.lengths) // MIN_BATCHES))
-        # A little noise in the order gives a row other batch mates in each epoch.
-        order = np.argsort(self.lengths * generator.uniform(0.95, 1.05, len(self.lengths)))
-        batches = list(pack(order, self.lengths, size, options.batch_tokens))
-        return [batches[index] for index in generator.permutation(len(batches))]
+        return by_length(self.lengths, generator, options)
 
     def weight(self, rows: Rows) -> int:
         return len(rows) if self.weights is None else int(self.weights[rows].sum())
+
+
+def by_length(lengths: Rows, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+    size = min(options.batch_size, max(4, len(lengths) // MIN_BATCHES))
+    # A little noise in the order gives a row other batch mates in each epoch.
+    order = np.argsort(lengths * generator.uniform(0.95, 1.05, len(lengths)))
+    batches = list(pack(order, lengths, size, options.batch_tokens))
+    return [batches[index] for index in generator.permutation(len(batches))]
 
 
 def pack(order: Rows, lengths: Rows, max_rows: int, max_cells: int) -> Iterator[Rows]:

@@ -8,6 +8,7 @@ from seqfw.interfaces.exporter import Exporter
 from seqfw.interfaces.head import Dataset, Head, Slots
 from seqfw.interfaces.reader import Reader
 from seqfw.interfaces.representation import Representation, Sparse
+from seqfw.interfaces.tag_decoder import Grammar, TagDecoder
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.runtime.description import Input
 from seqfw.scores import Scores
@@ -20,6 +21,7 @@ __all__ = [
     "Encoder",
     "Exporter",
     "Fused",
+    "Grammar",
     "Head",
     "Input",
     "Reader",
@@ -27,6 +29,7 @@ __all__ = [
     "Scores",
     "Slots",
     "Sparse",
+    "TagDecoder",
     "Tokenizer",
     "Tokens",
 ]

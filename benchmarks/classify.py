@@ -1,0 +1,111 @@
+"""Classification beside scikit-learn and fastText."""
+
+import argparse
+import re
+import statistics
+from pathlib import Path
+from typing import Any
+
+import fasttext
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import LinearSVC
+
+import measure
+import seqfw
+from corpora import Labelled, classification, write_table
+
+SETS = ["SST-2", "TREC", "ChnSentiCorp", "20 Newsgroups"]
+TOKEN = r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+|[^\w\s]"
+
+
+def scikit_learn(train: Labelled) -> Pipeline:
+    features = TfidfVectorizer(token_pattern=TOKEN, ngram_range=(1, 2), sublinear_tf=True)
+    return make_pipeline(features, LinearSVC()).fit(*zip(*train, strict=True))
+
+
+def fast_text(train: Labelled, work: Path) -> Any:
+    def spaced(text: str) -> str:
+        return " ".join(re.findall(TOKEN, text.lower()))
+
+    lines = [f"__label__{label} {spaced(text)}\n" for text, label in train]
+    np.random.default_rng(0).shuffle(lines)
+    (work / "fasttext.txt").write_text("".join(lines), "utf-8")
+    model = fasttext.train_supervised(str(work / "fasttext.txt"), wordNgrams=2, epoch=25, lr=0.5, thread=2, verbose=0)
+    return lambda texts: [labels[0][9:] for labels in model.predict([spaced(text) for text in texts])[0]]
+
+
+def ours(given: argparse.Namespace, name: str, recipe: str) -> tuple[Path, measure.Cost]:
+    table = write_table(given.work / f"{name}.csv", ("text", "label"), classification(given.data, name, "train"))
+    return measure.trained(given, f"{recipe}-{name}", recipe, "--train", table)
+
+
+def accuracy(predict: Any, test: Labelled) -> str:
+    texts, labels = zip(*test, strict=True)
+    return f"{100 * np.mean(np.array(predict(list(texts))) == labels):.1f}"
+
+
+def from_file(file: Path) -> Any:
+    return lambda texts: [answer["label"] for answer in seqfw.load(file).predict(texts)]
+
+
+def quality(given: argparse.Namespace) -> None:
+    rows = []
+    for name in SETS:
+        train, test = (classification(given.data, name, split) for split in ("train", "test"))
+        file, cost = ours(given, name, "classify")
+        rows.append(
+            {
+                "": name,
+                "`classify`": accuracy(from_file(file), test),
+                "scikit-learn": accuracy(scikit_learn(train).predict, test),
+                "fastText": accuracy(fast_text(train, given.work), test),
+                "Build and train": cost,
+                "File": f"{file.stat().st_size / 1e6:.1f} MB",
+            }
+        )
+    measure.print_table("Test accuracy", rows)
+
+
+def lstm(given: argparse.Namespace) -> None:
+    row = {"": "`classify-lstm`"}
+    for name in SETS[:2]:
+        file, _ = ours(given, name, "classify-lstm")
+        row[name] = accuracy(from_file(file), classification(given.data, name, "test"))
+    measure.print_table("Test accuracy", [row])
+
+
+def speed(given: argparse.Namespace) -> None:
+    train, test = (classification(given.data, "SST-2", split) for split in ("train", "test"))
+    file, texts = ours(given, "SST-2", "classify")[0], [text for text, _ in test]
+    sides = {
+        "`classify`": measure.stock_session(file),
+        "scikit-learn": scikit_learn(train).predict,
+        "fastText": fast_text(train, given.work),
+    }
+    rows = []
+    for batch in (1, 64):
+        seconds = measure.latencies(sides, texts, batch)
+        rows.append({"Batch": batch} | {name: f"{value * 1e6:.0f} µs" for name, value in seconds.items()})
+    measure.print_table("SST-2, time a text", rows)
+
+    model = seqfw.load(file)
+    together, run = model.predict(texts), seqfw.load(file.with_suffix("")).predict(texts)
+    alone = [model.predict([text])[0] for text in texts]
+    row = {
+        name: f"{max(abs(a['scores']['1'] - b['scores']['1']) for a, b in zip(together, other, strict=True)):.0e}"
+        for name, other in (("Run against file", run), ("Alone against in a batch", alone))
+    }
+    for words in ("--help", "plugins list"):
+        seconds = statistics.median(measure.seqfw_command(*words.split()).seconds for _ in range(5))
+        row[f"`seqfw {words}`"] = f"{seconds:.2f} s"
+    measure.print_table("The largest difference in a score, and start-up", [row])
+
+
+if __name__ == "__main__":
+    sections = {"quality": quality, "lstm": lstm, "speed": speed}
+    given = measure.arguments(__doc__, list(sections))
+    for section in given.only:
+        sections[section](given)
+    measure.print_versions("scikit-learn", "fasttext-numpy2")

@@ -1,0 +1,30 @@
+"""Where the public data sets lie in the data folder, and how they become files that seqfw reads."""
+
+import csv
+import gzip
+from pathlib import Path
+
+Labelled = list[tuple[str, str]]
+
+
+def classification(data: Path, name: str, split: str) -> Labelled:
+    """(text, label) pairs of the "train" or "test" split."""
+    if name == "SST-2":
+        lines = (data / "sst2" / f"stsa.binary.{split}").read_text("utf-8").splitlines()
+        return [(line[2:], line[0]) for line in lines]
+    if name == "TREC":
+        file = {"train": "train_5500.label", "test": "TREC_10.label"}[split]
+        lines = (data / "trec" / file).read_text("latin-1").splitlines()
+        return [(line.partition(" ")[2], line.partition(":")[0]) for line in lines]
+    if name == "ChnSentiCorp":
+        lines = (data / "chnsenticorp" / f"{split}.tsv").read_text("utf-8").split("\n")[1:]
+    else:
+        packed = (data / "20newsgroups" / f"20newsgroups-{split}.tab.gz").read_bytes()
+        lines = gzip.decompress(packed).decode().split("\n")[4:]
+    return [(text, label) for label, _, text in (line.partition("\t") for line in lines) if text.strip()]
+
+
+def write_table(path: Path, header: tuple[str, ...], rows: list[tuple[str, ...]]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path

@@ -1,0 +1,3 @@
+from seqfw_plugins.heads.tag.head import Tag
+
+__all__ = ["Tag"]

@@ -1,0 +1,35 @@
+"""Batches in which some sentences are joined to the next, so that a model learns to read documents."""
+
+import numpy as np
+import torch
+
+from seqfw.data.batches import Rows, by_length
+from seqfw.data.ragged import padded
+from seqfw.interfaces import Batches, Tokens
+from seqfw.layers.corpus import Tokenized
+from seqfw.training.options import TrainOptions
+
+_LONG = 100
+"""A text with more tokens is a document already."""
+
+
+class JoinedBatches(Batches):
+    """A row is a pair: the first text, and the one after the last."""
+
+    def __init__(self, texts: Tokenized, tags: Rows, joining: float) -> None:
+        super().__init__(texts.lengths, self._collate)
+        self.texts, self.tags, self.joining = texts, tags, joining
+
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+        long = self.lengths > _LONG
+        apart = (generator.random(len(long)) >= self.joining) | long | np.r_[True, long[:-1]]
+        firsts = np.flatnonzero(apart)
+        rows = np.stack([firsts, np.r_[firsts[1:], len(long)]], 1)
+        lengths = np.diff(self.texts.keys.offsets[rows])[:, 0]
+        return [rows[batch] for batch in by_length(lengths, generator, options)]
+
+    def weight(self, rows: Rows) -> int:
+        return int(np.diff(self.texts.keys.offsets[rows]).sum())
+
+    def _collate(self, rows: Rows) -> tuple[Tokens, torch.Tensor]:
+        return self.texts.batch(*rows.T), torch.from_numpy(padded(self.tags, *self.texts.keys.offsets[rows.T]))

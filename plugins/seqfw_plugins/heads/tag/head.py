@@ -1,0 +1,131 @@
+"""Finds labelled spans in raw text: entities, or words with their parts of speech."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw import SeqfwError, plugin
+from seqfw.control import largest
+from seqfw.data import Example
+from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, TagDecoder, Tokens
+from seqfw.interfaces.head import Column
+from seqfw.layers import Dropout, TextStack
+from seqfw.runtime.predictor import Answer, Predictor
+from seqfw_plugins.heads.tag.batches import JoinedBatches
+from seqfw_plugins.heads.tag.metrics import score_entities, score_words
+from seqfw_plugins.heads.tag.scheme import as_bio, carry_over, grammar
+
+
+class Tag(Head):
+    class Options(plugin.Options):
+        decoder: plugin.Part = plugin.slot("decoder", "crf")
+        """A decoder of tags."""
+        dropout: float = Field(0.0, ge=0, lt=1)
+        """On the vectors that the decoder gets."""
+        joining: float = Field(0.3, ge=0, le=0.9)
+        """In training, the chance that a sentence is joined to the one before, as in a document."""
+
+    fields = ("text", "spans")
+    answer = "tags"
+    shown: Tensor
+    alike: Tensor
+    begins: Tensor
+
+    def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
+        super().__init__(options, slots, data)
+        self.stack = TextStack(slots, data.column("text"))
+        self.survey = self.fitted("tags", lambda: self._survey(list(data.train)))
+        names = self.survey["names"]
+        self.words: bool = self.survey["words"]
+        # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
+        shown = [name[2:] or name for name in names] if self.words else [as_bio(name) for name in names]
+        self.labels = sorted(set(shown))
+        self.strings = {"tags": ["", *self.labels]}
+        index = torch.tensor([self.labels.index(name) + 1 for name in shown])
+        begins = torch.tensor([name[:2] not in ("I-", "E-") for name in names])
+        self.register_buffer("shown", index, persistent=False)
+        self.register_buffer("alike", (index[:, None] == index).float(), persistent=False)
+        self.register_buffer("begins", begins.long(), persistent=False)
+        self.dropout = Dropout(options.dropout)
+        self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
+
+    def forward(self, text: Tensor) -> dict[str, Tensor]:
+        tokens = self.stack.tokenizer(text)
+        tags, probabilities = self.decoder(self.stack(tokens), tokens.lengths)
+        confidence = (probabilities * functional.embedding(tags, self.alike)).sum(2).clamp(max=1)
+        mask = tokens.mask
+        shown = functional.embedding(tags, self.shown[:, None]).squeeze(2) * mask
+        columns = shown, tokens.starts, tokens.ends, confidence * mask
+        lengths = tokens.lengths
+        if self.words:
+            begins = functional.embedding(tags, self.begins[:, None]).squeeze(2)
+            columns, lengths = _merge(*columns, functional.pad(begins[:, 1:], (1, 0), value=1) * mask, mask)
+        offsets = torch.stack(columns[1:3], 2)
+        return {"tags": columns[0], "offsets": offsets, "confidence": columns[3], "length": lengths}
+
+    def batches(self, examples: Iterable[Example]) -> Batches:
+        texts = self.stack.tokenize_all(Column(examples, ("text",)))
+        tagging = carry_over(list(examples), texts)
+        known = {name: index for index, name in enumerate(self.survey["names"])}
+        renumbered = np.array([known.get(name, 0) for name in tagging.names])
+        return JoinedBatches(texts, renumbered[tagging.tags], self.options.joining)
+
+    def loss(self, batch: tuple[Tokens, Tensor]) -> Tensor:
+        tokens, tags = batch
+        return self.decoder.loss(self.dropout(self.stack(tokens)), tokens.lengths, tags)
+
+    @classmethod
+    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return score_words(examples, answers) if _are_words(examples) else score_entities(examples, answers)
+
+    @classmethod
+    def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
+        finds_entities = any(label.startswith("B-") for label in model.description.labels)
+        if any(example["spans"] for example in examples) and finds_entities == _are_words(examples):
+            has, given = ("entities", "a tag on every word") if finds_entities else ("parts of speech", "entities")
+            raise SeqfwError(f"The model finds {has}, but the data to score it on has {given}.")
+        scores = super().evaluate(model, examples)
+        known = {label.removeprefix("B-") for label in model.description.labels}
+        scores.note_unknown({label for example in examples for *_, label in example["spans"]} - known)
+        return scores
+
+    def facts(self) -> dict[str, Any]:
+        unit = "words" if self.words else "entities"
+        counts = ", ".join(f"{label} ({count:,})" for label, count in self.survey["counts"][:20])
+        return {unit: counts, f"{unit} that cut one of our tokens": self.survey["cut"]}
+
+    def _survey(self, examples: list[Example]) -> dict[str, Any]:
+        tagging = carry_over(examples, self.stack.tokenize_all(example["text"] for example in examples))
+        if not tagging.spans:
+            raise SeqfwError("The training data has no entity and no tag but O, so there is nothing to learn.")
+        words, names = _are_words(examples), tagging.names
+        if words:  # most parts of speech never span several tokens, and a CRF's cost is the square of its tags
+            used = {names[index] for index in np.unique(tagging.tags)}
+            names = [name for name in names if name in used or name.startswith("S-")]
+        counts = Counter(label for example in examples for *_, label in example["spans"])
+        return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
+
+
+def _are_words(examples: Sequence[Example]) -> bool:
+    return any(example.get("tagging") == "words" for example in examples)
+
+
+def _merge(
+    tags: Tensor, starts: Tensor, ends: Tensor, confidence: Tensor, begins: Tensor, mask: Tensor
+) -> tuple[tuple[Tensor, Tensor, Tensor, Tensor], Tensor]:
+    """Makes each run of tokens one word, with the tag and the confidence of its first token."""
+    number = begins.cumsum(1)
+    lengths = number[:, -1]
+    width = largest(lengths) + 1
+    finishes = functional.pad(begins[:, 1:] + ~mask[:, 1:], (0, 1), value=1) * mask
+
+    def keep(values: Tensor, chosen: Tensor) -> Tensor:
+        return values.new_zeros(values.shape[0], width).scatter(1, number * chosen, values)[:, 1:]
+
+    return (keep(tags, begins), keep(starts, begins), keep(ends, finishes), keep(confidence, begins)), lengths

@@ -1,0 +1,60 @@
+"""Carries a file's spans over to our tokens, as BIOES tags."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from seqfw.data import Example
+from seqfw.interfaces import Grammar
+from seqfw.layers.corpus import Tokenized
+
+OUTSIDE = "O"
+
+
+@dataclass(frozen=True)
+class Tagging:
+    names: list[str]
+    tags: NDArray[np.int64]
+    """An index into `names` for each token of all the texts."""
+    spans: int
+    cut: int
+    """Spans that begin or end inside one of our tokens."""
+
+
+def carry_over(examples: Sequence[Example], texts: Tokenized) -> Tagging:
+    """A token belongs to the first span that it overlaps."""
+    labels = sorted({label for example in examples for _, _, label in example["spans"]})
+    number = {label: index for index, label in enumerate(labels)}
+    flat = [
+        (origin + start, origin + end, number[label])
+        for example, origin in zip(examples, texts.characters.offsets.tolist(), strict=False)
+        for start, end, label in example["spans"]
+    ]
+    beyond = len(texts.folded) + 1
+    starts, ends, label_of = np.array([*flat, (beyond, beyond, 0)]).T
+    span = np.searchsorted(ends, texts.starts, side="right")
+    span[starts[span] >= texts.ends] = -1
+    begins, finishes = span != np.r_[-2, span[:-1]], span != np.r_[span[1:], -2]
+    tags = np.where(span < 0, 0, 1 + 4 * label_of[span] + 2 * begins + finishes)
+    names = [OUTSIDE, *(f"{prefix}-{label}" for label in labels for prefix in "IEBS")]
+
+    def inside_a_token(offsets: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.searchsorted(texts.starts, offsets) > np.searchsorted(texts.ends, offsets, side="right")
+
+    return Tagging(names, tags, len(flat), int((inside_a_token(starts) | inside_a_token(ends)).sum()))
+
+
+def grammar(names: Sequence[str]) -> Grammar:
+    """After B or I comes I or E of the same label, and those come after nothing else."""
+    unfinished = torch.tensor([name[:2] in ("B-", "I-") for name in names])
+    continuing = torch.tensor([name[:2] in ("I-", "E-") for name in names])
+    alike = torch.tensor([[a[2:] == b[2:] for b in names] for a in names])
+    follows = torch.where(unfinished[:, None], continuing & alike, ~continuing)
+    return Grammar(follows, ~continuing, ~unfinished)
+
+
+def as_bio(name: str) -> str:
+    return {"S-": "B-", "E-": "I-"}.get(name[:2], name[:2]) + name[2:]
