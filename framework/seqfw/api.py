@@ -125,6 +125,8 @@ def export_and_describe(
     if output.is_dir():
         raise SeqfwError(f"{output} is a folder. Give the name of the file to write, such as model.onnx.")
     opened = open_run(run, plugins, "cpu", threads)
+    if output.resolve() in [path.resolve() for path in opened.folder.contents()]:
+        raise SeqfwError(f"{output} belongs to the run. Give the file another name, such as model.onnx.")
     return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
 
 

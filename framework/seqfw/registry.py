@@ -40,7 +40,7 @@ class Entry:
             return pkgutil.resolve_name(self.target)
         except SeqfwError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise SeqfwError(
                 f"The {self.kind} '{self.name}' of the plugin {self.package} failed to import: {error!r}"
             ) from error
@@ -60,12 +60,12 @@ class Registry:
             package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
             try:
                 self._add(point.load(), package, version)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.problems.append(f"The plugin {package} is left out: {_reason(error)}")
-        for path in map(Path, files):
+        for path in {path.resolve(): path for path in map(Path, files)}.values():
             try:
                 self._add(_import_file(path), path.name, "local")
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise SeqfwError(f"The plugin {path} cannot be loaded: {_reason(error)}") from error
         for problem in self.problems:
             log.warning(problem)
@@ -81,6 +81,10 @@ class Registry:
         found += [_recipe(path) for paths in manager.hook.seqfw_recipes() for path in paths]
         if not found:
             raise SeqfwError(f"it registers nothing. Decorate {' or '.join(hooks)} with seqfw.plugin.hookimpl.")
+        if not all(isinstance(item, Registration) for item in found):
+            raise SeqfwError("seqfw_components must return a list of Registration.")
+        if not all(isinstance(item.kind, str) and isinstance(item.name, str) for item in found):
+            raise SeqfwError("a Registration's kind and name must be strings.")
         entries = [Entry(r.kind, r.name, r.target, _summary(r), package, version) for r in found]
         for entry in entries:
             self._entries[entry.kind, entry.name].append(entry)
@@ -90,7 +94,8 @@ class Registry:
 
     def named(self, name: str, kind: str | None = None) -> list[Entry]:
         """Everything of that name. Different kinds may share one."""
-        entries = self.entries(kind)
+        if not (entries := self.entries(kind)):
+            raise SeqfwError(f"There is no kind '{kind}'. {suggest(kind or '', {key[0] for key in self._entries})}")
         if kinds := {entry.kind for entry in entries if entry.name == name}:
             return [self.find(each, name) for each in sorted(kinds)]
         raise SeqfwError(f"There is no {kind or 'component'} '{name}'. {suggest(name, {e.name for e in entries})}")
@@ -106,7 +111,7 @@ class Registry:
         return claims[0]
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: BaseException) -> str:
     return str(error) if isinstance(error, SeqfwError) else f"{type(error).__name__}: {error}"
 
 
@@ -127,5 +132,9 @@ def _import_file(path: Path) -> ModuleType:
     if spec is None or spec.loader is None:
         raise SeqfwError("it is not a .py file.")
     module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[spec.name]
+        raise
     return module

@@ -3,12 +3,12 @@
 import copy
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from types import NoneType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 
@@ -74,7 +74,8 @@ def load_spec(
     _check_depth(table)
     table = copy.deepcopy(table)
     for key, value in overrides.items():
-        _override(table, key, value)
+        _check_depth(value)
+        _override(table, key, copy.deepcopy(value), overrides)
     _check_depth(table)
 
     if "head" not in table:
@@ -84,7 +85,10 @@ def load_spec(
     defaults: Table = head.cls.slots
     for key in table:
         if key not in (allowed := ["data", *defaults, "head", "train"]):
-            raise SeqfwError(f"{key}: a spec for {head} has no such table. {suggest(key, allowed)}")
+            homes = {"train": TrainOptions, "data": DataOptions, "head": head.cls.Options}
+            meant = [f"{name}.{key}" for name, options in homes.items() if key in options.model_fields]
+            hint = f"Did you mean '{meant[0]}'?" if meant else suggest(key, allowed)
+            raise SeqfwError(f"{key}: a spec for {head} has no such table. {hint}")
     slots = {kind: _part(kind, table.get(kind, {}), defaults[kind], kind, registry) for kind in defaults}
 
     train = _options(TrainOptions, _table(table.get("train", {}), "train"), "train", registry)
@@ -101,13 +105,14 @@ def load_data_options(
             raise SeqfwError(f"--set {key}: only keys of [data] can be set here.")
         _override(table, key, value)
     data = table["data"]
-    data["columns"] = {name: data.pop(name) for name in fields if name in data}
-    return _options(DataOptions, data, "data", registry, also=fields)
+    columns = {name: str(data.pop(name)) for name in fields if name in data}
+    return _options(DataOptions, data, "data", registry, also=fields).model_copy(update={"columns": columns})
 
 
 def resolve(kind: str, value: Any, registry: Registry) -> Part:
     """Checks one component's name or table."""
-    part = _part(kind, value, NONE, kind, registry)
+    untyped = isinstance(value, dict) and "type" not in value
+    part = None if untyped else _part(kind, value, NONE, kind, registry)
     if part is None:
         names = [entry.name for entry in registry.entries(kind)]
         raise SeqfwError(f"{kind}.type is missing. {suggest('', names)}")
@@ -162,7 +167,8 @@ def _check_depth(value: Any, depth: int = 0) -> None:
             _check_depth(item, depth + 1)
 
 
-def _override(table: Table, key: str, value: Any) -> None:
+def _override(table: Table, key: str, value: Any, keys: Iterable[str] = ()) -> None:
+    """`keys` are all that the user sets. A change of type never drops one of those."""
     steps = re.findall(r"[^.\[\]]+", key) or [key]
     parent: Any = None
     at: Any = None
@@ -176,14 +182,13 @@ def _override(table: Table, key: str, value: Any) -> None:
             index = step
         else:
             raise SeqfwError(f"--set {key}: {'.'.join(steps[:depth])} has no item '{step}'.")
-        if isinstance(node, _Retyped):
-            node.inherited.discard(step)
         if depth < len(steps) - 1:
             parent, at = node, index
             node = node.setdefault(index, {}) if isinstance(node, dict) else node[index]
         elif step == "type" and parent is not None and node.get("type") != value:
             parent[at] = retyped = _Retyped(node, type=value)
             retyped.inherited = node.inherited if isinstance(node, _Retyped) else set(node) - {"type"}
+            retyped.inherited -= {other.removeprefix(key[:-4]).partition(".")[0] for other in keys}
         else:
             node[index] = value
 
@@ -209,15 +214,23 @@ def _part(kind: str, value: Any, default: Any, place: str, registry: Registry) -
     except SeqfwError as error:
         raise SeqfwError(f"{place}.type: {error}") from None
     cls = entry.load()
+    if not isinstance(getattr(cls, "Options", None), type):
+        raise SeqfwError(f"{place}.type: the {kind} '{name}' of the plugin {entry.package} is not a component.")
     table = {k: v for k, v in table.items() if k in cls.Options.model_fields or k not in inherited}
     return Part(entry, cls, _options(cls.Options, table, place, registry), place)
 
 
 def _options(cls: type[T], table: Table, place: str, registry: Registry, also: tuple[str, ...] = ()) -> T:
-    for key in table:
-        if key not in cls.model_fields:
-            names = [name for name, info in cls.model_fields.items() if not info.exclude]
+    names = [name for name, info in cls.model_fields.items() if not info.exclude]
+    for key, value in table.items():
+        if key not in names:
             raise SeqfwError(f"{place}.{key}: there is no such key. {suggest(key, [*names, *also])}")
+        annotation = cls.model_fields[key].annotation
+        if isinstance(value, bool) and {annotation, *get_args(annotation)} & {int, float}:
+            raise SeqfwError(f"{place}.{key}: this must be a number, not {str(value).lower()}.")
+        if get_origin(annotation) is Literal and isinstance(value, str) and value not in get_args(annotation):
+            hint = suggest(value, map(str, get_args(annotation)))
+            raise SeqfwError(f"{place}.{key}: '{value}' is not a choice. {hint}")
     for key, info in cls.model_fields.items():
         optional = NoneType in get_args(info.annotation)
         if slot := slot_of(info):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ def command(
     SPEC is a TOML file, or a recipe such as `classify`. `seqfw plugins list` shows the recipes.
     """
     print_summary(api.build_and_describe(spec, train, dev, output, overrides, overwrite, plugin_files()))
-    click.echo(f"\nNext: seqfw {'train' if train else 'export'} {output}", err=True)
+    click.echo(f"\nNext: seqfw {'train' if train else 'export'} {shlex.quote(str(output))}", err=True)
 
 
 def print_summary(built: Built) -> None:

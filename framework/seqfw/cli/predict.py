@@ -88,7 +88,7 @@ def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, 
     source = Source([path], encoding)
     first = model.inputs[0]
     if source.suffix() in (".jsonl", ".ndjson") or len(model.inputs) > 1:
-        for number, line in source.numbered():
+        for number, line in enumerate(source.lines(), 1):
             if line.strip():
                 try:
                     yield json.loads(line), f"{source}, line {number}"
@@ -99,7 +99,7 @@ def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, 
         source.report()
         yield _in_order(table["series"], table["columns"], first.columns, str(source)), str(source)
     else:
-        for number, line in source.numbered():
+        for number, line in enumerate(source.lines(), 1):
             yield line, f"{source}, line {number}"
 
 

@@ -1,6 +1,7 @@
 """seqfw train"""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def command(
     try:
         metrics = api.train(run, overrides=overrides, device=device, threads=threads, plugins=plugin_files())
     except KeyboardInterrupt:
-        click.echo(f"\nStopped. To resume: seqfw train {run}", err=True)
+        click.echo(f"\nStopped. To resume: seqfw train {shlex.quote(str(run))}", err=True)
         raise SystemExit(130) from None
     if os.environ.get("RANK", "0") == "0":
         print_facts({f"dev {name}": value for name, value in metrics.items()})

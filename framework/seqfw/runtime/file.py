@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
@@ -12,7 +12,7 @@ from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
 from seqfw.hardware import Device
 from seqfw.runtime.answers import Row
-from seqfw.runtime.description import FORMAT, Description, Input
+from seqfw.runtime.description import FORMAT, AnswerKind, Description, Input
 from seqfw.runtime.devices import open_session
 from seqfw.runtime.predictor import Arrays, Predictor
 
@@ -32,12 +32,15 @@ _LOAD_ERRORS = (
 class OnnxModel(Predictor):
     def __init__(self, path: Path, device: Device = "auto", threads: int | None = None) -> None:
         try:
-            self.session = open_session(str(path), device, threads)
+            # In an ASCII locale, onnxruntime cannot be given any other path.
+            self.session = open_session(str(path) if str(path).isascii() else path.read_bytes(), device, threads)
         except _LOAD_ERRORS as error:
             reason = str(error).rpartition("failed:")[2].strip()
             raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {reason}") from None
         self.description = _described(self.session.get_modelmeta().custom_metadata_map, path)
         self._types = {item.name: item.type for item in self.session.get_inputs()}
+        if list(self._types) != [item.name for item in self.description.inputs]:
+            raise SeqfwError(f"{path} is damaged: its metadata does not match its graph.")
         self._outputs = [item.name for item in self.session.get_outputs()]
 
     def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
@@ -64,6 +67,8 @@ def _described(metadata: dict[str, str], path: Path) -> Description:
             raise SeqfwError(
                 f"{path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
             )
+        if fields["answer"] not in get_args(AnswerKind):
+            raise ValueError(f"there is no kind of answer '{fields['answer']}'")
         inputs = tuple(Input(i["name"], tuple(i["columns"]), i["steps"]) for i in fields["inputs"])
         return Description(**fields | {"inputs": inputs})
     except (ValueError, KeyError, TypeError) as error:

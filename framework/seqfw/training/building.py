@@ -103,7 +103,7 @@ def _excerpt(value: Any, limit: int) -> Any:
 
 def _check_output(folder: RunFolder, overwrite: bool) -> None:
     if folder.manifest.is_file():
-        if not overwrite and folder.read_manifest().status != "built":
+        if folder.read_manifest().status != "built" and not overwrite:
             raise SeqfwError(f"{folder.path} holds a trained run. Choose another folder, or pass --overwrite.")
     elif folder.path.is_file() or any(path.exists() for path in folder.contents()):
         raise SeqfwError(f"{folder.path} is not a run, and a run would replace files there. Choose another folder.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
 from seqfw import files
 from seqfw.errors import SeqfwError
@@ -54,9 +55,9 @@ class RunFolder:
                 raise SeqfwError(
                     f"{self.path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
                 )
-            return Manifest(**fields)
-        except (KeyError, TypeError) as error:
-            raise SeqfwError(f"{self.manifest} is damaged: {error}.") from None
+            return TypeAdapter(Manifest).validate_python(fields)
+        except (KeyError, TypeError, ValidationError):
+            raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, dataclasses.asdict(manifest))

@@ -21,11 +21,12 @@ def save(path: Path, content: dict[str, Any]) -> None:
     def without_tensors(value: Any, name: str) -> Any:
         if isinstance(value, Tensor):
             # A copy, as safetensors refuses shared storage, which tied and cuDNN weights have.
+            name += f"#{len(tensors)}" * (name in tensors)
             tensors[name] = value.detach().to("cpu", copy=True).contiguous()
-            return {"$tensor": name}
+            return {"tensor": name}
         if isinstance(value, dict):
-            return {key: without_tensors(item, f"{name}/{key}".lstrip("/")) for key, item in value.items()}
-        return value
+            return {"dict": {key: without_tensors(item, f"{name}/{key}".lstrip("/")) for key, item in value.items()}}
+        return {"json": value}
 
     outline = json.dumps(without_tensors(content, ""))
     files.write(path, safetensors.torch.save(tensors, {"outline": outline, "crc32": _checksum(outline, tensors)}))
@@ -41,7 +42,13 @@ def load(path: Path, remedy: str = "Restore it, or build the run again.") -> dic
     outline = metadata.get("outline", "")
     if metadata.get("crc32") != _checksum(outline, tensors):
         raise SeqfwError(f"{path} is damaged: its checksum does not match. {remedy}")
-    content: dict[str, Any] = json.loads(outline, object_hook=lambda d: tensors[d["$tensor"]] if "$tensor" in d else d)
+
+    def with_tensors(node: dict[str, Any]) -> Any:
+        if "dict" in node:
+            return {key: with_tensors(item) for key, item in node["dict"].items()}
+        return tensors[node["tensor"]] if "tensor" in node else node["json"]
+
+    content: dict[str, Any] = with_tensors(json.loads(outline))
     return content
 
 

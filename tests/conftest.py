@@ -1,0 +1,68 @@
+"""Settings for all tests, and the models that they share."""
+
+import logging
+import os
+import shutil
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+# Before torch loads: toy models are quicker on one thread, and workers must not compete for cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+pytest.register_assert_rewrite("toys")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _restore_logging():
+    """The CLI configures the logger for its whole process."""
+    logger = logging.getLogger("seqfw")
+    handlers, level = list(logger.handlers), logger.level
+    yield
+    logger.handlers = handlers
+    logger.setLevel(level)
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(name, make)` gives a folder that `make(folder)` has filled, once for all workers.
+
+    Tests must not change what is in it.
+    """
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def once(name, make):
+        folder, done = root / f"once-{name}", root / f"once-{name}.done"
+        with FileLock(root / f"once-{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                make(folder)
+                done.touch()
+        return folder
+
+    return once
+
+
+@pytest.fixture(scope="session")
+def classifier_run(once):
+    """The recipe `classify`, trained on `toys.reviews()`, which lie beside it in train.csv."""
+    import toys
+
+    return once("classifier", lambda folder: toys.train(folder, "classify")) / "run"
+
+
+@pytest.fixture(scope="session")
+def classifier_file(once, classifier_run):
+    """`classifier_run`, exported by the command."""
+    import toys
+
+    def export(folder):
+        result = toys.command("export", classifier_run, "-o", folder / "模型 1.onnx", "--threads", 1)
+        assert result.exit_code == 0, result.stderr
+
+    return once("classifier-file", export) / "模型 1.onnx"

@@ -1,0 +1,56 @@
+"""Each kind of repetition, side by side in one graph, since a trace takes seconds."""
+
+from collections import Counter
+
+import onnx_ir as ir
+import pytest
+import torch
+from torch import nn
+
+import toys
+from seqfw.control import loop, scan
+from seqfw.layers.recurrence import unroll, unroll_both_ways
+from seqfw.runtime.devices import open_session
+from seqfw_onnx import tidying
+from seqfw_onnx.tracing import trace
+
+CELLS = ["rnn", {"type": "rnn", "activation": "relu"}, "lstm", "gru", {"type": "gru", "reset": "before"}]
+
+
+def add(state, x, constants):
+    total = state[0] * constants[0] + x[0]
+    return (total,), (total,)
+
+
+def grow(state, constants):
+    rows = torch.cat([state[0], state[0][:, -1:] + 1], 1)
+    return rows[:, -1].max() < constants[0].sum(), (rows,)
+
+
+class Repetitions(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.cells = nn.ModuleList(toys.component("cell", table, 3, 3) for table in CELLS)
+
+    def forward(self, x, lengths):
+        real = (torch.arange(x.shape[1]) < lengths[:, None])[:, :, None]
+        results = []
+        for cell in self.cells:
+            outputs, state = unroll(cell, x, (x[:, 0],) * cell.states, lengths)
+            results += [outputs * real, *state, unroll_both_ways(cell, cell, x, lengths) * real]
+        (last,), (totals,) = scan(add, (x[:, 0] * 0,), (x,), (x[:, 0],), reverse=True)
+        return (*results, last, totals, *loop(grow, (lengths[:, None] * 0,), (lengths,)))
+
+
+def test_cells_scan_and_loop_become_their_own_nodes_and_run_at_other_sizes():
+    module = Repetitions().eval()
+    model = trace(module, module, (torch.randn(4, 5, 3), torch.tensor([5, 2, 3, 1])), [[0, 1], [0]])
+    tidying.finish(model)
+    counts = Counter(node.op_type for node in model.graph)
+    assert [counts[name] for name in ("RNN", "LSTM", "GRU", "Scan", "Loop")] == [4, 2, 4, 1, 1]
+    session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
+    for lengths in ([1], [7, 1], [2, 2, 1, 2, 2, 1]):
+        inputs = torch.randn(len(lengths), max(lengths), 3), torch.tensor(lengths)
+        feeds = {item.name: x.numpy() for item, x in zip(session.get_inputs(), inputs, strict=True)}
+        for actual, expected in zip(session.run(None, feeds), module(*inputs), strict=True):
+            assert actual == pytest.approx(expected.detach().numpy(), abs=1e-4, rel=1e-4)

@@ -1,0 +1,65 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import toys
+from seqfw.data.batches import Batches
+from seqfw.layers import Corpus, Dropout, Lookup
+from seqfw.training.options import TrainOptions
+
+KEYS = st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20), unique=True, max_size=40)
+
+
+@given(KEYS, KEYS)
+@example([], [0, 1])
+@example([0, -(2**63), 2**63 - 1], [1])
+def test_lookup_equals_a_dict(keys, others):
+    expected = {key: index for index, key in enumerate(keys, 1)}
+    found = Lookup(torch.tensor(keys, dtype=torch.int64))(torch.tensor([[0, *keys, *others]]))
+    assert found.tolist() == [[expected.get(key, 0) for key in [0, *keys, *others]]]
+
+
+def test_lookup_holds_a_large_vocabulary():
+    keys = torch.from_numpy(np.random.default_rng(0).integers(-(2**63), 2**63 - 1, 100_000))
+    found = Lookup(keys[:50_000])(keys)
+    assert found.tolist() == [*range(1, 50_001), *[0] * 50_000]
+
+
+def test_lookup_refuses_a_repeated_key():
+    with pytest.raises(ValueError, match="distinct"):
+        Lookup(torch.tensor([3, 3]))
+
+
+def test_a_corpus_counts_words_and_cuts_batches_as_the_tokenizer_would():
+    texts = ["", *(text for text, _ in toys.reviews(30))]
+    corpus = Corpus(texts, toys.component("tokenizer", "words", [], False))
+    words = corpus.words(min_count=7)
+    expected = {word: count for word, count in Counter(" ".join(texts).split()).items() if count >= 7}
+    assert dict(zip(words.spellings, words.counts.tolist(), strict=True)) == expected
+    rows = [7, 0, 3]
+    direct = corpus.tokenizer(toys.points([texts[row] for row in rows]))
+    torch.testing.assert_close(corpus.tokenized.batch(np.array(rows)), direct)
+
+
+def test_an_epoch_has_each_row_once_in_batches_of_like_length():
+    lengths = np.array([*np.random.default_rng(0).integers(1, 100, 2000), 5000])
+    plan = Batches(lengths, list).plan(np.random.default_rng(0), TrainOptions(batch_tokens=1000))
+    assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
+    padded = [len(rows) * lengths[rows].max() for rows in plan]
+    assert sorted(padded)[-2] <= 1000 and max(padded) == 5000
+    assert max(map(len, plan)) == 32
+    assert sum(padded) < 1.1 * lengths.sum()
+
+
+def test_dropout_drops_its_share_afresh_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropout, x = Dropout(0.25), torch.ones(200, 200)
+    dropped = dropout(x)
+    assert (dropped == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.02)
+    assert not dropped.equal(dropout(x))
+    assert dropout.eval()(x).equal(x)

@@ -1,0 +1,152 @@
+"""Tiny generated data sets, and short ways to make components and runs from them."""
+
+import csv
+import json
+import random
+from functools import cache
+from pathlib import Path
+
+from click.testing import CliRunner
+
+import seqfw
+from seqfw.cli import cli
+from seqfw.data.ragged import code_points
+from seqfw.registry import Registry
+from seqfw.spec import resolve
+
+PLUGIN = Path(__file__).with_name("toy_plugin.py")
+"""A local plugin with the cell `minimal`, which is right, and cells that are wrong in different ways."""
+
+CUES = {"neg": ["awful", "dull", "差"], "pos": ["great", "lovely", "好"]}
+FILLERS = ["the", "film", "was", "plot", "and", "quite", "电", "影", "很"]
+
+ODD_TEXTS = [
+    "",
+    "   ",
+    "zzqx vvkj",
+    "great 😀👍🏽  Cafe\u0301\tfilm 𠮷",
+    "dull\0film",
+    "这部电影很好",
+    "the plot was awful " * 30,
+]
+
+
+def reviews(count=120, seed=0):
+    """(text, label) rows. One word, anywhere in the text, gives the label away."""
+    generator = random.Random(seed)
+    rows = []
+    for number in range(count):
+        label = list(CUES)[number % 2]
+        words = generator.choices(FILLERS, k=generator.randint(1, 5))
+        words.insert(generator.randint(0, len(words)), generator.choice(CUES[label]))
+        rows.append((" ".join(words), label))
+    return rows
+
+
+def bites(count=120, seed=0):
+    """(text, label) rows that only the order of the words tells apart."""
+    generator = random.Random(seed)
+    pairs = [("狗咬人", "usual"), ("人咬狗", "news")] * (count // 2)
+    return [("".join(generator.choices("今天有", k=generator.randint(0, 2))) + t, label) for t, label in pairs]
+
+
+def write_csv(path, rows, header=("text", "label")):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def write_jsonl(path, objects):
+    path.write_text("".join(json.dumps(item) + "\n" for item in objects), encoding="utf-8")
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def small(cell="lstm", epochs=3, pooling="max", **encoder):
+    """The spec of a recurrent classifier that trains in a moment."""
+    return {
+        "representation": {"type": "embedding", "dim": 12},
+        "encoder": {"type": "recurrent", "cell": cell, "hidden": 10, **encoder},
+        "head": {"type": "classify", "pooling": pooling},
+        "train": {"epochs": epochs, "learning_rate": 0.03, "precision": "fp32"},
+    }
+
+
+def build(folder, spec, data=None, overrides=None, **options):
+    """Builds `folder`/run on `data`: a file, or (text, label) rows, by default `reviews()`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not isinstance(data, Path):
+        data = write_csv(folder / "train.csv", reviews() if data is None else data)
+    return seqfw.build(spec, train=data, output=folder / "run", overrides=overrides, **options)
+
+
+def train(folder, spec, data=None, overrides=None, plugins=(), **options):
+    """As `build`, and trains the run."""
+    run = build(folder, spec, data, overrides, plugins=plugins, **options)
+    seqfw.train(run, device="cpu", plugins=plugins)
+    return run
+
+
+def load(path, plugins=()):
+    return seqfw.load(path, device="cpu", threads=1, plugins=plugins)
+
+
+def accuracy(model, rows):
+    answers = model.predict([text for text, _ in rows])
+    return sum(answer["label"] == label for answer, (_, label) in zip(answers, rows, strict=True)) / len(rows)
+
+
+def command(*arguments, input=None):
+    """Runs the CLI in this process. An exception that would show the user a traceback is raised."""
+    return CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
+
+
+@cache
+def registry():
+    return Registry([PLUGIN])
+
+
+def component(kind, table, *arguments):
+    """One component, from its name or its table in a spec, with seeded weights and in eval mode."""
+    import torch
+
+    torch.manual_seed(0)
+    return resolve(kind, table, registry()).create(object, *arguments).eval()
+
+
+def points(texts):
+    """[texts, characters] What a tokenizer or a head takes."""
+    import torch
+
+    return torch.from_numpy(code_points(texts)).long()
+
+
+def operators(path):
+    """The (domain, operator) of each node of an .onnx file, those inside Scan and Loop too."""
+    import onnx
+
+    def walk(graph):
+        for node in graph.node:
+            yield node.domain, node.op_type
+            for attribute in node.attribute:
+                yield from walk(attribute.g)
+
+    return list(walk(onnx.load(path).graph))
+
+
+def assert_same_answers(actual, expected):
+    """Floats agree within 1e-4, and all else exactly."""
+    if isinstance(expected, dict):
+        assert actual.keys() == expected.keys()
+        for key in expected:
+            assert_same_answers(actual[key], expected[key])
+    elif isinstance(expected, list):
+        for pair in zip(actual, expected, strict=True):
+            assert_same_answers(*pair)
+    elif isinstance(expected, float):
+        assert abs(actual - expected) <= 1e-4 * max(1, abs(expected)), (actual, expected)
+    else:
+        assert actual == expected, (actual, expected)
