@@ -62,7 +62,7 @@ def quality(given: argparse.Namespace) -> None:
                 "scikit-learn": accuracy(scikit_learn(train).predict, test),
                 "fastText": accuracy(fast_text(train, given.work), test),
                 "Build and train": cost,
-                "File": f"{file.stat().st_size / 1e6:.1f} MB",
+                "File": measure.size(file),
             }
         )
     measure.print_table("Test accuracy", rows)
@@ -104,8 +104,4 @@ def speed(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    sections = {"quality": quality, "lstm": lstm, "speed": speed}
-    given = measure.arguments(__doc__, list(sections))
-    for section in given.only:
-        sections[section](given)
-    measure.print_versions("scikit-learn", "fasttext-numpy2")
+    measure.main(__doc__, [quality, lstm, speed], "scikit-learn", "fasttext-numpy2")

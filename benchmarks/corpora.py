@@ -3,8 +3,30 @@
 import csv
 import gzip
 from pathlib import Path
+from typing import Any
+
+from seqfw.data.options import DataOptions
+from seqfw.data.reading import read_examples
+from seqfw.registry import Registry
 
 Labelled = list[tuple[str, str]]
+
+TAGGING = {
+    "CoNLL-2003": [f"conll2003/eng.{part}" for part in ("train", "testa", "testb")],
+    "Resume": [f"resume_ner/{part}.char.bmes" for part in ("train", "dev", "test")],
+    "UD English-EWT": [f"ud_en_ewt/en_ewt-ud-{part}" for part in ("train.conllu.gz", "dev.conllu", "test.conllu")],
+    "WNUT-17": [f"wnut17/{part}" for part in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")],
+    "UD Chinese-GSD": [f"ud_zh_gsd/zh_gsd-ud-{part}" for part in ("train.conllu.gz", "dev.conllu", "test.conllu")],
+}
+"""The training, dev and test files."""
+
+
+def multi30k(data: Path, part: str) -> list[Path]:
+    return [data / "multi30k" / f"{part}.{language}.gz" for language in ("de", "en")]
+
+
+def examples(files: Path | list[Path], fields: tuple[str, ...]) -> list[dict[str, Any]]:
+    return list(read_examples(files if isinstance(files, list) else [files], fields, DataOptions(), Registry()))
 
 
 def classification(data: Path, name: str, split: str) -> Labelled:

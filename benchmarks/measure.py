@@ -1,6 +1,7 @@
 """Times commands and calls, and prints tables."""
 
 import argparse
+import json
 import os
 import platform
 import statistics
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -18,16 +19,21 @@ import numpy as np
 import onnxruntime
 
 
-def arguments(description: str, sections: Sequence[str]) -> argparse.Namespace:
+def main(description: str, functions: Sequence[Callable[[argparse.Namespace], None]], *peers: str) -> None:
+    """Runs a script's sections, or those that the command line names."""
+    sections = {function.__name__: function for function in functions}
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of data sets; docs/benchmarks.md gives its layout")
     parser.add_argument("--work", type=Path, help="keeps runs and files here, and reuses those that exist")
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--threads", type=int, default=2, help="for training")
     given = parser.parse_args()
     given.work = given.work or Path(tempfile.mkdtemp(prefix="seqfw-benchmark-"))
     given.work.mkdir(parents=True, exist_ok=True)
-    return given
+    for name in given.only:
+        sections[name](given)
+    listed = ", ".join(f"{name} {version(name)}" for name in ("torch", *peers))
+    print(f"\nPython {platform.python_version()}, onnxruntime {onnxruntime.__version__}, {listed}")
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,10 @@ def print_table(title: str, rows: Sequence[dict[str, Any]]) -> None:
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def print_versions(*packages: str) -> None:
-    listed = ", ".join(f"{name} {version(name)}" for name in ("torch", *packages))
-    print(f"\nPython {platform.python_version()}, onnxruntime {onnxruntime.__version__}, {listed}")
+def size(file: Path) -> str:
+    return f"{file.stat().st_size / 1e6:.1f} MB"
+
+
+def write_jsonl(path: Path, rows: Iterable[Any]) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    return path

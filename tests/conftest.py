@@ -66,3 +66,16 @@ def classifier_file(once, classifier_run):
         assert result.exit_code == 0, result.stderr
 
     return once("classifier-file", export) / "模型 1.onnx"
+
+
+@pytest.fixture(scope="session")
+def exported(once):
+    """`exported(head)` gives the run and the file of that head's toy model."""
+    import seqfw
+    import toys
+
+    def exported(head):
+        folder = once(head, lambda folder: seqfw.export(toys.trained_for(head, folder), folder / "model.onnx"))
+        return folder / "run", folder / "model.onnx"
+
+    return exported

@@ -6,6 +6,7 @@ import random
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from click.testing import CliRunner
 
 import seqfw
@@ -150,3 +151,89 @@ def assert_same_answers(actual, expected):
         assert abs(actual - expected) <= 1e-4 * max(1, abs(expected)), (actual, expected)
     else:
         assert actual == expected, (actual, expected)
+
+
+# A toy task and a small model for each head.
+
+TAGGED = [
+    "Ann/B-PER Lee/I-PER saw/O Paris/B-LOC ,/O France/B-LOC ./O",
+    "Bob/B-PER saw/O Paris/B-LOC ./O",
+    "France/B-LOC saw/O Bob/B-PER ./O",
+    "Bob/B-PER saw/O France/B-LOC",
+    "乔/B-PER 布/I-PER 斯/I-PER 在/O 加/B-LOC 州/I-LOC 创/O 办/O 了/O 苹/B-ORG 果/I-ORG 公/I-ORG 司/I-ORG",
+    "吃/O 了/O 苹/O 果/O",
+]
+WAVES = ("wave", "trend", "constant")
+
+EMBEDDING = {"type": "embedding", "dim": 32}
+RECURRENT_ENCODER = {"type": "recurrent", "hidden": 24, "bidirectional": True}
+RECURRENT_DECODER = {"type": "recurrent", "dim": 32, "hidden": 48, "dropout": 0.0}
+TRANSFORMER = {"type": "transformer", "dim": 32, "heads": 2, "layers": 1, "feed_forward": 48, "dropout": 0.0}
+QUICK = {"learning_rate": 0.02, "precision": "fp32", "patience": "none"}
+
+SPECS = {
+    "classify": small(),
+    "tag": {
+        "representation": {"type": "concat", "parts": [EMBEDDING, "pairs", {"type": "char-cnn", "dim": 16}]},
+        "encoder": RECURRENT_ENCODER,
+        "head": "tag",
+        "train": QUICK | {"epochs": 4},
+    },
+    "translate": {
+        "representation": EMBEDDING,
+        "encoder": TRANSFORMER,
+        "head": {"type": "translate", "decoder": TRANSFORMER},
+        "train": QUICK | {"epochs": 12, "optimizer": "muon"},
+    },
+    "lm": {
+        "tokenizer": "words",
+        "head": {"type": "lm", "decoder": RECURRENT_DECODER, "steps": 10, "max_length": 12},
+        "train": QUICK | {"epochs": 3},
+    },
+    "forecast": {
+        "encoder": {"type": "recurrent", "hidden": 8},
+        "head": {"type": "forecast", "window": 12, "horizon": 2},
+        "train": QUICK | {"epochs": 2, "learning_rate": 0.001},
+    },
+}
+
+
+def write_conll(path, sentences):
+    path.write_text("".join(text.replace(" ", "\n").replace("/", " ") + "\n\n" for text in sentences), "utf-8")
+    return path
+
+
+def reversals(count, seed=0):
+    generator = random.Random(seed)
+    sources = [" ".join(generator.choices("12345", k=generator.randint(1, 4))) for _ in range(count)]
+    return [(source, source[::-1]) for source in sources]
+
+
+def waves(count):
+    steps = np.arange(count)
+    return np.stack([100 + 10 * np.sin(steps / 2), steps / 2, np.full(count, 7)], 1).round(3)
+
+
+def data_for(head, folder):
+    if head == "tag":
+        return write_conll(folder / "train.conll", random.Random(0).choices(TAGGED, k=150))
+    if head == "translate":
+        return write_csv(folder / "train.csv", reversals(700), ("source", "target"))
+    if head == "forecast":
+        return write_csv(folder / "train.csv", waves(200), WAVES)
+    if head in ("lm", "vectors"):
+        lines = random.Random(0).choices(["one two three four.\n", "red green blue.\n"], k=400)
+        (folder / "train.txt").write_text("".join(lines))
+        return folder / "train.txt"
+    return write_csv(folder / "train.csv", reviews())
+
+
+def trained_for(head, folder, overrides=None, plugins=()):
+    folder.mkdir(parents=True, exist_ok=True)
+    return train(folder, SPECS[head], data_for(head, folder), overrides, plugins)
+
+
+def untrained(run):
+    from seqfw.training.run import Run
+
+    return Run(run, registry())

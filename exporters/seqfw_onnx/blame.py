@@ -53,12 +53,12 @@ def _calls(run: Run, rows: list[Row]) -> dict[Component, list[Call]]:
     """What each component was given and gave back. One that ends sooner comes first."""
     calls: dict[Component, list[Call]] = defaultdict(list)
 
-    def note(component: Any, arguments: Any, result: Any) -> None:
+    def note(component: Any, arguments: Any, named: Any, result: Any) -> None:
         if len(calls[component]) < MAX_CALLS:
-            calls[component].append((arguments, result))
+            calls[component].append(((arguments, named), result))
 
     components = [part for part in run.head.modules() if isinstance(part, Component) and part is not run.head]
-    hooks = [component.register_forward_hook(note) for component in components]
+    hooks = [component.register_forward_hook(note, with_kwargs=True) for component in components]
     try:
         run.answer(rows, {})
         run.answer(rows[:1], {})
@@ -78,7 +78,8 @@ def _with_tensors(component: Component, arguments: Any) -> Callable[..., Tensors
     def call(*tensors: Tensor) -> Tensors:
         given = iter(tensors)
         filled = [next(given) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
-        return tuple(_tensors(component(*tree_unflatten(filled, outline))))
+        positional, named = tree_unflatten(filled, outline)
+        return tuple(_tensors(component(*positional, **named)))
 
     return call
 

@@ -17,7 +17,7 @@ from torch import Tensor
 if TYPE_CHECKING:
     from seqfw.interfaces.cell import Cell
 
-__all__ = ["Tensors", "largest", "loop", "scan"]
+__all__ = ["Tensors", "choose", "is_one", "largest", "loop", "scan"]
 
 Tensors = tuple[Tensor, ...]
 ScanStep = Callable[[Tensors, Tensors, Tensors], tuple[Tensors, Tensors]]
@@ -78,3 +78,14 @@ def largest(values: Tensor) -> int:
     size: int = values.max().clamp(min=1).item()  # type: ignore[assignment]
     torch._check(size >= 1)
     return size
+
+
+def is_one(size: int) -> bool:
+    """Whether a size is 1 for every input. Comparing a size that may vary would fix it in an export."""
+    return isinstance(size, int) and size == 1
+
+
+def choose(rows: Tensor, these: Tensors, others: Tensors) -> Tensors:
+    """`these` where `rows` [batch] is true, and `others` elsewhere."""
+    pairs = zip(these, others, strict=True)
+    return tuple(torch.where(rows.reshape(-1, *[1] * (a.dim() - 1)), a, b) for a, b in pairs)

@@ -21,12 +21,14 @@ _COMPONENTS = {
         "words": ("words:Words", "Words and punctuation; Chinese by character"),
         "whitespace": ("whitespace:Whitespace", "Whatever lies between spaces"),
         "characters": ("characters:Characters", "Each character, spaces too"),
+        "subwords": ("subwords:Subwords", "Pieces of words, learnt from the data; they keep the spacing"),
     },
     "representation": {
         "one-hot": ("one_hot:OneHot", "One dimension for each word"),
         "bow": ("bow:BagOfWords", "Counts of word and character n-grams, for a whole text"),
         "tfidf": ("tfidf:TfIdf", "N-grams weighted by how rare they are, for a whole text"),
         "embedding": ("embedding:Embedding", "A learnt vector for each word"),
+        "pairs": ("pairs:Pairs", "A learnt vector for each token together with the next"),
         "char-cnn": ("char_cnn:CharCnn", "A vector for each token, from its spelling"),
         "concat": ("concat:Concat", "Several representations side by side"),
     },
@@ -38,14 +40,30 @@ _COMPONENTS = {
     "encoder": {
         "recurrent": ("recurrent:Recurrent", "Any cell, stacked, in one direction or both"),
         "cnn": ("cnn:Cnn", "Convolutions of several widths"),
+        "transformer": ("transformer:Transformer", "Self-attention and feed-forward layers"),
     },
     "head": {
         "classify": ("classify:Classify", "One label for a text"),
         "tag": ("tag:Tag", "Named entities, or words and their parts of speech"),
+        "translate": ("translate:Translate", "Text to text"),
+        "lm": ("lm:LanguageModel", "Continues a text"),
+        "forecast": ("forecast:Forecast", "Continues a series of numbers"),
     },
     "decoder": {
         "softmax": ("softmax:Softmax", "Tags: each token by itself"),
         "crf": ("crf:Crf", "Tags: a linear-chain CRF, decoded by Viterbi"),
+        "recurrent": ("recurrent:Recurrent", "Step by step: any cell, with or without attention"),
+        "transformer": ("transformer:Transformer", "Step by step: causal self-attention, with a cache"),
+        "ngram": ("ngram:Ngram", "Step by step: counts with modified Kneser-Ney smoothing"),
+    },
+    "attention": {
+        "additive": ("additive:Additive", "Bahdanau's: a small network scores each state"),
+        "multiplicative": ("multiplicative:Multiplicative", "Luong's: a bilinear score"),
+    },
+    "search": {
+        "greedy": ("greedy:Greedy", "The likeliest token at each step"),
+        "beam": ("beam:Beam", "The few best hypotheses at each step"),
+        "sample": ("sample:Sample", "Draws tokens, with temperature, top-k and top-p"),
     },
 }
 
@@ -53,7 +71,7 @@ _COMPONENTS = {
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
-        Registration(kind, name, f"{__name__}.{kind}s.{target}", summary)
+        Registration(kind, name, f"{__name__}.{kind}{'es' if kind == 'search' else 's'}.{target}", summary)
         for kind, components in _COMPONENTS.items()
         for name, (target, summary) in components.items()
     ]

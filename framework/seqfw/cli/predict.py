@@ -55,6 +55,8 @@ def command(
         raise click.UsageError("--question and --context go together.")
     if not (texts or file or question):
         raise click.UsageError("Give a TEXT, or --file F, or --question and --context.")
+    from seqfw.runtime.predictor import warn_of_truncation
+
     predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
     arrays = predictor.check_settings({name: value for name, value in settings.items() if value is not None})
 
@@ -70,6 +72,7 @@ def command(
     typing = str(file) == "-" and sys.stdin.isatty()
     for rows in _chunks((predictor.check(*item) for item in inputs()), 1 if typing else CHUNK_ROWS):
         answers = predictor.answer(rows, arrays)
+        warn_of_truncation(answers)
         if as_json:
             lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
         else:
@@ -83,7 +86,7 @@ def _argument(text: str) -> str:
 
 
 def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, str]]:
-    from seqfw.data import Source, read_series
+    from seqfw.data import Source, in_column_order, read_series
 
     source = Source([path], encoding)
     first = model.inputs[0]
@@ -97,18 +100,10 @@ def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, 
     elif first.columns:
         table = read_series(source)
         source.report()
-        yield _in_order(table["series"], table["columns"], first.columns, str(source)), str(source)
+        yield in_column_order(table, first.columns, str(source)), str(source)
     else:
         for number, line in enumerate(source.lines(), 1):
             yield line, f"{source}, line {number}"
-
-
-def _in_order(series: Any, columns: list[str], wanted: tuple[str, ...], place: str) -> Any:
-    if set(wanted) <= set(columns):
-        return series[:, [columns.index(name) for name in wanted]]
-    if len(wanted) == len(columns) == 1:
-        return series
-    raise SeqfwError(f"{place} has the columns {', '.join(columns)}, but the model needs {', '.join(wanted)}.")
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:

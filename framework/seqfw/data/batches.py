@@ -34,10 +34,12 @@ class Batches:
         return len(rows) if self.weights is None else int(self.weights[rows].sum())
 
 
-def by_length(lengths: Rows, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+def by_length(
+    lengths: Rows, generator: np.random.Generator, options: TrainOptions, order: Rows | None = None
+) -> list[Rows]:
     size = min(options.batch_size, max(4, len(lengths) // MIN_BATCHES))
-    # A little noise in the order gives a row other batch mates in each epoch.
-    order = np.argsort(lengths * generator.uniform(0.95, 1.05, len(lengths)))
+    if order is None:  # a little noise gives a row other batch mates in each epoch
+        order = np.argsort(lengths * generator.uniform(0.95, 1.05, len(lengths)))
     batches = list(pack(order, lengths, size, options.batch_tokens))
     return [batches[index] for index in generator.permutation(len(batches))]
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from seqfw.data.dates import is_date, time_order, to_seconds
 from seqfw.data.source import Example, Source
 from seqfw.data.tables import Row, Table, open_table
-from seqfw.errors import suggest
+from seqfw.errors import SeqfwError, suggest
 
 _NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][-+]?\d+)?"
 _WITH_POINT = re.compile(_NUMBER.format(group=",", point="."))
@@ -49,6 +50,17 @@ def read_series(source: Source) -> Example:
         for line in sorted(set(range(lines[0], lines[-1])).difference(lines)):
             source.note("Empty lines are skipped, although they may be missing values", line)
     return {"series": values, "columns": [names[i] for i in chosen]}
+
+
+def in_column_order(table: Example, wanted: Sequence[str], place: str) -> NDArray[Any]:
+    """The values of what `read_series` gave, in the columns that a model wants."""
+    series: NDArray[Any] = table["series"]
+    columns = list(table["columns"])
+    if set(wanted) <= set(columns):
+        return series[:, [columns.index(name) for name in wanted]]
+    if len(wanted) == len(columns) == 1:
+        return series
+    raise SeqfwError(f"{place} has the columns {', '.join(columns)}, but the model needs {', '.join(wanted)}.")
 
 
 def _is_number(cell: str) -> bool:

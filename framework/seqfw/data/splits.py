@@ -27,3 +27,13 @@ def shuffled_split(
     for rows in strata.values():
         held.update(generator.sample(rows, min(round(len(rows) * share), len(rows) - 1)))
     return [item for row, item in enumerate(items) if row not in held], [items[row] for row in sorted(held)]
+
+
+def grouped_split(
+    items: Sequence[T], options: DataOptions, seed: int, group: Callable[[T], Hashable]
+) -> tuple[list[T], list[T]]:
+    """Holds out whole groups, such as all the translations of one source."""
+    groups = list(dict.fromkeys(map(group, items)))
+    share = dev_size(len(items), options) / max(len(items), 1)
+    held = set(random.Random(seed).sample(groups, int(len(groups) * share)))
+    return [item for item in items if group(item) not in held], [item for item in items if group(item) in held]

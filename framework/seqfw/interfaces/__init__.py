@@ -1,6 +1,7 @@
 """The kinds of component. Subclass one, and register it with `seqfw.plugin`."""
 
 from seqfw.data.batches import Batches
+from seqfw.interfaces.attention import Attention, AttentionWeights
 from seqfw.interfaces.cell import Cell, Fused
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.encoder import Encoder
@@ -8,27 +9,35 @@ from seqfw.interfaces.exporter import Exporter
 from seqfw.interfaces.head import Dataset, Head, Slots
 from seqfw.interfaces.reader import Reader
 from seqfw.interfaces.representation import Representation, Sparse
+from seqfw.interfaces.search import Decoding, Search
+from seqfw.interfaces.step_decoder import Memory, StepDecoder
 from seqfw.interfaces.tag_decoder import Grammar, TagDecoder
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.runtime.description import Input
 from seqfw.scores import Scores
 
 __all__ = [
+    "Attention",
+    "AttentionWeights",
     "Batches",
     "Cell",
     "Component",
     "Dataset",
+    "Decoding",
     "Encoder",
     "Exporter",
     "Fused",
     "Grammar",
     "Head",
     "Input",
+    "Memory",
     "Reader",
     "Representation",
     "Scores",
+    "Search",
     "Slots",
     "Sparse",
+    "StepDecoder",
     "TagDecoder",
     "Tokenizer",
     "Tokens",

@@ -67,6 +67,8 @@ class Head(Component, ABC):
 
     inputs: tuple[Input, ...] = (Input("text"),)
     """What `forward` takes, in order."""
+    input_fields: ClassVar[Mapping[str, str]] = {}
+    """For an input that is not named as a field is, the field that fills it."""
     settings: Mapping[str, int | float] = {}
     """Optional inputs with their defaults. `forward` takes each by name, as a tensor of shape [1]."""
     labels: Sequence[str] = ()
@@ -93,6 +95,11 @@ class Head(Component, ABC):
     # The defaults below suit most tasks.
 
     @classmethod
+    def given(cls, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
+        """What the model is given of an example, by input name."""
+        return {item.name: example[cls.input_fields.get(item.name, item.name)] for item in inputs}
+
+    @classmethod
     def needs_data(cls, options: Options, slots: Slots) -> bool:
         """False where the parts come trained, so that a run can be built with no training file."""
         return True
@@ -107,7 +114,7 @@ class Head(Component, ABC):
     def batches(self, examples: Iterable[Example]) -> Batches:
         """Prepares training data, once. By default a batch is a list of examples."""
         items = list(examples)
-        lengths = np.array([len(item[self.inputs[0].name]) // 4 + 1 for item in items])
+        lengths = np.array([len(self.given(item, self.inputs)[self.inputs[0].name]) // 4 + 1 for item in items])
         return Batches(lengths, lambda rows: [items[row] for row in rows])
 
     def training_step(self, batch: Any, carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
@@ -121,8 +128,7 @@ class Head(Component, ABC):
     @classmethod
     def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores a run or an exported file."""
-        names = [item.name for item in model.description.inputs]
-        answers = model.predict([{name: example[name] for name in names} for example in examples])
+        answers = model.predict([cls.given(example, model.description.inputs) for example in examples])
         scores = cls.score(examples, answers)
         scores.tables["by_length"] = scores_by_length(cls.score, examples, answers, cls.fields)
         return scores

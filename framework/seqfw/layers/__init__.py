@@ -7,5 +7,7 @@ from seqfw.layers.dropout import Dropout
 from seqfw.layers.lookup import Lookup
 from seqfw.layers.recurrence import unroll
 from seqfw.layers.stack import TextStack
+from seqfw.layers.vocabulary import Vocabulary
+from seqfw.layers.windows import in_windows
 
-__all__ = ["Corpus", "Dropout", "Lookup", "TextStack", "affine", "length_mask", "unroll"]
+__all__ = ["Corpus", "Dropout", "Lookup", "TextStack", "Vocabulary", "affine", "in_windows", "length_mask", "unroll"]

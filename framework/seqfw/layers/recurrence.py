@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from seqfw.control import Tensors, recorder, scan
+from seqfw.control import Tensors, choose, is_one, recorder, scan
 from seqfw.interfaces.cell import Cell, Fused
 from seqfw.interfaces.tokenizer import length_mask
 
@@ -47,15 +47,12 @@ def step_by_step(cell: Cell, x: Tensor, state: Tensors, lengths: Tensor | None =
         output, after = cell(inputs[0], state)
         return (tuple(after) if lengths is None else choose(inputs[1], after, state)), (output,)
 
+    if is_one(x.shape[1]) and lengths is None:
+        output, after = cell(x.squeeze(1), state)
+        return output[:, None], tuple(after)
     xs = (x,) if lengths is None else (x, length_mask(lengths, x.shape[1]))
     state, (outputs,) = scan(step, tuple(state), xs)
     return outputs, state
-
-
-def choose(rows: Tensor, these: Tensors, others: Tensors) -> Tensors:
-    """`these` where `rows` [batch] is true, and `others` elsewhere."""
-    pairs = zip(these, others, strict=True)
-    return tuple(torch.where(rows.reshape(-1, *[1] * (a.dim() - 1)), a, b) for a, b in pairs)
 
 
 def declared_kernel(cell: Cell) -> Fused | None:
@@ -80,7 +77,7 @@ def _run_kernel(fused: Fused, x: Tensor, state: Tensors, training: bool) -> tupl
         True,
         1,
         0.0,
-        training or x.requires_grad,
+        training or torch.is_grad_enabled(),
         False,
         True,
     )

@@ -40,7 +40,8 @@ class TextStack(nn.Module):
         chosen, encoder = required(slots, "representation"), slots.get("encoder")
         own = chosen.cls.own_tokenizer(chosen)
         self.tokenizer: Tokenizer = own or required(slots, "tokenizer").create(Tokenizer, texts, False)
-        self.representation = chosen.create(Representation, Corpus(texts, self.tokenizer))
+        self.corpus = Corpus(texts, self.tokenizer)
+        self.representation = chosen.create(Representation, self.corpus)
         self.per_token = self.representation.per_token
         if not self.per_token and (encoder or not per_text):
             raise SeqfwError(

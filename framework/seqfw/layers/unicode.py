@@ -58,6 +58,15 @@ def kinds() -> NDArray[np.uint8]:
     return table
 
 
+@cache
+def unspaced() -> NDArray[np.uint8]:
+    """[TABLE_SIZE] 1 for the characters and punctuation of scripts that put no spaces between words."""
+    table = np.zeros(TABLE_SIZE, np.uint8)
+    for first, last in (*_UNSPACED, (0xFF00, 0xFF65), (TABLE_SIZE - 1, TABLE_SIZE)):
+        table[first : last + 1] = 1
+    return table
+
+
 def paged(**columns: NDArray[np.integer]) -> dict[str, Tensor]:
     """Compresses tables over the code points for `CodePointTable`: equal pages are stored once."""
     pages = np.stack(list(columns.values()), -1).reshape(-1, _PAGE * len(columns))

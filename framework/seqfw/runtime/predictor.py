@@ -38,7 +38,9 @@ class Predictor(ABC):
         if isinstance(inputs, str | Mapping):
             raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
         rows = [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
-        return self.answer(rows, self.check_settings(settings))
+        answers = self.answer(rows, self.check_settings(settings))
+        warn_of_truncation(answers)
+        return answers
 
     def answer(self, rows: list[Row], settings: Arrays) -> list[Answer]:
         """As `predict`, for what `check` and `check_settings` returned."""
@@ -48,8 +50,6 @@ class Predictor(ABC):
             columns = [self._plain(name, array) for name, array in outputs.items()]
             for index, *values in zip(batch, *columns, strict=True):
                 answers[index] = shape_answer(rows[index], dict(zip(outputs, values, strict=True)), self.description)
-        if cut := sum("truncated" in answer for answer in answers):
-            log.warning(f"{cut} of {len(rows)} answers are marked 'truncated': a length limit cut them or their input.")
         return answers
 
     def check(self, item: Any, place: str) -> Row:
@@ -112,6 +112,11 @@ class Predictor(ABC):
             batch.append(index)
         if batch:
             yield batch
+
+
+def warn_of_truncation(answers: list[Answer]) -> None:
+    if cut := sum("truncated" in answer for answer in answers):
+        log.warning(f"{cut} of {len(answers)} answers are marked 'truncated': a length limit cut them or their input.")
 
 
 def setting_array(value: float, default: float) -> NDArray[Any]:

@@ -21,6 +21,7 @@ from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.training import storage
 from seqfw.training.dataset import fingerprints, read_dataset
+from seqfw.training.devices import without_denormals
 from seqfw.training.folder import Manifest, RunFolder, write_json
 from seqfw.training.run import assemble
 
@@ -41,7 +42,7 @@ class Survey:
         """Passes the examples' texts on, and takes note of them on the way."""
         for example in examples:
             self.examples += 1
-            given = {item.name: example[item.name] for item in head.inputs}
+            given = head.given(example, head.inputs)
             self.lengths[sum(map(len, given.values()))] += 1
             if len(self.samples) < SAMPLES:
                 self.samples.append({name: _excerpt(value, limit) for name, value in given.items()})
@@ -55,6 +56,7 @@ class Built:
     held_out: bool
 
 
+@without_denormals()
 def build_run(
     spec: Spec, train: Sequence[Path], dev: Sequence[Path], output: Path, registry: Registry, overwrite: bool
 ) -> Built:

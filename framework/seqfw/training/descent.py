@@ -59,9 +59,8 @@ class Descent:
         self.stepper = Stepper(self.head, self.batches, self.options, session.workers)
         if session.resumed:
             self.stepper.restore(session.resumed["stepper"])
-        if session.budget:
-            self._ends = session.budget - self._closing_seconds()
-            self._begins = (session.seconds, self.at.progress)
+        self._begins = (session.seconds, self.at.progress)
+        self._closing: float | None = None
         self.head.train()
         with torch.random.fork_rng(devices=[]):
             while self.at.progress < 1:
@@ -92,8 +91,16 @@ class Descent:
     def _progress(self, batches: int) -> float:
         if not self.session.budget:
             return (self.at.epoch + self.at.batch / batches) / self.options.epochs
+        # What follows the last step is timed once the model has learnt a little: before that, a search is slower.
+        if self._closing is None and self.at.progress > 0.25:
+            reached = self._timed_progress(self.session.budget)
+            self._closing = self._closing_seconds()
+            self._begins = (self.session.seconds, reached)
+        return self._timed_progress(self.session.budget - (self._closing or 0))
+
+    def _timed_progress(self, ends: float) -> float:
         seconds, progress = self._begins
-        return progress + (1 - progress) * (self.session.seconds - seconds) / max(self._ends - seconds, 1e-6)
+        return progress + (1 - progress) * (self.session.seconds - seconds) / (ends - seconds) if ends > seconds else 1
 
     def _end_epoch(self) -> None:
         at, session = self.at, self.session
@@ -123,7 +130,7 @@ class Descent:
 
     def _keep_if_best(self) -> dict[str, dict[str, float]]:
         at, model = self.at, self.session.model
-        scores = self._validate(len(self.session.data.dev)) if self.session.data.dev else None
+        scores = self._validate() if self.session.data.dev else None
         finite = all(weights.isfinite().all() for weights in self.stepper.parameters)
         if not finite or (scores and not math.isfinite(scores.merit)):
             raise self._diverged()
@@ -134,18 +141,22 @@ class Descent:
             at.worse_epochs += 1
         return {"dev": scores.metrics} if scores else {}
 
-    def _validate(self, count: int) -> Scores:
+    def _validate(self) -> Scores:
         with evaluating(self.head):
-            return self.head.validate(self.session.model, self.session.data.dev[:count])
+            return self.head.validate(self.session.model, self.session.data.dev)
 
     def _closing_seconds(self) -> float:
         """An estimate, from a sample, of what follows the last step: a validation and an evaluation."""
         dev = self.session.data.dev
-        count = min(max(len(dev) // 16, 16), len(dev))
-        began = self.session.seconds
-        if count:
-            self._validate(count)
-        return 2 * (self.session.seconds - began) * len(dev) / max(count, 1)
+        sample = dev[:: max(min(len(dev) // 32, 16), 1)]
+        with evaluating(self.head):
+            if sample:
+                self.head.evaluate(self.session.model, sample[:1])  # pays for imports
+            began = self.session.seconds
+            if sample:
+                self.head.validate(self.session.model, sample)
+                self.head.evaluate(self.session.model, sample)
+        return (self.session.seconds - began) * len(dev) / max(len(sample), 1)
 
     def _checkpoint(self) -> None:
         self.session.checkpoint({"position": dataclasses.asdict(self.at), "stepper": self.stepper.state()})

@@ -18,6 +18,8 @@ class TrainOptions(Options):
     """The most examples in a batch."""
     batch_tokens: int = Field(8192, ge=1)
     """The most tokens in a batch, padding included."""
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    """`muon` orthogonalises the updates of the inner matrices. A step costs more, and far fewer are needed."""
     learning_rate: float = Field(3e-3, gt=0)
     """The peak of the schedule."""
     warmup: float = Field(0.05, ge=0, le=1)

@@ -11,6 +11,7 @@ from seqfw.control import Tensors
 from seqfw.data.batches import Batches, Rows
 from seqfw.interfaces.head import Head
 from seqfw.training.devices import has_bf16
+from seqfw.training.optimizer import Optimizer
 from seqfw.training.options import TrainOptions
 from seqfw.training.workers import Workers
 
@@ -36,11 +37,7 @@ class Stepper:
         self._loss: nn.Module = _Loss(head)
         if workers.count > 1:
             self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
-        groups = [
-            {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": options.weight_decay},
-            {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        self.optimizer = Optimizer(head, options, self.bf16)
 
     def gradients(self, rows: Rows, number: int, progress: float) -> tuple[float, float]:
         """Computes the gradients of the `number`-th batch of training. Returns the loss and their norm."""
@@ -53,7 +50,8 @@ class Stepper:
         # Workers' gradients are averaged, so each weighs its loss by its share of the batch.
         share = self.batches.weight(mine) * self.workers.count / max(self.batches.weight(rows), 1)
         batch = to_device(self.batches.collate(mine if len(mine) else rows[:1]), self.device)
-        self.optimizer.zero_grad()
+        for weights in self.parameters:
+            weights.grad = None
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             loss, carried = self._loss(batch, self.carried, progress)
         (loss * share).backward()
@@ -65,19 +63,18 @@ class Stepper:
         return loss.item(), norm
 
     def update(self, progress: float) -> None:
-        for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(self.options, progress)
-        self.optimizer.step()
+        self.optimizer.step(learning_rate(self.options, progress))
 
     def state(self) -> dict[str, Any]:
         """Every worker must call this."""
-        moments = {str(index): state for index, state in self.optimizer.state_dict()["state"].items()}
         carried = self.workers.gather({str(i): part.cpu() for i, part in enumerate(self.carried)})
-        return {"moments": moments, "carried": {str(rank): parts for rank, parts in enumerate(carried)}}
+        return {
+            "optimizer": self.optimizer.state(),
+            "carried": {str(rank): parts for rank, parts in enumerate(carried)},
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        moments = {int(index): values for index, values in state["moments"].items()}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.optimizer.restore(state["optimizer"])
         if len(state["carried"]) == self.workers.count:
             self.carried = to_device(tuple(state["carried"][str(self.workers.rank)].values()), self.device)
 

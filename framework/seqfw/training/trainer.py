@@ -18,6 +18,7 @@ from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import differences, load_spec
 from seqfw.training.dataset import read_dataset, unchanged
+from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
 from seqfw.training.run import Run
 from seqfw.training.session import Session
@@ -26,6 +27,7 @@ from seqfw.training.workers import Workers, joined
 log = logging.getLogger(__name__)
 
 
+@without_denormals()
 def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> dict[str, float]:
     """Returns the dev metrics."""
     started = time.monotonic()

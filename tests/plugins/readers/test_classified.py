@@ -16,11 +16,7 @@ def pairs(examples):
 
 def workbook(rows):
     def cell(value):
-        return (
-            f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-            if isinstance(value, str)
-            else f"<c><v>{value}</v></c>"
-        )
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if isinstance(value, str) else f"<c><v>{value}</v></c>"
 
     sheet = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
     kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -62,17 +58,12 @@ def test_layouts(read, content):
 def test_labels_that_are_numbers_become_strings(read):
     expected = [("007", "1"), ("dull", "0")]
     assert pairs(read("classify", "a.csv", "text,label\n007,1\ndull,0\n")) == expected
-    assert (
-        pairs(read("classify", "a.jsonl", '{"text":"007","label":1}\n{"text":"dull","label":0.0}'))
-        == expected
-    )
+    assert pairs(read("classify", "a.jsonl", '{"text":"007","label":1}\n{"text":"dull","label":0.0}')) == expected
     book = workbook([["Reviews"], ["Text", "Label"], ["007", 1], ["dull", 0]])
     assert pairs(read("classify", "a.xlsx", book)) == expected
 
 
-@pytest.mark.parametrize(
-    "text", ["NA", "null", "None", "007", "a\rb", "a\u2028b", '5" disk', "x" * 200_000], ids=len
-)
+@pytest.mark.parametrize("text", ["NA", "null", "None", "007", "a\rb", "a\u2028b", '5" disk', "x" * 200_000], ids=len)
 def test_a_text_is_kept_as_it_is(read, text):
     assert pairs(read("classify", "a.csv", f"text,label\n{text},pos\n")) == [(text, "pos")]
 

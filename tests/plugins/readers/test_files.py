@@ -108,9 +108,7 @@ def test_standard_input_is_read_again_and_reported_once(monkeypatch, installed, 
 
 
 def test_several_files_are_read_in_turn(read):
-    assert read("lm", "a.txt", "one\n\n", "b.csv", "id,text\n1,two\n") == [
-        {"text": t} for t in ("one", "", "two")
-    ]
+    assert read("lm", "a.txt", "one\n\n", "b.csv", "id,text\n1,two\n") == [{"text": t} for t in ("one", "", "two")]
 
 
 def test_a_named_reader_is_used_and_a_broken_one_is_skipped(tmp_path, installed, caplog):
@@ -145,15 +143,11 @@ PIECES = [
 
 
 @pytest.mark.parametrize(("task", "name", "text"), [*SAMPLES, ("classify", "a.xlsx", "PK\3\4")])
-@settings(
-    max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_any_bytes_give_examples_or_our_error(read, task, name, text, data):
     start = data.draw(st.integers(0, len(text)))
     end = start + data.draw(st.integers(0, 8))
-    edits = st.lists(st.sampled_from(PIECES), max_size=6).map(
-        lambda p: text[:start] + "".join(p) + text[end:]
-    )
+    edits = st.lists(st.sampled_from(PIECES), max_size=6).map(lambda p: text[:start] + "".join(p) + text[end:])
     with suppress(SeqfwError):
         assert read(task, name, data.draw(edits | st.binary()))

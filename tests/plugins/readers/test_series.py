@@ -33,9 +33,7 @@ def test_columns(read):
     assert (example["series"].tolist(), example["columns"]) == ([[3, 1], [6, 4]], ["c", "a"])
 
 
-@pytest.mark.parametrize(
-    "row", ["2024-01-02,", "2024-01-02,n/a", "2024-01-02,nan", "2024-01-02,1,5", "soon,2"]
-)
+@pytest.mark.parametrize("row", ["2024-01-02,", "2024-01-02,n/a", "2024-01-02,nan", "2024-01-02,1,5", "soon,2"])
 def test_a_faulty_cell_is_refused_by_row(read, row):
     with pytest.raises(SeqfwError, match="line 3"):
         read("forecast", "a.csv", f"Date,Temp\n2024-01-01,1\n{row}\n2024-01-03,3\n2024-01-04,4\n")

@@ -7,9 +7,7 @@ import pytest
 CONTEXT = "Zoë left Paris, and Bob left Rome."
 ASKED = {"question": "Where?", "context": CONTEXT}
 ANSWERS = [{"text": "Paris", "answer_start": 9}]
-SQUAD = {
-    "data": [{"paragraphs": [{"context": CONTEXT, "qas": [{"question": "Where?", "answers": ANSWERS}]}]}]
-}
+SQUAD = {"data": [{"paragraphs": [{"context": CONTEXT, "qas": [{"question": "Where?", "answers": ANSWERS}]}]}]}
 
 
 @pytest.mark.parametrize(
@@ -38,9 +36,7 @@ def test_layouts(read, content):
     ],
 )
 def test_wrong_offsets(read, caplog, start, text, found):
-    [example] = read(
-        "qa", "a.jsonl", json.dumps(ASKED | {"answers": [{"text": text, "answer_start": start}]})
-    )
+    [example] = read("qa", "a.jsonl", json.dumps(ASKED | {"answers": [{"text": text, "answer_start": start}]}))
     assert (example["answers"], example["references"]) == (found, [text])
     assert ("left out (1 in all" in caplog.text) == (not found)
 

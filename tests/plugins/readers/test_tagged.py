@@ -85,11 +85,7 @@ def test_conllu(read):
     "spans",
     [
         {"label": [[9, 14, "L"], [2, 6, "P"]]},
-        {
-            "entities": [
-                {"start_offset": s, "end_offset": e, "label": x} for s, e, x in [(2, 5, "P"), (9, 14, "L")]
-            ]
-        },
+        {"entities": [{"start_offset": s, "end_offset": e, "label": x} for s, e, x in [(2, 5, "P"), (9, 14, "L")]]},
         {
             "spans": [{"start": 2, "end": 5, "label": "P"}, {"start": 9, "end": 14, "label": "L"}],
             "answer": "accept",

@@ -1,0 +1,34 @@
+"""Covers a sequence of any length with windows of a limited one."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from seqfw.control import Tensors, largest, recorder, scan
+
+
+def in_windows(
+    encode: Callable[[Tensor, Tensor], Tensor], x: Tensor, lengths: Tensor, size: int, margin: int = 0
+) -> Tensor:
+    """Calls `encode(x, lengths) -> [batch, steps, width]` on at most `size` steps at a time.
+
+    Neighbouring windows overlap, so that each step is taken from one that sees `margin` steps around it.
+    """
+    if not recorder.get() and x.shape[1] <= size:
+        return encode(x, lengths)
+    stride = size - 2 * margin
+    counts = (lengths + stride - 1 - 2 * margin).div(stride, rounding_mode="trunc").clamp(min=1)
+    width = largest(lengths.clamp(max=size))
+    origins = torch.arange(largest(counts), device=x.device) * stride
+    steps = torch.arange(x.shape[1], device=x.device)
+    places = (origins[:, None] + torch.arange(width, device=x.device)).clamp(max=x.shape[1] - 1)
+
+    def step(state: Tensors, window: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:
+        return (), (encode(*window),)
+
+    # One window at a time, so that memory stays that of one.
+    _, (encoded,) = scan(step, (), (x[:, places], (lengths[:, None] - origins).clamp(0, size)))
+    window = torch.minimum((steps - margin).clamp(min=0).div(stride, rounding_mode="trunc"), counts[:, None] - 1)
+    place = window * width + (steps - window * stride).clamp(max=width - 1)
+    return encoded.flatten(1, 2).gather(1, place[:, :, None].expand(-1, -1, encoded.shape[3]))

@@ -1,0 +1,3 @@
+from seqfw_plugins.heads.lm.head import LanguageModel
+
+__all__ = ["LanguageModel"]

@@ -1,0 +1,28 @@
+"""Running text, cut into lanes. A row goes on where the same row of the batch before it stopped."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqfw.data.batches import MIN_BATCHES, Rows
+from seqfw.interfaces import Batches
+from seqfw.training.options import TrainOptions
+
+
+class Lanes(Batches):
+    """A row is a position in the stream, which is read as a ring."""
+
+    def __init__(self, stream: Tensor, steps: int) -> None:
+        super().__init__(np.array([len(stream)]), self._collate)
+        self.stream, self.steps = stream[1:], steps  # the boundary at its end is the one at its start
+
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+        size = len(self.stream)
+        lanes = max(min(options.batch_size, options.batch_tokens // self.steps, size // (self.steps * MIN_BATCHES)), 1)
+        length = -(-size // lanes)
+        starts = generator.integers(size) + np.arange(lanes) * length
+        return [starts + step for step in range(0, length, self.steps)]
+
+    def _collate(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        tokens = self.stream[(torch.from_numpy(rows)[:, None] + torch.arange(self.steps + 1)) % len(self.stream)].long()
+        return tokens[:, :-1], tokens[:, 1:]

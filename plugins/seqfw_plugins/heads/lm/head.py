@@ -1,0 +1,144 @@
+"""Continues a text."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw import SeqfwError, plugin
+from seqfw.control import Tensors
+from seqfw.data import Example
+from seqfw.data.options import DataOptions
+from seqfw.data.splits import dev_size
+from seqfw.interfaces import Batches, Dataset, Head, Scores, Search, Slots, StepDecoder, Tokenizer
+from seqfw.interfaces.head import Column
+from seqfw.interfaces.step_decoder import IGNORED
+from seqfw.layers import Corpus, Vocabulary
+from seqfw.layers.recurrence import flip
+from seqfw.layers.stack import required
+from seqfw.layers.vocabulary import BOUNDARY, UNKNOWN
+from seqfw.runtime.predictor import Predictor
+from seqfw.training.run import Run, evaluating
+from seqfw_plugins.heads.generation import decoding
+from seqfw_plugins.heads.lm.batches import Lanes
+
+_VALIDATED = 25_000
+"""The dev tokens that choose the best epoch."""
+_LANE = 5000
+"""In scoring, the fewest tokens that are read with one state."""
+
+
+class LanguageModel(Head):
+    class Options(plugin.Options):
+        decoder: plugin.Part = plugin.slot("decoder", "recurrent")
+        """A decoder that goes step by step."""
+        search: plugin.Part = plugin.slot("search", "sample")
+        """Chooses the tokens."""
+        max_length: int = Field(100, ge=1)
+        """The default of the input `max_length`: how many tokens are generated."""
+        max_words: int = Field(50_000, ge=1)
+        """The commonest tokens are kept. The others are unknown."""
+        steps: int = Field(40, ge=1)
+        """In training, how many tokens a gradient flows back through. The state itself is carried on."""
+        direction: Literal["forward", "backward"] = "forward"
+        """A backward model predicts the token before, and generates the text that leads up to a prompt."""
+
+    fields = ("text",)
+    slots = {"tokenizer": "subwords"}
+    answer = "pieces"
+    max_characters = 10_000
+
+    def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
+        super().__init__(options, slots, data)
+        self.backward = options.direction == "backward"
+        self.tokenizer = required(slots, "tokenizer").create(Tokenizer, data.column("text"), True)
+        corpus = Corpus(data.column("text"), self.tokenizer)
+        self.vocabulary = Vocabulary(self, corpus, options.max_words, line_ends=True, backward=self.backward)
+        self.decoder = options.decoder.create(StepDecoder, self.vocabulary, None)
+        self.search = options.search.create(Search)
+        self.settings = {"max_length": options.max_length, **self.search.settings}
+        self.strings = {"pieces": self.vocabulary.strings}
+
+    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+        prompt = self.tokenizer(text)
+        tokens, lengths = self.opened(self.vocabulary(prompt.keys), prompt.lengths), prompt.lengths
+        state, constants = self.decoder.start(tokens, None)
+        started = self.decoder.prime(tokens, lengths, state, constants), constants
+        last = tokens.gather(1, lengths[:, None]).squeeze(1)
+        limits = max_length.expand_as(lengths)
+        made, score = self.search(decoding(self.decoder, self.vocabulary, last, started, limits, None), **settings)
+        if self.backward:
+            made, opening = made.flip(1), lengths >= 0
+        else:  # after a line end or a space of the prompt's own, no space is added
+            trailing = (text > 0) & (torch.arange(text.shape[1], device=text.device) >= prompt.ends.amax(1)[:, None])
+            opening = (last == BOUNDARY) | trailing.any(1)
+        outputs = {"pieces": self.vocabulary.pieces(made, opening), "score": score}
+        return outputs | {"truncated": (lengths > self.decoder.window).long()} if self.decoder.window else outputs
+
+    def opened(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """[batch, 1 + steps] A boundary, and then each row in the order in which this model reads."""
+        ordered = flip(tokens[:, :, None], lengths).squeeze(2) if self.backward else tokens
+        return functional.pad(ordered, (1, 0), value=BOUNDARY)
+
+    def batches(self, examples: Iterable[Example]) -> Batches:
+        return Lanes(self.vocabulary.stream(Column(examples, ("text",))), self.options.steps)
+
+    def training_step(self, batch: tuple[Tensor, Tensor], carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
+        # New text has new words. Those seen once stand in for them, half of the time.
+        once = (self.vocabulary.counts == 1) & (torch.rand(self.vocabulary.size, device=batch[0].device) < 0.5)
+        tokens, targets = (part.masked_fill(once[part], UNKNOWN) for part in batch)
+        state, constants = self.decoder.start(tokens, None)
+        loss, state = self.decoder.loss(tokens, targets, carried or state, constants)
+        return loss / targets.numel(), state
+
+    @classmethod
+    def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
+        if not isinstance(model, Run) or not isinstance(model.head, cls):
+            raise SeqfwError("An exported language model generates, and gives no perplexity. Evaluate its run folder.")
+        texts = [example["text"] for example in examples]
+        stream = model.head.vocabulary.stream(texts)
+        predictions = len(stream) - 1
+        with evaluating(model.head):
+            nats = model.head.surprise(stream, min(max(predictions // _LANE, 1), 32))
+        metrics = {
+            "perplexity": math.exp(min(nats / predictions, 700)),
+            "bits_per_character": nats / math.log(2) / (sum(map(len, texts)) + len(texts)),
+            "predictions": predictions,
+            "unknown": int((stream == UNKNOWN).sum()),
+        }
+        return Scores(metrics, lower_is_better=True)
+
+    def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        stream = self.vocabulary.stream(example["text"] for example in examples)[:_VALIDATED]
+        nats = self.surprise(stream, min(max(len(stream) // 500, 1), 32))
+        return Scores({"perplexity": math.exp(min(nats / (len(stream) - 1), 700))}, lower_is_better=True)
+
+    def surprise(self, stream: Tensor, lanes: int) -> float:
+        """The negative log probability of all its tokens but the first, read in `lanes` parts side by side."""
+        stream = stream.to(self.vocabulary.counts.device, torch.int64)
+        padding = (0, -(len(stream) - 1) % lanes)
+        tokens = functional.pad(stream[:-1], padding).view(lanes, -1)
+        targets = functional.pad(stream[1:], padding, value=IGNORED).view(lanes, -1)
+        state, constants = self.decoder.start(tokens, None)
+        total, steps = 0.0, max(512 // lanes, 16)
+        for start in range(0, tokens.shape[1], steps):
+            chunk = tokens[:, start : start + steps], targets[:, start : start + steps]
+            loss, state = self.decoder.loss(*chunk, state, constants)
+            total += float(loss)
+        return total
+
+    @classmethod
+    def split(
+        cls, examples: Iterable[Example], options: DataOptions, seed: int
+    ) -> tuple[Iterable[Example], Sequence[Example]]:
+        """The text's end is held out."""
+        lines = list(examples)
+        kept = len(lines) - dev_size(len(lines), options)
+        return lines[:kept], lines[kept:]
+
+    def facts(self) -> dict[str, Any]:
+        return {"tokens": self.vocabulary.size, "in the training text": int(self.vocabulary.counts.sum())}

@@ -1,0 +1,3 @@
+from seqfw_plugins.heads.translate.head import Translate
+
+__all__ = ["Translate"]

@@ -1,0 +1,127 @@
+"""Text to text: an encoder reads the source, and a search drives a decoder."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from seqfw import plugin
+from seqfw.control import Tensors
+from seqfw.data import Example
+from seqfw.data.batches import pack
+from seqfw.data.options import DataOptions
+from seqfw.data.splits import grouped_split
+from seqfw.interfaces import Dataset, Head, Memory, Scores, Search, Slots, StepDecoder, Tokenizer, Tokens
+from seqfw.interfaces.head import Column
+from seqfw.interfaces.step_decoder import IGNORED
+from seqfw.layers import Corpus, TextStack, Vocabulary
+from seqfw.layers.corpus import Tokenized
+from seqfw.layers.vocabulary import BOUNDARY
+from seqfw.runtime.predictor import Answer, Predictor
+from seqfw.training.step import to_device
+from seqfw_plugins.heads.generation import decoding
+from seqfw_plugins.heads.translate.batches import Batch, Pairs
+from seqfw_plugins.heads.translate.metrics import score_translations
+
+_SLACK = 10
+
+
+class Translate(Head):
+    class Options(plugin.Options):
+        target_tokenizer: plugin.Part = plugin.slot("tokenizer", "subwords")
+        """Cuts the targets into the tokens that are generated."""
+        max_words: int = Field(50_000, ge=1)
+        """The commonest target tokens are kept."""
+        decoder: plugin.Part = plugin.slot("decoder", "transformer")
+        """A decoder that goes step by step."""
+        search: plugin.Part = plugin.slot("search", "beam")
+        """Chooses the tokens."""
+        max_length: int = Field(512, ge=1)
+        """The default of the input `max_length`: the most tokens in an answer."""
+        label_smoothing: float = Field(0.1, ge=0, lt=1)
+        """The share of each target that is spread over all tokens."""
+        teacher_forcing: float = Field(1.0, ge=0, le=1)
+        """In training, the share of the decoder's inputs that are gold. The rest are its own guesses."""
+        scheduled_sampling: bool = False
+        """That share begins at 1, and falls to `teacher_forcing` as training goes on."""
+
+    fields = ("source", "target")
+    slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
+    answer = "pieces"
+    max_characters = 10_000
+    input_fields = {"text": "source"}
+
+    def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
+        super().__init__(options, slots, data)
+        self.stack = TextStack(slots, data.column("source"))
+        self.tokenizer = options.target_tokenizer.create(Tokenizer, data.column("target"), False)
+        targets = Corpus(data.column("target"), self.tokenizer)
+        self.vocabulary = Vocabulary(self, targets, options.max_words)
+        self.growth: int = self.fitted("growth", lambda: _growth(self.stack.corpus.tokenized, targets.tokenized))
+        self.decoder = options.decoder.create(StepDecoder, self.vocabulary, self.stack.size)
+        self.search = options.search.create(Search)
+        self.settings = {"max_length": options.max_length, **self.search.settings}
+        self.strings = {"pieces": self.vocabulary.strings}
+
+    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+        source = self.stack.tokenizer(text)
+        # A row's limit comes from its own source, so its batch mates cannot change its answer.
+        limits = torch.minimum(source.lengths * self.growth + _SLACK, max_length) * (source.lengths > 0)
+        first = torch.full_like(limits, BOUNDARY)
+        search = decoding(self.decoder, self.vocabulary, first, self._start(source), limits, BOUNDARY)
+        tokens, score = self.search(search, **settings)
+        truncated = ((tokens == BOUNDARY).sum(1) == 0) & (source.lengths > 0)
+        return {"pieces": self.vocabulary.pieces(tokens, first > 0), "score": score, "truncated": truncated.long()}
+
+    def _start(self, source: Tokens) -> tuple[Tensors, Tensors]:
+        states = self.stack(source)
+        return self.decoder.start(states, Memory(states, source.mask, self.stack.last(states, source.lengths)))
+
+    def batches(self, examples: Iterable[Example]) -> Pairs:
+        targets = Tokenized.of(list(Column(examples, ("target",))), self.tokenizer)
+        return Pairs(self.stack.tokenize_all(Column(examples, ("source",))), self.vocabulary.encode(targets))
+
+    def training_step(self, batch: Batch, carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
+        source, tokens, targets = batch
+        state, constants = self._start(source)
+        if own := (1 - self.options.teacher_forcing) * (progress if self.options.scheduled_sampling else 1):
+            # The guesses come from a first pass over the gold tokens, so that both passes stay parallel.
+            with torch.no_grad():
+                guesses = self.decoder.unroll(tokens, state, constants)[0].argmax(2).roll(1, 1)
+            guesses[:, 0] = BOUNDARY
+            tokens = torch.where(torch.rand(tokens.shape, device=tokens.device) < own, guesses, tokens)
+        loss, _ = self.decoder.loss(tokens, targets, state, constants, self.options.label_smoothing)
+        return loss / (targets != IGNORED).sum(), ()
+
+    def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        pairs, total = self.batches(examples), 0.0
+        for rows in pack(np.argsort(pairs.lengths), pairs.lengths, 256, 2048):
+            source, tokens, targets = to_device(pairs.collate(rows), self.vocabulary.counts.device)
+            total += float(self.decoder.loss(tokens, targets, *self._start(source))[0])
+        perplexity = math.exp(min(total / pairs.weight(np.arange(len(examples))), 700))
+        return Scores({"perplexity": perplexity}, lower_is_better=True)
+
+    @classmethod
+    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return score_translations([example["target"] for example in examples], [answer["text"] for answer in answers])
+
+    @classmethod
+    def split(
+        cls, examples: Iterable[Example], options: DataOptions, seed: int
+    ) -> tuple[Iterable[Example], Sequence[Example]]:
+        # Decoding is slow, and a thousand pairs are enough to choose an epoch.
+        fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
+        return grouped_split(list(examples), fewer, seed, lambda example: example["source"])
+
+    def facts(self) -> dict[str, Any]:
+        return {"target tokens": self.vocabulary.size}
+
+
+def _growth(sources: Tokenized, targets: Tokenized) -> int:
+    """How many times as long as its source an answer may be, besides some slack."""
+    ratios = (targets.lengths - _SLACK / 2) / np.maximum(sources.lengths, 1)
+    return max(math.ceil(np.quantile(ratios, 0.999)), 2)
