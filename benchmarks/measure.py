@@ -68,16 +68,22 @@ def seqfw_command(*words: Any) -> Cost:
     return command(sys.executable, "-m", "seqfw", *words)
 
 
-def trained(given: argparse.Namespace, name: str, recipe: str, *words: Any) -> tuple[Path, Cost]:
-    """Builds, trains and exports, unless that was done. Returns the file, and the cost of the first two."""
-    run, file, note = given.work / name, given.work / f"{name}.onnx", given.work / f"{name}.cost"
+def trained_run(given: argparse.Namespace, name: str, recipe: str, *words: Any) -> tuple[Path, Cost]:
+    """Builds and trains, unless that was done. Returns the run, and what it cost."""
+    run, note = given.work / name, given.work / f"{name}.cost"
     if not note.exists():
         cost = seqfw_command("train", recipe, *words, "-o", run, "--overwrite", "--threads", given.threads)
         note.write_text(f"{cost.seconds} {cost.megabytes}")
-        file.unlink(missing_ok=True)
-    if not file.exists():
+        (given.work / f"{name}.onnx").unlink(missing_ok=True)
+    return run, Cost(*map(float, note.read_text().split()))
+
+
+def trained(given: argparse.Namespace, name: str, recipe: str, *words: Any) -> tuple[Path, Cost]:
+    """As `trained_run`, and returns the exported file in place of the run."""
+    run, cost = trained_run(given, name, recipe, *words)
+    if not (file := given.work / f"{name}.onnx").exists():
         seqfw_command("export", run, "-o", file, "--threads", 1)
-    return file, Cost(*map(float, note.read_text().split()))
+    return file, cost
 
 
 def stock_session(file: Path) -> Callable[..., Any]:

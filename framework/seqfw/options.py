@@ -14,7 +14,7 @@ from pydantic_core import core_schema
 from seqfw.errors import SeqfwError
 
 if TYPE_CHECKING:
-    from seqfw.registry import Entry
+    from seqfw.registry import Entry, Registry
 
 T = TypeVar("T")
 
@@ -41,6 +41,7 @@ class Part:
     options: Options
     place: str
     """Where it stands in the spec, such as `encoder.cell`."""
+    registry: Registry = field(compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"the {self.entry.kind} '{self.entry.name}'"

@@ -1,6 +1,18 @@
-"""What a plugin needs in order to register. Importing it does not import torch."""
+"""What a plugin needs in order to register, and to declare options. Importing it does not import torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from seqfw.hookspecs import Registration, hookimpl
-from seqfw.options import Options, Part, slot
 
 __all__ = ["Options", "Part", "Registration", "hookimpl", "slot"]
+
+if TYPE_CHECKING:
+    from seqfw.options import Options, Part, slot
+else:
+
+    def __getattr__(name: str) -> Any:
+        """pydantic takes as long to import as all else that `seqfw --help` needs."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("seqfw.options"), name)

@@ -43,9 +43,17 @@ class Scores:
         return {**self.metrics, **self.tables}
 
 
+def split_words(text: str) -> list[str]:
+    """Runs between spaces, with each Chinese or Japanese character by itself."""
+    return _WORD.findall(text)
+
+
 def count_words(text: str) -> int:
-    """Runs between spaces, with each Chinese or Japanese character counted by itself."""
-    return len(_WORD.findall(text))
+    return len(split_words(text))
+
+
+def most_confident(mistakes: list[Row]) -> list[Row]:
+    return sorted(mistakes, key=lambda row: -row["score"])[:_MISTAKES]
 
 
 def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
@@ -72,7 +80,7 @@ def confusion_tables(
     return {
         "by_label": by_label,
         "confusions": [{"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b],
-        "mistakes": sorted(mistakes, key=lambda row: -row["score"])[:_MISTAKES],
+        "mistakes": most_confident(mistakes),
     }
 
 

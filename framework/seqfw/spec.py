@@ -217,7 +217,7 @@ def _part(kind: str, value: Any, default: Any, place: str, registry: Registry) -
     if not isinstance(getattr(cls, "Options", None), type):
         raise SeqfwError(f"{place}.type: the {kind} '{name}' of the plugin {entry.package} is not a component.")
     table = {k: v for k, v in table.items() if k in cls.Options.model_fields or k not in inherited}
-    return Part(entry, cls, _options(cls.Options, table, place, registry), place)
+    return Part(entry, cls, _options(cls.Options, table, place, registry), place, registry)
 
 
 def _options(cls: type[T], table: Table, place: str, registry: Registry, also: tuple[str, ...] = ()) -> T:

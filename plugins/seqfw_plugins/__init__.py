@@ -30,6 +30,8 @@ _COMPONENTS = {
         "embedding": ("embedding:Embedding", "A learnt vector for each word"),
         "pairs": ("pairs:Pairs", "A learnt vector for each token together with the next"),
         "char-cnn": ("char_cnn:CharCnn", "A vector for each token, from its spelling"),
+        "contextual": ("contextual:Contextual", "The states of your own language models, as ELMo and GPT use them"),
+        "pretrained": ("pretrained:Pretrained", "A BERT-family encoder, with its WordPiece tokenizer"),
         "concat": ("concat:Concat", "Several representations side by side"),
     },
     "cell": {
@@ -47,11 +49,14 @@ _COMPONENTS = {
         "tag": ("tag:Tag", "Named entities, or words and their parts of speech"),
         "translate": ("translate:Translate", "Text to text"),
         "lm": ("lm:LanguageModel", "Continues a text"),
+        "qa": ("qa:Qa", "Finds a question's answer in a passage"),
+        "vectors": ("vectors:Vectors", "Word vectors from raw text"),
         "forecast": ("forecast:Forecast", "Continues a series of numbers"),
     },
     "decoder": {
         "softmax": ("softmax:Softmax", "Tags: each token by itself"),
         "crf": ("crf:Crf", "Tags: a linear-chain CRF, decoded by Viterbi"),
+        "span": ("span:Span", "Spans: a start and an end score for each token"),
         "recurrent": ("recurrent:Recurrent", "Step by step: any cell, with or without attention"),
         "transformer": ("transformer:Transformer", "Step by step: causal self-attention, with a cache"),
         "ngram": ("ngram:Ngram", "Step by step: counts with modified Kneser-Ney smoothing"),
@@ -59,6 +64,11 @@ _COMPONENTS = {
     "attention": {
         "additive": ("additive:Additive", "Bahdanau's: a small network scores each state"),
         "multiplicative": ("multiplicative:Multiplicative", "Luong's: a bilinear score"),
+    },
+    "objective": {
+        "cbow": ("cbow:Cbow", "A window predicts its word"),
+        "skipgram": ("skipgram:SkipGram", "A word predicts its window"),
+        "glove": ("glove:Glove", "Fits the logarithms of co-occurrence counts"),
     },
     "search": {
         "greedy": ("greedy:Greedy", "The likeliest token at each step"),
@@ -70,11 +80,13 @@ _COMPONENTS = {
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
-    return [
+    components = [
         Registration(kind, name, f"{__name__}.{kind}{'es' if kind == 'search' else 's'}.{target}", summary)
-        for kind, components in _COMPONENTS.items()
-        for name, (target, summary) in components.items()
+        for kind, named in _COMPONENTS.items()
+        for name, (target, summary) in named.items()
     ]
+    vectors = Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors.")
+    return [*components, vectors]
 
 
 @hookimpl

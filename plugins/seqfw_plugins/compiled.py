@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -12,3 +15,27 @@ def kernel(function: F) -> F:
     """Free of the GIL, so that a thread pool can drive it. Not cached, so that a read-only install works."""
     compiled: F = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
     return compiled
+
+
+def lean_kernel(function: F) -> F:
+    """A kernel that allocates nothing, which spares it counting references to each row that it touches."""
+    compiled: F = numba.njit(nogil=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)(function)
+    return compiled
+
+
+@lean_kernel
+def prefetch(matrix: Any, row: int, width: int) -> None:
+    """Asks the processor for a float32 row that will soon be written. Rows lie all over memory."""
+    for column in range(0, width + 15, 16):
+        _prefetch(matrix.ctypes.data + row * matrix.strides[0] + 4 * min(column, width - 1))
+
+
+@intrinsic  # type: ignore[untyped-decorator, unused-ignore]
+def _prefetch(typing: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), number(1), number(3), number(1)])
+
+    return numba.void(numba.int64), generate

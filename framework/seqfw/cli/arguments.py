@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,11 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
+
+
+def utf8(argument: str) -> str:
+    """An argument's bytes as UTF-8, whatever the locale."""
+    return os.fsencode(argument).decode("utf-8", "surrogateescape")
 
 
 def _remember_plugins(ctx: click.Context, parameter: click.Parameter, files: tuple[Path, ...]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ import click
 
 from seqfw import api
 from seqfw.cli.answers import render
-from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option
+from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, utf8
 from seqfw.errors import SeqfwError
 from seqfw.hardware import Device
 
@@ -61,11 +60,11 @@ def command(
     arrays = predictor.check_settings({name: value for name, value in settings.items() if value is not None})
 
     def inputs() -> Iterator[tuple[Any, str]]:
-        for number, text in enumerate(map(_argument, texts), 1):
+        for number, text in enumerate(map(utf8, texts), 1):
             is_series = predictor.description.inputs[0].columns
             yield text.replace(",", " ").split() if is_series else text, f"Text {number}"
         for text in question:
-            yield {"question": _argument(text), "context": _argument(context or "")}, "The question"
+            yield {"question": utf8(text), "context": utf8(context or "")}, "The question"
         if file:
             yield from _read(file, encoding, predictor.description)
 
@@ -78,11 +77,6 @@ def command(
         else:
             lines = [render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)]
         click.echo("\n".join(lines))
-
-
-def _argument(text: str) -> str:
-    """An argument's bytes as UTF-8, whatever the locale."""
-    return os.fsencode(text).decode("utf-8", "surrogateescape")
 
 
 def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, str]]:

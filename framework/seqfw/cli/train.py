@@ -47,6 +47,9 @@ def command(
     if output:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
             raise click.UsageError("Under torchrun, build the run first, and then give its folder alone.")
+        from seqfw.training.devices import set_up
+
+        set_up("cpu", threads)
         print_summary(api.build_and_describe(target, train, dev, output, overrides, overwrite, plugin_files()))
         click.echo()
         overrides = {}

@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -46,10 +46,9 @@ class Source:
     def is_workbook(self, index: int = 0) -> bool:
         return self.suffix(index) in (".xlsx", ".xlsm", ".xls", ".ods")
 
-    def content(self, index: int = 0) -> bytes:
-        """The whole file, unzipped."""
-        with self._open(index, keep=True) as stream:
-            return stream.read()
+    def binary(self, index: int = 0) -> AbstractContextManager[IO[bytes]]:
+        """Opens the file, unzipped."""
+        return self._open(index, keep=True)
 
     def lines(self, index: int = 0) -> Iterator[str]:
         """Streams the lines without their ends. Only LF and CRLF end a line."""

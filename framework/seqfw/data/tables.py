@@ -135,8 +135,10 @@ def _tidy(rows: Iterable[Row]) -> Iterator[Row]:
 def _best_sheet(source: Source, wanted: set[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    with source.binary() as stream:
+        content = stream.read()
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(source.content()))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise source.error(f"this is not a readable workbook ({error}). Save it again, or as CSV.") from None

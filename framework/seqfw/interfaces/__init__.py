@@ -7,16 +7,20 @@ from seqfw.interfaces.component import Component
 from seqfw.interfaces.encoder import Encoder
 from seqfw.interfaces.exporter import Exporter
 from seqfw.interfaces.head import Dataset, Head, Slots
+from seqfw.interfaces.objective import Objective, Stream
 from seqfw.interfaces.reader import Reader
 from seqfw.interfaces.representation import Representation, Sparse
 from seqfw.interfaces.search import Decoding, Search
+from seqfw.interfaces.span_decoder import SpanDecoder
 from seqfw.interfaces.step_decoder import Memory, StepDecoder
 from seqfw.interfaces.tag_decoder import Grammar, TagDecoder
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.runtime.description import Input
+from seqfw.runtime.predictor import Answer, Predictor
 from seqfw.scores import Scores
 
 __all__ = [
+    "Answer",
     "Attention",
     "AttentionWeights",
     "Batches",
@@ -31,13 +35,17 @@ __all__ = [
     "Head",
     "Input",
     "Memory",
+    "Objective",
+    "Predictor",
     "Reader",
     "Representation",
     "Scores",
     "Search",
     "Slots",
+    "SpanDecoder",
     "Sparse",
     "StepDecoder",
+    "Stream",
     "TagDecoder",
     "Tokenizer",
     "Tokens",

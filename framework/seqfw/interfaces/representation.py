@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from torch import Tensor
 
+from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.options import Options, Part
@@ -22,6 +23,13 @@ class Sparse(NamedTuple):
     values: Tensor
 
 
+class TrainedOutput(NamedTuple):
+    labels: list[str]
+    weight: Tensor
+    """[labels, size]"""
+    bias: Tensor
+
+
 class Representation(Component, ABC):
     """Tokens → a vector for each token, or one for each text.
 
@@ -32,6 +40,8 @@ class Representation(Component, ABC):
     """The vectors' width. Set it in `__init__`."""
     per_token: bool = True
     sparse: bool = False
+    first_window: int = 0
+    """If it offers `given`: the most tokens that it reads of the first text."""
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options)
@@ -39,6 +49,19 @@ class Representation(Component, ABC):
     @abstractmethod
     def forward(self, tokens: Tokens) -> Tensor | Sparse:
         """[batch, tokens, size], or [batch, size] unless `per_token`; a `Sparse` if `sparse`."""
+
+    def given(self, first: Tokens, tokens: Tokens) -> Tensor:
+        """The vectors of `tokens`, read together with another text, such as a question."""
+        raise NotImplementedError
+
+    def trained_output(self, task: str) -> TrainedOutput:
+        """The last layer that it came with for a head, which a run with no training data adopts."""
+        raise SeqfwError(f"{self.title} comes with no output layer, so it needs training data. Give --train FILE.")
+
+    @classmethod
+    def comes_trained(cls, part: Part) -> bool:
+        """Whether `trained_output` is worth asking."""
+        return False
 
     @classmethod
     def own_tokenizer(cls, part: Part) -> Tokenizer | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from seqfw.control import largest
 from seqfw.interfaces.component import Component
 from seqfw.options import Options
 
@@ -31,6 +32,13 @@ class Tokens(NamedTuple):
     def mask(self) -> Tensor:
         """[batch, tokens] True at real tokens."""
         return self.ends > 0
+
+    def head(self, count: int) -> "Tokens":
+        """The first `count` tokens of each text."""
+        lengths = self.lengths.clamp(max=count)
+        kept = torch.arange(largest(lengths), device=lengths.device)
+        keys, starts, ends = (part.index_select(1, kept) for part in (self.keys, self.starts, self.ends))
+        return self._replace(keys=keys, starts=starts, ends=ends, lengths=lengths)
 
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:

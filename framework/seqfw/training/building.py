@@ -51,6 +51,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Built:
+    spec: Spec
     head: Head
     surveys: dict[str, Survey]
     held_out: bool
@@ -96,7 +97,7 @@ def _fill(folder: RunFolder, spec: Spec, data: Dataset) -> Built:
     storage.save(folder.weights, head.state_dict())
     write_json(folder.samples, (surveys["dev"].samples + surveys["train"].samples)[:SAMPLES])
     files.write(folder.spec, tomlkit.dumps(spec.table()))
-    return Built(head, surveys, data.held_out)
+    return Built(spec, head, surveys, data.held_out)
 
 
 def _excerpt(value: Any, limit: int) -> Any:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
-from seqfw.interfaces.component import Fitted, fitting
+from seqfw.interfaces.component import Component, Fitted, fitting
 from seqfw.interfaces.head import Dataset, Head
 from seqfw.layers.unicode import Alphabet
 from seqfw.registry import Registry
@@ -35,6 +35,22 @@ def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
             return spec.head.create(Head, spec.slots, data).eval()
     finally:
         fitting.reset(token)
+
+
+def copy_of_run(owner: Component, name: str, path: Path) -> tuple[Head, str]:
+    """Another run's model, for a part of `owner`, and its alphabet. The new run keeps both, and needs `path` no more."""
+    assert owner.part
+    source = Run(path, owner.part.registry) if owner.building else None
+
+    def keep() -> dict[str, Any]:
+        assert source
+        source.require_trained()
+        return {"spec": source.manifest.spec, "fitted": storage.load(source.folder.fitted)}
+
+    kept = owner.fitted(name, keep)
+    fitted = Fitted(kept["fitted"], building=False)
+    head = source.head if source else assemble(load_spec(kept["spec"], {}, owner.part.registry), Dataset(), fitted)
+    return head, "".join(map(chr, fitted.values["alphabet"].tolist()))
 
 
 class Run(Predictor):

@@ -1,20 +1,24 @@
 """A learnt vector for each word."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional
 
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
 from seqfw.layers import Corpus, Dropout, Lookup
+from seqfw_plugins.representations.word_vectors import fit_vectors
 
 
 class Embedding(Representation):
     class Options(plugin.Options):
         dim: int = Field(100, ge=1)
-        """The vectors' width."""
+        """The vectors' width, unless `vectors` gives it."""
         min_count: int = Field(1, ge=1)
         """Rarer words share the unknown word's vector."""
         max_words: int = Field(100_000, ge=1)
@@ -25,31 +29,50 @@ class Embedding(Representation):
         """On the vectors."""
         scale: float = Field(0.1, gt=0)
         """The standard deviation of the first weights."""
+        vectors: Path | None = None
+        """Start from a `vectors` run, or a word2vec, GloVe or fastText .vec file. The run keeps a copy."""
+        frozen: bool = False
+        """Leave `vectors` as they are."""
+        extra_words: int = Field(50_000, ge=0)
+        """How many words of `vectors` are kept besides those of the training data."""
 
     forgetting: Tensor
+    ready: Tensor | None
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
+        if options.frozen and not options.vectors:
+            raise SeqfwError(f"{self.title} is frozen, so it needs `vectors`.")
 
-        def count() -> dict[str, Tensor]:
+        def count() -> dict[str, Any]:
             words = corpus.words(options.min_count, options.max_words)
-            return {"keys": words.keys, "counts": words.counts}
+            ready = fit_vectors(options.vectors, words, corpus, options.extra_words) if options.vectors else {}
+            return {"keys": words.keys, "counts": words.counts} | ready
 
-        words = self.fitted("words", count)
-        self.size = options.dim
-        self.lookup = Lookup(words["keys"])
-        self.table = nn.Embedding(self.lookup.size, self.size)
-        nn.init.normal_(self.table.weight, std=options.scale)
-        counts = torch.cat([torch.ones(1), words["counts"]])
+        self.words = self.fitted("words", count)
+        self.lookup = Lookup(self.words["keys"])
+        self.register_buffer("ready", self.words.get("vectors"), persistent=False)
+        self.size = options.dim if self.ready is None else self.ready.shape[1]
+        # Over ready vectors, the table learns a correction. So weight decay leads back to them, and a word that
+        # is taken for unknown looks as those do that the training data lacks.
+        counts = torch.cat([torch.ones(1), self.words["counts"]])[: 1 if options.frozen else None]
+        self.table = nn.Embedding(len(counts), self.size).requires_grad_(not options.frozen)
+        nn.init.normal_(self.table.weight, std=options.scale if self.ready is None else 0)
         self.register_buffer("forgetting", options.unknown / (options.unknown + counts), persistent=False)
         self.dropout = Dropout(options.dropout)
 
     def forward(self, tokens: Tokens) -> Tensor:
         index = self.lookup(tokens.keys)
+        learnt = index if self.ready is None else index * (index < len(self.forgetting))
         if self.training and self.options.unknown:
-            index = index * (torch.rand(index.shape, device=index.device) >= self.forgetting[index])
-        vectors: Tensor = self.dropout(self.table(index))
+            learnt = learnt * (torch.rand(index.shape, device=index.device) >= self.forgetting[learnt])
+        vectors: Tensor = self.table(learnt)
+        vectors = self.dropout(vectors if self.ready is None else vectors + functional.embedding(index, self.ready))
         return vectors
 
     def facts(self) -> dict[str, Any]:
-        return {"words": self.lookup.size - 1}
+        covered = {"the vectors cover": self.words["coverage"]} if self.ready is not None else {}
+        return {"words": self.lookup.size - 1} | covered
+
+    def characters(self) -> Iterable[str]:
+        return [self.words.get("characters", "")]

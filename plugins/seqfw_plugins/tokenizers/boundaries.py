@@ -1,6 +1,5 @@
 """What the tokenizers share: classify each character, and compare neighbours."""
 
-from abc import abstractmethod
 from collections.abc import Iterable
 
 import numpy as np
@@ -30,7 +29,7 @@ class BoundaryTokenizer(Tokenizer):
     def __init__(self, options: Options, texts: Iterable[str], line_ends: bool) -> None:
         super().__init__(options, texts, line_ends)
         # Stored with the run, so that a later version of Unicode does not move its tokens.
-        self.table = CodePointTable(self.fitted("table", lambda: self._table(line_ends)))
+        self.table = CodePointTable(self.fitted("table", lambda: self.tables(line_ends)))
         pairs = [(before, after) for before in Kind for after in Kind]
         opens = [after != Kind.SPACE and not _continues(before, after) for before, after in pairs]
         closes = [before != Kind.SPACE and not _continues(before, after) for before, after in pairs]
@@ -38,9 +37,9 @@ class BoundaryTokenizer(Tokenizer):
         self.register_buffer("closes", torch.tensor(closes).long(), persistent=False)
         self.register_buffer("powers", torch.tensor(POWERS), persistent=False)
 
-    @abstractmethod
     def classify(self, unicode: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """This tokenizer's `Kind` of each code point, given Unicode's."""
+        return unicode
 
     def forward(self, characters: Tensor) -> Tokens:
         kind, change = self.table(characters, "kind", "change")
@@ -68,7 +67,8 @@ class BoundaryTokenizer(Tokenizer):
         keys = empty.scatter_add(1, number * (position < ends.gather(1, number)), terms)
         return Tokens(characters, folded, keys[:, 1:], starts[:, 1:], ends[:, 1:], lengths)
 
-    def _table(self, line_ends: bool) -> dict[str, Tensor]:
+    def tables(self, line_ends: bool) -> dict[str, Tensor]:
+        """The columns of `table`."""
         kind = self.classify(kinds().copy())
         if line_ends:
             kind[ord("\n")] = Kind.LINE_END

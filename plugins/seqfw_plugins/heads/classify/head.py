@@ -18,6 +18,7 @@ from seqfw.data.splits import shuffled_split
 from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, Tokens
 from seqfw.interfaces.head import Column
 from seqfw.layers import Dropout, TextStack, affine
+from seqfw.layers.stack import adopt, needs_training
 from seqfw.runtime.predictor import Answer
 from seqfw.training.session import Session
 from seqfw_plugins.heads.classify.metrics import score_labels
@@ -40,14 +41,16 @@ class Classify(Head):
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
-        self.counts: dict[str, int] = dict(self.fitted("labels", lambda: _count_labels(data)))
-        self.labels = list(self.counts)
-        self.strings = {"label": self.labels}
         learnt = [*data.train, *data.dev] if options.solver == "svm" and data.held_out else data.train
         # The mean of sparse vectors can be taken after the affine map, so they need no dense form.
         per_text = not getattr(slots["representation"] and slots["representation"].cls, "per_token", True)
         sparse = per_text or options.solver == "svm" or options.pooling == "mean"
         self.stack = TextStack(slots, Column(learnt, ("text",)), per_text=True, sparse=sparse)
+        ready = self.stack.representation.trained_output("classify") if self.building and not data.train else None
+        counts = self.fitted("labels", lambda: [(label, 0) for label in ready.labels] if ready else _count_labels(data))
+        self.counts: dict[str, int] = dict(counts)
+        self.labels = list(self.counts)
+        self.strings = {"label": self.labels}
         if options.solver == "svm" and (self.stack.per_token or not self.stack.sparse):
             raise SeqfwError(
                 f"head.solver=svm needs one sparse vector for a text, which {slots['representation']} does not "
@@ -58,6 +61,12 @@ class Classify(Head):
         self.attention = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1, False)) if attends else None
         self.dropout = Dropout(options.dropout)
         self.output = affine(size, len(self.labels), self.stack.sparse)
+        if ready:
+            adopt(self.output, ready)
+
+    @classmethod
+    def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
+        return needs_training(slots)
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         scores = self.logits(self.stack.tokenizer(text)).softmax(1)

@@ -16,6 +16,7 @@ from seqfw.data import Example
 from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, TagDecoder, Tokens
 from seqfw.interfaces.head import Column
 from seqfw.layers import Dropout, TextStack
+from seqfw.layers.stack import adopt, needs_training
 from seqfw.runtime.predictor import Answer, Predictor
 from seqfw_plugins.heads.tag.batches import JoinedBatches
 from seqfw_plugins.heads.tag.metrics import score_entities, score_words
@@ -40,7 +41,8 @@ class Tag(Head):
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         self.stack = TextStack(slots, data.column("text"))
-        self.survey = self.fitted("tags", lambda: self._survey(list(data.train)))
+        ready = self.stack.representation.trained_output("tag") if self.building and not data.train else None
+        self.survey = self.fitted("tags", lambda: _adopted(ready.labels) if ready else self._survey(list(data.train)))
         names = self.survey["names"]
         self.words: bool = self.survey["words"]
         # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
@@ -54,6 +56,12 @@ class Tag(Head):
         self.register_buffer("begins", begins.long(), persistent=False)
         self.dropout = Dropout(options.dropout)
         self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
+        if ready:
+            adopt(self.decoder, ready)
+
+    @classmethod
+    def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
+        return needs_training(slots)
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.stack.tokenizer(text)
@@ -96,6 +104,8 @@ class Tag(Head):
         return scores
 
     def facts(self) -> dict[str, Any]:
+        if not self.survey["counts"]:
+            return {"labels": ", ".join(self.labels)}
         unit = "words" if self.words else "entities"
         counts = ", ".join(f"{label} ({count:,})" for label, count in self.survey["counts"][:20])
         return {unit: counts, f"{unit} that cut one of our tokens": self.survey["cut"]}
@@ -110,6 +120,14 @@ class Tag(Head):
             names = [name for name in names if name in used or name.startswith("S-")]
         counts = Counter(label for example in examples for *_, label in example["spans"])
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
+
+
+def _adopted(labels: list[str]) -> dict[str, Any]:
+    """A checkpoint's labels, in place of a survey of the training data."""
+    prefixes = {"B-": "B-", "I-": "I-", "E-": "E-", "S-": "S-", "M-": "I-", "L-": "E-", "U-": "S-"}
+    words = not all(label == "O" or label[:2] in prefixes for label in labels)
+    names = [f"S-{label}" if words else prefixes.get(label[:2], label[:2]) + label[2:] for label in labels]
+    return {"names": names, "words": words, "cut": 0, "counts": []}
 
 
 def _are_words(examples: Sequence[Example]) -> bool:

@@ -48,12 +48,13 @@ def carry_over(examples: Sequence[Example], texts: Tokenized) -> Tagging:
 
 
 def grammar(names: Sequence[str]) -> Grammar:
-    """After B or I comes I or E of the same label, and those come after nothing else."""
+    """After B or I comes I or E of the same label, and those come after nothing else. In BIO, with no E, any tag may end."""
     unfinished = torch.tensor([name[:2] in ("B-", "I-") for name in names])
     continuing = torch.tensor([name[:2] in ("I-", "E-") for name in names])
     alike = torch.tensor([[a[2:] == b[2:] for b in names] for a in names])
-    follows = torch.where(unfinished[:, None], continuing & alike, ~continuing)
-    return Grammar(follows, ~continuing, ~unfinished)
+    closing = ~unfinished | all(name[:2] != "E-" for name in names)
+    follows = (unfinished[:, None] & continuing & alike) | (closing[:, None] & ~continuing)
+    return Grammar(follows, ~continuing, closing)
 
 
 def as_bio(name: str) -> str:

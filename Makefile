@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow test-embed test-install lint docs
+
+demo: .venv/installed
+	$(BIN)/seqfw train classify --train examples/reviews/reviews.csv -o runs/demo --overwrite
+	$(BIN)/seqfw export runs/demo -o demo.onnx
+	$(BIN)/seqfw predict demo.onnx "A warm and funny film" "这部电影太无聊了"
+
+test: .venv/installed
+	$(BIN)/pytest -n 2
+
+test-slow: .venv/installed
+	$(BIN)/pytest -n 2 -m slow
+
+test-embed: .venv/installed
+	$(BIN)/pytest -n 2 -m embed
+
+test-install: .venv/installed
+	$(BIN)/pytest -n 2 -m install
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/components.py > docs/components.md
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@

@@ -1,0 +1,3 @@
+from seqfw_plugins.heads.vectors.head import Vectors
+
+__all__ = ["Vectors"]

@@ -1,0 +1,46 @@
+"""Fits ready-made word vectors to a model's tokens."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from seqfw import SeqfwError
+from seqfw.layers import Corpus
+from seqfw.layers.corpus import Tokenized, Words
+from seqfw.layers.hashing import word_keys
+from seqfw_plugins.vectors.formats import read_entries
+
+
+def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[str, Any]:
+    """The vectors of the training `words`, and then of the file's first `extra` others.
+
+    A word that the file lacks takes the vector of its lower case, or else zeros.
+    """
+    wanted = {*words.spellings, *map(str.lower, words.spellings)}
+    entries = [
+        (word, vector)
+        for number, (word, vector) in enumerate(read_entries(path))
+        if number < extra + len(wanted) or word in wanted or word.lower() in wanted
+    ]
+    spellings = [word or " " for word, _ in entries]
+    # The tokenizer may fold a word's case. One that it would split is a marked piece, or is never met.
+    tokens = Tokenized.of(spellings, corpus.tokenizer).keys
+    keys = word_keys(spellings).numpy()
+    keys[tokens.lengths == 1] = tokens.values[tokens.offsets[:-1][tokens.lengths == 1]]
+    row_of = {key: row for row, key in reversed(list(enumerate(keys.tolist())))}
+    lowered = word_keys([word.lower() for word in words.spellings]).tolist() if words.spellings else []
+    rows = [row_of.get(key, row_of.get(lower, -1)) for key, lower in zip(words.keys.tolist(), lowered, strict=True)]
+    covered = torch.tensor(rows) >= 0
+    if not covered.any():
+        raise SeqfwError(f"{path} has a vector for no word of the training data. Is it of the same language?")
+    known = set(words.keys.tolist())
+    others = sorted(row for key, row in row_of.items() if key not in known)[:extra]
+    table = np.stack([*(vector for _, vector in entries), np.zeros_like(entries[0][1])])
+    return {
+        "keys": torch.cat([words.keys, torch.from_numpy(keys[others])]),
+        "vectors": torch.from_numpy(table[[-1, *rows, *others]]),
+        "characters": "".join(sorted({c for row in others for c in spellings[row]})),
+        "coverage": f"{covered.float().mean():.1%} of words, {words.counts[covered].sum() / words.counts.sum():.1%} of tokens",
+    }
