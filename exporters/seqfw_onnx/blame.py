@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
+from seqfw.agreement import TOLERANCE
 from seqfw.control import Tensors
 from seqfw.interfaces import Component
 from seqfw.runtime.answers import Row
@@ -18,23 +19,9 @@ from seqfw.runtime.devices import open_session
 from seqfw.training.run import Run
 from seqfw_onnx import tidying
 from seqfw_onnx.tracing import trace
-from seqfw_onnx.verification import TOLERANCE
-
 Call = tuple[Any, Any]
 
 MAX_CALLS = 40
-
-
-def raised_in(error: BaseException) -> tuple[Component, str] | None:
-    """The innermost component that was running when `error` was raised, and its line of code."""
-    found = None
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if isinstance(owner := frame.f_locals.get("self"), Component) and "torch" not in frame.f_globals[
-            "__name__"
-        ].split("."):
-            found = owner, f"{frame.f_code.co_filename}, line {line}"
-    cause = error.__cause__ or error.__context__
-    return found or (raised_in(cause) if cause else None)
 
 
 def culprit(run: Run, traced: list[Row], failed: list[Row]) -> str:

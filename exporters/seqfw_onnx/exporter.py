@@ -9,17 +9,21 @@ import onnx_ir as ir
 from torch import Tensor, nn
 
 from seqfw import files, plugin
+from seqfw.agreement import probes
+from seqfw.faults import cell_fault, raised_in
 from seqfw.control import Tensors
 from seqfw.errors import SeqfwError
 from seqfw.hardware import Device
-from seqfw.interfaces import Exporter
+from seqfw.interfaces import Cell, Exporter
 from seqfw.runtime.answers import Row
 from seqfw.runtime.file import OnnxModel, metadata_of
 from seqfw.training.run import Run
 from seqfw_onnx import blame, tidying
 from seqfw_onnx.edges import add_edges
 from seqfw_onnx.tracing import trace
-from seqfw_onnx.verification import Disagreement, probes, verify
+from seqfw_onnx.quantising import quantise
+from seqfw_onnx.shrinking import judge
+from seqfw_onnx.verification import Disagreement, verify
 
 PROTOBUF_LIMIT = 2**31 - 2**24
 
@@ -35,10 +39,15 @@ class OnnxExporter(Exporter):
         """`codepoints` writes a file with no strings in it, which uses standard operators alone."""
         int8: bool = False
         """Stores the weights in 8 bits."""
+        dev: list[Path] = []
+        """Data that scores an int8 file. By default, the run's own dev data."""
         device: Device = "auto"
         """With `cuda`, the file is verified on the GPU as well as on the CPU."""
 
     def export(self, run: Run, path: Path) -> dict[str, Any]:
+        for cell in run.head.modules():
+            if isinstance(cell, Cell) and (fault := cell_fault(cell)):
+                raise SeqfwError(f"The export is refused, because {cell.title} {fault} No file was written.")
         traced = _traced_rows(run)
         with files.replacing(path) as draft:
             try:
@@ -58,6 +67,12 @@ class OnnxExporter(Exporter):
             except Disagreement as found:
                 name = blame.culprit(run, traced, found.rows or traced)
                 raise SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}") from found
+            if self.options.int8:
+                facts["bytes before int8"] = draft.stat().st_size
+                quantise(model)
+                tidying.finish(model)
+                _save(model, draft)
+                facts |= judge(run, file, OnnxModel(draft, "cpu"), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
     def _model(self, run: Run, rows: list[Row]) -> ir.Model:
@@ -107,6 +122,6 @@ def _failure(run: Run, traced: list[Row], error: Exception) -> SeqfwError:
     while root.__cause__:
         root = root.__cause__
     reason = f"{type(root).__name__}: {str(root).strip().partition(chr(10))[0]:.300}"
-    if found := blame.raised_in(error):
+    if found := raised_in(error):
         return SeqfwError(f"The export failed in {found[0].title} ({found[1]}): {reason}. {ADVICE}")
     return SeqfwError(f"The export failed in {blame.culprit(run, traced, traced)}: {reason}. {ADVICE}")

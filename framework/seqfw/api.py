@@ -51,7 +51,7 @@ def train(
     from seqfw.training.devices import set_up
     from seqfw.training.trainer import train_run
 
-    return train_run(Path(run), overrides or {}, Registry(plugins), set_up(_checked(device), threads))
+    return train_run(Path(run), overrides or {}, Registry(plugins), set_up(_checked(device), threads)).manifest.metrics
 
 
 def export(
@@ -60,10 +60,15 @@ def export(
     *,
     input: Literal["text", "codepoints"] = "text",
     int8: bool = False,
+    dev: Files = (),
     plugins: Iterable[StrPath] = (),
 ) -> Path:
-    """Writes a trained run as one ONNX file, checks it against the run, and returns its path."""
-    export_and_describe(Path(run), Path(output), {"type": "onnx", "input": input, "int8": int8}, plugins)
+    """Writes a trained run as one ONNX file, checks it against the run, and returns its path.
+
+    `dev` scores an int8 file, in place of the run's own dev data.
+    """
+    table = {"type": "onnx", "input": input, "int8": int8, "dev": _paths(dev)}
+    export_and_describe(Path(run), Path(output), table, plugins)
     return Path(output)
 
 

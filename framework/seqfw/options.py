@@ -69,7 +69,9 @@ class Part:
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         return core_schema.is_instance_schema(cls)
 
-
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
+        return {}
 creating: ContextVar[Part | None] = ContextVar("creating", default=None)
 
 

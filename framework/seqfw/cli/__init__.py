@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from seqfw.cli import build, evaluate, export, plugins, predict, train
+from seqfw.cli import build, compare, doctor, evaluate, export, plugins, predict, report, serve, trace, train
 from seqfw.cli.arguments import plugin_files, plugin_option
 from seqfw.errors import SeqfwError, suggest
 
@@ -61,7 +61,7 @@ def cli() -> None:
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
-for module in (build, train, export, predict, evaluate, plugins):
+for module in (build, train, export, predict, evaluate, serve, report, trace, compare, plugins, doctor):
     cli.add_command(module.command)
 
 

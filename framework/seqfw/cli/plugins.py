@@ -1,14 +1,16 @@
 """seqfw plugins"""
 
+import json
+from pathlib import Path
+from typing import Any
+
 import click
-
-from seqfw.cli.arguments import json_option, plugin_files, plugin_option
+from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, set_option
 from seqfw.cli.display import print_json, print_table
-
-
+from seqfw.scaffold import KINDS, scaffold
 @click.group("plugins")
 def command() -> None:
-    """Find and explain components and recipes."""
+    """Find, explain, scaffold and test components."""
 
 
 @command.command("list")
@@ -39,7 +41,7 @@ def show(names: tuple[str, ...]) -> None:
     from seqfw.reference import option_rows
     from seqfw.registry import Registry
 
-    for entry in Registry(plugin_files()).named(*"/".join(names).split("/")[::-1][:2]):
+    for entry in Registry(plugin_files()).named(*_name_and_kind(names)):
         click.echo(f"{entry.kind} {entry.name}, from {entry.package} {entry.version}\n{entry.summary}")
         target = entry.load()
         if entry.kind == "recipe":
@@ -47,3 +49,52 @@ def show(names: tuple[str, ...]) -> None:
         elif hasattr(target, "Options") and (rows := option_rows(target.Options)):
             print_table(rows, "Options")
         click.echo()
+
+
+@command.command()
+@click.argument("name")
+@click.option("--kind", type=click.Choice(KINDS), required=True)
+@click.option("-o", "--output", type=PATH, required=True, help="The folder to make.")
+def new(name: str, kind: str, output: Path) -> None:
+    """Write a package with one working component, to start your own from."""
+    import shlex
+
+    from seqfw.registry import Registry
+
+    click.echo(scaffold(name, kind, output, Registry()))
+    folder = shlex.quote(str(output.absolute()))
+    click.echo(f"\nNext: pip install -e {folder} && seqfw plugins check {name}", err=True)
+
+
+@command.command()
+@click.argument("names", metavar="[KIND] NAME", nargs=-1, required=True)
+@set_option
+@click.option("--skip-export", is_flag=True, help="Leave out the slowest check.")
+@plugin_option
+def check(names: tuple[str, ...], overrides: dict[str, Any], skip_export: bool) -> None:
+    """Test a component on a toy task. --set gives its own options."""
+    from seqfw.registry import Registry
+    from seqfw.testing.trials import outcomes
+
+    registry, failed = Registry(plugin_files()), False
+    entries = registry.named(*_name_and_kind(names))
+    for entry in [entry for entry in entries if entry.kind != "recipe"] or entries:
+        click.echo(f"{entry.kind} {entry.name}, from {entry.package}")
+        for name, fault in outcomes(entry, overrides, registry, export=not skip_export):
+            click.echo(f"  FAILED  {name}: {fault}" if fault else f"  ok      {name}")
+            failed |= bool(fault)
+    raise SystemExit(int(failed))
+
+
+@command.command()
+@plugin_option
+def schema() -> None:
+    """Print the JSON schema of a spec, for editors."""
+    from seqfw.registry import Registry
+    from seqfw.schema import spec_schema
+
+    click.echo(json.dumps(spec_schema(Registry(plugin_files())), indent=1, ensure_ascii=False))
+
+
+def _name_and_kind(names: tuple[str, ...]) -> list[str]:
+    return "/".join(names).split("/")[::-1][:2]

@@ -6,10 +6,10 @@ from seqfw.interfaces.cell import Cell, Fused
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.encoder import Encoder
 from seqfw.interfaces.exporter import Exporter
-from seqfw.interfaces.head import Dataset, Head, Slots
+from seqfw.interfaces.head import Dataset, Head, Slots, Trace
 from seqfw.interfaces.objective import Objective, Stream
 from seqfw.interfaces.reader import Reader
-from seqfw.interfaces.representation import Representation, Sparse
+from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.search import Decoding, Search
 from seqfw.interfaces.span_decoder import SpanDecoder
 from seqfw.interfaces.step_decoder import Memory, StepDecoder
@@ -18,7 +18,7 @@ from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.runtime.description import Input
 from seqfw.runtime.predictor import Answer, Predictor
 from seqfw.scores import Scores
-
+from seqfw.training.options import TrainOptions
 __all__ = [
     "Answer",
     "Attention",
@@ -49,4 +49,7 @@ __all__ = [
     "TagDecoder",
     "Tokenizer",
     "Tokens",
+    "Trace",
+    "TrainOptions",
+    "TrainedOutput",
 ]

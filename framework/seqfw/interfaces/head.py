@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from seqfw.control import Tensors
@@ -54,6 +55,15 @@ class Dataset:
         return Column(self.train, fields)
 
 
+@dataclass(frozen=True)
+class Trace:
+    """What a head adds to `seqfw trace`."""
+
+    steps: Sequence[str] = ()
+    """The tokens that its step decoder read."""
+    tables: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+
 class Head(Component, ABC):
     """Assembles the model from `slots`, the spec's top-level parts."""
 
@@ -64,7 +74,9 @@ class Head(Component, ABC):
     answer: ClassVar[AnswerKind] = "raw"
     """How the outputs become an answer."""
     max_characters: ClassVar[int] = 1_000_000
-
+    """The default of `data.max_characters`."""
+    toy_files: ClassVar[dict[str, str]] = {}
+    """For `seqfw plugins check`, where `fields` are new: the name and content of a file that is easy to learn."""
     inputs: tuple[Input, ...] = (Input("text"),)
     """What `forward` takes, in order."""
     input_fields: ClassVar[Mapping[str, str]] = {}
@@ -136,3 +148,8 @@ class Head(Component, ABC):
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores each epoch, to pick the best. Override it where `evaluate` is too slow for that."""
         return self.evaluate(model, examples)
+
+    def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
+        """Goes through one input again, while `seqfw trace` watches its tokenizers, cells and attention."""
+        self(*inputs, **{name: torch.tensor([value]) for name, value in self.settings.items()})
+        return Trace()

@@ -14,7 +14,10 @@ class Reader(ABC):
     Options: type[options.Options] = options.Options
     files: ClassVar[int] = 1
     """How many files it reads side by side."""
-
+    toy_files: ClassVar[dict[str, str]] = {}
+    """For `seqfw plugins check`: the names and contents of files that it reads."""
+    toy_fields: ClassVar[tuple[str, ...]] = ("text", "label")
+    """The fields that it finds in those."""
     def __init__(self, options_: options.Options, /) -> None:
         self.options: Any = options_
 

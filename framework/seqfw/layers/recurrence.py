@@ -1,11 +1,26 @@
 """Unrolls any cell along a sequence."""
 
+from contextvars import ContextVar
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 
 from seqfw.control import Tensors, choose, is_one, recorder, scan
 from seqfw.interfaces.cell import Cell, Fused
 from seqfw.interfaces.tokenizer import length_mask
+
+
+@dataclass
+class Unrolled:
+    cell: Cell
+    x: Tensor
+    state: Tensors
+    backward: bool = False
+
+
+watcher: ContextVar[list[Unrolled] | None] = ContextVar("watcher", default=None)
+"""While `trace` or `report` looks on, each call of `unroll` is noted here. A fused kernel shows no steps."""
 
 
 def unroll(
@@ -19,6 +34,8 @@ def unroll(
     if fused and (active := recorder.get()):
         return active.fused((cell,), x, lengths, state)
     state = cell.initial_state(x) if state is None else state
+    if (seen := watcher.get()) is not None:
+        seen.append(Unrolled(cell, x, state))
     if fused and fused.kernel != "gru_reset_before" and lengths is None:
         return _run_kernel(fused, x, state, cell.training)
     return step_by_step(cell, x, state, lengths)
@@ -30,6 +47,8 @@ def unroll_both_ways(forward: Cell, backward: Cell, x: Tensor, lengths: Tensor) 
         return active.fused((forward, backward), x, lengths.clamp(min=1), None)[0]
     # Flipping each row within its length trains much faster than packed sequences do.
     behind = flip(unroll(backward, flip(x, lengths))[0], lengths)
+    if seen := watcher.get():
+        seen[-1].backward = True
     return torch.cat([unroll(forward, x)[0], behind], -1)
 
 

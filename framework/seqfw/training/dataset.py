@@ -9,8 +9,7 @@ from seqfw.errors import SeqfwError
 from seqfw.interfaces.head import Dataset
 from seqfw.registry import Registry
 from seqfw.spec import Spec
-
-
+from seqfw.training.run import Run
 def read_dataset(spec: Spec, train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path) -> Dataset:
     head = spec.head.cls
     if not train:
@@ -20,6 +19,12 @@ def read_dataset(spec: Spec, train: Sequence[Path], dev: Sequence[Path], registr
         return Dataset(*head.split(examples, spec.data, spec.train.seed), held_out=True, cache=cache)
     whole, _ = head.split(examples, spec.data.model_copy(update={"dev_share": 0}), spec.train.seed)
     return Dataset(whole, list(read_examples(dev, head.fields, spec.data, registry)), cache=cache)
+
+
+def dataset_of(run: Run) -> Dataset:
+    """The data that a run was built on, if its files are still as they were."""
+    train, dev = (unchanged(run.manifest.data[part]) for part in ("train", "dev"))
+    return read_dataset(run.spec, train, dev, run.registry, run.folder.cache)
 
 
 def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:

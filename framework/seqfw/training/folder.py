@@ -80,5 +80,13 @@ def read_json(path: Path) -> Any:
         raise SeqfwError(f"{path} is damaged or missing: {error}.") from None
 
 
+def read_jsonl(path: Path) -> list[Any]:
+    """No lines, where there is no file."""
+    try:
+        return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+    except ValueError as error:
+        raise SeqfwError(f"{path} is damaged: {error}.") from None
+
+
 def write_json(path: Path, content: Any) -> None:
     files.write(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")

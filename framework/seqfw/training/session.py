@@ -17,6 +17,8 @@ from seqfw.training.descent import Descent
 from seqfw.training.run import Run, evaluating
 from seqfw.training.workers import Workers
 
+__all__ = ["Session"]
+
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 45

@@ -17,7 +17,7 @@ from seqfw import files
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import differences, load_spec
-from seqfw.training.dataset import read_dataset, unchanged
+from seqfw.training.dataset import dataset_of
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
 from seqfw.training.run import Run
@@ -28,8 +28,7 @@ log = logging.getLogger(__name__)
 
 
 @without_denormals()
-def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> dict[str, float]:
-    """Returns the dev metrics."""
+def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> Run:
     started = time.monotonic()
     folder = RunFolder(path)
     folder.read_manifest()
@@ -38,9 +37,8 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
         _adopt_spec(run, overrides)
         if workers.agree(run.manifest.status == "trained"):
             log.info(f"{path} is already trained.")
-            return run.manifest.metrics
-        train, dev = (unchanged(run.manifest.data[part]) for part in ("train", "dev"))
-        data = read_dataset(run.spec, train, dev, registry, folder.cache)
+            return run
+        data = dataset_of(run)
         if workers.chief:
             run.manifest.status = "training"
             files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
@@ -56,7 +54,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
             folder.write_manifest(run.manifest)
             folder.checkpoint.unlink(missing_ok=True)
             shutil.rmtree(folder.cache, ignore_errors=True)
-        return run.manifest.metrics
+        return run
 
 
 def _adopt_spec(run: Run, overrides: Mapping[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from seqfw.control import Tensors
-from seqfw.interfaces import Decoding, StepDecoder
+from seqfw.interfaces import Decoding, StepDecoder, Trace
 from seqfw.layers import Vocabulary
 
 
@@ -22,3 +22,14 @@ def decoding(
         return logits + vocabulary.forbidden, state
 
     return Decoding(step, token, *started, limits, end)
+
+
+def trace_steps(decoder: StepDecoder, vocabulary: Vocabulary, tokens: Tensor, started: tuple[Tensors, Tensors]) -> Trace:
+    """Reads `tokens` [1, steps], and lists the likeliest tokens after each."""
+    names = ["<unknown>", vocabulary.strings[1] or "<boundary>", *vocabulary.strings[vocabulary.size + 2 :]]
+    chances = (decoder.unroll(tokens, *started)[0][0] + vocabulary.forbidden).softmax(1)
+    steps, table = [names[token] for token in tokens[0]], []
+    for step, values, indexes in zip(steps, *chances.topk(min(5, vocabulary.size - 1)), strict=True):
+        ranked = enumerate(zip(indexes, values, strict=True), 1)
+        table.append({"after": step} | {str(rank): f"{names[i]} {chance:.0%}" for rank, (i, chance) in ranked})
+    return Trace(steps, {"likeliest next tokens": table})

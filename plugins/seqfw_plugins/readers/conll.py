@@ -17,6 +17,9 @@ _FORMAT = "Write a token and its tag on each line, and an empty line after each 
 class ConllReader(Reader):
     """A token and its tag on each line, in any tag scheme."""
 
+    toy_files = {'toy.conll': 'Zoë B-PER\nsings O\n'}
+    toy_fields = TAGGED
+
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         return int(fields == TAGGED and not source.is_workbook())

@@ -13,6 +13,8 @@ _LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 class FastTextReader(Reader):
     """A text and its `__label__` on each line."""
 
+    toy_files = {'toy.txt': '__label__pos 好看\n'}
+
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if fields != ("text", "label") or source.suffix() == ".csv":

@@ -13,6 +13,9 @@ class ParallelReader(Reader):
 
     files = 2
 
+    toy_files = {'toy.zh': '猫\n', 'toy.en': 'cat\n'}
+    toy_fields = ("source", "target")
+
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if fields != ("source", "target") or len(source.paths) != 2:

@@ -9,6 +9,9 @@ from seqfw.interfaces.reader import Reader
 class SeriesReader(Reader):
     """The whole table as one series."""
 
+    toy_files = {'toy.csv': 'date,load\n2024-01-01,1.5\n2024-01-02,2\n'}
+    toy_fields = ("series",)
+
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         return int(fields == ("series",))

@@ -9,6 +9,9 @@ from seqfw.interfaces.reader import Reader
 class TextReader(Reader):
     """Each line as it is, empty ones included."""
 
+    toy_files = {'toy.txt': 'Zoë sings.\n'}
+    toy_fields = ("text",)
+
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         return int(fields == ("text",) and "text" not in source.columns)

@@ -45,6 +45,13 @@ class Concat(Representation):
         indices = [part.indices + sum(self.sizes[:number]) for number, part in enumerate(vectors)]
         return Sparse(torch.cat(indices, -1), self.dropout(torch.cat([part.values for part in vectors], -1)))
 
+    def feature_names(self, tokens: Tokens) -> dict[int, str]:
+        return {
+            index + sum(self.sizes[:number]): name
+            for number, part in enumerate(self.parts)
+            for index, name in part.feature_names(tokens).items()
+        }
+
     @classmethod
     def own_tokenizer(cls, part: plugin.Part) -> Tokenizer | None:
         parts: list[plugin.Part] = part.options.parts  # type: ignore[attr-defined]

@@ -38,9 +38,10 @@ def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[st
     known = set(words.keys.tolist())
     others = sorted(row for key, row in row_of.items() if key not in known)[:extra]
     table = np.stack([*(vector for _, vector in entries), np.zeros_like(entries[0][1])])
+    tokens_covered = words.counts[covered].sum() / words.counts.sum()
     return {
         "keys": torch.cat([words.keys, torch.from_numpy(keys[others])]),
         "vectors": torch.from_numpy(table[[-1, *rows, *others]]),
         "characters": "".join(sorted({c for row in others for c in spellings[row]})),
-        "coverage": f"{covered.float().mean():.1%} of words, {words.counts[covered].sum() / words.counts.sum():.1%} of tokens",
+        "coverage": f"{covered.float().mean():.1%} of words, {tokens_covered:.1%} of tokens",
     }

@@ -1,7 +1,7 @@
 """One label for a text: the softmax of an affine map of its vector."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.data.options import DataOptions
 from seqfw.data.splits import shuffled_split
-from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, Tokens
+from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, Tokens, Trace
 from seqfw.interfaces.head import Column
 from seqfw.layers import Dropout, TextStack, affine
 from seqfw.layers.stack import adopt, needs_training
@@ -123,6 +123,20 @@ class Classify(Head):
     @classmethod
     def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         return score_labels(examples, answers)
+
+    def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
+        if self.stack.per_token or not self.stack.sparse:
+            return super().trace(inputs, outputs)
+        tokens = self.stack.tokenizer(inputs[0])
+        indices, values = (part[0] for part in self.stack(tokens))
+        first, second = outputs["scores"][0].topk(2).indices.tolist()
+        rows = self.output.get_parameter("weight")[indices]
+        weights = values * (rows[:, first] - rows[:, second])
+        names = self.stack.representation.feature_names(tokens)
+        column = f"for {self.labels[first]}, against {self.labels[second]}"
+        heaviest = [place for place in weights.abs().argsort(descending=True)[:20] if values[place]]
+        table = [{"n-gram": names.get(int(indices[i]), f"#{indices[i]}"), column: float(weights[i])} for i in heaviest]
+        return Trace(tables={"n-grams that weighed most": table})
 
     def facts(self) -> dict[str, Any]:
         commonest = [f"{label} ({count:,})" for label, count in Counter(self.counts).most_common(20)]

@@ -1,7 +1,7 @@
 """Continues a text."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import torch
@@ -14,7 +14,7 @@ from seqfw.control import Tensors
 from seqfw.data import Example
 from seqfw.data.options import DataOptions
 from seqfw.data.splits import dev_size
-from seqfw.interfaces import Batches, Dataset, Head, Scores, Search, Slots, StepDecoder, Tokenizer
+from seqfw.interfaces import Batches, Dataset, Head, Scores, Search, Slots, StepDecoder, Tokenizer, Trace
 from seqfw.interfaces.head import Column
 from seqfw.interfaces.step_decoder import IGNORED
 from seqfw.layers import Corpus, Vocabulary
@@ -23,7 +23,7 @@ from seqfw.layers.stack import required
 from seqfw.layers.vocabulary import BOUNDARY, UNKNOWN
 from seqfw.runtime.predictor import Predictor
 from seqfw.training.run import Run, evaluating
-from seqfw_plugins.heads.generation import decoding
+from seqfw_plugins.heads.generation import decoding, trace_steps
 from seqfw_plugins.heads.lm.batches import Lanes
 
 _VALIDATED = 25_000
@@ -139,6 +139,11 @@ class LanguageModel(Head):
         lines = list(examples)
         kept = len(lines) - dev_size(len(lines), options)
         return lines[:kept], lines[kept:]
+
+    def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
+        prompt = self.tokenizer(inputs[0])
+        tokens = self.opened(self.vocabulary(prompt.keys), prompt.lengths)[:, : prompt.lengths[0] + 1]
+        return trace_steps(self.decoder, self.vocabulary, tokens, self.decoder.start(tokens, None))
 
     def facts(self) -> dict[str, Any]:
         return {"tokens": self.vocabulary.size, "in the training text": int(self.vocabulary.counts.sum())}

@@ -48,7 +48,10 @@ def carry_over(examples: Sequence[Example], texts: Tokenized) -> Tagging:
 
 
 def grammar(names: Sequence[str]) -> Grammar:
-    """After B or I comes I or E of the same label, and those come after nothing else. In BIO, with no E, any tag may end."""
+    """After B or I comes I or E of the same label, and those come after nothing else.
+
+    In BIO, which has no E, any tag may end a sequence.
+    """
     unfinished = torch.tensor([name[:2] in ("B-", "I-") for name in names])
     continuing = torch.tensor([name[:2] in ("I-", "E-") for name in names])
     alike = torch.tensor([[a[2:] == b[2:] for b in names] for a in names])

@@ -1,7 +1,7 @@
 """Text to text: an encoder reads the source, and a search drives a decoder."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from seqfw.data import Example
 from seqfw.data.batches import pack
 from seqfw.data.options import DataOptions
 from seqfw.data.splits import grouped_split
-from seqfw.interfaces import Dataset, Head, Memory, Scores, Search, Slots, StepDecoder, Tokenizer, Tokens
+from seqfw.interfaces import Dataset, Head, Memory, Scores, Search, Slots, StepDecoder, Tokenizer, Tokens, Trace
 from seqfw.interfaces.head import Column
 from seqfw.interfaces.step_decoder import IGNORED
 from seqfw.layers import Corpus, TextStack, Vocabulary
@@ -23,7 +23,7 @@ from seqfw.layers.corpus import Tokenized
 from seqfw.layers.vocabulary import BOUNDARY
 from seqfw.runtime.predictor import Answer, Predictor
 from seqfw.training.step import to_device
-from seqfw_plugins.heads.generation import decoding
+from seqfw_plugins.heads.generation import decoding, trace_steps
 from seqfw_plugins.heads.translate.batches import Batch, Pairs
 from seqfw_plugins.heads.translate.metrics import score_translations
 
@@ -116,6 +116,11 @@ class Translate(Head):
         # Decoding is slow, and a thousand pairs are enough to choose an epoch.
         fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
         return grouped_split(list(examples), fewer, seed, lambda example: example["source"])
+
+    def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
+        made = outputs["pieces"][0] % self.vocabulary.size
+        tokens = torch.cat([made.new_full((1,), BOUNDARY), made[made > BOUNDARY]])[None]
+        return trace_steps(self.decoder, self.vocabulary, tokens, self._start(self.stack.tokenizer(inputs[0])))
 
     def facts(self) -> dict[str, Any]:
         return {"target tokens": self.vocabulary.size}

@@ -110,7 +110,8 @@ def _loading(name: str) -> Iterator[Any]:
         import transformers
     except ImportError:
         raise SeqfwError(
-            "The representation 'pretrained' needs the extra of that name. Run: pip install 'seqfw[pretrained]'"
+            "The representation 'pretrained' needs the extra of that name. "
+            "In seqfw's checkout, run: pip install '.[pretrained]'"
         ) from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
