@@ -79,3 +79,26 @@ def exported(once):
         return folder / "run", folder / "model.onnx"
 
     return exported
+
+
+@pytest.fixture(scope="session")
+def language_models(once):
+    """A folder with forward/run, backward/run and transformer/run."""
+    import toys
+
+    def train(folder):
+        data = toys.data_for("lm", folder)
+        data.write_text(data.read_text() + "".join(f"{text}\n" for text, _ in toys.reviews()), "utf-8")
+        kinds = {"forward": {}, "backward": {"head.direction": "backward"}}
+        for name, overrides in (kinds | {"transformer": {"head.decoder": toys.TRANSFORMER}}).items():
+            toys.train(folder / name, toys.SPECS["lm"], data, overrides | {"train.epochs": 1})
+
+    return once("language-models", train)
+
+
+@pytest.fixture(scope="session")
+def checkpoints(once):
+    """A folder with tiny BERT-family checkpoints: plain, classify, tag and qa."""
+    import checkpoints
+
+    return once("checkpoints", checkpoints.write)

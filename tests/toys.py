@@ -3,6 +3,9 @@
 import csv
 import json
 import random
+import subprocess
+import sys
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +18,14 @@ from seqfw.data.ragged import code_points
 from seqfw.registry import Registry
 from seqfw.spec import resolve
 
+ROOT = Path(__file__).parents[1]
+PUBLIC_MODULES = [
+    "seqfw",
+    *(f"seqfw.{name}" for name in ("control", "data", "interfaces", "layers", "plugin", "testing")),
+]
+
 PLUGIN = Path(__file__).with_name("toy_plugin.py")
-"""A local plugin with the cell `minimal`, which is right, and cells that are wrong in different ways."""
+"""A local plugin with cells that are right, such as `minimal`, and cells that are wrong in different ways."""
 
 CUES = {"neg": ["awful", "dull", "差"], "pos": ["great", "lovely", "好"]}
 FILLERS = ["the", "film", "was", "plot", "and", "quite", "电", "影", "很"]
@@ -105,6 +114,20 @@ def command(*arguments, input=None):
     return CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
 
 
+@contextmanager
+def serving(file):
+    """The process of `seqfw serve`, in which torch cannot be imported, and its address."""
+    code = "import sys; sys.modules['torch'] = None; from seqfw.cli import main; main()"
+    words = [sys.executable, "-c", code, "serve", file, "--port", "0", "--device", "cpu"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            line = process.stderr.readline()
+            assert line.startswith("Serving on"), line + process.stderr.read()
+            yield process, line.split()[-1]
+        finally:
+            process.kill()
+
+
 @cache
 def registry():
     return Registry([PLUGIN])
@@ -138,17 +161,17 @@ def operators(path):
     return list(walk(onnx.load(path).graph))
 
 
-def assert_same_answers(actual, expected):
-    """Floats agree within 1e-4, and all else exactly."""
+def assert_same_answers(actual, expected, tolerance=1e-4):
+    """Floats agree within the tolerance, and all else exactly."""
     if isinstance(expected, dict):
         assert actual.keys() == expected.keys()
         for key in expected:
-            assert_same_answers(actual[key], expected[key])
+            assert_same_answers(actual[key], expected[key], tolerance)
     elif isinstance(expected, list):
         for pair in zip(actual, expected, strict=True):
-            assert_same_answers(*pair)
+            assert_same_answers(*pair, tolerance)
     elif isinstance(expected, float):
-        assert abs(actual - expected) <= 1e-4 * max(1, abs(expected)), (actual, expected)
+        assert abs(actual - expected) <= tolerance * max(1, abs(expected)), (actual, expected)
     else:
         assert actual == expected, (actual, expected)
 
@@ -163,6 +186,7 @@ TAGGED = [
     "乔/B-PER 布/I-PER 斯/I-PER 在/O 加/B-LOC 州/I-LOC 创/O 办/O 了/O 苹/B-ORG 果/I-ORG 公/I-ORG 司/I-ORG",
     "吃/O 了/O 苹/O 果/O",
 ]
+THINGS = ["tea", "rice", "苹果", "a hat", "ink"]
 WAVES = ("wave", "trend", "constant")
 
 EMBEDDING = {"type": "embedding", "dim": 32}
@@ -190,6 +214,16 @@ SPECS = {
         "head": {"type": "lm", "decoder": RECURRENT_DECODER, "steps": 10, "max_length": 12},
         "train": QUICK | {"epochs": 3},
     },
+    "qa": {
+        "representation": EMBEDDING | {"dim": 16},
+        "encoder": RECURRENT_ENCODER | {"hidden": 12},
+        "head": "qa",
+        "train": QUICK | {"epochs": 4},
+    },
+    "vectors": {
+        "head": {"type": "vectors", "dim": 16, "objective": {"type": "cbow", "subsample": 0}},
+        "train": {"epochs": 5, "learning_rate": 0.05},
+    },
     "forecast": {
         "encoder": {"type": "recurrent", "hidden": 8},
         "head": {"type": "forecast", "window": 12, "horizon": 2},
@@ -214,6 +248,32 @@ def waves(count):
     return np.stack([100 + 10 * np.sin(steps / 2), steps / 2, np.full(count, 7)], 1).round(3)
 
 
+def questions(count):
+    generator = random.Random(0)
+    for _ in range(count):
+        size = generator.randint(1, 4)
+        names, things = generator.sample(["Ann", "Bob", "Cy", "Di"], size), generator.sample(THINGS, size)
+        context = " ".join(f"{name} has {thing}." for name, thing in zip(names, things, strict=True))
+        asked = generator.randrange(size)
+        yield {"question": f"What has {names[asked]}?", "context": context, "answers": [things[asked]]}
+
+
+def inputs_for(head):
+    """A few inputs for that head's toy model."""
+    if head == "qa":
+        return [{"question": "What has Bob?", "context": text} for text in ("Ann has tea. Bob has 苹果.", "")]
+    if head == "forecast":
+        return [waves(count).tolist() for count in (60, 75)]
+    usual = {
+        "classify": "great film",
+        "tag": "Bob saw 加州",
+        "translate": "1 2 3",
+        "lm": "one two",
+        "vectors": "cat 车",
+    }
+    return [usual[head], "", usual[head] + " 😀"]
+
+
 def data_for(head, folder):
     if head == "tag":
         return write_conll(folder / "train.conll", random.Random(0).choices(TAGGED, k=150))
@@ -221,7 +281,13 @@ def data_for(head, folder):
         return write_csv(folder / "train.csv", reversals(700), ("source", "target"))
     if head == "forecast":
         return write_csv(folder / "train.csv", waves(200), WAVES)
-    if head in ("lm", "vectors"):
+    if head == "qa":
+        return write_jsonl(folder / "train.jsonl", questions(300))
+    if head == "vectors":
+        generator, topics = random.Random(0), [["cat", "dog", "猫", "狗"], ["bus", "van", "车", "船"]] * 300
+        (folder / "train.txt").write_text("".join(" ".join(generator.choices(t, k=8)) + "\n" for t in topics), "utf-8")
+        return folder / "train.txt"
+    if head == "lm":
         lines = random.Random(0).choices(["one two three four.\n", "red green blue.\n"], k=400)
         (folder / "train.txt").write_text("".join(lines))
         return folder / "train.txt"

@@ -1,6 +1,5 @@
 """Finds the component that made an export fail."""
 
-import traceback
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +18,7 @@ from seqfw.runtime.devices import open_session
 from seqfw.training.run import Run
 from seqfw_onnx import tidying
 from seqfw_onnx.tracing import trace
+
 Call = tuple[Any, Any]
 
 MAX_CALLS = 40

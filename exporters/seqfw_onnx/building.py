@@ -10,10 +10,10 @@ OPSET = 18
 
 
 class Builder:
-    """Appends to `graph`. Call `graph.sort()` once the nodes are wired in."""
+    """Appends to `graph`. Call `graph.sort()` once the nodes are wired in. A body's constants go to `home`."""
 
-    def __init__(self, graph: ir.Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: ir.Graph, home: ir.Graph | None = None) -> None:
+        self.graph, self.home = graph, graph if home is None else home
 
     def node(self, kind: str, *inputs: Any, outputs: int = 1, domain: str = "", **attributes: Any) -> ir.Node:
         """An input that is not a value, or None, becomes a constant."""
@@ -27,8 +27,8 @@ class Builder:
 
     def constant(self, content: NDArray[Any] | list[int] | int) -> ir.Value:
         array = np.asarray(content)
-        number = len(self.graph.initializers)
-        while (name := f"constant_{number}") in self.graph.initializers:
+        number = len(self.home.initializers)
+        while (name := f"constant_{number}") in self.home.initializers:
             number += 1
         tensor: ir.TensorProtocol
         if array.dtype == object:
@@ -36,7 +36,7 @@ class Builder:
         else:
             tensor = ir.tensor(array, name=name)
         value = ir.Value(name=name, type=ir.TensorType(tensor.dtype), shape=tensor.shape, const_value=tensor)  # type: ignore[arg-type]
-        self.graph.register_initializer(value)
+        self.home.register_initializer(value)
         return value
 
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from seqfw import files, plugin
 from seqfw.agreement import probes
-from seqfw.faults import cell_fault, raised_in
 from seqfw.control import Tensors
 from seqfw.errors import SeqfwError
+from seqfw.faults import cell_fault, raised_in
 from seqfw.hardware import Device
 from seqfw.interfaces import Cell, Exporter
 from seqfw.runtime.answers import Row
@@ -20,9 +20,9 @@ from seqfw.runtime.file import OnnxModel, metadata_of
 from seqfw.training.run import Run
 from seqfw_onnx import blame, tidying
 from seqfw_onnx.edges import add_edges
-from seqfw_onnx.tracing import trace
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.shrinking import judge
+from seqfw_onnx.tracing import trace
 from seqfw_onnx.verification import Disagreement, verify
 
 PROTOBUF_LIMIT = 2**31 - 2**24

@@ -1,20 +1,16 @@
 """Runs a new file beside PyTorch, at other shapes than the traced ones."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
-from typing import Any
 
 import numpy as np
-import torch
 
 from seqfw.agreement import difference, is_tie, probes
 from seqfw.runtime.answers import Answer, Row
 from seqfw.runtime.file import OnnxModel
 from seqfw.runtime.predictor import Arrays
 from seqfw.training.run import Run
+
 
 @dataclass
 class Disagreement(Exception):

@@ -11,6 +11,8 @@ from seqfw.errors import SeqfwError, suggest
 from seqfw.hardware import Device
 
 if TYPE_CHECKING:
+    from seqfw.data import Example
+    from seqfw.interfaces import Head
     from seqfw.runtime.predictor import Predictor
     from seqfw.scores import Scores
     from seqfw.training.building import Built
@@ -146,6 +148,15 @@ def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", thr
 
 
 def score(model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]) -> Scores:
+    head, examples = head_and_examples(model, data, overrides, plugins)
+    scores = head.evaluate(model, examples)
+    scores.warn()
+    return scores
+
+
+def head_and_examples(
+    model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]
+) -> tuple[type[Head], list[Example]]:
     from seqfw.data.reading import read_examples
     from seqfw.registry import Registry
     from seqfw.spec import load_data_options
@@ -153,9 +164,7 @@ def score(model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: 
     registry = Registry(plugins)
     head = registry.find("head", model.description.head).load()
     options = load_data_options(model.description.spec, overrides, head.fields, registry)
-    scores: Scores = head.evaluate(model, list(read_examples(_paths(data), head.fields, options, registry)))
-    scores.warn()
-    return scores
+    return head, list(read_examples(_paths(data), head.fields, options, registry))
 
 
 def _paths(files: Files) -> list[Path]:

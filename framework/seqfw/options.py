@@ -72,6 +72,8 @@ class Part:
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
         return {}
+
+
 creating: ContextVar[Part | None] = ContextVar("creating", default=None)
 
 

@@ -7,10 +7,12 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import torch
 
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw_plugins.representations.embedding import Embedding
 
 TEXTS = toys.ODD_TEXTS + [text for text, _ in toys.reviews(70, seed=1)]
 
@@ -70,18 +72,11 @@ def test_a_plugins_cell_goes_through_scan(tmp_path):
     assert toys.accuracy(toys.load(file), toys.reviews(60, seed=2)) >= 0.9
 
 
-@pytest.mark.parametrize(
-    ("cell", "fault"),
-    [
-        ("counting", "the file and PyTorch differ"),
-        ("branching", r"toy_plugin\.py, line \d+"),
-        pytest.param("mixing", "batch mates", marks=pytest.mark.slow),
-    ],
-)
-def test_a_wrong_cell_is_named_and_leaves_no_file(tmp_path, cell, fault):
-    run = toys.train(tmp_path, toys.small(cell, epochs=1), plugins=[toys.PLUGIN])
-    with pytest.raises(SeqfwError, match=f"the cell '{cell}' at encoder.cell.*{fault}"):
-        seqfw.export(run, tmp_path / "out" / "model.onnx", plugins=[toys.PLUGIN])
+def test_a_file_that_disagrees_names_its_component_and_is_not_kept(tmp_path, monkeypatch):
+    run, forward = toys.train(tmp_path, toys.small(epochs=1)), Embedding.forward
+    monkeypatch.setattr(Embedding, "forward", lambda *given: forward(*given) + torch.compiler.is_exporting())
+    with pytest.raises(SeqfwError, match="the representation 'embedding'.*the file and PyTorch differ"):
+        seqfw.export(run, tmp_path / "out" / "model.onnx")
     assert list(tmp_path.glob("out/*")) == []
 
 

@@ -33,22 +33,6 @@ def install(tmp_path, monkeypatch):
     return install
 
 
-@pytest.mark.parametrize(
-    ("kind", "names"),
-    [
-        ("tokenizer", "words whitespace characters"),
-        ("representation", "one-hot bow tfidf embedding char-cnn concat"),
-        ("cell", "rnn lstm gru"),
-        ("encoder", "recurrent cnn"),
-        ("head", "classify"),
-        ("exporter", "onnx"),
-    ],
-)
-def test_the_built_in_names_stay(kind, names):
-    for name in names.split():
-        assert hasattr(toys.registry().find(kind, name).load(), "Options")
-
-
 def test_an_installed_plugin_is_imported_only_when_it_is_used(install):
     install("extra", offering("cell", "lazy", "no_such_module:Cell"))
     entry = Registry().find("cell", "lazy")

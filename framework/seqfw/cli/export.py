@@ -25,7 +25,9 @@ from seqfw.hardware import Device
 @click.option("--dev", type=PATH, multiple=True, help="Scores the int8 file. By default, the run's dev data.")
 @compute_options
 @plugin_option
-def command(run: Path, output: Path, form: str, int8: bool, dev: tuple[Path, ...], device: Device, threads: int | None) -> None:
+def command(
+    run: Path, output: Path, form: str, int8: bool, dev: tuple[Path, ...], device: Device, threads: int | None
+) -> None:
     """Write a trained run as one ONNX file, and verify it."""
     table = {"type": "onnx", "input": form, "int8": int8, "dev": list(dev), "device": device}
     print_facts({"file": output, **api.export_and_describe(run, output, table, plugin_files(), threads)})

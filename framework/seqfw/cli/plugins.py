@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import click
+
 from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, set_option
 from seqfw.cli.display import print_json, print_table
 from seqfw.scaffold import KINDS, scaffold
+
+
 @click.group("plugins")
 def command() -> None:
     """Find, explain, scaffold and test components."""

@@ -61,8 +61,7 @@ def command(
 
     def inputs() -> Iterator[tuple[Any, str]]:
         for number, text in enumerate(map(utf8, texts), 1):
-            is_series = predictor.description.inputs[0].columns
-            yield text.replace(",", " ").split() if is_series else text, f"Text {number}"
+            yield predictor.description.inputs[0].typed(text), f"Text {number}"
         for text in question:
             yield {"question": utf8(text), "context": utf8(context or "")}, "The question"
         if file:

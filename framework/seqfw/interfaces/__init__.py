@@ -1,25 +1,30 @@
 """The kinds of component. Subclass one, and register it with `seqfw.plugin`."""
 
 from seqfw.data.batches import Batches
-from seqfw.interfaces.attention import Attention, AttentionWeights
+from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
 from seqfw.interfaces.cell import Cell, Fused
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.encoder import Encoder
 from seqfw.interfaces.exporter import Exporter
 from seqfw.interfaces.head import Dataset, Head, Slots, Trace
-from seqfw.interfaces.objective import Objective, Stream
+from seqfw.interfaces.objective import LINE_END, RARE, Objective, Stream
 from seqfw.interfaces.reader import Reader
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.search import Decoding, Search
 from seqfw.interfaces.span_decoder import SpanDecoder
-from seqfw.interfaces.step_decoder import Memory, StepDecoder
+from seqfw.interfaces.step_decoder import IGNORED, Memory, StepDecoder
 from seqfw.interfaces.tag_decoder import Grammar, TagDecoder
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.runtime.description import Input
 from seqfw.runtime.predictor import Answer, Predictor
 from seqfw.scores import Scores
 from seqfw.training.options import TrainOptions
+
 __all__ = [
+    "IGNORED",
+    "LINE_END",
+    "MASKED",
+    "RARE",
     "Answer",
     "Attention",
     "AttentionWeights",

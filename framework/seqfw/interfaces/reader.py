@@ -18,6 +18,7 @@ class Reader(ABC):
     """For `seqfw plugins check`: the names and contents of files that it reads."""
     toy_fields: ClassVar[tuple[str, ...]] = ("text", "label")
     """The fields that it finds in those."""
+
     def __init__(self, options_: options.Options, /) -> None:
         self.options: Any = options_
 

@@ -17,6 +17,13 @@ class Input:
     columns: tuple[str, ...] = ()
     steps: int = 0
 
+    def typed(self, argument: str) -> Any:
+        """The value that a command's argument gives. A series is its numbers, row by row."""
+        if not (width := len(self.columns)):
+            return argument
+        cells = argument.replace(",", " ").split()
+        return [cells[start : start + width] for start in range(0, len(cells), width)]
+
 
 @dataclass(frozen=True)
 class Description:

@@ -77,7 +77,10 @@ class ModelTrial:
 
     def learning(self) -> str | None:
         self.run = train_run(self.folder / "run", {}, self.registry, torch.device("cpu"))
-        metrics, advice = self.run.manifest.metrics, "Check that the output depends on the input, and the first weights."
+        metrics, advice = (
+            self.run.manifest.metrics,
+            "Check that the output depends on the input, and the first weights.",
+        )
         if self.task.is_learnt and not self.task.is_learnt(metrics):
             name, value = next(iter(metrics.items()))
             return f"did not learn {self.task.description}: its {name} is {value:.3g}. {advice}"
@@ -95,7 +98,9 @@ class ModelTrial:
         for name, value in vars(part).items():
             items = value if isinstance(value, list | tuple) else [value]
             if any(isinstance(item, nn.Module | nn.Parameter) and id(item) not in registered for item in items):
-                return f"hides weights in `self.{name}`, so they are not trained. Use nn.ModuleList or nn.ParameterList."
+                return (
+                    f"hides weights in `self.{name}`, so they are not trained. Use nn.ModuleList or nn.ParameterList."
+                )
         unreached = {name: weights for name, weights in part.named_parameters() if weights.requires_grad}
         if not unreached or (type(head).loss, type(head).training_step) == (Head.loss, Head.training_step):
             return None  # nothing descends a gradient

@@ -10,6 +10,8 @@ from seqfw.interfaces.head import Dataset
 from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.training.run import Run
+
+
 def read_dataset(spec: Spec, train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path) -> Dataset:
     head = spec.head.cls
     if not train:

@@ -23,11 +23,16 @@ def set_up(device: Device, threads: int | None) -> torch.device:
         log.info("Running on CUDA.")
         return chosen
     if device == "cuda":
-        cause = "it finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is a build without it"
-        raise SeqfwError(f"PyTorch cannot use CUDA: {cause}. `seqfw doctor` says more.")
+        raise SeqfwError(f"PyTorch cannot use CUDA: {cuda_problem()}. `seqfw doctor` says more.")
     if device == "auto":
         log.info("Running on the CPU.")
     return torch.device("cpu")
+
+
+def cuda_problem() -> str | None:
+    if torch.cuda.is_available():
+        return None
+    return "it finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is a build without it"
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -89,6 +89,10 @@ class Forecast(Head):
         return (self._forecast(batch[:, : self.window]) - batch[:, self.window :, self.targets]).abs().mean()
 
     @classmethod
+    def given(cls, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
+        return {"series": _values(example, inputs[0].columns)}
+
+    @classmethod
     def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Forecasts from each row that has a whole window before it, and the whole horizon from it on."""
         (given,), horizon = model.description.inputs, model.description.spec["head"]["horizon"]

@@ -24,7 +24,9 @@ def decoding(
     return Decoding(step, token, *started, limits, end)
 
 
-def trace_steps(decoder: StepDecoder, vocabulary: Vocabulary, tokens: Tensor, started: tuple[Tensors, Tensors]) -> Trace:
+def trace_steps(
+    decoder: StepDecoder, vocabulary: Vocabulary, tokens: Tensor, started: tuple[Tensors, Tensors]
+) -> Trace:
     """Reads `tokens` [1, steps], and lists the likeliest tokens after each."""
     names = ["<unknown>", vocabulary.strings[1] or "<boundary>", *vocabulary.strings[vocabulary.size + 2 :]]
     chances = (decoder.unroll(tokens, *started)[0][0] + vocabulary.forbidden).softmax(1)

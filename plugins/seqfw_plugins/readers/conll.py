@@ -17,7 +17,7 @@ _FORMAT = "Write a token and its tag on each line, and an empty line after each 
 class ConllReader(Reader):
     """A token and its tag on each line, in any tag scheme."""
 
-    toy_files = {'toy.conll': 'Zoë B-PER\nsings O\n'}
+    toy_files = {"toy.conll": "Zoë B-PER\nsings O\n"}
     toy_fields = TAGGED
 
     @classmethod

@@ -14,7 +14,7 @@ _ID = re.compile(r"(\d{1,9})(?:([-.])(\d{1,9}))?")
 class ConlluReader(Reader):
     """Words and their universal parts of speech, spaced as in the raw text."""
 
-    toy_files = {'toy.conllu': '1\tZoë\t_\tPROPN\t_\t_\t_\t_\t_\t_\n'}
+    toy_files = {"toy.conllu": "1\tZoë\t_\tPROPN\t_\t_\t_\t_\t_\t_\n"}
     toy_fields = TAGGED
 
     @classmethod

@@ -13,7 +13,7 @@ _LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 class FastTextReader(Reader):
     """A text and its `__label__` on each line."""
 
-    toy_files = {'toy.txt': '__label__pos 好看\n'}
+    toy_files = {"toy.txt": "__label__pos 好看\n"}
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:

@@ -23,7 +23,7 @@ _SPAN_KEYS = ("spans", "entities", "label", "labels")
 class JsonlReader(Reader):
     """A JSON object for each example."""
 
-    toy_files = {'toy.jsonl': '{"text": "好看", "label": "pos"}\n'}
+    toy_files = {"toy.jsonl": '{"text": "好看", "label": "pos"}\n'}
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:

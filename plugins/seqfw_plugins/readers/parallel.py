@@ -13,7 +13,7 @@ class ParallelReader(Reader):
 
     files = 2
 
-    toy_files = {'toy.zh': '猫\n', 'toy.en': 'cat\n'}
+    toy_files = {"toy.zh": "猫\n", "toy.en": "cat\n"}
     toy_fields = ("source", "target")
 
     @classmethod

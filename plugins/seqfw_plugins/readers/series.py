@@ -9,7 +9,7 @@ from seqfw.interfaces.reader import Reader
 class SeriesReader(Reader):
     """The whole table as one series."""
 
-    toy_files = {'toy.csv': 'date,load\n2024-01-01,1.5\n2024-01-02,2\n'}
+    toy_files = {"toy.csv": "date,load\n2024-01-01,1.5\n2024-01-02,2\n"}
     toy_fields = ("series",)
 
     @classmethod

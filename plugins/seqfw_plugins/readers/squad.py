@@ -17,7 +17,7 @@ class SquadReader(Reader):
     `answers` holds those that were found in the context, and may be empty. `references` holds them all.
     """
 
-    toy_files = {'toy.jsonl': '{"question": "Who?", "context": "Zoë sings.", "answers": ["Zoë"]}\n'}
+    toy_files = {"toy.jsonl": '{"question": "Who?", "context": "Zoë sings.", "answers": ["Zoë"]}\n'}
     toy_fields = _FIELDS
 
     @classmethod

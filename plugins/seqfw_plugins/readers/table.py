@@ -28,7 +28,7 @@ _ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time"}
 class TableReader(Reader):
     """A row for each example, in CSV, TSV or a workbook."""
 
-    toy_files = {'toy.csv': 'text,label\n好看,pos\n'}
+    toy_files = {"toy.csv": "text,label\n好看,pos\n"}
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:

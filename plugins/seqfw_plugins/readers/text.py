@@ -9,7 +9,7 @@ from seqfw.interfaces.reader import Reader
 class TextReader(Reader):
     """Each line as it is, empty ones included."""
 
-    toy_files = {'toy.txt': 'Zoë sings.\n'}
+    toy_files = {"toy.txt": "Zoë sings.\n"}
     toy_fields = ("text",)
 
     @classmethod

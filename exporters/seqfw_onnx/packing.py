@@ -1,0 +1,81 @@
+"""Stores large constants in few bytes. onnxruntime unpacks each once, when it loads the file."""
+
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from numpy.typing import NDArray
+
+from seqfw_onnx.building import Builder, replace
+
+Array = NDArray[Any]
+
+_SMALLEST = 4096
+_SHORTEST_ROW = 16
+"""A shorter row does not repay a scale of its own."""
+
+_FINGERPRINTS = 65_521
+_HEAVY_KEYS = 0.15
+"""Only keys that take this share of a file become fingerprints. A tokenizer's never do."""
+
+
+def pack_constants(model: ir.Model) -> None:
+    build = Builder(model.graph)
+    constants = {
+        value: tensor.numpy()
+        for value in model.graph.initializers.values()
+        if (tensor := value.const_value) and tensor.size >= _SMALLEST and tensor.dtype != ir.DataType.STRING
+    }
+    keys = {value: test for value, array in constants.items() if (test := _key_test(value, array))}
+    if sum(constants[value].nbytes for value in keys) > _HEAVY_KEYS * sum(a.nbytes for a in constants.values()):
+        for value, test in keys.items():  # one unknown key in 65,521 then passes for a known one
+            constants[value] = constants[value] % _FINGERPRINTS
+            assert test.graph is not None
+            test.replace_input_with(1, Builder(test.graph, model.graph).op("Mod", test.inputs[1], _FINGERPRINTS))
+    for value, array in constants.items():
+        if array.dtype == np.float32 and np.isfinite(array).all():
+            replace(value, _floats(build, array))
+        elif array.dtype.kind == "i" and array.min() >= 0 and _bytes(array) < array.itemsize:
+            replace(value, _integers(build, array))
+    model.graph.sort()
+
+
+def rounded(array: Array, axes: tuple[int, ...], levels: int = 127) -> tuple[Array, Array]:
+    """int8 values, and the scales that they share along `axes`."""
+    scales = (np.abs(array).max(axes, keepdims=True) / levels).clip(min=1e-30).astype(np.float32)
+    return np.ascontiguousarray((array / scales).round().astype(np.int8)), scales
+
+
+def _floats(build: Builder, array: Array) -> ir.Value:
+    for axes in ((-1,), tuple(range(1, array.ndim))):
+        if array.ndim > 1 and np.prod([array.shape[axis] for axis in axes]) >= _SHORTEST_ROW:
+            levels, scales = rounded(array, axes)
+            return build.op("Mul", build.op("Cast", levels, to=ir.DataType.FLOAT), scales)
+    # 256 values: some where most of the numbers lie, and some spread evenly for the few large ones.
+    book = np.unique(array)
+    if len(book) > 256:
+        book = np.unique(np.r_[0, np.quantile(book, np.linspace(0, 1, 160)), np.linspace(book[0], book[-1], 95)])
+    codes = np.searchsorted((book[1:] + book[:-1]) / 2, array).astype(np.uint8)
+    return build.op("Gather", book.astype(np.float32), build.op("Cast", codes, to=ir.DataType.INT32))
+
+
+def _bytes(array: Array) -> int:
+    return max((int(array.max()).bit_length() + 7) // 8, 1)
+
+
+def _integers(build: Builder, array: Array) -> ir.Value:
+    planes = array[..., None] >> 8 * np.arange(_bytes(array)) & 255
+    weighted = build.op(
+        "Mul", build.op("Cast", planes.astype(np.uint8), to=ir.DataType.INT64), 256 ** np.arange(_bytes(array))
+    )
+    return build.op("Cast", build.op("ReduceSum", weighted, [-1], keepdims=0), to=ir.DataType.from_numpy(array.dtype))
+
+
+def _key_test(value: ir.Value, array: Array) -> ir.Node | None:
+    """The comparison, if all that happens to these integers is that some are picked and compared with others."""
+    for kind in ("GatherElements", "Equal"):
+        uses = list(value.uses())
+        if array.dtype != np.int64 or len(uses) != 1 or (uses[0].node.op_type, uses[0].idx) != (kind, 0):
+            return None
+        value = uses[0].node.outputs[0]
+    return value.producer()

@@ -1,0 +1,46 @@
+"""seqfw compare"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seqfw import api
+from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
+from seqfw.cli.display import print_json, print_table
+from seqfw.hardware import Device
+
+
+@click.command("compare")
+@click.argument("models", metavar="MODEL...", type=PATH, nargs=-1, required=True)
+@click.option("--test", type=PATH, multiple=True, required=True, help="Labelled data. Repeat it for two aligned files.")
+@json_option
+@set_option
+@compute_options
+@plugin_option
+def command(
+    models: tuple[Path, ...],
+    test: tuple[Path, ...],
+    as_json: bool,
+    overrides: dict[str, Any],
+    device: Device,
+    threads: int | None,
+) -> None:
+    """Put the quality, size and latency of runs and files side by side.
+
+    Latency is that of one input a call, on one thread unless --threads says otherwise.
+    """
+    from seqfw.inspection.costs import latencies, megabytes
+
+    rows = []
+    for path in models:
+        model = api.load(path, device=device, threads=threads or 1, plugins=plugin_files())
+        head, examples = api.head_and_examples(model, test, overrides, plugin_files())
+        scores = head.evaluate(model, examples)
+        scores.warn()
+        times = latencies(model, [head.given(example, model.description.inputs) for example in examples])
+        rows.append({"model": str(path), **scores.metrics, "megabytes": megabytes(path), **times})
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(rows)

@@ -1,0 +1,1 @@
+"""Shows what a run has learnt: `trace`, `report` and `compare`."""

@@ -1,0 +1,70 @@
+"""One self-contained page about a run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import tomlkit
+
+from seqfw.inspection import charts
+from seqfw.inspection.reach import gradient_reach
+from seqfw.scores import Row
+from seqfw.training.folder import read_json, read_jsonl
+from seqfw.training.run import Run
+
+_TITLES = {"by_label": "Scores by label", "by_length": "Scores by input length", "mistakes": "Most confident mistakes"}
+
+
+def page(run: Run, scores: dict[str, Any] | None, data: str) -> str:
+    """`scores` is what `evaluate --json` gives on the `data` so named. With none, the run's own are shown."""
+    if scores is None:
+        scores = read_json(run.folder.evaluation) if run.folder.evaluation.exists() else {}
+    metrics = {name: value for name, value in scores.items() if not isinstance(value, list)}
+    tables = {name: rows for name, rows in scores.items() if name not in metrics and name != "confusions" and rows}
+    sections = {
+        "Learning": list(_learning(read_jsonl(run.folder.metrics))),
+        "Memory": list(_memory(run)),
+        f"Errors on {data}": list(_errors(scores, next(iter(metrics), ""))),
+    }
+    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
+    return template.render(
+        name=run.folder.path.resolve().name,
+        run=run.description,
+        unfinished=run.manifest.status != "trained",
+        data=data,
+        metrics=metrics,
+        sections=sections,
+        tables={_TITLES.get(name, name.replace("_", " ").capitalize()): rows for name, rows in tables.items()},
+        spec=tomlkit.dumps(run.description.spec),
+    )
+
+
+def _learning(history: list[Row]) -> Iterator[str]:
+    rows = [row | {f"dev {name}": value for name, value in row.get("dev", {}).items()} for row in history]
+    dev = next((f"dev {name}" for row in history for name in row.get("dev", {})), "")
+    wanted = {
+        "Training loss": ["loss"],
+        dev.capitalize(): [dev],
+        "The gradient's norm": ["gradient_norm", "largest_gradient_norm"],
+        "Share of steps that were clipped": ["clipped"],
+    }
+    for title, names in wanted.items():
+        if having := [row for row in rows if names[0] in row and "epoch" in row]:
+            epochs = [row["epoch"] for row in having]
+            curves = {name.replace("_", " "): (epochs, [row[name] for row in having]) for name in names}
+            yield charts.lines(title, "epoch", curves, log=len(names) > 1)
+
+
+def _memory(run: Run) -> Iterator[str]:
+    if reach := gradient_reach(run):
+        curves = {name: (range(len(norms)), [max(norm, 1e-20) for norm in norms]) for name, norms in reach.items()}
+        yield charts.lines("Gradient that reaches a token", "steps back", curves, log=True)
+
+
+def _errors(scores: dict[str, Any], metric: str) -> Iterator[str]:
+    if rows := scores.get("by_length"):
+        curve = [row["words"] for row in rows], [row[metric] for row in rows]
+        yield charts.lines(f"{metric.capitalize()} by input length", "words", {metric: curve})
+    if scores.get("by_label"):
+        yield charts.confusion_matrix(scores["by_label"], scores.get("confusions", []))

@@ -1,0 +1,106 @@
+// Users' text and the model's labels reach the page as text nodes alone.
+const find = (selector) => document.querySelector(selector);
+
+function make(tag, attributes = {}, ...children) {
+  const drawn = ["svg", "polyline", "text"].includes(tag);
+  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const percent = (score) => `${(100 * score).toFixed(1)}%`;
+const short = (number) => String(Number(number.toPrecision(4)));
+
+// Offsets count code points, and JavaScript's own indexes count UTF-16 units.
+function highlighted(text, spans) {
+  const characters = Array.from(text);
+  const paragraph = make("p");
+  let position = 0;
+  for (const span of spans) {
+    const mark = make("mark", { title: percent(span.score) }, span.text);
+    const label = span.label ?? span.tag;
+    if (label !== undefined) {
+      mark.dataset.label = label;
+      mark.style.setProperty("--hue", Array.from(label).reduce((hue, c) => (hue * 47 + c.codePointAt(0) * 7) % 360, 0));
+    }
+    paragraph.append(characters.slice(position, span.start).join(""), mark);
+    position = span.end;
+  }
+  paragraph.append(characters.slice(position).join(""));
+  return paragraph;
+}
+
+function curve(name, past, future) {
+  const values = [...past, ...future];
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const points = values.map((y, x) => `${50 + (640 * x) / (values.length - 1)},${130 - (120 * (y - low)) / (high - low || 1)}`);
+  const drawing = make(
+    "svg",
+    { viewBox: "0 0 700 140", role: "img" },
+    make("polyline", { points: points.slice(0, past.length).join(" ") }),
+    make("polyline", { class: "forecast", points: points.slice(past.length - 1).join(" ") }),
+    make("text", { y: 14 }, short(high)),
+    make("text", { y: 134 }, short(low)),
+  );
+  return make("div", {}, make("p", {}, `${name}: ${future.map(short).join(", ")}`), drawing);
+}
+
+const VIEWS = {
+  label: (answer) =>
+    Object.entries(answer.scores)
+      .sort((a, b) => b[1] - a[1])
+      .slice(0, 20)
+      .map(([label, value]) => make("div", { class: "bar" }, make("span", {}, label), make("progress", { value }), percent(value))),
+  tags: (answer, [text]) => [highlighted(text, model.labels.some((label) => label.startsWith("B-")) ? answer.entities : answer.tokens)],
+  pieces: (answer) => [make("p", {}, answer.text)],
+  span: (answer, given) => [highlighted(given.at(-1), answer.text ? [answer] : [])],
+  vector: (answer) => [make("pre", {}, answer.vector.map(short).join("  "))],
+  series: (answer, [rows]) =>
+    model.labels.map((name, target) => {
+      const column = model.inputs[0].columns.indexOf(name);
+      return curve(name, rows.slice(-120).map((row) => row[column]), answer.forecast.map((row) => row[target]));
+    }),
+  raw: (answer) => [make("pre", {}, JSON.stringify(answer, null, 1))],
+};
+
+function read(input, box) {
+  if (!input.columns.length) return box.value;
+  const lines = box.value.trim().split(/\s*\n\s*/).map((line) => line.split(/\s*[,;\s]\s*/).map((cell) => (cell ? Number(cell) : NaN)));
+  // One column may be typed along one line.
+  return input.columns.length === 1 && lines.length === 1 ? lines[0].map((value) => [value]) : lines;
+}
+
+async function predict(event) {
+  event.preventDefault();
+  const given = model.inputs.map((input, index) => read(input, boxes[index]));
+  const inputs = [Object.fromEntries(model.inputs.map((input, index) => [input.name, given[index]]))];
+  const settings = Object.fromEntries(fields.filter((field) => field.value).map((field) => [field.name, field.valueAsNumber]));
+  find("button").disabled = true;
+  try {
+    const headers = { "Content-Type": "application/json" };
+    const reply = await (await fetch("predict", { method: "POST", headers, body: JSON.stringify({ inputs, settings }) })).json();
+    if (!reply.outputs) throw new Error(reply.detail);
+    const [answer] = reply.outputs;
+    const note = answer.truncated ? [make("small", {}, "A length limit cut this answer or its input.")] : [];
+    find("#answer").replaceChildren(...VIEWS[model.answer](answer, given), ...note);
+    find("#json").textContent = JSON.stringify(answer, null, 1);
+    find("details").hidden = false;
+  } catch (error) {
+    find("#answer").replaceChildren(make("p", { class: "error" }, error.message));
+    find("details").hidden = true;
+  }
+  find("button").disabled = false;
+}
+
+const model = await (await fetch("model")).json();
+const boxes = model.inputs.map((input) => make("textarea", { name: input.name, rows: input.name === "question" ? 1 : 4 }));
+const fields = Object.entries(model.settings).map(([name, value]) => make("input", { type: "number", min: 0, step: "any", name, value }));
+const hint = (input) => (input.columns.length ? `: ${input.steps} lines or more of ${input.columns.join(", ")}` : "");
+find("#head").textContent = model.head;
+find("#metrics").textContent = Object.entries(model.metrics).slice(0, 3).map(([name, value]) => `dev ${name} ${short(value)}`).join(" · ");
+find("#inputs").append(...model.inputs.map((input, index) => make("label", {}, input.name + hint(input), boxes[index])));
+find("#settings").append(...fields.map((field) => make("label", {}, field.name, field)));
+find("form").addEventListener("submit", predict);
+find("form").addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && predict(event));
+find("button").disabled = false;

@@ -1,0 +1,84 @@
+import numpy as np
+import onnx
+import onnx_ir as ir
+import pytest
+import torch
+from torch import nn
+
+import seqfw
+import toys
+from seqfw import SeqfwError
+from seqfw.control import scan
+from seqfw.layers import Lookup
+from seqfw.runtime.devices import open_session
+from seqfw_onnx import shrinking, tidying
+from seqfw_onnx.quantising import quantise
+from seqfw_onnx.tracing import trace
+
+
+class Mixed(nn.Module):
+    """A hash table, a wide table that is tied, a narrow one, and a product inside a loop."""
+
+    def __init__(self):
+        super().__init__()
+        self.keys = torch.randint(-(2**62), 2**62, (20_000,))
+        self.lookup = Lookup(self.keys)
+        self.narrow, self.wide, self.inner = nn.Embedding(20_001, 2), nn.Embedding(200, 128), nn.Linear(128, 128)
+
+    def forward(self, keys, x):
+        index = self.lookup(keys)
+        steps = self.wide(index % 200)
+        (h,), _ = scan(lambda state, step, _: ((self.inner(state[0]) + step[0],), ()), (x,), (steps,))
+        return index, self.narrow(index), h @ self.wide.weight.T
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_int8_is_small_and_near_and_keeps_rows_independent(fused):
+    torch.manual_seed(0)
+    module = Mixed()
+    keys, x = torch.cat([module.keys[:45], torch.arange(5)]).view(10, 5), torch.randn(10, 128)
+    x[1], x[2] = 0, 1000 * x[2]
+    model = trace(module, module, (keys, x), [[0, 1], [0]])
+    model.opset_imports.update({"com.microsoft": 1} if fused else {})
+    before = ir.to_proto(model).ByteSize()
+    quantise(model)
+    tidying.finish(model)
+    assert ir.to_proto(model).ByteSize() < before / 2.5
+    assert sum(node.op_type.startswith("MatMulInteger") for node in model.graph.all_nodes()) == 2
+    session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
+
+    def run(rows):
+        return session.run(
+            None, {i.name: t[rows].numpy() for i, t in zip(session.get_inputs(), (keys, x), strict=True)}
+        )
+
+    (index, narrow, logits), expected = run(slice(None)), [part.detach().numpy() for part in module(keys, x)]
+    assert index.tolist() == expected[0].tolist()
+    np.testing.assert_allclose(narrow, expected[1], atol=0.05)
+    assert (np.linalg.norm(logits - expected[2], axis=1) < 0.03 * np.linalg.norm(expected[2], axis=1)).all()
+    np.testing.assert_allclose(run(slice(1))[2], logits[:1], atol=1e-4)
+
+
+def test_the_command_reports_size_and_dev_metric_and_refuses_a_loss(tmp_path, monkeypatch):
+    run = toys.train(tmp_path, toys.small() | {"representation": {"dim": 200}, "encoder": {"type": "cnn"}})
+    result = toys.command("export", run, "-o", tmp_path / "small.onnx", "--int8", "--input", "codepoints")
+    facts = dict(line.rsplit(None, 1) for line in result.stdout.splitlines())
+    assert int(facts["bytes"].replace(",", "")) < int(facts["bytes before int8"].replace(",", "")) / 2.5
+    assert facts["dev accuracy before int8"] == facts["dev accuracy after int8"] == "1.0000"
+    onnx.checker.check_model(tmp_path / "small.onnx")
+    assert {domain for domain, _ in toys.operators(tmp_path / "small.onnx")} == {""}
+
+    good, bad = toys.load(tmp_path / "small.onnx"), toys.load(tmp_path / "small.onnx")
+    bad.description.strings["label"].reverse()
+    with pytest.raises(SeqfwError, match="dev accuracy goes from 1 to 0"):
+        shrinking.judge(toys.load(run), good, bad, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("head", toys.SPECS)
+def test_every_head_exports_as_int8_over_code_points(tmp_path, exported, head):
+    run, file = exported(head)
+    small = seqfw.export(run, tmp_path / "small.onnx", input="codepoints", int8=True)
+    assert {domain for domain, _ in toys.operators(small)} == {""}
+    inputs = toys.inputs_for(head)
+    toys.assert_same_answers(toys.load(small).predict(inputs), toys.load(file).predict(inputs), 0.1)

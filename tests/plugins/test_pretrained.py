@@ -1,0 +1,111 @@
+import shutil
+import sys
+
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import seqfw
+import toys
+from seqfw import SeqfwError
+
+TEXTS = [
+    "",
+    "The film was GREAT.",
+    "Café cafe\u0301 unable, zzz a1",
+    "电影很好 😀 한",
+    "a" * 101,
+    "it's\u00a0a\tb\x07c",
+]
+
+
+def adopted(folder, checkpoint, recipe, **overrides):
+    overrides = {"representation.model": str(checkpoint), **overrides}
+    return seqfw.build(recipe, output=folder / "run", overrides=overrides)
+
+
+def theirs(checkpoint, kind):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint)
+    return tokenizer, getattr(transformers, f"AutoModelFor{kind}").from_pretrained(checkpoint).requires_grad_(False)
+
+
+@pytest.mark.parametrize("name", ["classify", "tag"], ids=["uncased", "cased"])
+def test_wordpiece_gives_the_checkpoints_ids_and_offsets(tmp_path, checkpoints, name):
+    run = toys.load(adopted(tmp_path, checkpoints / name, f"{name}-pretrained"))
+    wordpiece = run.head.stack.representation.wordpiece
+    reference = transformers.AutoTokenizer.from_pretrained(checkpoints / name)
+
+    def both(text):
+        tokens = wordpiece(toys.points([text, "a longer batch mate " * 3]))
+        expected = reference(text, add_special_tokens=False, return_offsets_mapping=True)
+        assert wordpiece.indexes(tokens)[0, : tokens.lengths[0]].tolist() == expected["input_ids"]
+        return tokens.starts[0, : tokens.lengths[0]].tolist(), [start for start, _ in expected["offset_mapping"]]
+
+    for text in TEXTS:
+        ours, expected = both(text)
+        assert ours == expected
+    settings(max_examples=60)(
+        given(st.text("abzÉé1 ,.电龘\t\u0301한İ", max_size=12))(lambda text: both(text) and None)
+    )()
+
+
+def test_a_classifiers_own_head_is_taken_and_needs_no_checkpoint_afterwards(tmp_path, checkpoints):
+    copy = shutil.copytree(checkpoints / "classify", tmp_path / "copy")
+    run = adopted(tmp_path, copy, "classify-pretrained")
+    shutil.rmtree(copy)
+    tokenizer, model = theirs(checkpoints / "classify", "SequenceClassification")
+    expected = model(**tokenizer(TEXTS, padding=True, return_tensors="pt", return_token_type_ids=False))
+    answers = toys.load(run).predict(TEXTS)
+    assert list(answers[0]["scores"]) == ["no", "yes", "maybe"]
+    scores = torch.tensor([list(answer["scores"].values()) for answer in answers])
+    torch.testing.assert_close(scores, expected.logits.softmax(1), atol=1e-4, rtol=0)
+
+
+def test_a_taggers_own_head_tags_each_word_by_its_first_piece(tmp_path, checkpoints):
+    text = "Ann Lee saw unable Paris, France"
+    [answer] = toys.load(adopted(tmp_path, checkpoints / "tag", "tag-pretrained")).predict([text])
+    tokenizer, model = theirs(checkpoints / "tag", "TokenClassification")
+    encoded = tokenizer(text, return_tensors="pt")
+    chances = model(**encoded).logits[0].softmax(1)
+    for token in answer["tokens"]:
+        score, tag = chances[encoded.char_to_token(token["start"])].max(0)
+        assert (token["tag"], token["score"]) == (model.config.id2label[int(tag)], pytest.approx(score, abs=1e-4))
+    assert len(answer["tokens"]) == 7
+
+
+def test_one_file_answers_as_the_checkpoint_does_and_covers_a_long_passage(tmp_path, checkpoints):
+    run = adopted(tmp_path, checkpoints / "qa", "qa")
+    file = toys.load(seqfw.export(run, tmp_path / "qa.onnx"))
+    row = {"question": "Who saw Paris?", "context": "Ann Lee and Bob saw 加州, Paris and France."}
+    tokenizer, model = theirs(checkpoints / "qa", "QuestionAnswering")
+    encoded = tokenizer(*row.values(), return_tensors="pt")
+    outputs, inside = model(**encoded), [i for i, side in enumerate(encoded.sequence_ids()) if side == 1]
+    spans = [(a, b) for a in inside for b in inside if a <= b]
+    first, last = max(spans, key=lambda span: outputs.start_logits[0, span[0]] + outputs.end_logits[0, span[1]])
+    [answer] = file.predict([row])
+    assert (answer["start"], answer["end"]) == (encoded.token_to_chars(first).start, encoded.token_to_chars(last).end)
+    rows = [row | {"context": "the dull plot, " * 40 + row["context"]}, row | {"context": ""}]
+    toys.assert_same_answers(file.predict(rows), toys.load(run).predict(rows))
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_it_is_frozen_or_fine_tuned(tmp_path, checkpoints, frozen):
+    overrides = {"representation.model": str(checkpoints / "plain"), "representation.frozen": frozen, "train.epochs": 1}
+    run = toys.train(tmp_path, "classify-pretrained", toys.reviews(20), overrides)
+    before = transformers.AutoModel.from_pretrained(checkpoints / "plain").encoder.layer[0].output.dense.weight
+    assert toys.load(run).head.stack.representation.bert.layers[0].down.weight.equal(before) == frozen
+
+
+def test_refusals(tmp_path, checkpoints, monkeypatch):
+    transformers.GPT2Config().save_pretrained(tmp_path / "gpt")
+    pickled = shutil.copytree(checkpoints / "tag", tmp_path / "pickled")
+    (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
+    cases = {tmp_path / "gpt": "gpt2 model.*supports BERT", pickled: "safetensors", checkpoints / "plain": "--train"}
+    for checkpoint, message in cases.items():
+        with pytest.raises(SeqfwError, match=message):
+            adopted(tmp_path, checkpoint, "tag-pretrained")
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(SeqfwError, match=r"pip install '\.\[pretrained\]'"):
+        adopted(tmp_path, checkpoints / "tag", "tag-pretrained")
