@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-embed test-install lint docs
+.PHONY: demo test test-slow test-embed test-install test-manual lint docs
 
 demo: .venv/installed
 	$(BIN)/seqfw train classify --train examples/reviews/reviews.csv -o runs/demo --overwrite
@@ -19,6 +19,9 @@ test-embed: .venv/installed
 
 test-install: .venv/installed
 	$(BIN)/pytest -n 2 -m install
+
+test-manual: .venv/installed
+	$(BIN)/pytest -n 2 -m manual
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -111,11 +111,14 @@ def latencies(
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def print_table(title: str, rows: Sequence[dict[str, Any]]) -> None:
+def table(rows: Sequence[dict[str, Any]]) -> str:
     names = list(dict.fromkeys(name for row in rows for name in row))
-    print(f"\n{title}\n")
-    for cells in [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]:
-        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    lines = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]
+    return "\n".join("| " + " | ".join(map(str, cells)) + " |" for cells in lines)
+
+
+def print_table(title: str, rows: Sequence[dict[str, Any]]) -> None:
+    print(f"\n{title}\n\n{table(rows)}", flush=True)
 
 
 def size(file: Path) -> str:

@@ -43,15 +43,6 @@ def agreement(given: argparse.Namespace) -> None:
     measure.print_table("Run against file", [{"Sentences": len(rows), "Different": len(ties), "Ties": sum(ties)}])
 
 
-def textbook(given: argparse.Namespace) -> None:
-    rows = []
-    for recipe in ("translate-seq2seq", "translate-attention", "translate-transformer"):
-        scores = seqfw.evaluate(ours(given, recipe, 4)[0], multi30k(given.data, "test_2016_flickr"))
-        lengths = {f"{row['words']} words ({row['examples']})": f"{row['bleu']:.1f}" for row in scores["by_length"]}
-        rows.append({"": f"`{recipe}`", "All": f"{scores['bleu']:.1f}", **lengths})
-    measure.print_table("BLEU by source length, after 4 minutes each", rows)
-
-
 def tatoeba(given: argparse.Namespace) -> None:
     pairs = [(item["target"], item["source"]) for item in examples(given.data / "tatoeba_cmn_eng" / "cmn.txt", FIELDS)]
     held = set(random.Random(0).sample(sorted(dict(pairs)), 1000))
@@ -59,10 +50,10 @@ def tatoeba(given: argparse.Namespace) -> None:
         write_table(given.work / f"tatoeba-{part}.csv", FIELDS, [pair for pair in pairs if (pair[0] in held) == part])
         for part in (False, True)
     )
-    file, _ = measure.trained(given, "tatoeba", "translate", "--train", train, "--set", "train.minutes=5")
+    file, _ = measure.trained(given, "tatoeba", "translate", "--train", train, "--set", "train.minutes=4")
     [answer] = seqfw.load(file).predict(["我喜欢猫"])
     row = {"BLEU": f"{seqfw.evaluate(file, test)['bleu']:.1f}", "我喜欢猫": answer["text"]}
-    measure.print_table("Tatoeba, Chinese to English, after 5 minutes", [row])
+    measure.print_table("Tatoeba, Chinese to English, after 4 minutes", [row])
 
 
 def ctranslate2_twin(run: Any, folder: Path) -> None:
@@ -152,4 +143,4 @@ def speed(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [quality, agreement, textbook, tatoeba, speed], "ctranslate2", "sacrebleu")
+    measure.main(__doc__, [quality, agreement, tatoeba, speed], "ctranslate2", "sacrebleu")

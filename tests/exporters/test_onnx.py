@@ -75,7 +75,7 @@ def test_a_plugins_cell_goes_through_scan(tmp_path):
 def test_a_file_that_disagrees_names_its_component_and_is_not_kept(tmp_path, monkeypatch):
     run, forward = toys.train(tmp_path, toys.small(epochs=1)), Embedding.forward
     monkeypatch.setattr(Embedding, "forward", lambda *given: forward(*given) + torch.compiler.is_exporting())
-    with pytest.raises(SeqfwError, match="the representation 'embedding'.*the file and PyTorch differ"):
+    with pytest.raises(SeqfwError, match=r"the representation 'embedding'.*the file and PyTorch differ"):
         seqfw.export(run, tmp_path / "out" / "model.onnx")
     assert list(tmp_path.glob("out/*")) == []
 

@@ -36,10 +36,8 @@ def fitting():
     for head, (decoders, represented, encoded) in HEADS.items():
         representations = NAMES["representation"] if represented else [None]
         for representation, encoder, decoder in product(representations, [*NAMES["encoder"], None], decoders):
-            if representation in PER_TEXT:
-                fits = head == "classify" and not encoder
-            else:
-                fits = bool(encoder) == encoded
+            per_text = representation in PER_TEXT
+            fits = (head, encoder) == ("classify", None) if per_text else bool(encoder) == encoded
             for cell in (NAMES["cell"] if "recurrent" in (encoder, decoder) else [None]) * fits:
                 yield head, representation, encoder, cell, decoder
 

@@ -98,9 +98,7 @@ class ModelTrial:
         for name, value in vars(part).items():
             items = value if isinstance(value, list | tuple) else [value]
             if any(isinstance(item, nn.Module | nn.Parameter) and id(item) not in registered for item in items):
-                return (
-                    f"hides weights in `self.{name}`, so they are not trained. Use nn.ModuleList or nn.ParameterList."
-                )
+                return f"hides weights in `self.{name}`, where none trains. Use nn.ModuleList or nn.ParameterList."
         unreached = {name: weights for name, weights in part.named_parameters() if weights.requires_grad}
         if not unreached or (type(head).loss, type(head).training_step) == (Head.loss, Head.training_step):
             return None  # nothing descends a gradient

@@ -38,7 +38,7 @@ def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
 
 
 def copy_of_run(owner: Component, name: str, path: Path) -> tuple[Head, str]:
-    """Another run's model, for a part of `owner`, and its alphabet. The new run keeps both, and needs `path` no more."""
+    """Another run's model and alphabet, for a part of `owner`. The new run keeps both, and needs `path` no more."""
     assert owner.part
     source = Run(path, owner.part.registry) if owner.building else None
 

@@ -1,0 +1,155 @@
+"""The server beside a plain one around scikit-learn; start-up, streaming, and int8."""
+
+import argparse
+import asyncio
+import json
+import pickle
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import uvloop
+
+import classify
+import measure
+import seqfw
+import tag
+from corpora import TAGGING, classification, write_table
+
+PLAIN = """
+import pickle, sys
+import fastapi, pydantic, uvicorn
+app, pipeline = fastapi.FastAPI(), pickle.load(open(sys.argv[1], "rb"))
+
+class Body(pydantic.BaseModel):
+    inputs: list[str]
+
+@app.post("/predict")
+def predict(body: Body):
+    return {"outputs": [{"label": label} for label in pipeline.predict(body.inputs).tolist()]}
+
+uvicorn.run(app, port=int(sys.argv[-1]), log_level="warning", access_log=False)
+"""
+
+
+@contextmanager
+def server(*words: Any) -> Iterator[tuple[int, int]]:
+    """The process and the port, once it has answered."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen([sys.executable, *map(str, words), "--port", str(port)]) as process:
+        try:
+            while process.poll() is None:
+                try:
+                    load(port, ["ready"], 1, 1)
+                    break
+                except ConnectionError:
+                    time.sleep(0.01)
+            yield process.pid, port
+        finally:
+            process.terminate()
+
+
+def load(port: int, texts: list[str], count: int, clients: int = 32) -> dict[str, Any]:
+    """Each client sends its next request when it has the last one's answer."""
+    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    bodies = [json.dumps({"inputs": [text]}).encode() for text in texts]
+    requests, times, errors = islice(cycle([head % len(body) + body for body in bodies]), count), [], []
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for request in requests:
+            began = time.perf_counter()
+            writer.write(request)
+            headers = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
+            times.append(time.perf_counter() - began)
+            errors.append(b'"label"' not in body)
+        writer.close()
+
+    async def together() -> None:
+        await asyncio.gather(*(client() for _ in range(clients)))
+
+    began = time.perf_counter()
+    uvloop.run(together())
+    rate, (p50, p99) = count / (time.perf_counter() - began), np.quantile(times, [0.5, 0.99]) * 1e3
+    return {"Requests a second": round(rate), "p50": f"{p50:.1f} ms", "p99": f"{p99:.1f} ms", "Errors": sum(errors)}
+
+
+def resident(process: int) -> str:
+    return f"{int(Path(f'/proc/{process}/status').read_text().partition('VmRSS:')[2].split()[0]) / 1024:.0f} MB"
+
+
+def sst2(given: argparse.Namespace) -> tuple[Path, list[str]]:
+    return classify.ours(given, "SST-2", "classify")[0], [t for t, _ in classification(given.data, "SST-2", "test")]
+
+
+def throughput(given: argparse.Namespace) -> None:
+    (file, texts), pipeline = sst2(given), given.work / "pipeline.pickle"
+    pipeline.write_bytes(pickle.dumps(classify.scikit_learn(classification(given.data, "SST-2", "train"))))
+    with server("-m", "seqfw", "serve", file) as (process, ours), server("-c", PLAIN, pipeline) as (_, plain):
+        load(ours, texts, 10_000)
+        memory, rounds = {"After 10,000 requests": resident(process)}, {"`seqfw serve`": [], "Plain FastAPI": []}
+        for _ in range(3):
+            rounds["`seqfw serve`"].append(load(ours, texts, 30_000))
+            rounds["Plain FastAPI"].append(load(plain, texts, 3000))
+        memory["After 100,000"] = resident(process)
+    rows = [
+        {"": name, **sorted(found, key=lambda row: row["Requests a second"])[1]}
+        | {"Errors": sum(row["Errors"] for row in found)}
+        for name, found in rounds.items()
+    ]
+    measure.print_table("SST-2, 32 clients, the median of three rounds", rows)
+    measure.print_table("The server's memory", [memory])
+
+
+def start(given: argparse.Namespace) -> None:
+    (file, texts), seconds = sst2(given), []
+    for _ in range(5):
+        began = time.perf_counter()
+        with server("-m", "seqfw", "serve", file) as (process, _):
+            seconds.append(time.perf_counter() - began)
+            memory = resident(process)
+    row = {"`serve`": f"{statistics.median(seconds):.2f} s, {memory}"}
+    row["`predict`"] = sorted((measure.seqfw_command("predict", file, "fine") for _ in range(5)), key=str)[2]
+    for count in (100_000, 1_000_000):
+        (given.work / "lines.txt").write_text("\n".join(islice(cycle(texts), count)), "utf-8")
+        row[f"`predict --file`, {count:,} lines"] = measure.seqfw_command(
+            "predict", file, "--file", given.work / "lines.txt"
+        )
+    measure.print_table("From the start to the last answer", [row])
+
+
+def int8(given: argparse.Namespace) -> None:
+    tag.ours(given, "CoNLL-2003")
+    test = write_table(given.work / "SST-2-test.csv", ("text", "label"), classification(given.data, "SST-2", "test"))
+    models = {
+        "`classify`, SST-2": (sst2(given)[0], test),
+        "`tag`, CoNLL-2003": (given.work / "tag-CoNLL-2003.onnx", given.data / TAGGING["CoNLL-2003"][2]),
+    }
+    rows = []
+    for name, (file, data) in models.items():
+        small = seqfw.export(file.with_suffix(""), given.work / "int8.onnx", int8=True)
+        scores = (f"{100 * next(iter(seqfw.evaluate(each, data).values())):.2f}" for each in (file, small))
+        ratio = f"{file.stat().st_size / small.stat().st_size:.2f}"
+        rows.append(
+            {
+                "": name,
+                "Test": " → ".join(scores),
+                "Size": f"{measure.size(file)} → {measure.size(small)}",
+                "Times smaller": ratio,
+            }
+        )
+    measure.print_table("int8", rows)
+
+
+if __name__ == "__main__":
+    measure.main(__doc__, [throughput, start, int8], "fastapi", "scikit-learn")

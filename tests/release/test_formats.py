@@ -1,0 +1,39 @@
+"""Runs and files of every released format must open, and answer as they did. Never write the stored ones again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import seqfw
+import toys
+from seqfw import SeqfwError
+
+STORED = Path(__file__).with_name("format1")
+CASES = json.loads((STORED / "answers.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_stored_model_answers_as_it_did(name):
+    toys.assert_same_answers(toys.load(STORED / name).predict(CASES[name]["inputs"]), CASES[name]["answers"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in CASES if (STORED / name).is_dir()])
+def test_a_stored_run_exports(tmp_path, name):
+    file = seqfw.export(STORED / name, tmp_path / "model.onnx")
+    toys.assert_same_answers(toys.load(file).predict(CASES[name]["inputs"]), CASES[name]["answers"])
+
+
+def test_a_stored_checkpoint_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "interrupted", tmp_path / "run"))
+    assert "Resuming" in toys.command("train", ".").stderr
+    assert [row["epoch"] for row in toys.read_jsonl(tmp_path / "run" / "metrics.jsonl")] == [1, 2, 3]
+
+
+def test_a_run_of_a_newer_format_asks_for_a_newer_seqfw(tmp_path):
+    manifest = shutil.copytree(STORED / "classify", tmp_path / "run") / "run.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format": 99}))
+    with pytest.raises(SeqfwError, match=r"format 99.*Upgrade seqfw"):
+        seqfw.load(tmp_path / "run")

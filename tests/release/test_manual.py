@@ -1,0 +1,58 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import manual
+from seqfw.cli import cli
+
+PAGES = sorted([*manual.ROOT.glob("*.md"), *manual.ROOT.glob("docs/*.md")])
+# Something that each page's commands must print.
+PRINTED = {
+    "classify.md": "pos\t",
+    "tag.md": "[Paris](LOC)",
+    "translate.md": "forty-two",
+    "lm.md": "perplexity",
+    "forecast.md": "last_value_mae",
+    "vectors.md": "cosine",
+    "qa.md": "Paris",
+    "specs.md": "gru",
+    "training.md": "median_ms",
+    "plugins.md": "ok      export",
+}
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize("name", PRINTED)
+def test_a_pages_commands_run(tmp_path, name):
+    site = tmp_path / "site"  # where the tutorial's `pip install` goes
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment |= {"PIP_TARGET": str(site), "PYTHONPATH": str(site)}
+    assert PRINTED[name] in manual.follow(manual.ROOT / "docs" / name, tmp_path, environment)
+
+
+def test_every_page_with_commands_is_run():
+    assert {page.name for page in PAGES if "```sh\n" in page.read_text("utf-8")} == {*PRINTED, "README.md"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_have_their_flags(page):
+    text = page.read_text("utf-8")
+    for link in re.findall(r"\]\(([\w./-]+[./]\w*)[#)]", text):
+        assert (page.parent / link).exists(), link
+    for line in re.findall(r"^(?:\$ )?seqfw ([^\n#>|]*)", "".join(b for *_, b in manual.BLOCK.findall(text)), re.M):
+        command, words = cli, shlex.split(line.removesuffix("\\"))
+        with click.Context(cli) as context:
+            while isinstance(command, click.Group):
+                command = command.get_command(context, words.pop(0))
+        assert {word for word in words if word.startswith("--")} <= {o for p in command.params for o in p.opts}
+
+
+def test_the_component_reference_is_current():
+    printed = subprocess.check_output([sys.executable, "-X", "utf8", manual.ROOT / "docs" / "components.py"])
+    assert printed == (manual.ROOT / "docs" / "components.md").read_bytes(), "Run `make docs`."
