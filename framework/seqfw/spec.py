@@ -1,6 +1,7 @@
 """Reads a TOML spec, applies overrides, and checks it against the components' options."""
 
 import copy
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,7 +19,6 @@ from seqfw.options import Options, Part, parts_of, slot_of
 from seqfw.registry import Registry
 from seqfw.training.options import TrainOptions
 
-MAX_DEPTH = 32
 NONE = "none"
 """TOML has no null, so this word stands for an option or a part that is absent."""
 
@@ -156,13 +156,25 @@ def _read(path: Path) -> Table:
     except tomllib.TOMLDecodeError as error:
         raise SeqfwError(f"{path}: this is not valid TOML: {error}.") from None
     except RecursionError:
-        raise SeqfwError(f"{path}: the nesting is deeper than the limit of {MAX_DEPTH} levels.") from None
+        raise SeqfwError(f"{path}: {_too_deep()}") from None
+
+
+def _max_depth() -> int:
+    """The one limit that a spec cannot set, as it guards the reading of the spec."""
+    given = os.environ.get("SEQFW_MAX_SPEC_DEPTH", "32")
+    if not given.isdecimal():
+        raise SeqfwError(f"SEQFW_MAX_SPEC_DEPTH must be a whole number, not '{given}'.")
+    return int(given)
+
+
+def _too_deep() -> str:
+    return f"the nesting is deeper than the limit of {_max_depth()} levels (SEQFW_MAX_SPEC_DEPTH)."
 
 
 def _check_depth(value: Any, depth: int = 0) -> None:
     if isinstance(value, dict | list):
-        if depth > MAX_DEPTH:
-            raise SeqfwError(f"The spec's nesting is deeper than the limit of {MAX_DEPTH} levels.")
+        if depth > _max_depth():
+            raise SeqfwError(f"The spec: {_too_deep()}")
         for item in value.values() if isinstance(value, dict) else value:
             _check_depth(item, depth + 1)
 

@@ -1,5 +1,8 @@
 """The kinds of component. Subclass one, and register it with `seqfw.plugin`."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from seqfw.data.batches import Batches
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
 from seqfw.interfaces.cell import Cell, Fused
@@ -46,6 +49,7 @@ __all__ = [
     "Representation",
     "Scores",
     "Search",
+    "Session",
     "Slots",
     "SpanDecoder",
     "Sparse",
@@ -58,3 +62,13 @@ __all__ = [
     "TrainOptions",
     "TrainedOutput",
 ]
+
+if TYPE_CHECKING:
+    from seqfw.training.session import Session
+else:
+
+    def __getattr__(name: str) -> Any:
+        """The trainer imports these interfaces, so it cannot be imported before they are."""
+        if name != "Session":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module("seqfw.training.session").Session
