@@ -59,7 +59,7 @@ def _cut(graph: ir.Graph, end: ir.Node, mark: Any) -> None:
     if isinstance(mark, ScanMark):
         body = ir.Graph(inputs, outputs, nodes=nodes + copies, name="step")
         xs, ys = len(inputs) - mark.states, len(outputs) - mark.states
-        layout = {"scan_input_axes": [1] * xs, "scan_input_directions": [int(mark.reverse)] * xs}
+        layout: dict[str, Any] = {"scan_input_axes": [1] * xs, "scan_input_directions": [int(mark.reverse)] * xs}
         if ys:
             layout |= {"scan_output_axes": [1] * ys, "scan_output_directions": [int(mark.reverse)] * ys}
         whole = build.node("Scan", *begin.inputs, outputs=len(outputs), body=body, num_scan_inputs=xs, **layout)

@@ -27,7 +27,6 @@ def finish(model: ir.Model) -> None:
     common.RemoveUnusedNodesPass()(model)
     common.RemoveUnusedOpsetsPass()(model)
     common.ClearMetadataAndDocStringPass()(model)
-    model.metadata_props.clear()
     model.graph.metadata_props.clear()
     public = {*model.graph.inputs, *model.graph.outputs}
     values = list(model.graph.initializers.values())
@@ -47,8 +46,8 @@ def finish(model: ir.Model) -> None:
 
 def _fix_reshape(build: Builder, node: ir.Node) -> None:
     """Gives a Reshape a constant target where the traced shapes allow, so that none is computed."""
-    source, before, after = node.inputs[0], node.inputs[0] and node.inputs[0].shape, node.outputs[0].shape
-    if source is None or before is None or after is None or 0 in list(after):
+    before, after = node.inputs[0].shape if node.inputs[0] else None, node.outputs[0].shape
+    if before is None or after is None or 0 in list(after):
         return
     named = [axis for axis, size in enumerate(after) if not isinstance(size, int)]
     kept = [axis for axis in named if axis < len(before) and after[axis] == before[axis] and after[axis].value]  # type: ignore[union-attr]

@@ -55,6 +55,7 @@ def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, f
     finally:
         recorder.reset(token)
     model.ir_version = IR_VERSION
+    model.metadata_props.clear()
     return model
 
 

@@ -28,7 +28,8 @@ def verify(run: Run, file: OnnxModel) -> int:
         name: value / 2 if isinstance(value, float) else min(value, 6) + 1
         for name, value in run.description.settings.items()
     }
-    cases = [(group, {}) for group in groups] + [(rows[:4], run.check_settings(changed))] * bool(changed)
+    cases: list[tuple[list[Row], Arrays]] = [(group, {}) for group in groups]
+    cases += [(rows[:4], run.check_settings(changed))] * bool(changed)
     for group, settings in cases:
         _compare(run, group, settings, _answers(file, group, settings), "the file and PyTorch differ")
     if run.description.answer != "raw":  # whose outputs may be padded

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -46,8 +46,9 @@ class Part:
     def __str__(self) -> str:
         return f"the {self.entry.kind} '{self.entry.name}'"
 
-    def create(self, interface: type[T], *arguments: Any) -> T:
+    def create(self, interface: Callable[..., T], *arguments: Any) -> T:
         """Calls the class with its options and `arguments`, once it is known to offer `interface`."""
+        assert isinstance(interface, type)  # as `type[T]`, a type checker would refuse an abstract class
         if not issubclass(self.cls, interface):
             owner = creating.get()
             raise SeqfwError(
@@ -55,7 +56,7 @@ class Part:
             )
         token = creating.set(self)
         try:
-            component: T = self.cls(self.options, *arguments)  # type: ignore[call-arg]
+            component: T = self.cls(self.options, *arguments)
         finally:
             creating.reset(token)
         return component

@@ -10,16 +10,18 @@ from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_jit: Any = numba.njit
+
 
 def kernel(function: F) -> F:
     """Free of the GIL, so that a thread pool can drive it. Not cached, so that a read-only install works."""
-    compiled: F = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    compiled: F = _jit(nogil=True, fastmath=True, error_model="numpy")(function)
     return compiled
 
 
 def lean_kernel(function: F) -> F:
     """A kernel that allocates nothing, which spares it counting references to each row that it touches."""
-    compiled: F = numba.njit(nogil=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)(function)
+    compiled: F = _jit(nogil=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)(function)
     return compiled
 
 
@@ -27,7 +29,7 @@ def lean_kernel(function: F) -> F:
 def prefetch(matrix: Any, row: int, width: int) -> None:
     """Asks the processor for a float32 row that will soon be written. Rows lie all over memory."""
     for column in range(0, width + 15, 16):
-        _prefetch(matrix.ctypes.data + row * matrix.strides[0] + 4 * min(column, width - 1))
+        _prefetch(matrix.ctypes.data + row * matrix.strides[0] + 4 * min(column, width - 1))  # type: ignore[call-arg]
 
 
 @intrinsic  # type: ignore[untyped-decorator, unused-ignore]

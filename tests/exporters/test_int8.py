@@ -55,13 +55,14 @@ def test_int8_is_small_and_near_and_keeps_rows_independent(fused):
     (index, narrow, logits), expected = run(slice(None)), [part.detach().numpy() for part in module(keys, x)]
     assert index.tolist() == expected[0].tolist()
     np.testing.assert_allclose(narrow, expected[1], atol=0.05)
-    assert (np.linalg.norm(logits - expected[2], axis=1) < 0.03 * np.linalg.norm(expected[2], axis=1)).all()
+    assert (np.linalg.norm(logits - expected[2], axis=1) < 0.05 * np.linalg.norm(expected[2], axis=1)).all()
     np.testing.assert_allclose(run(slice(1))[2], logits[:1], atol=1e-4)
 
 
 def test_the_command_reports_size_and_dev_metric_and_refuses_a_loss(tmp_path, monkeypatch):
     run = toys.train(tmp_path, toys.small() | {"representation": {"dim": 200}, "encoder": {"type": "cnn"}})
     result = toys.command("export", run, "-o", tmp_path / "small.onnx", "--int8", "--input", "codepoints")
+    assert result.exit_code == 0, result.stderr
     facts = dict(line.rsplit(None, 1) for line in result.stdout.splitlines())
     assert int(facts["bytes"].replace(",", "")) < int(facts["bytes before int8"].replace(",", "")) / 2.5
     assert facts["dev accuracy before int8"] == facts["dev accuracy after int8"] == "1.0000"

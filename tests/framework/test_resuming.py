@@ -62,7 +62,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
     assert logs[0] == logs[1]
 
 
-@pytest.mark.parametrize("writes", range(0, 14, 2))
+@pytest.mark.parametrize("writes", range(14))
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, exported, writes):
     run, write, allowed = built("classify", tmp_path / "a"), Path.write_bytes, iter(range(writes))
 
@@ -114,7 +114,7 @@ def test_a_killed_job_of_two_workers_resumes_to_the_same_weights(tmp_path):
     whole, broken = (built("lm", tmp_path / name, overrides) for name in ("whole", "broken"))
     subprocess.run(torchrun("-m", "seqfw", "train", whole), check=True)
     with subprocess.Popen(torchrun("-m", "seqfw", "train", broken)) as job:
-        while not (broken / "checkpoint.safetensors").exists() and job.poll() is None:
+        while not (broken / "metrics.jsonl").exists() and job.poll() is None:
             time.sleep(0.002)
         for process in [*Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split(), job.pid]:
             with suppress(ProcessLookupError):

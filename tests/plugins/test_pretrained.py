@@ -71,7 +71,10 @@ def test_a_taggers_own_head_tags_each_word_by_its_first_piece(tmp_path, checkpoi
     chances = model(**encoded).logits[0].softmax(1)
     for token in answer["tokens"]:
         score, tag = chances[encoded.char_to_token(token["start"])].max(0)
-        assert (token["tag"], token["score"]) == (model.config.id2label[int(tag)], pytest.approx(score, abs=1e-4))
+        assert (token["tag"], token["score"]) == (
+            model.config.id2label[int(tag)],
+            pytest.approx(float(score), abs=1e-4),
+        )
     assert len(answer["tokens"]) == 7
 
 

@@ -20,7 +20,7 @@ def read_examples(
     """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes."""
     if not paths:
         raise SeqfwError("There is no data to read. Name a file.")
-    named = options.reader.create(Reader) if options.reader else None  # type: ignore[type-abstract, unused-ignore]
+    named = options.reader.create(Reader) if options.reader else None
     classes = [type(named)] if named else _installed(registry)
 
     def reader_for(source: Source) -> Reader | None:

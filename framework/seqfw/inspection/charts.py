@@ -73,7 +73,7 @@ def _shade(axes: Axes, heat_map: HeatMap) -> Any:
     values = np.array(heat_map.values)
     largest, signed = np.abs(values).max() or 1, values.min() < 0
     colours = {"cmap": "RdBu_r", "vmin": -largest} if signed else {"cmap": "Blues", "vmin": 0}
-    image = axes.imshow(values, aspect="auto", interpolation="none", vmax=largest, **colours)  # type: ignore[arg-type]
+    image = axes.imshow(values, aspect="auto", interpolation="none", vmax=largest, **colours)
     axes.set_title(heat_map.title)
     for axis, labels in ((axes.yaxis, heat_map.rows), (axes.xaxis, heat_map.columns)):
         if labels:

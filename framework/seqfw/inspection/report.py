@@ -27,7 +27,9 @@ def page(run: Run, scores: dict[str, Any] | None, data: str) -> str:
         "Memory": list(_memory(run)),
         f"Errors on {data}": list(_errors(scores, next(iter(metrics), ""))),
     }
-    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
+    template: jinja2.Template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
+    )
     return template.render(
         name=run.folder.path.resolve().name,
         run=run.description,

@@ -33,7 +33,7 @@ class Component(nn.Module):
         super().__init__()
         self.options: Any = options_
         self.part = options.creating.get()
-        self._fitted = fitting.get(None) or Fitted()
+        self._fitted = fitting.get(Fitted())
 
     @property
     def title(self) -> str:

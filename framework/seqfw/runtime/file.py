@@ -69,7 +69,7 @@ def _described(metadata: dict[str, str], path: Path) -> Description:
             )
         if fields["answer"] not in get_args(AnswerKind):
             raise ValueError(f"there is no kind of answer '{fields['answer']}'")
-        inputs = tuple(Input(i["name"], tuple(i["columns"]), i["steps"]) for i in fields["inputs"])
-        return Description(**fields | {"inputs": inputs})
+        fields["inputs"] = tuple(Input(i["name"], tuple(i["columns"]), i["steps"]) for i in fields["inputs"])
+        return Description(**fields)
     except (ValueError, KeyError, TypeError) as error:
         raise SeqfwError(f"{path} is damaged: its metadata cannot be read ({error}).") from None

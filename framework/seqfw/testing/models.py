@@ -10,11 +10,11 @@ from torch import nn
 
 from seqfw.agreement import difference, is_tie, probes
 from seqfw.faults import cell_fault
-from seqfw.interfaces import Cell, Component, Exporter, Head
+from seqfw.interfaces import Cell, Component, Exporter
 from seqfw.registry import Entry, Registry
 from seqfw.spec import load_spec, resolve
 from seqfw.testing.shapes import shape_fault
-from seqfw.testing.tasks import host, task_of
+from seqfw.testing.tasks import descends, host, task_of
 from seqfw.training.building import build_run
 from seqfw.training.dataset import dataset_of
 from seqfw.training.folder import read_jsonl
@@ -82,8 +82,8 @@ class ModelTrial:
             "Check that the output depends on the input, and the first weights.",
         )
         if self.task.is_learnt and not self.task.is_learnt(metrics):
-            name, value = next(iter(metrics.items()))
-            return f"did not learn {self.task.description}: its {name} is {value:.3g}. {advice}"
+            reached = ", ".join(f"{name} {value:.3g}" for name, value in metrics.items())
+            return f"did not learn {self.task.description} ({reached}). {advice}"
         if not self.task.is_learnt:
             losses = [row["loss"] for row in read_jsonl(self.run.folder.metrics) if "loss" in row]
             if losses and losses[-1] > 0.9 * losses[0]:
@@ -100,8 +100,8 @@ class ModelTrial:
             if any(isinstance(item, nn.Module | nn.Parameter) and id(item) not in registered for item in items):
                 return f"hides weights in `self.{name}`, where none trains. Use nn.ModuleList or nn.ParameterList."
         unreached = {name: weights for name, weights in part.named_parameters() if weights.requires_grad}
-        if not unreached or (type(head).loss, type(head).training_step) == (Head.loss, Head.training_step):
-            return None  # nothing descends a gradient
+        if not unreached or not descends(type(head)):
+            return None
         batches = head.batches(dataset_of(run).train)
         stepper = Stepper(head.train(), batches, run.spec.train, Workers())
         for number, rows in enumerate(batches.plan(np.random.default_rng(0), run.spec.train)[:8]):

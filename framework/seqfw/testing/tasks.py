@@ -32,6 +32,7 @@ def host(entry: Entry) -> tuple[dict[str, Any], str]:
     classify = text | {"head": "classify"}
     lm = {"tokenizer": "words", "head": {"type": "lm", "decoder": _DECODER, "steps": 10, "max_length": 8}}
     translate = text | {"encoder": _RECURRENT, "head": {"type": "translate", "decoder": _DECODER}}
+    rate = 0.003 if descends(entry.load()) else 0.05
     hosts: dict[Any, tuple[dict[str, Any], str]] = {
         "tokenizer": (classify | {"encoder": {"type": "cnn", "filters": 16}}, "tokenizer"),
         "representation": (classify, "representation"),
@@ -40,7 +41,7 @@ def host(entry: Entry) -> tuple[dict[str, Any], str]:
         "attention": (translate, "head.decoder.attention"),
         "search": (lm | {"train": _TRAIN}, "head.search"),
         "objective": ({"head": {"type": "vectors", "dim": 16}, "train": {"learning_rate": 0.05}}, "head.objective"),
-        "head": ({"train": _TRAIN | {"learning_rate": 0.003}}, "head"),
+        "head": ({"train": _TRAIN | {"optimizer": "muon", "learning_rate": rate}}, "head"),
         TagDecoder: (text | {"encoder": _RECURRENT, "head": "tag"}, "head.decoder"),
         SpanDecoder: (text | {"encoder": _RECURRENT, "head": "qa"}, "head.decoder"),
         StepDecoder: (lm | {"train": _TRAIN | {"learning_rate": 0.003}}, "head.decoder"),
@@ -49,6 +50,11 @@ def host(entry: Entry) -> tuple[dict[str, Any], str]:
         if key in hosts:
             return hosts[key]
     raise SeqfwError(f"There are no checks for the {entry.kind} '{entry.name}'. Check the head that uses it.")
+
+
+def descends(head: Any) -> bool:
+    """Whether it is a head with a loss. Others fit themselves."""
+    return issubclass(head, Head) and (head.loss, head.training_step) != (Head.loss, Head.training_step)
 
 
 def task_of(head: type[Head]) -> Task:
@@ -80,7 +86,7 @@ def _entities(generator: random.Random) -> Task:
 
 
 def _pairs(generator: random.Random) -> Task:
-    sources = [" ".join(generator.choices("abcd", k=4)) for _ in range(700)]
+    sources = [" ".join(generator.choices("abcd", k=3)) for _ in range(500)]
     rows = "".join(f"{source},{source.upper()}\n" for source in sources)
     return Task("to write letters as capitals", {"toy.csv": f"source,target\n{rows}"}, lambda dev: dev["chrf"] >= 60)
 
@@ -92,7 +98,7 @@ def _text(generator: random.Random) -> Task:
 
 def _questions(generator: random.Random) -> Task:
     rows = [
-        {"question": "Who?", "context": " ".join(_around(generator, name)), "answers": [name]}
+        {"question": "Who was in the film?", "context": " ".join(_around(generator, name)), "answers": [name]}
         for name in ["Ann Lee", "Bob"] * 100
     ]
     lines = "".join(json.dumps(row) + "\n" for row in rows)

@@ -18,7 +18,8 @@ def read_dataset(spec: Spec, train: Sequence[Path], dev: Sequence[Path], registr
         return Dataset(cache=cache)
     examples = read_examples(train, head.fields, spec.data, registry)
     if not dev:
-        return Dataset(*head.split(examples, spec.data, spec.train.seed), held_out=True, cache=cache)
+        kept, held = head.split(examples, spec.data, spec.train.seed)
+        return Dataset(kept, held, held_out=True, cache=cache)
     whole, _ = head.split(examples, spec.data.model_copy(update={"dev_share": 0}), spec.train.seed)
     return Dataset(whole, list(read_examples(dev, head.fields, spec.data, registry)), cache=cache)
 

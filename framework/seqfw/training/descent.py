@@ -59,6 +59,8 @@ class Descent:
         self.stepper = Stepper(self.head, self.batches, self.options, session.workers)
         if session.resumed:
             self.stepper.restore(session.resumed["stepper"])
+        else:  # the first epoch will replace the run's first weights, which a restart would need
+            self._checkpoint()
         self._begins = (session.seconds, self.at.progress)
         self._closing: float | None = None
         self.head.train()
@@ -136,7 +138,7 @@ class Descent:
             raise self._diverged()
         if scores is None or at.best is None or scores.merit >= at.best:
             model.save_weights()
-            at.best, at.worse_epochs = scores and scores.merit, 0
+            at.best, at.worse_epochs = scores.merit if scores else None, 0
         else:
             at.worse_epochs += 1
         return {"dev": scores.metrics} if scores else {}

@@ -38,7 +38,7 @@ def cuda_problem() -> str | None:
 def has_bf16(device: torch.device) -> bool:
     """Whether bf16 runs in hardware. Emulated, it is slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 

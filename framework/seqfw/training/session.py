@@ -81,7 +81,7 @@ class Session:
         self.history.append({**row, "seconds": round(self.seconds, 2)})
         if self.workers.chief:
             files.write(self.model.folder.metrics, "".join(json.dumps(line) + "\n" for line in self.history))
-            shown = {key: row[key] for key in ("epoch", "loss") if key in row}
+            shown: dict[str, float] = {key: row[key] for key in ("epoch", "loss") if key in row}
             shown |= {f"dev {name}": value for name, value in list(row.get("dev", {}).items())[:2]}
             left = self.seconds * (1 / self._progress - 1) if self._progress else 0
             figures = "  ".join(f"{name} {value:.4g}" for name, value in shown.items())

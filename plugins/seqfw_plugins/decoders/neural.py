@@ -27,7 +27,7 @@ class NeuralDecoder(StepDecoder):
 
     def __init__(self, options: NeuralOptions, vocabulary: Vocabulary, memory_size: int | None, dim: int) -> None:
         super().__init__(options, vocabulary, memory_size)
-        self.scale = dim**0.5
+        self.scale: float = dim**0.5
         self.table = nn.Parameter(torch.randn(vocabulary.size, dim) * 0.5 / self.scale)
         self.untied = None if options.tied else nn.Parameter(self.table.detach().clone())
         odds = vocabulary.counts + 1.0
@@ -72,7 +72,7 @@ class NeuralDecoder(StepDecoder):
             shares, targets = 1 / chances[drawn], torch.searchsorted(drawn, targets)
             table, bias = table.index_select(0, drawn), bias.index_select(0, drawn) + shares.log()  # type: ignore[assignment]
         logits = functional.linear(vectors, table, bias)
-        return _CrossEntropy.apply(logits, targets, smoothing, shares / shares.sum()), state
+        return _CrossEntropy.apply(logits, targets, smoothing, shares / shares.sum()), state  # type: ignore[no-untyped-call]
 
 
 class _CrossEntropy(torch.autograd.Function):
@@ -99,7 +99,7 @@ class _CrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: torch.autograd.function.BackwardCFunction, slope: Tensor) -> tuple[Tensor, None, None, None]:
-        logs, targets, smoothed, at_target = ctx.saved_tensors
+        logs, targets, smoothed, at_target = ctx.saved_tensors  # type: ignore[misc]
         gradient = logs.exp_()
         gradient[torch.arange(len(targets)), targets] += at_target
         return torch.add(-slope * smoothed, gradient, alpha=float(slope), out=gradient), None, None, None

@@ -73,7 +73,8 @@ class Recurrent(NeuralDecoder):
         x = self.embed(tokens)
         if constants and not self.attention:
             x = torch.cat([x, constants[0].expand(-1, x.shape[1], -1)], 2)
-        layers, after, each = [x], [], len(state) // len(self.cells)
+        after: list[Tensor] = []
+        layers, each = [x], len(state) // len(self.cells)
         for depth, cell in enumerate(self.cells):
             x, last = unroll(cell, self.dropout(x), state[depth * each : (depth + 1) * each], lengths)
             layers.append(x)

@@ -73,7 +73,7 @@ class Forecast(Head):
         correction: Tensor = self.output(self.dropout(self.encoder.last(states, lengths)))
         with torch.autocast(x.device.type, enabled=False):
             linear = (x.index_select(2, self.targets).permute(2, 0, 1) @ self.linear).permute(1, 2, 0)
-        return linear + correction.unflatten(1, (self.options.horizon, -1))
+        return linear + torch.unflatten(correction, 1, (self.options.horizon, -1))
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         size = self.window + self.options.horizon

@@ -103,7 +103,7 @@ class BagOfWords(Representation):
         return Sparse(indices + block.offset, values * block.scale)
 
     def feature_names(self, tokens: Tokens) -> dict[int, str]:
-        names = {}
+        names: dict[int, str] = {}
         for block in self.blocks:
             indices = block.lookup(block.ngrams.keys(tokens))[0] + block.offset
             names |= dict(zip(indices.tolist(), block.ngrams.spellings(tokens), strict=True))

@@ -52,8 +52,8 @@ class CharCnn(Representation):
             vectors = self._read(spellings[first], sizes[first]).index_select(0, place)
         else:
             vectors = self._read(spellings, sizes)
-        vectors = self.dropout(vectors.unflatten(0, tokens.keys.shape))
-        return vectors
+        dropped: Tensor = self.dropout(vectors.unflatten(0, tokens.keys.shape))
+        return dropped
 
     def _spellings(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
         """[batch × tokens, longest + width − 1] indexes of characters, between edges; and their counts."""

@@ -77,7 +77,7 @@ class _Mix(nn.Module):
         self.model, self.layer_states = model, decoder.layer_states
         sizes = [layer.shape[2] for layer in self.layer_states(torch.zeros(1, 2, dtype=torch.int64))]
         self.size = sizes[-1]
-        self.weights = nn.Parameter(torch.zeros(sizes.count(self.size)))
+        self.weights = nn.Parameter(torch.zeros(sizes.count(self.size)), requires_grad=sizes.count(self.size) > 1)
         self.scale = nn.Parameter(torch.tensor(0.5))
 
     def forward(self, tokens: Tokens) -> Tensor:

@@ -67,8 +67,10 @@ class Embedding(Representation):
         if self.training and self.options.unknown:
             learnt = learnt * (torch.rand(index.shape, device=index.device) >= self.forgetting[learnt])
         vectors: Tensor = self.table(learnt)
-        vectors = self.dropout(vectors if self.ready is None else vectors + functional.embedding(index, self.ready))
-        return vectors
+        dropped: Tensor = self.dropout(
+            vectors if self.ready is None else vectors + functional.embedding(index, self.ready)
+        )
+        return dropped
 
     def facts(self) -> dict[str, Any]:
         covered = {"the vectors cover": self.words["coverage"]} if self.ready is not None else {}

@@ -93,7 +93,7 @@ def plot(vectors: Path, words: tuple[str, ...], output: Path, count: int | None)
     points = np.pad(axes * spread, ((0, 0), (0, 2)))[:, :2]
     with plots.figure(output, (10, 8)) as figure:
         plane = figure.subplots()
-        plane.scatter(*points.T, s=12, c=[f"C{colour % 10}" for colour in colours.values()])
+        plane.scatter(points[:, 0], points[:, 1], s=12, c=[f"C{colour % 10}" for colour in colours.values()])
         for word, point in zip(colours, points, strict=True):
             plane.annotate(word, point, xytext=(3, 3), textcoords="offset points")
         plane.set_axis_off()

@@ -74,8 +74,9 @@ class Classify(Head):
 
     def logits(self, tokens: Tokens) -> Tensor:
         vectors = self.stack(tokens)
+        logits: Tensor
         if self.stack.sparse:
-            logits: Tensor = self.output(vectors)
+            logits = self.output(vectors)
             return self._pool(logits, tokens) if self.stack.per_token else logits
         logits = self.output(self.dropout(self._pool(vectors, tokens) if self.stack.per_token else vectors))
         return logits

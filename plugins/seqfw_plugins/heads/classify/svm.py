@@ -60,7 +60,7 @@ def _solve(
             dual = max(duals[i] - gradient / curvature[i], 0.0)
             step = np.float32(sign * (dual - duals[i]))
             duals[i] = dual
-            bias += step * BIAS_SCALE
+            bias += np.float64(step) * BIAS_SCALE
             for j in range(start, stop):
                 feature = np.uint32(indices[j])
                 weights[feature] += step * values[j] * scale[feature]

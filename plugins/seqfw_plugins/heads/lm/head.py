@@ -63,7 +63,7 @@ class LanguageModel(Head):
         self.settings = {"max_length": options.max_length, **self.search.settings}
         self.strings = {"pieces": self.vocabulary.strings}
 
-    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
         prompt = self.tokenizer(text)
         tokens, lengths = self.opened(self.vocabulary(prompt.keys), prompt.lengths), prompt.lengths
         state, constants = self.decoder.start(tokens, None)

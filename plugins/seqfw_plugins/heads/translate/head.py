@@ -67,7 +67,7 @@ class Translate(Head):
         self.settings = {"max_length": options.max_length, **self.search.settings}
         self.strings = {"pieces": self.vocabulary.strings}
 
-    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
         source = self.stack.tokenizer(text)
         # A row's limit comes from its own source, so its batch mates cannot change its answer.
         limits = torch.minimum(source.lengths * self.growth + _SLACK, max_length) * (source.lengths > 0)

@@ -7,7 +7,8 @@ from seqfw.scores import count_words
 
 
 def score_translations(references: Sequence[str], translations: Sequence[str]) -> Scores:
-    from sacrebleu.metrics import BLEU, CHRF
+    from sacrebleu.metrics.bleu import BLEU
+    from sacrebleu.metrics.chrf import CHRF
 
     # Its usual tokenizer would take a whole Chinese sentence for one word.
     unspaced = sum(map(count_words, references)) > 2 * sum(len(text.split()) for text in references)

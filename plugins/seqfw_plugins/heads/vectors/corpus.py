@@ -69,7 +69,8 @@ class _Numbers:
             part[0, : tokens.lengths[0]].numpy() for part in (tokens.keys, tokens.starts, tokens.ends)
         )
         slots = keys % _SLOTS
-        numbers, missed = self._numbers[slots], np.flatnonzero(self._keys[slots] != keys)
+        numbers: Array = self._numbers[slots]
+        missed = np.flatnonzero(self._keys[slots] != keys)
         text = tokens.folded[0].int().numpy().tobytes().decode("utf-32-le", "surrogatepass")
         found = []
         for key, start, end in zip(*(part[missed].tolist() for part in (keys, starts, ends)), strict=True):

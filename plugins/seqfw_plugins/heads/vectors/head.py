@@ -36,6 +36,7 @@ class Vectors(Head):
     fields = ("text",)
     slots = {"tokenizer": {"type": "words", "lowercase": True}}
     answer = "vector"
+    toy_files = {"toy.txt": "cat dog fox hen\nbus van car cab\n" * 3000}
     table: Tensor
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:

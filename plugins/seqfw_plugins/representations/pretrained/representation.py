@@ -76,7 +76,7 @@ class Pretrained(Representation):
         return pick(states, token_at(pieces, tokens.starts)) if self.cuts_itself else states
 
     def _pieces(self, tokens: Tokens) -> Tokens:
-        return self.wordpiece(tokens.characters) if self.cuts_itself else tokens  # type: ignore[no-any-return]
+        return self.wordpiece(tokens.characters) if self.cuts_itself else tokens
 
     def _with_mark(self, ids: Tensor, mask: Tensor, role: str) -> tuple[Tensor, Tensor]:
         side = (1, 0) if role == "cls" else (0, 1)
