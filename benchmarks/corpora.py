@@ -26,7 +26,9 @@ def multi30k(data: Path, part: str) -> list[Path]:
 
 
 def examples(files: Path | list[Path], fields: tuple[str, ...]) -> list[dict[str, Any]]:
-    return list(read_examples(files if isinstance(files, list) else [files], fields, DataOptions(), Registry()))
+    return list(
+        read_examples(files if isinstance(files, list) else [files], fields, DataOptions(reader=None), Registry())
+    )
 
 
 def classification(data: Path, name: str, split: str) -> Labelled:

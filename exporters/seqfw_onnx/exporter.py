@@ -22,7 +22,7 @@ from seqfw_onnx import blame, tidying
 from seqfw_onnx.edges import add_edges
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.shrinking import judge
-from seqfw_onnx.tracing import trace
+from seqfw_onnx.tracing import quiet, trace
 from seqfw_onnx.verification import Disagreement, verify
 
 PROTOBUF_LIMIT = 2**31 - 2**24
@@ -69,7 +69,8 @@ class OnnxExporter(Exporter):
                 raise SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}") from found
             if self.options.int8:
                 facts["bytes before int8"] = draft.stat().st_size
-                quantise(model)
+                with quiet():
+                    quantise(model)
                 tidying.finish(model)
                 _save(model, draft)
                 facts |= judge(run, file, OnnxModel(draft, "cpu"), self.options.dev)

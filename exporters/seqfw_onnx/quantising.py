@@ -35,7 +35,8 @@ def _matrix(node: ir.Node) -> NDArray[Any] | None:
     plain = node.attributes.get_float("alpha", 1.0) == node.attributes.get_float("beta", 1.0) == 1
     if node.op_type not in ("MatMul", "Gemm") or not plain or node.attributes.get_int("transA", 0):
         return None
-    value, turned = node.inputs[1], node.attributes.get_int("transB") == 1
+    value, transposed = node.inputs[1], node.attributes.get_int("transB", 0)
+    turned = transposed == 1
     if value and (before := value.producer()) and before.op_type == "Transpose":  # a tied table
         value, turned = before.inputs[0], not turned
     tensor = value.const_value if value else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from seqfw.agreement import difference, probes
+from seqfw.agreement import brief, difference, probes
 from seqfw.data import Example
 from seqfw.data.reading import read_examples
 from seqfw.errors import SeqfwError
@@ -24,7 +24,7 @@ MAX_LOSS = 0.05
 def judge(run: Run, before: OnnxModel, after: OnnxModel, paths: Sequence[Path]) -> dict[str, Any]:
     """Facts for the user. With no `paths`, it takes the run's own dev data."""
     rows = probes(run)
-    answers = after.answer(rows, {})
+    answers = after.answer(rows, brief(run))
     if difference(answers, answers):  # NaN alone differs from itself
         raise SeqfwError("In 8 bits, the model's answers are not finite. Export it without --int8.")
     try:
@@ -34,7 +34,7 @@ def judge(run: Run, before: OnnxModel, after: OnnxModel, paths: Sequence[Path]) 
         if paths:
             raise
         log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
-        kept = sum(not difference(a, b, 0.1) for a, b in zip(before.answer(rows, {}), answers, strict=True))
+        kept = sum(not difference(a, b, 0.1) for a, b in zip(before.answer(rows, brief(run)), answers, strict=True))
         return {"answers that int8 kept": f"{kept} of {len(rows)}"}
     name = next(iter(old.metrics))
     if new.merit < old.merit - MAX_LOSS * abs(old.merit):

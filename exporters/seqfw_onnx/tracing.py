@@ -36,7 +36,7 @@ def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, f
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
     token = recorder.set(markers)
     try:
-        with _quiet(), torch.no_grad():
+        with quiet(), torch.no_grad():
             distinct = tuple(map(Tensor.clone, inputs))
             call = _Call(owner, function).eval()
             program = torch.export.export(call, (distinct,), dynamic_shapes=(shapes,), strict=False)
@@ -60,7 +60,7 @@ def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, f
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The libraries report their own deprecations, and print whole graphs when they fail."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)

@@ -5,7 +5,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from seqfw.agreement import difference, is_tie, probes
+from seqfw.agreement import brief, difference, is_tie, probes
 from seqfw.runtime.answers import Answer, Row
 from seqfw.runtime.file import OnnxModel
 from seqfw.runtime.predictor import Arrays
@@ -22,20 +22,20 @@ def verify(run: Run, file: OnnxModel) -> int:
     """Returns the number of answers compared, or raises `Disagreement`."""
     rows = probes(run)
     short = sorted(rows, key=lambda row: sum(map(len, row.values())))[:12]
-    groups = [rows, rows[:2], rows[-5:], list(islice(cycle(short), 64)), *([row] for row in rows[::3])]
+    groups = [rows, rows[-5:], list(islice(cycle(short), 64)), *([row] for row in rows[::3])]
     # Other values of the optional inputs, to show that none was traced as a constant.
     changed = {
         name: value / 2 if isinstance(value, float) else min(value, 6) + 1
         for name, value in run.description.settings.items()
     }
-    cases: list[tuple[list[Row], Arrays]] = [(group, {}) for group in groups]
+    cases: list[tuple[list[Row], Arrays]] = [(rows[:2], {}), *((group, brief(run)) for group in groups)]
     cases += [(rows[:4], run.check_settings(changed))] * bool(changed)
     for group, settings in cases:
         _compare(run, group, settings, _answers(file, group, settings), "the file and PyTorch differ")
     if run.description.answer != "raw":  # whose outputs may be padded
-        together = _answers(file, rows, {})
+        together = _answers(file, rows, brief(run))
         for row, answer in list(zip(rows, together, strict=True))[::3]:
-            _compare(run, [row], {}, [answer], "an answer depends on its batch mates")
+            _compare(run, [row], brief(run), [answer], "an answer depends on its batch mates")
     _check_empty_batch(file)
     return sum(len(group) for group, _ in cases)
 

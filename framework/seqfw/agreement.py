@@ -44,6 +44,11 @@ def probes(run: Run) -> list[Row]:
     return rows
 
 
+def brief(run: Run) -> Arrays:
+    """Settings under which a search over the long probes ends soon."""
+    return run.check_settings({name: min(value, 40) for name, value in run.description.settings.items()})
+
+
 def difference(expected: Any, actual: Any, tolerance: float = TOLERANCE, place: str = "") -> str | None:
     """Says where two answers differ, if they do."""
     if isinstance(expected, dict) and isinstance(actual, dict) and expected.keys() == actual.keys():

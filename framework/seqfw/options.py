@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
@@ -56,7 +56,7 @@ class Part:
             )
         token = creating.set(self)
         try:
-            component: T = self.cls(self.options, *arguments)
+            component: T = cast(Any, self.cls)(self.options, *arguments)
         finally:
             creating.reset(token)
         return component

@@ -34,7 +34,7 @@ class Ragged:
         """Where the values of `rows` lie, one row after another."""
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         shifts = self.offsets[rows] - (lengths.cumsum() - lengths)
-        return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+        return np.repeat(shifts, lengths) + np.arange(lengths.sum())  # type: ignore[no-any-return]
 
     def padded(self, rows: Array) -> NDArray[np.int64]:
         return padded(self.values, self.offsets[rows], self.offsets[rows + 1])

@@ -16,7 +16,8 @@ def _label(given: Row, outputs: Row, model: Description) -> Answer:
 
 def _tags(given: Row, outputs: Row, model: Description) -> Answer:
     text = given[model.inputs[0].name]
-    tokens, entities = [], []
+    tokens: list[Answer] = []
+    entities: list[Answer] = []
     rows = zip(range(outputs["length"]), outputs["tags"], outputs["offsets"], outputs["confidence"], strict=False)
     inside = None
     for _, tag, (start, end), score in rows:

@@ -74,12 +74,10 @@ class Classify(Head):
 
     def logits(self, tokens: Tokens) -> Tensor:
         vectors = self.stack(tokens)
-        logits: Tensor
         if self.stack.sparse:
-            logits = self.output(vectors)
+            logits: Tensor = self.output(vectors)
             return self._pool(logits, tokens) if self.stack.per_token else logits
-        logits = self.output(self.dropout(self._pool(vectors, tokens) if self.stack.per_token else vectors))
-        return logits
+        return self.output(self.dropout(self._pool(vectors, tokens) if self.stack.per_token else vectors))  # type: ignore[no-any-return]
 
     def _pool(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """[batch, tokens, size] → [batch, size]. A text with no token gives zeros."""
