@@ -23,7 +23,7 @@ class Mixed(nn.Module):
         super().__init__()
         self.keys = torch.randint(-(2**62), 2**62, (20_000,))
         self.lookup = Lookup(self.keys)
-        self.narrow, self.wide, self.inner = nn.Embedding(20_001, 2), nn.Embedding(200, 128), nn.Linear(128, 128)
+        self.narrow, self.wide, self.inner = nn.Embedding(20_001, 2), nn.Embedding(200, 256), nn.Linear(256, 256)
 
     def forward(self, keys, x):
         index = self.lookup(keys)
@@ -36,7 +36,7 @@ class Mixed(nn.Module):
 def test_int8_is_small_and_near_and_keeps_rows_independent(fused):
     torch.manual_seed(0)
     module = Mixed()
-    keys, x = torch.cat([module.keys[:45], torch.arange(5)]).view(10, 5), torch.randn(10, 128)
+    keys, x = torch.cat([module.keys[:45], torch.arange(5)]).view(10, 5), torch.randn(10, 256)
     x[1], x[2] = 0, 1000 * x[2]
     model = trace(module, module, (keys, x), [[0, 1], [0]])
     model.opset_imports.update({"com.microsoft": 1} if fused else {})
