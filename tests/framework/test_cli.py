@@ -134,7 +134,7 @@ def run_seqfw(*arguments):
 @pytest.mark.parametrize("arguments", ["--help", "plugins list"])
 def test_help_and_listing_import_nothing_heavy(arguments):
     output, modules = run_seqfw(*arguments.split())
-    assert "recipe" in output and "click" in modules
+    assert "vectors" in output and "click" in modules
     assert not modules & {"torch", "numpy", "onnxruntime"}
 
 

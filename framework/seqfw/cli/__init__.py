@@ -46,9 +46,20 @@ class _Commands(click.Group):
 
 
 class _ToStandardError(logging.Handler):
+    """A warning is printed once, though a command that builds and trains reads its data twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)  # a progress bar may have replaced the stream
+        message = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            if message in self._warned:
+                return
+            self._warned.add(message)
+            message = f"Warning: {message}"
+        print(message, file=sys.stderr)  # a progress bar may have replaced the stream
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -115,7 +115,7 @@ def test_a_named_reader_is_used_and_a_broken_one_is_skipped(tmp_path, installed,
     path = tmp_path / "a.csv"
     path.write_bytes(b"id,text\n1,one\n")
     entry = installed.find("reader", "text")
-    options = DataOptions(reader=Part(entry, entry.load(), Options(), "data.reader"))
+    options = DataOptions(reader=Part(entry, entry.load(), Options(), "data.reader", installed))
     assert list(read_examples([path], ("text",), options, installed)) == [
         {"text": "id,text"},
         {"text": "1,one"},
