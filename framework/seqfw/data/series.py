@@ -17,6 +17,7 @@ _NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{point}]\d*
 _WITH_POINT = re.compile(_NUMBER.format(group=",", point="."))
 _WITH_COMMA = re.compile(_NUMBER.format(group=".", point=","))
 _MISSING = re.compile(r"NA|N/A|n/a|[Nn]a[Nn]|null|NULL|None|-?inf|[-?]+|#[A-Z/0]+[!?]?")
+_UNIT = re.compile(r"[-%]?|°\w|\(.*\)|\[.*\]|（.*）")
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019．", "-  '.")
 _CALENDAR = {"year", "quarter", "month", "week", "day", "hour", "minute", "年", "月", "日"}
 _CLOCKS = _CALENDAR | {
@@ -85,7 +86,12 @@ def _layout(source: Source, table: Table) -> tuple[list[str], tuple[str, ...], l
     start = shapes.index(kinds)
     while start and (mark, mark) in zip(shapes[start - 1], kinds, strict=False):
         start -= 1
-    header, rows = rows[start - 1][1] if start else [], rows[start:]
+    header = rows[start - 1][1] if start else []
+    above = rows[start - 2][1] if start > 1 else []
+    if len(above) == len(kinds) > 1 and all(above) and any(map(_UNIT.fullmatch, header)):
+        source.note("A row of units under the header is left out", rows[start - 1][0])
+        header = above
+    rows = rows[start:]
     if table.delimiter == "," and len(header) < 2 and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(c)) for _, c in rows):
         if not header:
             raise source.error("this may be one column with decimal commas, or two columns. Add a header.")

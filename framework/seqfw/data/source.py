@@ -51,17 +51,12 @@ class Source:
         return self._open(index, keep=True)
 
     def lines(self, index: int = 0) -> Iterator[str]:
-        """Streams the lines without their ends. Only LF and CRLF end a line."""
+        """Streams the lines without their ends. LF and CRLF end a line, and CR does in a file with no LF."""
         return self._lines(index, keep=False)
 
     def numbered(self, index: int = 0) -> Iterator[tuple[int, str]]:
         """The lines of a structured format, counted from 1. Unlike `lines`, it can read a pipe again."""
-        lines = self._lines(index, keep=True)
-        first = list(islice(lines, 2))
-        if len(first) == 1:  # A file with no LF: spreadsheets on a Mac end their lines with CR.
-            first = first[0].split("\r")
-        yield from enumerate(first, 1)
-        yield from enumerate(lines, len(first) + 1)
+        return enumerate(self._lines(index, keep=True), 1)
 
     def sample(self, index: int = 0) -> list[str]:
         """The first lines that are not blank, to recognise a format by. A workbook has none."""
@@ -110,7 +105,9 @@ class Source:
                         # Latin letters in UTF-16 are valid in most encodings, with a NUL beside each.
                         if line.count("\0") * 3 >= len(line) > 1:
                             raise self._undecodable(index, number)
-                    if line:
+                    if number == 1 and "\r" in line and not line.endswith("\n"):  # As spreadsheets on a Mac write.
+                        yield from line.removesuffix("\r").split("\r")
+                    elif line:
                         yield line.removesuffix("\n").removesuffix("\r")
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):  # It holds a block of several lines.

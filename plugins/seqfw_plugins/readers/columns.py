@@ -1,5 +1,6 @@
 """From named columns, or JSON keys, to a head's fields."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from seqfw.data import Example, Source
@@ -48,13 +49,18 @@ def unmatched(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> 
 def complete_examples(
     source: Source, fields: tuple[str, ...], rows: Iterable[tuple[int | str, list[str]]]
 ) -> Iterator[Example]:
-    """The rows of stripped values that fill every field. Labels that differ only in case are noted."""
+    """The rows of stripped values that fill every field. Labels that differ only in form are noted."""
     spellings: dict[str, str] = {}
     for line, values in rows:
         if not all(values):
             source.note(f"Rows with no {fields[values.index('')]} are left out", line)
             continue
         example = dict(zip(fields, values, strict=True))
-        if (label := example.get("label")) and (first := spellings.setdefault(label.casefold(), label)) != label:
-            source.note(f"The labels '{label}' and '{first}' differ only in case, and are kept apart", line)
+        if (label := example.get("label")) and (first := spellings.setdefault(_plain(label), label)) != label:
+            source.note(f"The labels '{label}' and '{first}' differ only in case or form, and are kept apart", line)
         yield example
+
+
+def _plain(label: str) -> str:
+    """The same for Pos, pos. and ｐｏｓ; and for 1 and 1.0."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")

@@ -14,7 +14,7 @@ from seqfw_plugins.readers.columns import (
     match_columns,
     unmatched,
 )
-from seqfw_plugins.readers.records import Record, as_text, looks_like_json, read_records
+from seqfw_plugins.readers.records import Record, as_offset, as_text, looks_like_json, read_records
 from seqfw_plugins.readers.schemes import TAGGED, Span
 
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
@@ -81,7 +81,7 @@ def _tagged(source: Source, keys: list[str]) -> Iterator[Example]:
 def _span(source: Source, text: str, item: Any, line: int | str) -> Span | None:
     if isinstance(item, dict):
         item = [item.get(key, item.get(f"{key}_offset")) for key in ("start", "end", "label")]
-    match item:
+    match [*map(as_offset, item[:2]), *item[2:]] if isinstance(item, list) else None:
         case [int(start), int(end), name] if label := as_text(source, name, "label", line).strip():
             piece = text[start:end]
             if start < 0 or end > len(text) or start >= end or not piece.strip():

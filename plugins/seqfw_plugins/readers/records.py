@@ -1,6 +1,7 @@
 """JSON objects: one a line, or a whole file that holds one or a list."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,6 +40,11 @@ def as_text(source: Source, value: object, field: str, line: int | str) -> str:
     if value is None:
         return ""
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_offset(value: object) -> int | None:
+    """A character offset, which a spreadsheet or pandas may have written as "12" or 12.0."""
+    return int(found[1]) if (found := re.fullmatch(r"\s*(-?\d{1,18})(\.0*)?\s*", str(value))) else None
 
 
 def _values(source: Source) -> Iterator[tuple[Any, Any]]:

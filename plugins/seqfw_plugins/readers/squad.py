@@ -6,7 +6,7 @@ from typing import Any
 from seqfw.data import Example, Source
 from seqfw.interfaces.reader import Reader
 from seqfw_plugins.readers.columns import JSON_SUFFIXES, find_column, unmatched
-from seqfw_plugins.readers.records import Record, as_text, looks_like_json, read_records
+from seqfw_plugins.readers.records import Record, as_offset, as_text, looks_like_json, read_records
 
 _FIELDS = ("question", "context", "answers")
 
@@ -67,7 +67,7 @@ def _questions(source: Source, record: Record, line: int | str) -> Iterator[tupl
             yield from _questions(source, item, line)
 
 
-def _answers(source: Source, answers: Any, place: int | str) -> list[tuple[Any, str]]:
+def _answers(source: Source, answers: Any, place: int | str) -> list[tuple[int | None, str]]:
     if isinstance(answers, dict) and isinstance(texts := answers.get("text"), list):  # Hugging Face's layout.
         starts = answers.get("answer_start")
         if not isinstance(starts, list) or len(starts) != len(texts):
@@ -76,13 +76,13 @@ def _answers(source: Source, answers: Any, place: int | str) -> list[tuple[Any, 
     else:
         items = answers if isinstance(answers, list) else [answers]
         pairs = [(a.get("answer_start"), a.get("text")) if isinstance(a, dict) else (None, a) for a in items]
-    given = [(start, as_text(source, text, "answer", place)) for start, text in pairs]
+    given = [(as_offset(start), as_text(source, text, "answer", place)) for start, text in pairs]
     return [(start, text) for start, text in given if text.strip()]
 
 
-def _locate(source: Source, context: str, start: Any, text: str, place: int | str) -> tuple[int, str] | None:
+def _locate(source: Source, context: str, start: int | None, text: str, place: int | str) -> tuple[int, str] | None:
     answer = text.strip()
-    if isinstance(start, int) and start >= 0:
+    if start is not None and start >= 0:
         for offset in (start + text.index(answer), start):
             if context.startswith(answer, offset):
                 return offset, answer

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import subprocess
 import sys
@@ -151,3 +152,22 @@ def test_any_bytes_give_examples_or_our_error(read, task, name, text, data):
     edits = st.lists(st.sampled_from(PIECES), max_size=6).map(lambda p: text[:start] + "".join(p) + text[end:])
     with suppress(SeqfwError):
         assert read(task, name, data.draw(edits | st.binary()))
+
+
+@pytest.mark.parametrize("form", [str, float])
+def test_offsets_may_be_written_as_text_or_with_a_point(read, form):
+    asked = {"question": "Who?", "context": "Al, Al", "answers": [{"text": "Al", "answer_start": form(4)}]}
+    assert read("qa", "a.jsonl", json.dumps(asked))[0]["answers"] == [(4, "Al")]
+    tagged = {"text": "Al, Al", "spans": [[form(4), form(6), "PER"]]}
+    assert read("tag", "a.jsonl", json.dumps(tagged))[0]["spans"] == [(4, 6, "PER")]
+
+
+def test_plain_text_with_no_line_feed_is_divided_at_carriage_returns(read):
+    assert read("lm", "a.txt", "one\rtwo\r") == [{"text": "one"}, {"text": "two"}]
+    assert read("lm", "a.txt", "one\rtwo\n") == [{"text": "one\rtwo"}]
+
+
+@pytest.mark.parametrize(("first", "other"), [("pos", "pos."), ("pos", "ｐｏｓ"), ("1", "1.0")])
+def test_labels_that_differ_only_in_form_are_reported(read, caplog, first, other):
+    read("classify", "a.csv", f"text,label\ngood,{first}\nfine,{other}\n")
+    assert f"'{other}' and '{first}' differ only" in caplog.text

@@ -55,3 +55,9 @@ def test_a_skipped_date_is_a_warning(read, caplog):
     [example] = read("forecast", "a.csv", "Date,Temp\n2024-01-01,1\n2024-01-02,2\n2024-01-04,3\n")
     assert example["series"].shape == (3, 1)
     assert "date is skipped before a row, which still counts as one step (1 in all: line 4)" in caplog.text
+
+
+@pytest.mark.parametrize("units", [",°C", ",mm", "[day],[K]", "-,kWh"])
+def test_a_row_of_units_is_not_the_header(read, units):
+    [example] = read("forecast", "a.csv", f"Date,Temp\n{units}\n2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n")
+    assert (example["series"].tolist(), example["columns"]) == ([[1], [2], [3]], ["Temp"])
