@@ -28,8 +28,6 @@ class CharCnn(Representation):
         """A longer token is read by its beginning and its end."""
         dropout: float = Field(0.0, ge=0, lt=1)
         """On the vectors."""
-        character_dropout: float = Field(0.0, ge=0, lt=1)
-        """On the characters' embeddings, which keeps the filters from learning words by heart."""
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
@@ -43,7 +41,7 @@ class CharCnn(Representation):
         self.lookup = Lookup(self.fitted("characters", count))
         self.table = nn.Embedding(self.lookup.size, options.character_dim)
         self.filters = nn.Linear(options.width * options.character_dim, options.dim)
-        self.dropout, self.character_dropout = Dropout(options.dropout), Dropout(options.character_dropout)
+        self.dropout = Dropout(options.dropout)
 
     def forward(self, tokens: Tokens) -> Tensor:
         spellings, sizes = self._spellings(tokens)
@@ -74,7 +72,7 @@ class CharCnn(Representation):
         first = torch.minimum(torch.arange(steps, device=sizes.device), (sizes - 1).clamp(min=0))
         windows = first[:, :, None] + torch.arange(self.options.width, device=sizes.device)
         embedded = self.table(spellings.gather(1, windows.flatten(1)))
-        found: Tensor = self.filters(self.character_dropout(embedded.reshape(-1, steps, self.filters.in_features)))
+        found: Tensor = self.filters(embedded.reshape(-1, steps, self.filters.in_features))
         return (found.max(1).values if self.training else found.amax(1)).relu()
 
     def facts(self) -> dict[str, Any]:
