@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, ticker
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -52,6 +52,9 @@ def figure(target: Path | io.StringIO, size: tuple[float, float]) -> Iterator[Fi
         warnings.simplefilter("always")
         drawn = Figure(size, layout="constrained")
         yield drawn
+        for axis in (axes.yaxis for axes in drawn.axes if axes.get_yscale() == "log"):  # its own labels are in TeX
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(ticker.LogFormatter())
         for text in drawn.findobj(Text):
             text.set_text(printable(text.get_text()))
         if isinstance(target, Path):

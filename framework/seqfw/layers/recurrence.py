@@ -45,11 +45,12 @@ def unroll_both_ways(forward: Cell, backward: Cell, x: Tensor, lengths: Tensor) 
     """[batch, steps, 2 × hidden] Each row's backward pass starts at its own last step."""
     if declared_kernel(forward) and (active := recorder.get()):
         return active.fused((forward, backward), x, lengths.clamp(min=1), None)[0]
+    ahead = unroll(forward, x)[0]
     # Flipping each row within its length trains much faster than packed sequences do.
     behind = flip(unroll(backward, flip(x, lengths))[0], lengths)
     if seen := watcher.get():
         seen[-1].backward = True
-    return torch.cat([unroll(forward, x)[0], behind], -1)
+    return torch.cat([ahead, behind], -1)
 
 
 def flip(x: Tensor, lengths: Tensor) -> Tensor:
