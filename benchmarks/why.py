@@ -48,12 +48,14 @@ def order(given: argparse.Namespace) -> Rows:
 
 def recalling(given: argparse.Namespace, cell: Any, distance: int, **overrides: Any) -> tuple[Path, str]:
     generator = random.Random(0)
-    rows = [(" ".join([cue, *generator.choices("abcdefgh", k=distance)]), cue) for cue in "WXYZ" * 300]
+    distances = [generator.randint(1, distance) for _ in range(1000)] + [distance] * 200
+    cues = zip("WXYZ" * 300, distances, strict=True)
+    rows = [(" ".join([cue, *generator.choices("abcdefgh", k=count)]), cue) for cue, count in cues]
     spec = {
         "representation": {"type": "embedding", "dim": 16, "unknown": 0, "scale": 1.0},
         "encoder": {"type": "recurrent", "cell": cell, "hidden": 32},
         "head": {"type": "classify", "pooling": "last"},
-        "train": {"epochs": 12, "learning_rate": 0.01, "patience": "none", "precision": "fp32"},
+        "train": {"epochs": 20, "learning_rate": 0.01, "patience": "none", "precision": "fp32"},
     }
     return toy(given, spec, rows, **overrides)
 
@@ -79,8 +81,11 @@ def explosion(given: argparse.Namespace) -> Rows:
     for clip in ("none", 1.0):
         table.append({"`train.clip`": clip})
         for seed in range(3):
-            overrides = {"train.clip": clip, "train.seed": seed, "train.learning_rate": 0.05}
-            run, accuracy = recalling(given, {"type": "rnn", "activation": "relu"}, 20, **overrides)
+            overrides = {
+                "train.clip": clip,
+                "train.seed": seed,
+            }
+            run, accuracy = recalling(given, {"type": "rnn", "activation": "relu"}, 50, **overrides)
             largest = max((row["largest_gradient_norm"] for row in read_jsonl(run / "metrics.jsonl")), default=np.inf)
             table[-1][f"Seed {seed}"] = f"{accuracy} ({largest:.2g})"
     return table
