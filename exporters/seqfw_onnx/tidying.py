@@ -32,8 +32,8 @@ def finish(model: ir.Model) -> None:
     values = list(model.graph.initializers.values())
     for graph in model.graphs():
         values += [*graph.inputs, *(value for node in graph for value in node.outputs)]
-    for number, value in enumerate(list(model.graph.initializers.values())):
-        value.name = f"renaming {number}"  # after an earlier call, one may hold the name that another is to get
+    for number, value in enumerate(value for value in values if value not in public):
+        value.name = f"old {number}"  # after an earlier call, one may hold the name that another is to get
     for number, value in enumerate(dict.fromkeys(values)):
         value.metadata_props.clear()
         if value in public:
