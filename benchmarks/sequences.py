@@ -10,9 +10,9 @@ import seqfw
 from corpora import write_table
 
 
-def on_treebank(given: argparse.Namespace, recipe: str, *words: str) -> tuple[Path, measure.Cost]:
+def on_treebank(given: argparse.Namespace, recipe: str, *words: str, name: str = "") -> tuple[Path, measure.Cost]:
     data = "--train", given.data / "ptb" / "ptb.train.txt.gz", "--dev", given.data / "ptb" / "ptb.valid.txt"
-    return measure.trained(given, recipe, recipe, *data, "--set", "tokenizer.type=whitespace", *words)
+    return measure.trained(given, name or recipe, recipe, *data, "--set", "tokenizer.type=whitespace", *words)
 
 
 def perplexity(given: argparse.Namespace, file: Path, cost: measure.Cost) -> None:
@@ -42,7 +42,8 @@ def shakespeare(given: argparse.Namespace) -> None:
 
 
 def speed(given: argparse.Namespace) -> None:
-    file = on_treebank(given, "lm", "--set", "train.minutes=20")[0]
+    """Generating takes as long whatever the model has learnt, so it trains briefly."""
+    file = on_treebank(given, "lm", "--set", "train.minutes=0.4", name="lm-brief")[0]
     run, session = seqfw.load(file.with_suffix(""), threads=1), measure.stock_session(file)
     sides = {
         "The file, 100 tokens": lambda texts: session(texts, max_length=np.array([100])),
