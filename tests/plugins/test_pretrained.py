@@ -38,7 +38,7 @@ def test_wordpiece_gives_the_checkpoints_ids_and_offsets(tmp_path, checkpoints, 
     reference = transformers.AutoTokenizer.from_pretrained(checkpoints / name)
 
     def both(text):
-        tokens = wordpiece(toys.points([text, "a longer batch mate " * 3]))
+        tokens = wordpiece(run.alphabet(toys.points([text, "a longer batch mate " * 3])))
         expected = reference(text, add_special_tokens=False, return_offsets_mapping=True)
         assert wordpiece.indexes(tokens)[0, : tokens.lengths[0]].tolist() == expected["input_ids"]
         return tokens.starts[0, : tokens.lengths[0]].tolist(), [start for start, _ in expected["offset_mapping"]]
@@ -47,7 +47,7 @@ def test_wordpiece_gives_the_checkpoints_ids_and_offsets(tmp_path, checkpoints, 
         ours, expected = both(text)
         assert ours == expected
     settings(max_examples=60)(
-        given(st.text("abzÉé1 ,.电龘\t\u0301한İ", max_size=12))(lambda text: both(text) and None)
+        given(st.text("abzÉé1 ,.电龘～😀\ue000\t\u0301한İ", max_size=12))(lambda text: both(text) and None)
     )()
 
 

@@ -102,12 +102,15 @@ def _survey(backend: Any, special: dict[str, int]) -> tuple[dict[str, Tensor], d
 
     pieces = {piece: index for piece, index in sorted(backend.get_vocab(False).items()) if can_match(piece)}
     known = set("".join(pieces))
+    # Symbols and emoji join the word beside them, and some characters are dropped, so U+FFFD cannot stand for those.
+    shaping = {chr(p) for p in (*range(0x10000), *range(0x1F000, 0x1FB00)) if kind[p] != Kind.SOLO or not size[p]}
+    listed = known | shaping | {c for c, form in forms.items() if known.issuperset(form) and form}
     vocabulary = {
         "keys": word_keys(list(pieces)),
         "ids": torch.tensor([special["unk"], *pieces.values()]),
         "longest": max(len(piece.removeprefix(MARK)) for piece in pieces),
         "limit": backend.model.max_input_chars_per_word,
-        "characters": "".join(sorted(known | {c for c, form in forms.items() if known.issuperset(form) and form})),
+        "characters": "".join(sorted(listed)),
         "special": special,
     }
     return paged(kind=kind, size=size, **dict(zip(_PARTS, parts, strict=True))), vocabulary
