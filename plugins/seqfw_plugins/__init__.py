@@ -19,6 +19,7 @@ _COMPONENTS = {
     },
     "tokenizer": {
         "words": ("words:Words", "Words and punctuation; Chinese by character"),
+        "compounds": ("compounds:Compounds", "As words, but U.S., Inc. and well-known stay whole"),
         "whitespace": ("whitespace:Whitespace", "Whatever lies between spaces"),
         "characters": ("characters:Characters", "Each character, spaces too"),
         "subwords": ("subwords:Subwords", "Pieces of words, learnt from the data; they keep the spacing"),

@@ -72,3 +72,19 @@ def test_line_ends_are_tokens_on_request():
 def test_digits_can_be_compared_as_zero():
     keys = tokenizer("words", zero_digits=True)(toys.points(["1984 2001 201"])).keys[0]
     assert keys[0] == keys[1] != keys[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The U.S. Open ended in Paris.", "The|U.S.|Open|ended|in|Paris|."),
+        (
+            "Acme Inc. said O'Neill's firm - well-known - left in 1996.",
+            "Acme|Inc.|said|O'Neill|'|s|firm|-|well-known|-|left|in|1996|.",
+        ),
+        ("13. C. Lewis (Fla.), Rome. He won...", "13.|C.|Lewis|(|Fla.|)|,|Rome|.|He|won|.|.|."),
+        ("加州-北京。.", "加|州|-|北|京|。|."),
+    ],
+)
+def test_compounds_keeps_abbreviations_and_hyphenated_words_whole(text, expected):
+    assert split(text, "compounds") == expected.split("|")

@@ -68,7 +68,10 @@ class BoundaryTokenizer(Tokenizer):
         return Tokens(characters, folded, keys[:, 1:], starts[:, 1:], ends[:, 1:], lengths)
 
     def tables(self, line_ends: bool) -> dict[str, Tensor]:
-        """The columns of `table`."""
+        """What `table` holds."""
+        return paged(**self.columns(line_ends))
+
+    def columns(self, line_ends: bool) -> dict[str, NDArray[np.integer]]:
         kind = self.classify(kinds().copy())
         if line_ends:
             kind[ord("\n")] = Kind.LINE_END
@@ -80,7 +83,7 @@ class BoundaryTokenizer(Tokenizer):
         if self.options.zero_digits:
             folded[[point for point in range(TABLE_SIZE) if chr(point).isdecimal()]] = ord("0")
         folded[1:][kind[1:] == Kind.SPACE] = ord(" ")
-        return paged(kind=kind, change=folded - points)
+        return {"kind": kind, "change": folded - points}
 
 
 def _continues(before: Kind, after: Kind) -> bool:
