@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -101,14 +102,20 @@ def million(given: argparse.Namespace) -> None:
 
 def workers(given: argparse.Namespace) -> None:
     rows = []
-    for count in (1, 2):
-        run = built(given, "translate-transformer", first_pairs(given), {"train.epochs": 3, "data.max_dev": 100}).folder
+    for size, count in product((128, 256), (1, 2)):
+        overrides = {"train.epochs": 4, "data.max_dev": 100, "train.batch_size": size, "train.batch_tokens": 20 * size}
+        run = built(given, "translate-transformer", first_pairs(given), overrides).folder
         launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={count}"
         measure.command(sys.executable, *launcher, "-m", "seqfw", "train", run.path, "--threads", 1)
-        first, _, last = map(json.loads, run.metrics.read_text("utf-8").splitlines())
+        _, first, _, last = map(json.loads, run.metrics.read_text("utf-8").splitlines())
         rate = 2 * (PAIRS - 100) / (last["seconds"] - first["seconds"])
         rows.append(
-            {"Workers": count, "Pairs a second": round(rate), "Dev perplexity": f"{last['dev']['perplexity']:.1f}"}
+            {
+                "Batch": size,
+                "Workers": count,
+                "Pairs a second": round(rate),
+                "Dev perplexity": f"{last['dev']['perplexity']:.1f}",
+            }
         )
     measure.print_table(f"The Transformer on {PAIRS:,} pairs, one thread a worker", rows)
 

@@ -36,6 +36,8 @@ def judge(run: Run, before: OnnxModel, after: OnnxModel, paths: Sequence[Path]) 
         log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
         kept = sum(not difference(a, b, 0.1) for a, b in zip(before.answer(rows, brief(run)), answers, strict=True))
         return {"answers that int8 kept": f"{kept} of {len(rows)}"}
+    if run.manifest.learnt_dev and not paths:
+        log.warning("The model has learnt its held-out examples, so these dev figures flatter it. Give --dev FILE.")
     name = next(iter(old.metrics))
     if new.merit < old.merit - MAX_LOSS * abs(old.merit):
         raise SeqfwError(

@@ -63,13 +63,15 @@ def export(
     input: Literal["text", "codepoints"] = "text",
     int8: bool = False,
     dev: Files = (),
+    exporter: str | Mapping[str, Any] = "onnx",
     plugins: Iterable[StrPath] = (),
 ) -> Path:
     """Writes a trained run as one ONNX file, checks it against the run, and returns its path.
 
-    `dev` scores an int8 file, in place of the run's own dev data.
+    `dev` scores an int8 file, in place of the run's own dev data. `exporter` is a name, or a table of its options.
     """
-    table = {"type": "onnx", "input": input, "int8": int8, "dev": _paths(dev)}
+    table = {"type": exporter} if isinstance(exporter, str) else dict(exporter)
+    table |= export_options(input, int8, _paths(dev), "auto")
     export_and_describe(Path(run), Path(output), table, plugins)
     return Path(output)
 
@@ -123,6 +125,12 @@ def build_and_describe(
     return build_run(checked, _paths(train), _paths(dev), output, registry, overwrite)
 
 
+def export_options(form: str, int8: bool, dev: list[Path], device: Device) -> dict[str, Any]:
+    """Those that differ from their defaults, so that an exporter need not have the others."""
+    given = {"input": (form, "text"), "int8": (int8, False), "dev": (dev, []), "device": (device, "auto")}
+    return {key: value for key, (value, default) in given.items() if value != default}
+
+
 def export_and_describe(
     run: Path, output: Path, table: dict[str, Any], plugins: Iterable[StrPath], threads: int | None = None
 ) -> dict[str, Any]:
@@ -132,8 +140,7 @@ def export_and_describe(
     if output.is_dir():
         raise SeqfwError(f"{output} is a folder. Give the name of the file to write, such as model.onnx.")
     opened = open_run(run, plugins, "cpu", threads)
-    if output.resolve() in [path.resolve() for path in opened.folder.contents()]:
-        raise SeqfwError(f"{output} belongs to the run. Give the file another name, such as model.onnx.")
+    opened.folder.protect(output)
     return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
 
 

@@ -12,6 +12,8 @@ from seqfw.errors import SeqfwError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to. If the block ends without an error, that file becomes `path`."""
+    if path.exists() and not path.is_file():
+        raise SeqfwError(f"{path} is a folder or a device. Give the name of a file to write.")
     draft = path.with_name(f".{path.stem}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -52,6 +52,8 @@ class Spec:
                 return [plain(item) for item in value]
             if isinstance(value, Path):
                 return value.as_posix() if paths else value.name
+            if isinstance(value, str) and not paths and Path(value).is_absolute():  # a name that may also be a folder
+                return Path(value).name or value
             return NONE if value is None else value
 
         data = plain(self.data)

@@ -144,3 +144,60 @@ def test_a_file_predicts_in_any_locale_without_torch_or_plugins(classifier_file)
     toys.assert_same_answers([json.loads(line) for line in output.splitlines()], expected)
     assert "onnxruntime" in modules
     assert not modules & {"torch", "onnx", "pluggy", "seqfw_plugins", "seqfw_onnx"}
+
+
+def test_predict_takes_a_tables_column_of_texts(tmp_path, classifier_file):
+    texts = ['great, "lovely"', "", "差\nfilm"]
+    expected = command("predict", classifier_file, *texts, "--json").stdout
+    for header, words in (("Text", []), ("review", ["--column", "review"])):
+        table = toys.write_csv(tmp_path / "a.csv", [("neg", text) for text in texts], ("label", header))
+        assert command("predict", classifier_file, "--file", table, "--json", *words).stdout == expected
+    assert "--column" in command("predict", classifier_file, "--file", table).stderr
+
+
+def test_predict_names_its_own_flag_for_an_encoding(tmp_path, classifier_file):
+    (tmp_path / "a.txt").write_text("电影很好", "gbk")
+    assert "--encoding gbk" in command("predict", classifier_file, "--file", tmp_path / "a.txt").stderr
+
+
+def test_predict_sets_any_setting(exported):
+    file = exported("lm")[1]
+    printed = [command("predict", file, "one", *words).stdout for words in (["--set=max_length=2"], ["--length=2"], [])]
+    assert printed[0] == printed[1] != printed[2]
+
+
+def test_a_message_spells_out_terminal_codes(tmp_path):
+    (tmp_path / "a.conll").write_text("Zoë B-PER\nsings O\n\x1b[2J\n", "utf-8")
+    said = command("build", "tag", "--train", tmp_path / "a.conll", "-o", tmp_path / "run").stderr
+    assert "\\x1b[2J" in said and "\x1b" not in said
+
+
+def test_no_output_replaces_a_runs_files_or_data(tmp_path):
+    run = toys.train(tmp_path, "vectors-cbow", toys.data_for("vectors", tmp_path))
+    for words in (["export"], ["vectors", "save"]):
+        for output in (run / "weights.safetensors", tmp_path / "train.txt"):
+            assert "belongs to the run" in command(*words, run, "-o", output).stderr
+        assert "is a folder" in command(*words, run, "-o", tmp_path).stderr
+
+
+def test_a_plugins_exporter_can_be_chosen(tmp_path, classifier_run):
+    (tmp_path / "listing.py").write_text(LISTING)
+    words = "--exporter=listing", "--set=between=+", "--plugin", tmp_path / "listing.py"
+    assert command("export", classifier_run, "-o", tmp_path / "labels.txt", *words).exit_code == 0
+    assert (tmp_path / "labels.txt").read_text() == "neg+pos"
+
+
+LISTING = """
+from seqfw import interfaces, plugin
+
+class Listing(interfaces.Exporter):
+    class Options(plugin.Options):
+        between: str = ","
+
+    def export(self, run, path):
+        return {"bytes": path.write_text(self.options.between.join(run.description.labels))}
+
+@plugin.hookimpl
+def seqfw_components():
+    return [plugin.Registration("exporter", "listing", Listing)]
+"""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import toys
 from seqfw.data.batches import Batches
-from seqfw.layers import Corpus, Dropout, Lookup
+from seqfw.layers import Corpus, Dropout, Lookup, in_windows
 from seqfw.training.options import TrainOptions
 
 KEYS = st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20), unique=True, max_size=40)
@@ -63,3 +63,17 @@ def test_dropout_drops_its_share_afresh_and_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.02)
     assert not dropped.equal(dropout(x))
     assert dropout.eval()(x).equal(x)
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=3), st.integers(0, 3))
+def test_windows_cover_each_step_with_a_margin_on_both_sides(lengths, margin):
+    def encode(x, lengths):
+        """Each step's value, and how many steps its window holds before and after it."""
+        assert x.shape[1] <= 8
+        before = torch.arange(x.shape[1]).expand_as(x)
+        return torch.stack([x, before, lengths[:, None] - 1 - before], 2)
+
+    found = in_windows(encode, torch.arange(max(lengths)).repeat(len(lengths), 1), torch.tensor(lengths), 8, margin)
+    for row, length in zip(found.tolist(), lengths, strict=True):
+        for step, (value, before, after) in enumerate(row[:length]):
+            assert value == step and before >= min(margin, step) and after >= min(margin, length - 1 - step)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import tomllib
 
@@ -131,14 +132,21 @@ def test_an_example_past_the_limit_is_refused_by_build(tmp_path):
         toys.build(tmp_path, "classify-bow", overrides={"data.max_characters": 10})
 
 
-def test_a_lone_surrogate_in_the_data_is_refused_or_left_out(tmp_path, caplog):
+def test_a_lone_surrogate_in_the_data_is_refused(tmp_path):
     rows = [{"text": text, "label": label} for text, label in [("bad \ud83d", "neg"), *toys.reviews(20)]]
-    try:
-        toys.load(toys.train(tmp_path, "classify-bow", toys.write_jsonl(tmp_path / "a.jsonl", rows))).samples()
-        said = caplog.text
-    except SeqfwError as error:
-        said = str(error)
-    assert "surrogate" in said and "line 1" in said
+    with pytest.raises(SeqfwError, match=r"line 1: .*escape pair"):
+        toys.build(tmp_path, "classify-bow", toys.write_jsonl(tmp_path / "a.jsonl", rows))
+
+
+def test_a_data_files_name_need_not_be_utf8(tmp_path):
+    data = toys.write_csv(tmp_path / os.fsdecode("评论.csv".encode("gbk")), toys.reviews(20))
+    assert "accuracy" in seqfw.train(toys.build(tmp_path, "classify-bow", data, QUICK))
+
+
+def test_building_over_an_interrupted_run_says_how_to_resume(tmp_path, built):
+    (built / "run.json").write_bytes(manifest_with(status="training")((built / "run.json").read_bytes()))
+    with pytest.raises(SeqfwError, match="Resume it with `seqfw train"):
+        toys.build(tmp_path, "classify-bow")
 
 
 def test_storage_returns_what_it_was_given(tmp_path):

@@ -112,3 +112,9 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
 def test_a_spec_that_does_not_exist(name, message):
     with pytest.raises(SeqfwError, match=message):
         table(name)
+
+
+def test_the_environment_sets_the_limit_on_nesting(monkeypatch):
+    monkeypatch.setenv("SEQFW_MAX_SPEC_DEPTH", "1")
+    with pytest.raises(SeqfwError, match="limit of 1 levels"):
+        load_spec("tag", {}, toys.registry())

@@ -117,3 +117,8 @@ def test_a_dev_file_is_scored_and_not_learnt(tmp_path):
 def test_a_device_that_is_not_there(classifier_run, device, message):
     with pytest.raises(SeqfwError, match=message):
         seqfw.train(classifier_run, device=device)
+
+
+def test_bf16_learns_on_any_processor(tmp_path):
+    run = toys.train(tmp_path, toys.small(), overrides={"train.precision": "bf16"})
+    assert toys.accuracy(toys.load(run), toys.reviews(seed=1)) > 0.9

@@ -166,3 +166,20 @@ def test_a_short_series_is_refused(tmp_path, exported):
         toys.load(exported("forecast")[1]).predict([toys.waves(5)])
     with pytest.raises(SeqfwError, match="too short"):
         toys.build(tmp_path, "forecast", toys.write_csv(tmp_path / "a.csv", toys.waves(6), toys.WAVES))
+
+
+def test_a_forecast_of_chosen_columns_may_reach_past_the_rows_that_are_held_out(tmp_path):
+    data = toys.write_csv(
+        tmp_path / "a.csv", [(*row, "" if row[1] == 3 else 1) for row in toys.waves(100)], (*toys.WAVES, "gappy")
+    )
+    overrides = {"head.horizon": 12, "head.targets": ["trend"], "data.series": "wave,trend"}
+    run = toys.train(tmp_path, toys.SPECS["forecast"], data, overrides)
+    forecast = json.loads(toys.command("predict", run, "--file", data, "--json").stdout)["forecast"]
+    assert forecast == [[pytest.approx(step / 2, abs=1)] for step in range(100, 112)]
+
+
+def test_a_models_default_length_is_within_its_limit(tmp_path):
+    run = toys.untrained(
+        toys.build(tmp_path, toys.SPECS["lm"], toys.data_for("lm", tmp_path), {"data.max_characters": 5})
+    )
+    assert run.predict(["one"], max_length=12) == run.predict(["one"])

@@ -112,3 +112,8 @@ def test_refusals(tmp_path, checkpoints, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(SeqfwError, match=r"pip install '\.\[pretrained\]'"):
         adopted(tmp_path, checkpoints / "tag", "tag-pretrained")
+
+
+def test_a_checkpoints_folder_is_described_by_its_name_alone(tmp_path, checkpoints):
+    spec = toys.load(adopted(tmp_path, checkpoints / "qa", "qa-pretrained")).description.spec
+    assert spec["representation"]["model"] == "qa" and str(checkpoints) not in str(spec)

@@ -31,3 +31,8 @@ def test_an_answer_at_the_end_of_20_000_characters_is_found(exported):
 def test_exact_match_and_f1(references, answer, exact, f1):
     scores = Qa.score([{"question": "?", "references": references}], [{"text": answer, "score": 1.0}])
     assert scores.metrics == {"f1": pytest.approx(f1), "exact_match": exact}
+
+
+def test_a_question_that_is_cut_says_so(exported):
+    rows = [{"question": "What has Bob? " * times, "context": "Bob has tea."} for times in (1, 100)]
+    assert ["truncated" in answer for answer in toys.load(exported("qa")[1]).predict(rows)] == [False, True]

@@ -119,3 +119,10 @@ def test_build_counts_the_spans_that_cut_a_token(tmp_path):
 def test_a_per_text_representation_is_refused(tmp_path):
     with pytest.raises(SeqfwError, match=r"'tfidf' gives one vector.*head 'tag'"):
         toys.build(tmp_path, {"head": "tag", "representation": "tfidf"}, toys.data_for("tag", tmp_path))
+
+
+def test_local_confidence_changes_the_scores_and_not_the_tags(tmp_path, exported):
+    run = toys.trained_for("tag", tmp_path, {"head.decoder": {"type": "crf", "confidence": "local"}})
+    local, marginal = (toys.load(path).predict(["Bob saw zzz Lee"])[0]["tokens"] for path in (run, exported("tag")[0]))
+    assert [token["tag"] for token in local] == [token["tag"] for token in marginal]
+    assert [token["score"] for token in local] != [token["score"] for token in marginal]

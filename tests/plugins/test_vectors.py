@@ -1,11 +1,14 @@
 import gzip
 import json
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
 import seqfw
+import seqfw_plugins
 import toys
 from seqfw import SeqfwError
 from seqfw_plugins.vectors.formats import read_space
@@ -133,3 +136,22 @@ def test_an_embedding_starts_from_vectors_and_knows_words_that_its_data_lacks(tm
     model = toys.load(tmp_path / "run")
     assert [answer["label"] for answer in model.predict(["superb", "糟"])] == ["pos", "neg"]
     assert (model.head.stack(model.head.stack.tokenize(["great"])).flatten().tolist() == [1, 0]) == frozen
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "subwords"])
+def test_chinese_words_come_from_spaces_or_from_subwords(tmp_path, tokenizer):
+    between = " " if tokenizer == "whitespace" else ""
+    lines = [between.join(words) for words in permutations(["苹果", "汽车", "电影", "朋友"])] + ["Cat"]
+    (tmp_path / "a.txt").write_text("\n".join(lines * 30), "utf-8")
+    words = read_space(toys.train(tmp_path, "vectors-cbow", tmp_path / "a.txt", {"tokenizer.type": tokenizer})).words
+    assert any("苹果" in word for word in words) and any("cat" in word for word in words)
+
+
+def test_a_picture_names_the_font_that_it_lacks(tmp_path, animals, monkeypatch):
+    monkeypatch.setattr("seqfw.plots._CHINESE", [])
+    assert "Noto Sans CJK" in toys.command("vectors", "plot", animals, "-o", tmp_path / "map.png").stderr
+
+
+def test_kernels_write_nothing_into_the_installed_package(exported):
+    exported("vectors")
+    assert not list(Path(seqfw_plugins.__file__).parent.rglob("*.nb[ic]"))

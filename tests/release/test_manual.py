@@ -1,6 +1,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -56,3 +57,12 @@ def test_links_lead_somewhere_and_commands_have_their_flags(page):
 def test_the_component_reference_is_current():
     printed = subprocess.check_output([sys.executable, "-X", "utf8", manual.ROOT / "docs" / "components.py"])
     assert printed == (manual.ROOT / "docs" / "components.md").read_bytes(), "Run `make docs`."
+
+
+@pytest.mark.manual
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    shutil.copytree(manual.ROOT / "examples" / "reviews", tmp_path / "examples" / "reviews")
+    monkeypatch.chdir(tmp_path)
+    [(_, _, code)] = manual.BLOCK.findall((manual.ROOT / "docs" / "python.md").read_text("utf-8"))
+    exec(code, names := {})
+    assert names["model"].predict(["A warm film"])[0]["label"] == "pos"

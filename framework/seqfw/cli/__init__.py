@@ -10,6 +10,7 @@ import click
 
 from seqfw.cli import build, compare, doctor, evaluate, export, plugins, predict, report, serve, trace, train
 from seqfw.cli.arguments import plugin_files, plugin_option
+from seqfw.cli.display import plain
 from seqfw.errors import SeqfwError, suggest
 
 
@@ -38,11 +39,11 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SeqfwError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(plain(str(error))) from error
         except OSError as error:
             if not error.filename:
                 raise
-            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+            raise click.ClickException(plain(f"{error.filename}: {error.strerror}.")) from error
 
 
 class _ToStandardError(logging.Handler):
@@ -53,7 +54,7 @@ class _ToStandardError(logging.Handler):
         self._warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
+        message = plain(record.getMessage())
         if record.levelno >= logging.WARNING:
             if message in self._warned:
                 return

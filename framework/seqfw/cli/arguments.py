@@ -42,16 +42,12 @@ plugin_option = click.option(
     callback=_remember_plugins,
     help="Load a local plugin file.",
 )
-set_option = click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=_overrides,
-    help="Override a key of the spec.",
-)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a trained run.")
+
+
+def set_option(text: str = "Override a key of the spec.") -> Callable[[F], F]:
+    return click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", callback=_overrides, help=text)
 
 
 def data_options(command: F) -> F:

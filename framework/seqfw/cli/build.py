@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.command("build")
 @click.argument("spec")
 @data_options
-@set_option
+@set_option()
 @click.option("-o", "--output", type=PATH, required=True, help="The run folder to make.")
 @overwrite_option
 @plugin_option

@@ -15,7 +15,7 @@ from seqfw.hardware import Device
 @click.argument("models", metavar="MODEL...", type=PATH, nargs=-1, required=True)
 @click.option("--test", type=PATH, multiple=True, required=True, help="Labelled data. Repeat it for two aligned files.")
 @json_option
-@set_option
+@set_option()
 @compute_options
 @plugin_option
 def command(

@@ -29,7 +29,7 @@ def print_json(value: Any) -> None:
 def print_facts(facts: Mapping[str, Any], indent: str = "") -> None:
     width = max(map(len, facts), default=0)
     for name, value in facts.items():
-        click.echo(f"{indent}{name:{width}}  {cell(value)}")
+        click.echo(f"{indent}{plain(name):{width}}  {cell(value)}")
 
 
 def print_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> None:
@@ -38,12 +38,12 @@ def print_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> 
     from rich.text import Text
 
     if title:
-        click.echo(f"\n{title}")
+        click.echo(f"\n{plain(title)}")
     table = Table(box=None, pad_edge=False)
     names = list(dict.fromkeys(name for row in rows for name in row))
     for name in names:
         numeric = any(isinstance(row.get(name), int | float) for row in rows)
-        table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(Text(plain(name)), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(cell(row.get(name, ""))) for name in names))
     console = Console(width=None if sys.stdout.isatty() else 200)

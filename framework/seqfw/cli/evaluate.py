@@ -18,7 +18,7 @@ SHOWN = {"confusions": 10, "mistakes": 0}
 @click.argument("model", type=PATH)
 @click.argument("files", type=PATH, nargs=-1, required=True)
 @json_option
-@set_option
+@set_option()
 @compute_options
 @plugin_option
 def command(

@@ -1,11 +1,12 @@
 """seqfw export"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from seqfw import api
-from seqfw.cli.arguments import PATH, compute_options, plugin_files, plugin_option
+from seqfw.cli.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
 from seqfw.cli.display import print_facts
 from seqfw.hardware import Device
 
@@ -23,11 +24,21 @@ from seqfw.hardware import Device
 )
 @click.option("--int8", is_flag=True, help="Store the weights in 8 bits.")
 @click.option("--dev", type=PATH, multiple=True, help="Scores the int8 file. By default, the run's dev data.")
+@click.option("--exporter", default="onnx", show_default=True, help="A plugin may offer another format.")
+@set_option("Set an option of the exporter.")
 @compute_options
 @plugin_option
 def command(
-    run: Path, output: Path, form: str, int8: bool, dev: tuple[Path, ...], device: Device, threads: int | None
+    run: Path,
+    output: Path,
+    form: str,
+    int8: bool,
+    dev: tuple[Path, ...],
+    exporter: str,
+    overrides: dict[str, Any],
+    device: Device,
+    threads: int | None,
 ) -> None:
     """Write a trained run as one ONNX file, and verify it."""
-    table = {"type": "onnx", "input": form, "int8": int8, "dev": list(dev), "device": device}
+    table = {"type": exporter} | api.export_options(form, int8, list(dev), device) | overrides
     print_facts({"file": output, **api.export_and_describe(run, output, table, plugin_files(), threads)})

@@ -71,7 +71,7 @@ def new(name: str, kind: str, output: Path) -> None:
 
 @command.command()
 @click.argument("names", metavar="[KIND] NAME", nargs=-1, required=True)
-@set_option
+@set_option()
 @click.option("--skip-export", is_flag=True, help="Leave out the slowest check.")
 @plugin_option
 def check(names: tuple[str, ...], overrides: dict[str, Any], skip_export: bool) -> None:

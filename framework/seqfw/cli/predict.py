@@ -12,13 +12,12 @@ import click
 
 from seqfw import api
 from seqfw.cli.answers import render
-from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, utf8
+from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option, utf8
 from seqfw.errors import SeqfwError
 from seqfw.hardware import Device
 
 if TYPE_CHECKING:
     from seqfw.runtime.answers import Row
-    from seqfw.runtime.description import Description
 
 CHUNK_ROWS = 2048
 CHUNK_CHARACTERS = 1_000_000
@@ -27,13 +26,15 @@ CHUNK_CHARACTERS = 1_000_000
 @click.command("predict")
 @click.argument("model", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
-@click.option("--file", type=PATH, help="One text a line, JSON Lines keyed by input name, or a series. - is stdin.")
+@click.option("--file", type=PATH, help="One text a line, a table, JSON Lines, or a series. - is stdin.")
+@click.option("--column", help="The table's column of texts. By default, the one named as the model's input.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
 @click.option("--question", multiple=True, help="For a model that answers questions.")
 @click.option("--context", help="The passage that holds the answer.")
 @click.option("--max-length", "--length", type=int, help="The most tokens to generate.")
 @click.option("--temperature", type=float, help="For sampling. 0 is greedy.")
 @click.option("--seed", type=int, help="For sampling.")
+@set_option("Any other setting that the model has.")
 @json_option
 @compute_options
 @plugin_option
@@ -41,9 +42,11 @@ def command(
     model: Path,
     texts: tuple[str, ...],
     file: Path | None,
+    column: str | None,
     encoding: str,
     question: tuple[str, ...],
     context: str | None,
+    overrides: dict[str, Any],
     as_json: bool,
     device: Device,
     threads: int | None,
@@ -57,7 +60,9 @@ def command(
     from seqfw.runtime.predictor import warn_of_truncation
 
     predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
-    arrays = predictor.check_settings({name: value for name, value in settings.items() if value is not None})
+    arrays = predictor.check_settings(
+        {name: value for name, value in (settings | overrides).items() if value is not None}
+    )
 
     def inputs() -> Iterator[tuple[Any, str]]:
         for number, text in enumerate(map(utf8, texts), 1):
@@ -65,7 +70,9 @@ def command(
         for text in question:
             yield {"question": utf8(text), "context": utf8(context or "")}, "The question"
         if file:
-            yield from _read(file, encoding, predictor.description)
+            from seqfw.cli.inputs import read_inputs
+
+            yield from read_inputs(file, encoding, column, predictor.description)
 
     typing = str(file) == "-" and sys.stdin.isatty()
     for rows in _chunks((predictor.check(*item) for item in inputs()), 1 if typing else CHUNK_ROWS):
@@ -76,27 +83,6 @@ def command(
         else:
             lines = [render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)]
         click.echo("\n".join(lines))
-
-
-def _read(path: Path, encoding: str, model: Description) -> Iterator[tuple[Any, str]]:
-    from seqfw.data import Source, in_column_order, read_series
-
-    source = Source([path], encoding)
-    first = model.inputs[0]
-    if source.suffix() in (".jsonl", ".ndjson") or len(model.inputs) > 1:
-        for number, line in enumerate(source.lines(), 1):
-            if line.strip():
-                try:
-                    yield json.loads(line), f"{source}, line {number}"
-                except (ValueError, RecursionError) as error:
-                    raise source.error(f"this is not JSON: {error}.", number) from None
-    elif first.columns:
-        table = read_series(source)
-        source.report()
-        yield in_column_order(table, first.columns, str(source)), str(source)
-    else:
-        for number, line in enumerate(source.lines(), 1):
-            yield line, f"{source}, line {number}"
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:

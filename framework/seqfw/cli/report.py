@@ -14,7 +14,7 @@ from seqfw.hardware import Device
 @click.argument("run", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The .html file to write.")
 @click.option("--test", type=PATH, multiple=True, help="Show the scores on this data, in place of the dev data.")
-@set_option
+@set_option()
 @compute_options
 @plugin_option
 def command(

@@ -25,7 +25,7 @@ from seqfw.hardware import Device
 @click.command("train")
 @click.argument("target", metavar="RUN")
 @data_options
-@set_option
+@set_option()
 @click.option("-o", "--output", type=PATH, help="Build this run folder first. RUN is then a spec.")
 @overwrite_option
 @compute_options

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqfw.data.dates import is_date, time_order, to_seconds
+from seqfw.data.dates import CYCLES, YEARS, is_date, time_order, to_times
 from seqfw.data.source import Example, Source
 from seqfw.data.tables import Row, Table, open_table
 from seqfw.errors import SeqfwError, suggest
@@ -19,20 +19,7 @@ _WITH_COMMA = re.compile(_NUMBER.format(group=".", point=","))
 _MISSING = re.compile(r"NA|N/A|n/a|[Nn]a[Nn]|null|NULL|None|-?inf|[-?]+|#[A-Z/0]+[!?]?")
 _UNIT = re.compile(r"[-%]?|°\w|\(.*\)|\[.*\]|（.*）")
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019．", "-  '.")
-_CALENDAR = {"year", "quarter", "month", "week", "day", "hour", "minute", "年", "月", "日"}
-_CLOCKS = _CALENDAR | {
-    "",
-    "date",
-    "time",
-    "datetime",
-    "timestamp",
-    "index",
-    "step",
-    "t",
-    "日期",
-    "时间",
-    "年份",
-}
+_CLOCKS = {*YEARS, *CYCLES, "date", "time", "datetime", "timestamp", "index", "step", "t", "日期", "时间"}
 
 
 def read_series(source: Source) -> Example:
@@ -45,8 +32,8 @@ def read_series(source: Source) -> Example:
     clock = _clock_columns(header, kinds, columns)
     chosen = _value_columns(source, names, columns, clock, lines[0])
     values = _numbers(source, table.delimiter, {i: columns[i] for i in chosen}, names, lines)
-    if times := [columns[i] for i in clock if i not in chosen]:
-        values = values[time_order(source, to_seconds(source, times, lines), lines)]
+    if times := [(header[i].casefold(), columns[i]) for i in clock if i not in chosen]:
+        values = values[time_order(source, to_times(source, times, lines), lines)]
     elif len(header) == 1 and lines[-1] - lines[0] >= len(lines):
         for line in sorted(set(range(lines[0], lines[-1])).difference(lines)):
             source.note("Empty lines are skipped, although they may be missing values", line)
@@ -112,7 +99,7 @@ def _layout(source: Source, table: Table) -> tuple[list[str], tuple[str, ...], l
 def _clock_columns(header: list[str], kinds: tuple[str, ...], columns: list[list[str]]) -> list[int]:
     """The columns that say when: dates, year beside month, or a named count that only rises or falls."""
     names = [name.casefold() for name in header]
-    counts = [i for i, name in enumerate(names) if name and name in _CLOCKS and all(map(str.isdecimal, columns[i]))]
+    counts = [i for i, name in enumerate(names) if name in _CLOCKS and all(map(str.isdecimal, columns[i]))]
     counts = [i for i in counts if len(names) > 1 and (names[i] not in ("time", "t") or _one_way(columns[i]))]
     dates = [i for i, kind in enumerate(kinds) if kind == "date"]
     return dates + counts

@@ -25,6 +25,9 @@ _SHOWN_LINES = 5
 class Source:
     """Files to read together. `columns` maps a field to the column that `data.FIELD` names."""
 
+    encoding_hint = ", or name its encoding, as in --set data.encoding=gbk (or latin-1, cp1252, utf-16)"
+    """Ends the advice for text that cannot be decoded. A command without `--set` has its own."""
+
     def __init__(self, paths: Sequence[Path], encoding: str = "utf-8", columns: Mapping[str, str] = {}) -> None:
         self.paths = tuple(map(Path, paths))
         self.encoding = encoding
@@ -119,8 +122,8 @@ class Source:
 
     def _undecodable(self, index: int, line: int) -> SeqfwError:
         return SeqfwError(
-            f"{self.name(index)}, line {line}: this is not {self.encoding} text. Save the file as UTF-8, "
-            "or name its encoding, as in --set data.encoding=gbk (or latin-1, cp1252, utf-16)."
+            f"{self.name(index)}, line {line}: this is not {self.encoding} text. "
+            f"Save the file as UTF-8{self.encoding_hint}."
         )
 
     @contextmanager

@@ -75,7 +75,7 @@ class Predictor(ABC):
                 hint = suggest(name, defaults) if defaults else "It has none."
                 raise SeqfwError(f"This {self.description.head} model has no setting '{name}'. {hint}")
             whole = isinstance(defaults[name], int)
-            highest = self.description.max_characters if name == "max_length" else 2**63 - 1
+            highest = max(self.description.max_characters, defaults[name]) if name == "max_length" else 2**63 - 1
             if not isinstance(value, int if whole else int | float) or not 0 <= value <= highest:
                 kind = "whole number" if whole else "number"
                 raise SeqfwError(f"{name} must be a {kind} from 0 to {highest:,}, not {value!r}.")

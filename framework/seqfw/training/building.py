@@ -68,9 +68,10 @@ def build_run(
         {"train": fingerprints(train), "dev": fingerprints(dev)},
         status="built" if train else "trained",
     )
-    output.absolute().parent.mkdir(parents=True, exist_ok=True)
+    beside = output if output.is_dir() else output.absolute().parent
+    beside.mkdir(parents=True, exist_ok=True)
     # The run is made aside, so that a failure leaves an earlier one whole.
-    with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=output.absolute().parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=beside) as scratch:
         draft = RunFolder(Path(scratch))
         draft.cache.mkdir()
         if not train and spec.head.cls.needs_data(spec.head.options, spec.slots):
@@ -106,7 +107,13 @@ def _excerpt(value: Any, limit: int) -> Any:
 
 def _check_output(folder: RunFolder, overwrite: bool) -> None:
     if folder.manifest.is_file():
-        if folder.read_manifest().status != "built" and not overwrite:
+        status = folder.read_manifest().status
+        if status == "training" and not overwrite:
+            raise SeqfwError(
+                f"{folder.path} holds a run whose training has not ended. Resume it with `seqfw train {folder.path}`, "
+                "or pass --overwrite to start again."
+            )
+        if status == "trained" and not overwrite:
             raise SeqfwError(f"{folder.path} holds a trained run. Choose another folder, or pass --overwrite.")
     elif folder.path.is_file() or any(path.exists() for path in folder.contents()):
         raise SeqfwError(f"{folder.path} is not a run, and a run would replace files there. Choose another folder.")

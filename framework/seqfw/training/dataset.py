@@ -32,6 +32,8 @@ def dataset_of(run: Run) -> Dataset:
 
 def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:
     for path in paths:
+        if str(path) == "-":
+            raise SeqfwError("Training reads its data more than once, so standard input will not do. Give a file.")
         if not path.is_file():
             cause = "is a folder" if path.is_dir() else "is not a regular file" if path.exists() else "does not exist"
             raise SeqfwError(f"{path} {cause}. Give the path of a data file.")

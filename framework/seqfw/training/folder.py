@@ -26,6 +26,8 @@ class Manifest:
     """The path and SHA-256 of the "train" and "dev" files."""
     status: Literal["built", "training", "trained"] = "built"
     metrics: dict[str, float] = field(default_factory=dict)
+    learnt_dev: bool = False
+    """Whether the held-out examples were learnt too, after `metrics` were taken."""
     format: int = FORMAT
 
 
@@ -59,6 +61,12 @@ class RunFolder:
         except (KeyError, TypeError, ValidationError):
             raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
 
+    def protect(self, output: Path) -> None:
+        """Refuses an output that would replace one of the run's files, or the data that it learnt from."""
+        data = [Path(item["path"]) for part in self.read_manifest().data.values() for item in part]
+        if output.resolve() in [path.resolve() for path in self.contents() + data]:
+            raise SeqfwError(f"{output} belongs to the run. Give the file another name.")
+
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, dataclasses.asdict(manifest))
 
@@ -89,4 +97,5 @@ def read_jsonl(path: Path) -> list[Any]:
 
 
 def write_json(path: Path, content: Any) -> None:
-    files.write(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+    # A file name that is not UTF-8 holds surrogates, which become JSON's own escapes.
+    files.write(path, json.dumps(content, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")

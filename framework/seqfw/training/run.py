@@ -88,7 +88,8 @@ class Run(Predictor):
         if self.manifest.status == "built":
             raise SeqfwError(f"{self.folder.path} is not trained yet. Run: seqfw train {self.folder.path}")
         if self.manifest.status == "training":
-            log.warning(f"The training of {self.folder.path} has not ended. These are its best weights so far.")
+            weights = "the best so far" if self.folder.metrics.exists() else "untrained, as no epoch has ended"
+            log.warning(f"The training of {self.folder.path} has not ended. The weights are {weights}.")
 
     @cached_property
     def description(self) -> Description:  # type: ignore[override]

@@ -36,7 +36,14 @@ class Stepper:
         self.carried: Tensors = ()
         self._loss: nn.Module = _Loss(head)
         if workers.count > 1:
-            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
+            # Every worker has loaded the same weights and buffers.
+            self._loss = DistributedDataParallel(
+                self._loss,
+                init_sync=False,
+                forward_sync_buffers=False,
+                find_unused_parameters=True,
+                gradient_as_bucket_view=True,
+            )
         self.optimizer = Optimizer(head, options, self.bf16)
 
     def gradients(self, rows: Rows, number: int, progress: float) -> tuple[float, float]:

@@ -100,18 +100,20 @@ class Forecast(Head):
         errors, naive = [], []
         for example in examples:
             series = _values(example, given.columns)
-            origins = np.arange(max(given.steps, example.get("first", 0)), len(series) - horizon + 1)
+            # Fewer rows may be held out than are forecast.
+            ahead = min(horizon, len(series) - example["first"]) if "first" in example else horizon
+            origins = np.arange(max(given.steps, example.get("first", 0)), len(series) - ahead + 1)
             if len(origins):
                 answers = model.predict([series[origin - given.steps : origin] for origin in origins])
-                actual = series[origins[:, None] + np.arange(horizon)][:, :, targets].astype(float)
-                errors.append(np.array([answer["forecast"] for answer in answers]) - actual)
+                actual = series[origins[:, None] + np.arange(ahead)][:, :, targets].astype(float)
+                errors.append(np.array([answer["forecast"][:ahead] for answer in answers]) - actual)
                 naive.append(series[origins - 1][:, None, targets] - actual)
         if not errors:
             raise SeqfwError(
                 f"The series to score is too short: this model reads {given.steps} rows, and forecasts {horizon} "
                 "more. Begin the file with the rows that come before it."
             )
-        ours, last = np.concatenate(errors), np.concatenate(naive)
+        ours, last = (np.concatenate([part.reshape(-1, len(targets)) for part in side]) for side in (errors, naive))
 
         def metrics(index: Any) -> dict[str, float]:
             sides = {"": ours[..., index], "last_value_": last[..., index]}
@@ -120,7 +122,7 @@ class Forecast(Head):
 
         by_column = [{"column": name, **metrics(index)} for index, name in enumerate(model.description.labels)]
         tables = {"by_column": by_column} if len(by_column) > 1 else {}
-        return Scores(metrics(slice(None)) | {"forecasts": len(ours)}, tables, lower_is_better=True)
+        return Scores(metrics(slice(None)) | {"forecasts": sum(map(len, errors))}, tables, lower_is_better=True)
 
     @classmethod
     def split(

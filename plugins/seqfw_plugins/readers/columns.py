@@ -1,5 +1,6 @@
 """From named columns, or JSON keys, to a head's fields."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,6 +9,7 @@ from seqfw.errors import SeqfwError, suggest
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_ROW_NUMBER = re.compile(r"(?i:(.*[_ ])?(id|idx|index)|unnamed: \d+)|.*[a-z]I[dD]")
 
 
 def holds_strings(fields: tuple[str, ...]) -> bool:
@@ -30,8 +32,11 @@ def match_columns(source: Source, names: Sequence[str], fields: tuple[str, ...])
     """Each field's column. Where just one field and one column are left over, they go together."""
     found = [find_column(source, names, field) for field in fields]
     others = [i for i, name in enumerate(names) if name and i not in found]
-    if found.count(None) == len(others) == 1 < len(fields) and names[others[0]].casefold() != "id":
-        found[found.index(None)] = others[0]
+    if found.count(None) == len(others) == 1 < len(fields):
+        missing = found.index(None)
+        # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
+        if fields[missing] in names[others[0]].casefold() or not _ROW_NUMBER.fullmatch(names[others[0]]):
+            found[missing] = others[0]
     columns = [index for index in found if index is not None]
     if len(set(columns)) < len(fields):
         raise unmatched(source, names, fields)

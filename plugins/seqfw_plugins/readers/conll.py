@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from unicodedata import east_asian_width
 
 from seqfw.data import Example, Source
@@ -48,14 +47,17 @@ class ConllReader(Reader):
 def _survey(source: Source) -> tuple[bool, bool]:
     """Whether the file's tags mark entities, and whether its tokens are characters."""
     tags: Counter[str] = Counter()
-    characters = phrases = 0
+    characters = phrases = swapped = 0
     for _, sentence in _sentences(source):
         tags.update(tag for _, _, tag in sentence)
         characters += sum(len(form) == 1 for _, form, _ in sentence)
         phrases += sum(" " in form.strip() or " " in tag or len(form + tag) > 30 for _, form, tag in sentence)
+        swapped += sum(form == "O" or has_prefix(form) for _, form, _ in sentence)
     total = tags.total()
     marked = sum(count for tag, count in tags.items() if has_prefix(tag))
     prefixed = tags["O"] == total or (marked > 0 and 2 * (marked + tags["O"]) > total)
+    if not prefixed and 2 * swapped > total:
+        raise source.error(f"the tags stand before the tokens. Swap the columns. {_FORMAT}")
     if not prefixed and (2 * phrases > total or 2 * len(tags) > total > 100):
         raise source.error(f"this holds whole texts, not tagged tokens. {_FORMAT}")
     return prefixed, characters >= 0.9 * total
@@ -66,8 +68,7 @@ def _sentences(source: Source) -> Iterator[tuple[int, list[tuple[int, str, str]]
     sample = [_cells(line) for line in source.sample() if not line.startswith("-DOCSTART-")]
     widths = Counter(map(len, sample))
     width = max(2, max(widths, key=lambda size: (widths[size], size), default=2))
-    numbered = width > 2 and all(cells[0].isdecimal() for cells in sample) and sample[0][0] in ("0", "1")
-    numbered = numbered and all(int(b[0][:9]) in (0, 1, int(a[0][:9]) + 1) for a, b in pairwise(sample))
+    numbered = width > 2 and all(cells[0].isdecimal() for cells in sample)
     document = 0
     sentence: list[tuple[int, str, str]] = []
     for number, line in source.numbered():

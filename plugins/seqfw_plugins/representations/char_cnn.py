@@ -72,8 +72,9 @@ class CharCnn(Representation):
         first = torch.minimum(torch.arange(steps, device=sizes.device), (sizes - 1).clamp(min=0))
         windows = first[:, :, None] + torch.arange(self.options.width, device=sizes.device)
         embedded = self.table(spellings.gather(1, windows.flatten(1)))
-        found: Tensor = self.filters(embedded.reshape(-1, steps, self.filters.in_features))
-        return (found.max(1).values if self.training else found.amax(1)).relu()
+        # The bias is added after the maximum, which spares a second copy of the model's largest tensor.
+        found = embedded.reshape(-1, steps, self.filters.in_features) @ self.filters.weight.T
+        return ((found.max(1).values if self.training else found.amax(1)) + self.filters.bias).relu()
 
     def facts(self) -> dict[str, Any]:
         return {"characters": self.lookup.size - 2}

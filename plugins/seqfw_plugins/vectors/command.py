@@ -7,6 +7,7 @@ import numpy as np
 
 from seqfw.cli.arguments import PATH, json_option, plugin_files, utf8
 from seqfw.cli.display import print_facts, print_json, print_table
+from seqfw.training.folder import RunFolder
 from seqfw_plugins.vectors.formats import read_space, write_space
 from seqfw_plugins.vectors.scoring import score_file
 
@@ -72,6 +73,8 @@ def evaluate(vectors: Path, files: tuple[Path, ...], candidates: int, as_json: b
 @click.option("--binary", is_flag=True, help="The binary format, which a name ending in .bin implies.")
 def save(vectors: Path, output: Path, binary: bool) -> None:
     """Write the vectors in word2vec's format."""
+    if vectors.is_dir():
+        RunFolder(vectors).protect(output)
     write_space(read_space(vectors, plugin_files()), output, binary or ".bin" in output.suffixes)
 
 

@@ -30,6 +30,7 @@ def read_entries(path: Path, plugins: Iterable[Path] = ()) -> Entries:
     if path.is_dir():
         return _from_run(path, plugins)
     source = Source([path])
+    source.encoding_hint = ""
     with source.binary() as stream:
         start = stream.read(4096)
     header = _HEADER.match(start)

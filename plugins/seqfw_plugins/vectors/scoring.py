@@ -18,6 +18,7 @@ _SHAPES = "give four words, or two words and a score, on each line."
 def score_file(space: Space, path: Path, candidates: int) -> dict[str, Any]:
     """Analogies are asked and answered within the `candidates` commonest words."""
     source, section = Source([path]), ""
+    source.encoding_hint = ""
     analogies: dict[str, list[list[str]]] = defaultdict(list)
     pairs = []
     for number, line in source.numbered():

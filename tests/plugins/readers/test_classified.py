@@ -131,3 +131,10 @@ def test_suspect_rows_are_reported(read, caplog):
     assert "no label are left out (2 in all: line 3, line 5)" in caplog.text
     assert "no text are left out (1 in all: line 4)" in caplog.text
     assert "'Pos' and 'pos' differ only in case" in caplog.text
+
+
+@pytest.mark.parametrize("header", ["tweet_id,text", "idx,text", "Unnamed: 0,text", "PhraseId,label"])
+def test_a_column_of_ids_is_neither_label_nor_text(read, header):
+    with pytest.raises(SeqfwError, match="not clear which columns"):
+        read("classify", "a.csv", f"{header}\n1,good\n2,bad\n")
+    assert read("classify", "a.csv", "label_id,text\n1,good\n") == [{"text": "good", "label": "1"}]

@@ -1,5 +1,7 @@
 """Tables of numbers in time order."""
 
+import calendar
+
 import pytest
 
 from seqfw.errors import SeqfwError
@@ -61,3 +63,26 @@ def test_a_skipped_date_is_a_warning(read, caplog):
 def test_a_row_of_units_is_not_the_header(read, units):
     [example] = read("forecast", "a.csv", f"Date,Temp\n{units}\n2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n")
     assert (example["series"].tolist(), example["columns"]) == ([[1], [2], [3]], ["Temp"])
+
+
+MONTHS = [(2019 + step // 12, step % 12 + 1) for step in range(7, 37)]
+CLOCKS = {
+    "Month": [f"{calendar.month_abbr[month]}-{year % 100}" for year, month in MONTHS],
+    "Period": [f"{month:02}/{year % 100}" for year, month in MONTHS],
+    "month": [month for _, month in MONTHS],
+    "month,year": [f"{month},{year}" for year, month in MONTHS],
+    "hour": [step % 24 for step in range(10, 40)],
+    "Time": [f"{step % 24:02}:00" for step in range(10, 40)],
+    "Date,Time": [f"2024010{1 + step // 24},{step % 24:02}:00" for step in range(10, 40)],
+    "Time,Date": [f"{step % 24:02}:00,2024-01-0{1 + step // 24}" for step in range(10, 40)],
+    "hour,date": [f"{step % 24},2024-01-0{1 + step // 24}" for step in range(10, 40)],
+}
+
+
+@pytest.mark.parametrize("direction", [1, -1], ids=["oldest first", "newest first"])
+@pytest.mark.parametrize("header", CLOCKS)
+def test_a_clock_that_starts_again_keeps_the_order_of_time(read, caplog, header, direction):
+    rows = [f"{time},{step}.5\n" for step, time in enumerate(CLOCKS[header])][::direction]
+    [example] = read("forecast", "a.csv", f"{header},Load\n{''.join(rows)}")
+    assert (example["series"].ravel().tolist(), example["columns"]) == ([step + 0.5 for step in range(30)], ["Load"])
+    assert not caplog.messages

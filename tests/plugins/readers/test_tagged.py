@@ -107,3 +107,13 @@ def test_faulty_spans_are_counted(read, caplog):
     assert "overlap an earlier or longer one are left out (2 in all" in caplog.text
     assert "outside their text" in caplog.text
     assert "rejected" in caplog.text
+
+
+def test_a_column_of_sentence_numbers_is_skipped(read):
+    examples = read("tag", "a", "7\tZoë\tB-PER\n7\tsings\tO\n\n8\tRain\tO\n8\tfalls\tO\n")
+    assert [(item["text"], cut(item)) for item in examples] == [("Zoë sings", [("Zoë", "PER")]), ("Rain falls", [])]
+
+
+def test_tags_before_tokens_are_refused(read):
+    with pytest.raises(SeqfwError, match="tags stand before the tokens"):
+        read("tag", "a", "O\twhat\nB-Genre\tcomedy\n\n" * 200)

@@ -34,6 +34,7 @@ def fit_linear(
     session.record(epoch=1, dev=scores.metrics if scores else {})
     if held:
         solve(np.arange(len(examples)))
+        session.model.manifest.learnt_dev = True
     return scores
 
 

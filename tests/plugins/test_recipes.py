@@ -1,0 +1,18 @@
+"""Each recipe that needs nothing but its data trains and exports as it stands."""
+
+import pytest
+
+import seqfw
+import toys
+
+BORROWING = {"qa", "qa-pretrained", "classify-pretrained", "tag-pretrained", "tag-elmo"}
+"""They start from another model, and have their own tests."""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", sorted({entry.name for entry in toys.registry().entries("recipe")} - BORROWING))
+def test_a_recipe_trains_and_its_file_agrees(tmp_path, recipe):
+    head = recipe.partition("-")[0]
+    run = toys.train(tmp_path, recipe, toys.data_for(head, tmp_path), {"train.epochs": 2})
+    file, inputs = seqfw.export(run, tmp_path / "model.onnx"), toys.inputs_for(head)[:1]
+    toys.assert_same_answers(toys.load(file).predict(inputs), toys.load(run).predict(inputs), 1e-3)
