@@ -35,7 +35,7 @@ def pack_constants(model: ir.Model) -> None:
     for value, array in constants.items():
         if array.dtype == np.float32 and np.isfinite(array).all():
             replace(value, _floats(build, array))
-        elif array.dtype.kind == "i" and array.min() >= 0 and _bytes(array) < array.itemsize:
+        elif array.dtype.kind == "i" and _bytes(array) < array.itemsize:
             replace(value, _integers(build, array))
     model.graph.sort()
 
@@ -60,15 +60,17 @@ def _floats(build: Builder, array: Array) -> ir.Value:
 
 
 def _bytes(array: Array) -> int:
-    return max((int(array.max()).bit_length() + 7) // 8, 1)
+    return max(((int(array.max()) - int(array.min())).bit_length() + 7) // 8, 1)
 
 
 def _integers(build: Builder, array: Array) -> ir.Value:
-    planes = array[..., None] >> 8 * np.arange(_bytes(array)) & 255
+    least = int(array.min())
+    planes = (array[..., None].astype(np.int64) - least) >> 8 * np.arange(_bytes(array)) & 255
     weighted = build.op(
         "Mul", build.op("Cast", planes.astype(np.uint8), to=ir.DataType.INT64), 256 ** np.arange(_bytes(array))
     )
-    return build.op("Cast", build.op("ReduceSum", weighted, [-1], keepdims=0), to=ir.DataType.from_numpy(array.dtype))
+    whole = build.op("Add", build.op("ReduceSum", weighted, [-1], keepdims=0), least)
+    return build.op("Cast", whole, to=ir.DataType.from_numpy(array.dtype))
 
 
 def _key_test(value: ir.Value, array: Array) -> ir.Node | None:

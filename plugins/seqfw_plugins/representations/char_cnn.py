@@ -74,7 +74,8 @@ class CharCnn(Representation):
         embedded = self.table(spellings.gather(1, windows.flatten(1)))
         # The bias is added after the maximum, which spares a second copy of the model's largest tensor.
         found = embedded.reshape(-1, steps, self.filters.in_features) @ self.filters.weight.T
-        return ((found.max(1).values if self.training else found.amax(1)) + self.filters.bias).relu()
+        strongest: Tensor = found.max(1).values if self.training else found.amax(1)
+        return (strongest + self.filters.bias).relu()
 
     def facts(self) -> dict[str, Any]:
         return {"characters": self.lookup.size - 2}
