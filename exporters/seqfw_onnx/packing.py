@@ -55,8 +55,11 @@ def _floats(build: Builder, array: Array) -> ir.Value:
     book = np.unique(array)
     if len(book) > 256:
         book = np.unique(np.r_[0, np.quantile(book, np.linspace(0, 1, 160)), np.linspace(book[0], book[-1], 95)])
-    codes = np.searchsorted((book[1:] + book[:-1]) / 2, array).astype(np.uint8)
-    return build.op("Gather", book.astype(np.float32), build.op("Cast", codes, to=ir.DataType.INT32))
+    return _looked_up(build, book.astype(np.float32), np.searchsorted((book[1:] + book[:-1]) / 2, array))
+
+
+def _looked_up(build: Builder, book: Array, codes: Array) -> ir.Value:
+    return build.op("Gather", book, build.op("Cast", codes.astype(np.uint8), to=ir.DataType.INT32))
 
 
 def _bytes(array: Array) -> int:
@@ -64,6 +67,9 @@ def _bytes(array: Array) -> int:
 
 
 def _integers(build: Builder, array: Array) -> ir.Value:
+    book, codes = np.unique(array, return_inverse=True)
+    if len(book) <= 256:
+        return _looked_up(build, book, codes.reshape(array.shape))
     least = int(array.min())
     planes = (array[..., None].astype(np.int64) - least) >> 8 * np.arange(_bytes(array)) & 255
     weighted = build.op(
