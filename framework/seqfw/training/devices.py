@@ -15,6 +15,10 @@ log = logging.getLogger(__name__)
 
 def set_up(device: Device, threads: int | None) -> torch.device:
     """Sets the thread count. Workers that torchrun started share the machine's cores and GPUs."""
+    # oneDNN keeps code and buffers for each shape that it meets. Texts have many shapes, and its default of 1,024
+    # takes half as much memory again as the training itself.
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "256")
     shared = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
     torch.set_num_threads(threads or min(shared, torch.get_num_threads()))
     if device != "cpu" and torch.cuda.is_available():
