@@ -183,3 +183,15 @@ def test_a_models_default_length_is_within_its_limit(tmp_path):
         toys.build(tmp_path, toys.SPECS["lm"], toys.data_for("lm", tmp_path), {"data.max_characters": 5})
     )
     assert run.predict(["one"], max_length=12) == run.predict(["one"])
+
+
+def test_a_pair_loses_its_stop_on_both_sides_or_on_neither(tmp_path):
+    pairs = [("猫 好。", "good cat."), ("猫 好", "good cat."), ("猫 好。", "good cat"), ("。", ".")]
+    data = toys.write_csv(tmp_path / "a.csv", pairs, ("source", "target"))
+    overrides = {"tokenizer.type": "words", "head.target_tokenizer.type": "words", "head.unfinished": 1.0}
+    head = toys.untrained(toys.build(tmp_path, toys.SPECS["translate"], data, overrides)).head
+    batches = head.batches([{"source": source, "target": target} for source, target in pairs])
+    source, _, targets = batches.collate(np.arange(4))
+    assert source.lengths.tolist() == source.mask.sum(1).tolist() == [2, 2, 3, 1]
+    spelt = ["".join(head.vocabulary.strings[i] for i in row if i >= 0).strip() for row in targets.tolist()]
+    assert spelt == ["good cat", "good cat.", "good cat", "."]

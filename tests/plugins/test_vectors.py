@@ -135,7 +135,8 @@ def test_an_embedding_starts_from_vectors_and_knows_words_that_its_data_lacks(tm
     seqfw.train(tmp_path / "run")
     model = toys.load(tmp_path / "run")
     assert [answer["label"] for answer in model.predict(["superb", "糟"])] == ["pos", "neg"]
-    assert (model.head.stack(model.head.stack.tokenize(["great"])).flatten().tolist() == [1, 0]) == frozen
+    great = model.head.stack(model.head.stack.tokenize(["great"])).flatten().tolist()
+    assert (great == pytest.approx([0.35 * 2**0.5, 0])) == frozen
 
 
 @pytest.mark.parametrize("tokenizer", ["whitespace", "subwords"])

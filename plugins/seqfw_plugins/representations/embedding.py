@@ -32,7 +32,7 @@ class Embedding(Representation):
         vectors: Path | None = None
         """Start from a `vectors` run, or a word2vec, GloVe or fastText .vec file. The run keeps a copy."""
         frozen: bool = False
-        """Leave `vectors` as they are."""
+        """Do not train `vectors` further."""
         extra_words: int = Field(50_000, ge=0)
         """How many words of `vectors` are kept besides those of the training data."""
 

@@ -12,6 +12,9 @@ from seqfw.layers.corpus import Tokenized, Words
 from seqfw.layers.hashing import word_keys
 from seqfw_plugins.vectors.formats import read_entries
 
+_SIZE = 0.35
+"""Each vector's root mean square. Tools differ tenfold in theirs, and large vectors drown a model's other inputs."""
+
 
 def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[str, Any]:
     """The vectors of the training `words`, and then of the file's first `extra` others.
@@ -38,6 +41,7 @@ def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[st
     known = set(words.keys.tolist())
     others = sorted(row for key, row in row_of.items() if key not in known)[:extra]
     table = np.stack([*(vector for _, vector in entries), np.zeros_like(entries[0][1])])
+    table = table * _SIZE / np.sqrt((table**2).mean(1, keepdims=True)).clip(min=1e-12)
     tokens_covered = words.counts[covered].sum() / words.counts.sum()
     return {
         "keys": torch.cat([words.keys, torch.from_numpy(keys[others])]),

@@ -1,5 +1,7 @@
 """Batches of pairs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,11 +19,16 @@ from seqfw.training.options import TrainOptions
 Batch = tuple[Tokens, Tensor, Tensor]
 """The sources, what the decoder reads, and what it should predict."""
 
+_STOPS = set(".!?。！？।")
+
 
 class Pairs(Batches):
-    def __init__(self, sources: Tokenized, targets: Ragged) -> None:
+    """`strings` spell the targets' tokens. With the chance `unfinished`, both sides of a pair lose their stop."""
+
+    def __init__(self, sources: Tokenized, targets: Ragged, strings: Sequence[str], unfinished: float) -> None:
         super().__init__(np.maximum(sources.lengths, targets.lengths + 1), self._collate, targets.lengths + 1)
-        self.sources, self.targets = sources, targets
+        self.sources, self.targets, self.unfinished = sources, targets, unfinished
+        self.stops = torch.tensor([string.strip() in _STOPS for string in strings])
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
         # By the targets' length, and within that by the sources', so that neither side has much padding.
@@ -32,6 +39,25 @@ class Pairs(Batches):
     def _collate(self, rows: Rows) -> Batch:
         tokens = torch.from_numpy(self.targets.padded(rows))
         lengths = torch.from_numpy(np.diff(self.targets.offsets[[rows, rows + 1]], axis=0)[0])
-        ended = functional.pad(tokens, (0, 1)).scatter(1, lengths[:, None], BOUNDARY)
+        source, ended = self.sources.batch(rows), functional.pad(tokens, (0, 1))
+        stopped = self.stops[ended.gather(1, (lengths[:, None] - 1).clamp(min=0))[:, 0]] & (lengths > 1)
+        cut = (stopped & _ends_with_a_stop(source) & (torch.rand(len(rows)) < self.unfinished)).long()
+        source, lengths = _shortened(source, source.lengths - cut), lengths - cut
+        ended = ended.scatter(1, lengths[:, None], BOUNDARY)
         targets = ended.masked_fill(~length_mask(lengths + 1, ended.shape[1]), IGNORED)
-        return self.sources.batch(rows), functional.pad(tokens, (1, 0), value=BOUNDARY), targets
+        return source, functional.pad(tokens, (1, 0), value=BOUNDARY), targets
+
+
+def _ends_with_a_stop(tokens: Tokens) -> Tensor:
+    """[batch] Whether a stop is the last token, and not the only one."""
+    last = (tokens.lengths[:, None] - 1).clamp(min=0)
+    start, end = tokens.starts.gather(1, last), tokens.ends.gather(1, last)
+    is_stop = torch.isin(tokens.characters.gather(1, start), torch.tensor([ord(stop) for stop in _STOPS]))
+    return (is_stop & (end - start == 1) & (last > 0))[:, 0]
+
+
+def _shortened(tokens: Tokens, lengths: Tensor) -> Tokens:
+    kept = length_mask(lengths, tokens.keys.shape[1])
+    return tokens._replace(
+        keys=tokens.keys * kept, starts=tokens.starts * kept, ends=tokens.ends * kept, lengths=lengths
+    )

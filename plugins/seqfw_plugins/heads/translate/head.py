@@ -48,6 +48,8 @@ class Translate(Head):
         """In training, the share of the decoder's inputs that are gold. The rest are its own guesses."""
         scheduled_sampling: bool = False
         """That share begins at 1, and falls to `teacher_forcing` as training goes on."""
+        unfinished: float = Field(0.1, ge=0, le=1)
+        """In training, the chance that both sides of a pair lose their final stop, as typed text often does."""
 
     fields = ("source", "target")
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
@@ -83,7 +85,8 @@ class Translate(Head):
 
     def batches(self, examples: Iterable[Example]) -> Pairs:
         targets = Tokenized.of(list(Column(examples, ("target",))), self.tokenizer)
-        return Pairs(self.stack.tokenize_all(Column(examples, ("source",))), self.vocabulary.encode(targets))
+        sources = self.stack.tokenize_all(Column(examples, ("source",)))
+        return Pairs(sources, self.vocabulary.encode(targets), self.vocabulary.strings, self.options.unfinished)
 
     def training_step(self, batch: Batch, carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
         source, tokens, targets = batch
