@@ -99,8 +99,10 @@ def speed(given: argparse.Namespace) -> None:
     ours(given, "CoNLL-2003")
     train, _, test = (examples(Path(given.data / file), FIELDS) for file in TAGGING["CoNLL-2003"])
     train = random.Random(0).sample(train, 2000)
+    ours(given, "CoNLL-2003", "tag", "--set=head.decoder.confidence=local", "--set=train.epochs=1", label="local")
     sides = {
         "`tag`": measure.stock_session(given.work / "tag-CoNLL-2003.onnx"),
+        "`confidence=local`": measure.stock_session(given.work / "local-CoNLL-2003.onnx"),
         "spaCy": spacy_ner(given, train),
         "CRFsuite": crfsuite(given, train),
     }
