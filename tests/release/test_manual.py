@@ -33,7 +33,8 @@ PRINTED = {
 def test_a_pages_commands_run(tmp_path, name):
     site = tmp_path / "site"  # where the tutorial's `pip install` goes
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    environment |= {"PIP_TARGET": str(site), "PYTHONPATH": str(site)}
+    # An isolated build would inherit the target, which older pips refuse. To pip, this "0" turns isolation off.
+    environment |= {"PIP_TARGET": str(site), "PYTHONPATH": str(site), "PIP_NO_BUILD_ISOLATION": "0"}
     assert PRINTED[name] in manual.follow(manual.ROOT / "docs" / name, tmp_path, environment)
 
 
