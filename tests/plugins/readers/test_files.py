@@ -74,7 +74,7 @@ def test_the_locale_does_not_pick_the_encoding(tmp_path):
         ("lm", "a.txt", "\ufeff\n \n", "is empty"),
         ("classify", "a.csv", "text,label\n", "header alone"),
         ("classify", "a.csv", "text,label\ngood,\n", "no examples.*no label"),
-        ("classify", "a.csv.gz", gzip.compress(b"text,label\ngood,pos\n")[:-9], "cut short"),
+        ("classify", "a.csv.gz", gzip.compress(b"text,label\ngood,pos\n", mtime=0)[:-9], "cut short"),
         ("classify", "a.xlsx", "text,label\n", "not a readable workbook"),
         ("classify", "a.txt", "1 a fine , warm film\n0 dull\n0 too long\n", "not a table"),
         ("classify", "a.tab", "Category\tText\nd\tstring\nclass\t\n\nx\tsome words\n", "Orange"),
