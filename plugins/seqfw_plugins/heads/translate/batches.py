@@ -10,6 +10,7 @@ from torch.nn import functional
 from seqfw.data.batches import Rows, by_length
 from seqfw.data.ragged import Ragged
 from seqfw.interfaces import Batches, Tokens
+from seqfw.interfaces.encoder import at_last
 from seqfw.interfaces.step_decoder import IGNORED
 from seqfw.layers import length_mask
 from seqfw.layers.corpus import Tokenized
@@ -20,6 +21,7 @@ Batch = tuple[Tokens, Tensor, Tensor]
 """The sources, what the decoder reads, and what it should predict."""
 
 _STOPS = set(".!?。！？।")
+_STOP_POINTS = torch.tensor([ord(stop) for stop in _STOPS])
 
 
 class Pairs(Batches):
@@ -40,7 +42,7 @@ class Pairs(Batches):
         tokens = torch.from_numpy(self.targets.padded(rows))
         lengths = torch.from_numpy(np.diff(self.targets.offsets[[rows, rows + 1]], axis=0)[0])
         source, ended = self.sources.batch(rows), functional.pad(tokens, (0, 1))
-        stopped = self.stops[ended.gather(1, (lengths[:, None] - 1).clamp(min=0))[:, 0]] & (lengths > 1)
+        stopped = self.stops[at_last(ended[:, :, None], lengths)[:, 0]] & (lengths > 1)
         cut = (stopped & _ends_with_a_stop(source) & (torch.rand(len(rows)) < self.unfinished)).long()
         source, lengths = _shortened(source, source.lengths - cut), lengths - cut
         ended = ended.scatter(1, lengths[:, None], BOUNDARY)
@@ -50,10 +52,9 @@ class Pairs(Batches):
 
 def _ends_with_a_stop(tokens: Tokens) -> Tensor:
     """[batch] Whether a stop is the last token, and not the only one."""
-    last = (tokens.lengths[:, None] - 1).clamp(min=0)
-    start, end = tokens.starts.gather(1, last), tokens.ends.gather(1, last)
-    is_stop = torch.isin(tokens.characters.gather(1, start), torch.tensor([ord(stop) for stop in _STOPS]))
-    return (is_stop & (end - start == 1) & (last > 0))[:, 0]
+    start, end = (at_last(offsets[:, :, None], tokens.lengths) for offsets in (tokens.starts, tokens.ends))
+    is_stop = torch.isin(tokens.characters.gather(1, start), _STOP_POINTS) & (end - start == 1)
+    return is_stop[:, 0] & (tokens.lengths > 1)
 
 
 def _shortened(tokens: Tokens, lengths: Tensor) -> Tokens:
