@@ -5,6 +5,7 @@ import gzip
 from pathlib import Path
 from typing import Any
 
+from seqfw.compat import typed_fields
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.registry import Registry
@@ -27,7 +28,9 @@ def multi30k(data: Path, part: str) -> list[Path]:
 
 def examples(files: Path | list[Path], fields: tuple[str, ...]) -> list[dict[str, Any]]:
     return list(
-        read_examples(files if isinstance(files, list) else [files], fields, DataOptions(reader=None), Registry())
+        read_examples(
+            files if isinstance(files, list) else [files], typed_fields(fields), DataOptions(reader=None), Registry()
+        )
     )
 
 

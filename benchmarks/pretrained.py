@@ -16,8 +16,8 @@ import tag
 from corpora import TAGGING, classification, examples, write_table
 from seqfw.data.ragged import code_points
 from seqfw.registry import Registry
-from seqfw.scores import split_words
-from seqfw.training.run import Run
+from seqfw.tasks.scores import split_words
+from seqfw.training.run import StoredRun
 from seqfw_plugins.heads.qa import Qa
 from seqfw_plugins.heads.tag import Tag
 from seqfw_plugins.readers.schemes import entities
@@ -46,7 +46,7 @@ def wordpiece(given: argparse.Namespace) -> None:
     data, rows = write_table(given.work / "two.csv", ("text", "label"), [("a", "a"), ("b", "b")]), []
     for name in TOKENIZERS:
         options = {"train": data, "output": given.work / "wordpiece", "overrides": {"representation.model": name}}
-        run = Run(seqfw.build("classify-pretrained", **options), Registry())
+        run = StoredRun(seqfw.build("classify-pretrained", **options), Registry())
         ours, theirs, row = run.head.stack.tokenizer, transformers.AutoTokenizer.from_pretrained(name), {"": name}
         for title, texts in sets.items():
             texts, same = sorted(texts, key=len), 0

@@ -19,17 +19,16 @@ import seqfw
 from corpora import TAGGING, examples, multi30k, write_table
 from seqfw.registry import Registry
 from seqfw.training import storage
-from seqfw.training.dataset import dataset_of
 from seqfw.training.devices import has_bf16, without_denormals
-from seqfw.training.run import Run
+from seqfw.training.run import StoredRun
 from seqfw.training.step import Stepper
 from seqfw.training.workers import Workers
 
 PAIRS = 6000
 
 
-def built(given: argparse.Namespace, recipe: str, train: Path, overrides: dict[str, Any] | None = None) -> Run:
-    return Run(
+def built(given: argparse.Namespace, recipe: str, train: Path, overrides: dict[str, Any] | None = None) -> StoredRun:
+    return StoredRun(
         seqfw.build(recipe, train=train, output=given.work / "timed", overrides=overrides, overwrite=True), Registry()
     )
 
@@ -46,7 +45,7 @@ def timed(function: Any, *arguments: Any) -> float:
 
 
 @without_denormals()
-def epoch(run: Run, batches: Any, precision: str) -> None:
+def epoch(run: StoredRun, batches: Any, precision: str) -> None:
     options = run.spec.train.model_copy(update={"precision": precision})
     stepper = Stepper(run.head.train(), batches, options, Workers())
     for number, rows in enumerate(batches.plan(np.random.default_rng(0), options)):
@@ -54,7 +53,7 @@ def epoch(run: Run, batches: Any, precision: str) -> None:
         stepper.update(0.5)
 
 
-def beside(run: Run, batches: Any, *baseline: Any) -> dict[str, str]:
+def beside(run: StoredRun, batches: Any, *baseline: Any) -> dict[str, str]:
     theirs = timed(baselines.epoch, *baseline)
     ours = {name: timed(epoch, run, batches, name) for name in ["fp32", "bf16"][: 1 + has_bf16(torch.device("cpu"))]}
     return {"Baseline": f"{theirs:.1f} s"} | {name: f"{s:.1f} s ({theirs / s:.1f}×)" for name, s in ours.items()}
@@ -64,7 +63,7 @@ def baseline(given: argparse.Namespace) -> None:
     """Both sides start from tokenized text."""
     torch.set_num_threads(given.threads)
     run = built(given, "tag-bilstm-crf", given.data / TAGGING["CoNLL-2003"][0], {"data.dev_share": 0})
-    batches, (words, spelling) = run.head.batches(dataset_of(run).train), run.head.stack.representation.parts
+    batches, (words, spelling) = run.head.batches(run.dataset().train), run.head.stack.representation.parts
     rows = []
     for row in np.flatnonzero(batches.lengths):
         tokens, tags = batches.collate(np.array([[row, row + 1]]))
@@ -76,7 +75,7 @@ def baseline(given: argparse.Namespace) -> None:
     table = [{"": "BiLSTM-CRF, CoNLL-2003", **beside(run, batches, model, rows, 32)}]
 
     run = built(given, "translate-transformer", first_pairs(given), {"data.dev_share": 0})
-    batches, lookup = run.head.batches(dataset_of(run).train), run.head.stack.representation.lookup
+    batches, lookup = run.head.batches(run.dataset().train), run.head.stack.representation.lookup
     rows = [
         (lookup(torch.from_numpy(batches.sources.keys[row])), torch.tensor([1, *batches.targets[row], 1]))
         for row in range(PAIRS)
@@ -139,7 +138,7 @@ def kills(given: argparse.Namespace) -> None:
             except subprocess.TimeoutExpired:
                 process.kill()
                 killed += 1
-        Run(run, Registry()).predict(["It still opens."])
+        StoredRun(run, Registry()).predict(["It still opens."])
         if has_ended(run):
             weights = storage.load(run / "weights.safetensors")
             endings.append(all(weights[name].equal(expected[name]) for name in expected))

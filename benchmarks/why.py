@@ -17,10 +17,10 @@ import seqfw
 import tag
 import translate
 from corpora import TAGGING, examples, multi30k, write_table
-from seqfw import plots
 from seqfw.inspection.reach import gradient_reach
 from seqfw.registry import Registry
 from seqfw.spec import resolve
+from seqfw.system import plots
 from seqfw.training.folder import read_jsonl
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -3,8 +3,8 @@
 from seqfw.data import DataOptions
 from seqfw.interfaces import TrainOptions
 from seqfw.plugin import Options
-from seqfw.reference import option_rows
 from seqfw.registry import Registry
+from seqfw.spec.reference import option_rows
 
 KINDS = "head tokenizer representation encoder cell decoder attention search objective reader exporter"
 

@@ -8,15 +8,14 @@ import torch
 
 from seqfw.registry import Registry
 from seqfw.training import storage
-from seqfw.training.dataset import dataset_of
-from seqfw.training.run import Run
+from seqfw.training.run import StoredRun
 from seqfw.training.step import Stepper
 from seqfw.training.workers import joined
 
 with joined(torch.device("cpu")) as workers:
     for path in map(Path, sys.argv[1:]):
-        run = Run(path, Registry())  # in eval mode, so that no dropout differs
-        stepper = Stepper(run.head, run.head.batches(dataset_of(run).train), run.spec.train, workers)
+        run = StoredRun(path, Registry())  # in eval mode, so that no dropout differs
+        stepper = Stepper(run.head, run.head.batches(run.dataset().train), run.spec.train, workers)
         stepper.gradients(np.arange(7), 0, 0.5)  # rows of unequal length, which two cannot share evenly
         if workers.chief:
             gradients = {name: weights.grad for name, weights in run.head.named_parameters()}

@@ -21,7 +21,21 @@ from seqfw.spec import resolve
 ROOT = Path(__file__).parents[1]
 PUBLIC_MODULES = [
     "seqfw",
-    *(f"seqfw.{name}" for name in ("control", "data", "interfaces", "layers", "plugin", "testing")),
+    *(
+        f"seqfw.{name}"
+        for name in (
+            "commands",
+            "control",
+            "data",
+            "exporting",
+            "interfaces",
+            "layers",
+            "plugin",
+            "tasks",
+            "testing",
+            "training",
+        )
+    ),
 ]
 
 PLUGIN = Path(__file__).with_name("toy_plugin.py")
@@ -300,6 +314,6 @@ def trained_for(head, folder, overrides=None, plugins=()):
 
 
 def untrained(run):
-    from seqfw.training.run import Run
+    from seqfw.training.run import StoredRun
 
-    return Run(run, registry())
+    return StoredRun(run, registry())

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 import onnx_ir as ir
+import onnxruntime
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
-from seqfw.agreement import TOLERANCE
 from seqfw.control import Tensors
-from seqfw.interfaces import Component
-from seqfw.runtime.answers import Row
-from seqfw.runtime.devices import open_session
-from seqfw.training.run import Run
-from seqfw_onnx import tidying
+from seqfw.exporting import TOLERANCE, Row
+from seqfw.interfaces import Component, Run
+from seqfw_onnx import optimization
 from seqfw_onnx.tracing import trace
 
 Call = tuple[Any, Any]
@@ -63,8 +61,8 @@ def _with_tensors(component: Component, arguments: Any) -> Callable[..., Tensors
     leaves, outline = tree_flatten(arguments)
 
     def call(*tensors: Tensor) -> Tensors:
-        given = iter(tensors)
-        filled = [next(given) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
+        remaining = iter(tensors)
+        filled = [next(remaining) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
         positional, named = tree_unflatten(filled, outline)
         return tuple(_tensors(component(*positional, **named)))
 
@@ -90,8 +88,12 @@ def _exports_wrongly(component: Component, example: Call, calls: list[Call]) -> 
     inputs = tuple(_tensors(example[0]))
     try:
         model = trace(component, _with_tensors(component, example[0]), inputs, [list(range(x.dim())) for x in inputs])
-        tidying.finish(model)
-        session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
+        optimization.finish(model)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        session = onnxruntime.InferenceSession(
+            ir.to_proto(model).SerializeToString(), options, ["CPUExecutionProvider"]
+        )
         names = [item.name for item in session.get_inputs()]
         for arguments, result in calls:
             outputs = session.run(None, {n: x.numpy() for n, x in zip(names, _tensors(arguments), strict=True)})

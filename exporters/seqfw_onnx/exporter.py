@@ -8,22 +8,15 @@ from typing import Any, Literal
 import onnx_ir as ir
 from torch import Tensor, nn
 
-from seqfw import files, plugin
-from seqfw.agreement import probes
+import seqfw
+from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
-from seqfw.errors import SeqfwError
-from seqfw.faults import cell_fault, raised_in
-from seqfw.hardware import Device
-from seqfw.interfaces import Cell, Exporter
-from seqfw.runtime.answers import Row
-from seqfw.runtime.file import OnnxModel, metadata_of
-from seqfw.training.run import Run
-from seqfw_onnx import blame, tidying
-from seqfw_onnx.edges import add_edges
+from seqfw.exporting import Device, Disagreement, Row, check_cells, check_compression, probes, raised_in, verify
+from seqfw.interfaces import Exporter, Run
+from seqfw_onnx import blame, optimization
 from seqfw_onnx.quantising import quantise
-from seqfw_onnx.shrinking import judge
+from seqfw_onnx.signature import add_signature
 from seqfw_onnx.tracing import quiet, trace
-from seqfw_onnx.verification import Disagreement, verify
 
 PROTOBUF_LIMIT = 2**31 - 2**24
 
@@ -45,15 +38,13 @@ class OnnxExporter(Exporter):
         """With `cuda`, the file is verified on the GPU as well as on the CPU."""
 
     def export(self, run: Run, path: Path) -> dict[str, Any]:
-        for cell in run.head.modules():
-            if isinstance(cell, Cell) and (fault := cell_fault(cell)):
-                raise SeqfwError(f"The export is refused, because {cell.title} {fault} No file was written.")
+        check_cells(run.head)
         traced = _traced_rows(run)
-        with files.replacing(path) as draft:
+        with plugin.replacing(path) as draft:
             try:
                 model = self._model(run, traced)
                 _save(model, draft)
-                file = OnnxModel(draft, "cpu")
+                file = seqfw.load(draft, device="cpu")
             except (SeqfwError, OSError) as error:
                 if not draft.exists():
                     raise
@@ -63,7 +54,7 @@ class OnnxExporter(Exporter):
             try:
                 facts: dict[str, Any] = {"answers compared with PyTorch": verify(run, file)}
                 if self.options.device == "cuda":
-                    facts["of those, on CUDA too"] = verify(run, OnnxModel(draft, "cuda"))
+                    facts["of those, on CUDA too"] = verify(run, seqfw.load(draft, device="cuda"))
             except Disagreement as found:
                 name = blame.culprit(run, traced, found.rows or traced)
                 raise SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}") from found
@@ -71,9 +62,9 @@ class OnnxExporter(Exporter):
                 facts["bytes before int8"] = draft.stat().st_size
                 with quiet():
                     quantise(model)
-                tidying.finish(model)
+                optimization.finish(model)
                 _save(model, draft)
-                facts |= judge(run, file, OnnxModel(draft, "cpu"), self.options.dev)
+                facts |= check_compression(run, file, seqfw.load(draft, device="cpu"), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
     def _model(self, run: Run, rows: list[Row]) -> ir.Model:
@@ -84,20 +75,20 @@ class OnnxExporter(Exporter):
         outputs: list[str] = []
 
         def forward(*tensors: Tensor) -> Tensors:
-            given = list(tensors[: len(inputs)])
+            arguments = list(tensors[: len(inputs)])
             if not strings:  # where there are strings, the node that reads them knows the alphabet
-                given = [x if x.is_floating_point() else run.alphabet(x.long()) for x in given]
-            results = run.head(*given, **dict(zip(settings, tensors[len(inputs) :], strict=True)))
+                arguments = [x if x.is_floating_point() else run.alphabet(x.long()) for x in arguments]
+            results = run.head(*arguments, **dict(zip(settings, tensors[len(inputs) :], strict=True)))
             outputs[:] = results
             return tuple(results.values())
 
         free = [[0, 1]] * len(inputs) + [[]] * len(settings)
         model = trace(nn.ModuleList([run.head, run.alphabet]), forward, (*inputs, *settings.values()), free)
-        add_edges(model, description, outputs, run.alphabet.points if strings else None)
-        tidying.finish(model)
+        add_signature(model, description, outputs, run.alphabet.points if strings else None)
+        optimization.finish(model)
         model.producer_name, model.producer_version = "seqfw", version("seqfw")
         model.metadata_props.update(
-            metadata_of(dataclasses.replace(description, strings={}) if strings else description)
+            (dataclasses.replace(description, strings={}) if strings else description).metadata()
         )
         return model
 

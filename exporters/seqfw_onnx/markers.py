@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from seqfw.control import LoopStep, ScanStep, Tensors
-from seqfw.interfaces import Cell
+from seqfw.control import Tensors
+from seqfw.exporting import Fusable, LoopStep, ScanStep
 
 DOMAIN = "seqfw"
 
@@ -32,7 +32,7 @@ class LoopMark:
 
 @dataclass(frozen=True)
 class FusedMark:
-    cells: tuple[Cell, ...]
+    cells: tuple[Fusable, ...]
     has_lengths: bool
 
 
@@ -70,7 +70,7 @@ class Markers:
         return _node("End", mark, (*inside, again, *after), self._growing(mark, state, trial))
 
     def fused(
-        self, cells: tuple[Cell, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
+        self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
     ) -> tuple[Tensor, Tensors]:
         (batch, steps, _), hidden = x.shape, cells[0].hidden_size
         inputs = (x, *([] if lengths is None else [lengths.int()]), *(part[None] for part in state or ()))

@@ -11,8 +11,9 @@ import onnx_ir as ir
 import torch
 from torch import Tensor, nn
 
-from seqfw.control import Tensors, recorder
-from seqfw_onnx import stitching, tidying
+from seqfw.control import Tensors
+from seqfw.exporting import recording
+from seqfw_onnx import optimization, stitching
 from seqfw_onnx.building import OPSET
 from seqfw_onnx.markers import Markers
 from seqfw_onnx.translations import TRANSLATIONS
@@ -34,26 +35,22 @@ def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, f
     """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary."""
     markers = Markers()
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
-    token = recorder.set(markers)
-    try:
-        with quiet(), torch.no_grad():
-            distinct = tuple(map(Tensor.clone, inputs))
-            call = _Call(owner, function).eval()
-            program = torch.export.export(call, (distinct,), dynamic_shapes=(shapes,), strict=False)
-            exported = torch.onnx.export(
-                program,
-                opset_version=OPSET,
-                custom_translation_table=TRANSLATIONS,
-                optimize=False,
-                verbose=False,
-            )
-            assert exported is not None
-            model = exported.model
-            stitching.resolve_leaves(model.graph, markers.marks)
-            tidying.optimize(model)
-            stitching.cut_bodies(model.graph, markers.marks)
-    finally:
-        recorder.reset(token)
+    with recording(markers), quiet(), torch.no_grad():
+        distinct = tuple(map(Tensor.clone, inputs))
+        call = _Call(owner, function).eval()
+        program = torch.export.export(call, (distinct,), dynamic_shapes=(shapes,), strict=False)
+        exported = torch.onnx.export(
+            program,
+            opset_version=OPSET,
+            custom_translation_table=TRANSLATIONS,
+            optimize=False,
+            verbose=False,
+        )
+        assert exported is not None
+        model = exported.model
+        stitching.resolve_leaves(model.graph, markers.marks)
+        optimization.optimize(model)
+        stitching.cut_bodies(model.graph, markers.marks)
     model.ir_version = IR_VERSION
     model.metadata_props.clear()
     return model

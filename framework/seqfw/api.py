@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from seqfw.errors import SeqfwError, suggest
-from seqfw.hardware import Device
+from seqfw.system.hardware import Device
 
 if TYPE_CHECKING:
-    from seqfw.data import Example
-    from seqfw.interfaces import Head
-    from seqfw.runtime.predictor import Predictor
-    from seqfw.scores import Scores
+    from seqfw.data.source import Example
+    from seqfw.registry import Registry
+    from seqfw.tasks.predictor import Predictor
+    from seqfw.tasks.scores import Scores
+    from seqfw.tasks.task import Task
     from seqfw.training.building import Built
-    from seqfw.training.run import Run
+    from seqfw.training.run import StoredRun
 
 StrPath = str | PathLike[str]
 Files = StrPath | Sequence[StrPath]
@@ -50,10 +51,12 @@ def train(
 ) -> dict[str, float]:
     """Trains a run, or resumes it, and returns its dev metrics. `overrides` may change `[train]` keys."""
     from seqfw.registry import Registry
-    from seqfw.training.devices import set_up
+    from seqfw.training.devices import choose_device, default_threads, using_threads
     from seqfw.training.trainer import train_run
 
-    return train_run(Path(run), overrides or {}, Registry(plugins), set_up(_checked(device), threads)).manifest.metrics
+    chosen = choose_device(_checked(device))
+    with using_threads(threads or default_threads()):
+        return train_run(Path(run), overrides or {}, Registry(plugins), chosen).manifest.metrics
 
 
 def export(
@@ -97,7 +100,7 @@ def evaluate(
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[StrPath] = (),
 ) -> dict[str, Any]:
-    """The head's metrics on a labelled file, with tables of details. `overrides` may change `[data]` keys."""
+    """The task's metrics on a labelled file, with tables of details. `overrides` may change `[data]` keys."""
     plugins = list(plugins)
     predictor = load(model, plugins=plugins) if isinstance(model, str | PathLike) else model
     return score(predictor, data, overrides or {}, plugins).json()
@@ -114,6 +117,7 @@ def build_and_describe(
     overrides: Mapping[str, Any],
     overwrite: bool,
     plugins: Iterable[StrPath],
+    threads: int | None = None,
 ) -> Built:
     from seqfw.registry import Registry
     from seqfw.spec import load_spec
@@ -121,14 +125,16 @@ def build_and_describe(
     registry = Registry(plugins)
     checked = load_spec(spec, overrides, registry)
     from seqfw.training.building import build_run
+    from seqfw.training.devices import default_threads, using_threads
 
-    return build_run(checked, _paths(train), _paths(dev), output, registry, overwrite)
+    with using_threads(threads or default_threads()):
+        return build_run(checked, _paths(train), _paths(dev), output, registry, overwrite)
 
 
 def export_options(form: str, int8: bool, dev: list[Path], device: Device) -> dict[str, Any]:
     """Those that differ from their defaults, so that an exporter need not have the others."""
-    given = {"input": (form, "text"), "int8": (int8, False), "dev": (dev, []), "device": (device, "auto")}
-    return {key: value for key, (value, default) in given.items() if value != default}
+    options = {"input": (form, "text"), "int8": (int8, False), "dev": (dev, []), "device": (device, "auto")}
+    return {key: value for key, (value, default) in options.items() if value != default}
 
 
 def export_and_describe(
@@ -136,42 +142,58 @@ def export_and_describe(
 ) -> dict[str, Any]:
     from seqfw.interfaces.exporter import Exporter
     from seqfw.spec import resolve
+    from seqfw.training.devices import using_threads
 
     if output.is_dir():
         raise SeqfwError(f"{output} is a folder. Give the name of the file to write, such as model.onnx.")
     opened = open_run(run, plugins, "cpu", threads)
-    opened.folder.protect(output)
-    return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
+    opened.protect(output)
+    with using_threads(opened.threads):
+        return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
 
 
-def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None) -> Run:
+def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None) -> StoredRun:
     from seqfw.registry import Registry
-    from seqfw.training.devices import set_up
-    from seqfw.training.run import Run
+    from seqfw.training.devices import choose_device, default_threads
+    from seqfw.training.run import StoredRun
 
-    run = Run(path, Registry(plugins), set_up(device, threads))
+    run = StoredRun(path, Registry(plugins), choose_device(device), threads or default_threads())
     run.require_trained()
     return run
 
 
 def score(model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]) -> Scores:
-    head, examples = head_and_examples(model, data, overrides, plugins)
-    scores = head.evaluate(model, examples)
+    task, examples = task_and_examples(model, data, overrides, plugins)
+    scores = task.evaluate(model, examples)
     scores.warn()
     return scores
 
 
-def head_and_examples(
+def task_and_examples(
     model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]
-) -> tuple[type[Head], list[Example]]:
+) -> tuple[Task, list[Example]]:
     from seqfw.data.reading import read_examples
     from seqfw.registry import Registry
     from seqfw.spec import load_data_options
+    from seqfw.tasks.task import fields_for
 
-    registry = Registry(plugins)
-    head = registry.find("head", model.description.head).load()
-    options = load_data_options(model.description.spec, overrides, head.fields, registry)
-    return head, list(read_examples(_paths(data), head.fields, options, registry))
+    registry, description = Registry(plugins), model.description
+    task = task_of(model, registry)
+    options = load_data_options(description.spec, overrides, task, registry)
+    return task, list(read_examples(_paths(data), fields_for(task, description.inputs), options, registry))
+
+
+def task_of(model: Predictor, registry: Registry) -> Task:
+    """That of the head that made the model, whatever has taken its name since."""
+    name, package = model.description.head, model.description.package
+    pinned = registry.pinned([{"kind": "head", "name": name, "package": package}])
+    if not pinned.claims("head", name):
+        raise SeqfwError(
+            f"This needs the head '{name}' of {package or 'the plugin that made the model'}, which is not loaded. "
+            "Install it, or pass --plugin."
+        )
+    task: Task = pinned.find("head", name).load_task()
+    return task
 
 
 def _paths(files: Files) -> list[Path]:

@@ -5,23 +5,42 @@ traces it once. So a step must be a pure function of its arguments: no counter, 
 value or on the batch size.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass
+from typing import Literal, Protocol
 
 import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from seqfw.interfaces.cell import Cell
+from seqfw import compat
 
-__all__ = ["Tensors", "choose", "is_one", "largest", "loop", "scan"]
+__all__ = ["Tensors", "dynamic_size", "is_static_one", "loop", "scan", "where_rows"]
 
 Tensors = tuple[Tensor, ...]
 ScanStep = Callable[[Tensors, Tensors, Tensors], tuple[Tensors, Tensors]]
 LoopStep = Callable[[Tensors, Tensors], tuple[Tensor, Tensors]]
+
+
+@dataclass(frozen=True)
+class Fused:
+    """A standard kernel and its weights, laid out as in `torch.nn.RNNCell`, `LSTMCell` and `GRUCell`."""
+
+    kernel: Literal["rnn_tanh", "rnn_relu", "lstm", "gru", "gru_reset_before"]
+    input_weight: Tensor
+    hidden_weight: Tensor
+    input_bias: Tensor
+    hidden_bias: Tensor
+
+
+class Fusable(Protocol):
+    """A cell, as far as a `Recorder` knows one. While a model is traced, its weights hold no values."""
+
+    hidden_size: int
+    states: int
+
+    def fused(self) -> Fused | None: ...
 
 
 class Recorder(Protocol):
@@ -34,11 +53,21 @@ class Recorder(Protocol):
     def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors: ...
 
     def fused(
-        self, cells: tuple[Cell, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
+        self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
     ) -> tuple[Tensor, Tensors]: ...
 
 
 recorder: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
+
+
+@contextmanager
+def recording(active: Recorder) -> Iterator[None]:
+    """Inside it, `scan`, `loop` and fused cells are handed to `active`."""
+    token = recorder.set(active)
+    try:
+        yield
+    finally:
+        recorder.reset(token)
 
 
 def scan(
@@ -73,19 +102,22 @@ def loop(step: LoopStep, state: Tensors, constants: Tensors = ()) -> Tensors:
     return state
 
 
-def largest(values: Tensor) -> int:
+def dynamic_size(values: Tensor) -> int:
     """The largest of some integers, and at least 1, as a size that may depend on the data in an export."""
     size: int = values.max().clamp(min=1).item()  # type: ignore[assignment]
     torch._check(size >= 1)
     return size
 
 
-def is_one(size: int) -> bool:
+def is_static_one(size: int) -> bool:
     """Whether a size is 1 for every input. Comparing a size that may vary would fix it in an export."""
     return isinstance(size, int) and size == 1
 
 
-def choose(rows: Tensor, these: Tensors, others: Tensors) -> Tensors:
+def where_rows(rows: Tensor, these: Tensors, others: Tensors) -> Tensors:
     """`these` where `rows` [batch] is true, and `others` elsewhere."""
     pairs = zip(these, others, strict=True)
     return tuple(torch.where(rows.reshape(-1, *[1] * (a.dim() - 1)), a, b) for a, b in pairs)
+
+
+compat.add_old_names(globals())

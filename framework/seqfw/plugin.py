@@ -3,16 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from seqfw.hookspecs import Registration, hookimpl
+from seqfw.errors import suggest
+from seqfw.registry.hookspecs import Host, Registration, hookimpl
+from seqfw.system.files import replacing
 
-__all__ = ["Options", "Part", "Registration", "hookimpl", "slot"]
+__all__ = ["Host", "Options", "Part", "Registration", "hookimpl", "replacing", "slot", "suggest"]
 
 if TYPE_CHECKING:
-    from seqfw.options import Options, Part, slot
+    from seqfw.registry.options import Options, Part, slot
 else:
 
     def __getattr__(name: str) -> Any:
         """pydantic takes as long to import as all else that `seqfw --help` needs."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("seqfw.options"), name)
+        return getattr(import_module("seqfw.registry.options"), name)

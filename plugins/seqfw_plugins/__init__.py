@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from seqfw.plugin import Registration, hookimpl
+from seqfw.plugin import Host, Registration, hookimpl
+from seqfw_plugins.hosts import HOSTS
 
-# kind → name → its module and class in the kind's folder, and a summary
+# kind → name → its module and class in the kind's folder, and a summary. A head's task lies in tasks/, under
+# the same module's name, and its class's name ends in Task.
 _COMPONENTS = {
     "reader": {
         "table": ("table:TableReader", "CSV, TSV and .xlsx"),
@@ -79,17 +81,28 @@ _COMPONENTS = {
 }
 
 
+_LATER: tuple[str, ...] = ()
+"""How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""
+
+
 @hookimpl
 def seqfw_components() -> list[Registration]:
-    components = [
-        Registration(kind, name, f"{__name__}.{kind}{'es' if kind == 'search' else 's'}.{target}", summary)
-        for kind, named in _COMPONENTS.items()
-        for name, (target, summary) in named.items()
-    ]
-    vectors = Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors.")
-    return [*components, vectors]
+    components = [Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors.")]
+    for kind, named in _COMPONENTS.items():
+        folder = f"{__name__}.{'searches' if kind == 'search' else kind + 's'}"
+        for name, (target, summary) in named.items():
+            task = f"{__name__}.tasks.{target}Task" if kind == "head" else None
+            yields = name.startswith(_LATER)
+            components.append(Registration(kind, name, f"{folder}.{target}", summary, task=task, yields=yields))
+    return components
 
 
 @hookimpl
-def seqfw_recipes() -> list[Path]:
-    return sorted(Path(__file__).with_name("recipes").glob("*.toml"))
+def seqfw_recipes() -> list[Registration]:
+    paths = sorted(Path(__file__).with_name("recipes").glob("*.toml"))
+    return [Registration("recipe", path.stem, path, yields=path.stem.startswith(_LATER)) for path in paths]
+
+
+@hookimpl
+def seqfw_hosts() -> list[Host]:
+    return HOSTS

@@ -9,9 +9,11 @@ import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw.control import scan
+from seqfw.exporting import check_compression
+from seqfw.exporting.compression import agreement
 from seqfw.layers import Lookup
 from seqfw.runtime.devices import open_session
-from seqfw_onnx import shrinking, tidying
+from seqfw_onnx import optimization
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.tracing import trace
 
@@ -42,7 +44,7 @@ def test_int8_is_small_and_near_and_keeps_rows_independent(fused):
     model.opset_imports.update({"com.microsoft": 1} if fused else {})
     before = ir.to_proto(model).ByteSize()
     quantise(model)
-    tidying.finish(model)
+    optimization.finish(model)
     assert ir.to_proto(model).ByteSize() < before / 2.5
     assert sum(node.op_type.startswith("MatMulInteger") for node in model.graph.all_nodes()) == 2
     session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
@@ -72,7 +74,7 @@ def test_the_command_reports_size_and_dev_metric_and_refuses_a_loss(tmp_path, mo
     good, bad = toys.load(tmp_path / "small.onnx"), toys.load(tmp_path / "small.onnx")
     bad.description.strings["label"].reverse()
     with pytest.raises(SeqfwError, match="dev accuracy goes from 1 to 0"):
-        shrinking.judge(toys.load(run), good, bad, [])
+        check_compression(toys.load(run), good, bad, [])
 
 
 @pytest.mark.slow
@@ -86,5 +88,23 @@ def test_every_head_exports_as_int8_over_code_points(tmp_path, exported, head):
 
 
 def test_dev_examples_that_were_learnt_are_called_so(classifier_run, classifier_file, caplog):
-    shrinking.judge(toys.load(classifier_run), *[toys.load(classifier_file)] * 2, [])
+    check_compression(toys.load(classifier_run), *[toys.load(classifier_file)] * 2, [])
     assert "learnt its held-out examples" in caplog.text
+
+
+@pytest.mark.parametrize("head", ["lm", "vectors", "classify"])
+def test_with_no_dev_metric_a_file_must_keep_its_answers(tmp_path, exported, monkeypatch, head):
+    run, full, damaged = toys.load(exported(head)[0]), *(toys.load(exported(head)[1]) for _ in range(2))
+    if head == "classify":
+        monkeypatch.setattr(run, "dev_examples", lambda paths: [])
+    assert check_compression(run, full, full, []) == {"agreement with the full file": 1}
+    compute = damaged.compute
+    monkeypatch.setattr(damaged, "compute", lambda *a: {name: x[::-1] for name, x in compute(*a).items()})
+    with pytest.raises(SeqfwError, match="agree with the full file's by only"):
+        check_compression(run, full, damaged, [])
+
+
+def test_agreement_is_the_worse_of_choices_and_numbers():
+    answers = [{"label": "a", "score": float(n)} for n in (0, 2, 0, 2)]
+    assert agreement(answers, [answers[0] | {"label": "b"}, *answers[1:]]) == 0.75
+    assert agreement(answers, [answers[0] | {"score": 1.0}, *answers[1:]]) == 0.75

@@ -11,7 +11,7 @@ import toys
 from seqfw.control import loop, scan
 from seqfw.layers.recurrence import unroll, unroll_both_ways
 from seqfw.runtime.devices import open_session
-from seqfw_onnx import tidying
+from seqfw_onnx import optimization
 from seqfw_onnx.tracing import trace
 
 CELLS = ["rnn", {"type": "rnn", "activation": "relu"}, "lstm", "gru", {"type": "gru", "reset": "before"}]
@@ -45,7 +45,7 @@ class Repetitions(nn.Module):
 def test_cells_scan_and_loop_become_their_own_nodes_and_run_at_other_sizes():
     module = Repetitions().eval()
     model = trace(module, module, (torch.randn(4, 5, 3), torch.tensor([5, 2, 3, 1])), [[0, 1], [0]])
-    tidying.finish(model)
+    optimization.finish(model)
     counts = Counter(node.op_type for node in model.graph)
     assert [counts[name] for name in ("RNN", "LSTM", "GRU", "Scan", "Loop")] == [4, 2, 4, 1, 1]
     session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from seqfw.control import largest, loop, scan
+from seqfw.control import dynamic_size, loop, scan
 
 
 @pytest.mark.parametrize("reverse", [False, True])
@@ -27,4 +27,4 @@ def test_loop_runs_at_least_once_and_its_state_may_grow(limit, expected):
 
 
 def test_the_largest_size_is_at_least_one():
-    assert [largest(torch.tensor(values)) for values in ([0, 0], [2, 7, 3])] == [1, 7]
+    assert [dynamic_size(torch.tensor(values)) for values in ([0, 0], [2, 7, 3])] == [1, 7]

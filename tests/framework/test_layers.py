@@ -7,9 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import toys
-from seqfw.data.batches import Batches
+from seqfw.interfaces.batches import Batches
 from seqfw.layers import Corpus, Dropout, Lookup, in_windows
-from seqfw.training.options import TrainOptions
+from seqfw.spec.train import TrainOptions
 
 KEYS = st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20), unique=True, max_size=40)
 

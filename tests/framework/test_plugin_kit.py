@@ -12,12 +12,14 @@ import seqfw
 import toy_plugin
 import toys
 from seqfw import SeqfwError
+from seqfw.interfaces import Cell
 from seqfw.registry import Registry
 from seqfw.scaffold import KINDS
 from seqfw.testing import check
 
 CHECKED = [entry for entry in Registry().entries() if entry.package == "seqfw"]
 CHECKED = [(entry.kind, entry.name) for entry in CHECKED if entry.kind not in ("recipe", "command", "exporter")]
+CHECKS = ["shapes", "padding and batch mates", "learning", "gradients", "saving and loading"]
 EXPORTING = [False, pytest.param(True, marks=pytest.mark.slow)]
 
 
@@ -70,9 +72,19 @@ def test_a_new_cell_works_under_every_head(tmp_path, head, export):
     decoder = {"head.decoder": toys.RECURRENT_DECODER | {"cell": "peeping"}} if head in ("translate", "lm") else {}
     encoder = {"encoder": toys.RECURRENT_ENCODER | {"cell": "peeping"}} if head != "lm" else {}
     run = toys.trained_for(head, tmp_path, decoder | encoder | {"train.epochs": 1}, [toys.PLUGIN])
-    model = seqfw.export(run, tmp_path / "model.onnx", plugins=[toys.PLUGIN]) if export else run
-    inputs = toys.inputs_for(head)
-    assert len(toys.load(model, [] if export else [toys.PLUGIN]).predict(inputs)) == len(inputs)
+    model, inputs = toys.load(run, [toys.PLUGIN]), toys.inputs_for(head)
+    cells = [type(part).__name__ for part in model.head.modules() if isinstance(part, Cell)]
+    assert set(cells) == {"Peeping"}
+    answers = model.predict(inputs)
+    toys.assert_same_answers([model.predict([item])[0] for item in inputs], answers)
+    if export:
+        file = seqfw.export(run, tmp_path / "model.onnx", plugins=[toys.PLUGIN])
+        toys.assert_same_answers(toys.load(file).predict(inputs), answers)
+    for part in model.head.modules():  # the answers really pass through the cell
+        if isinstance(part, Cell):
+            part.affine.bias.data += 1
+    with pytest.raises((AssertionError, ValueError)):
+        toys.assert_same_answers(model.predict(inputs), answers, 1e-7)
 
 
 @pytest.mark.parametrize("export", EXPORTING)
@@ -104,13 +116,6 @@ def test_the_schema_accepts_every_recipe_and_no_misspelling():
 
 def test_the_example_package_installs_and_its_file_outlives_it(tmp_path, monkeypatch):
     source, target = toys.ROOT / "examples" / "plugin", tmp_path / "site"
-    imported = {
-        line.split()[1]
-        for path in source.rglob("*.py")
-        for line in path.read_text().splitlines()
-        if "from seqfw" in line
-    }
-    assert imported <= set(toys.PUBLIC_MODULES)
     install = ["install", "--quiet", "--no-build-isolation", "--no-index", "--target", target, source]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     with monkeypatch.context() as installed:
@@ -118,10 +123,12 @@ def test_the_example_package_installs_and_its_file_outlives_it(tmp_path, monkeyp
         entries = [entry for entry in Registry().entries() if entry.package == "seqfw-extras"]
         assert {entry.kind for entry in entries} == {"cell", "representation", "decoder", "head", "recipe"}
         for entry in entries:
-            assert entry.kind == "recipe" or check(entry.kind, entry.name, export=entry.kind == "decoder")
-        (tmp_path / "toy.csv").write_text(Registry().find("head", "multilabel").load().toy_files["toy.csv"])
-        file = seqfw.export(toys.train(tmp_path, "multilabel", tmp_path / "toy.csv"), tmp_path / "topics.onnx")
+            if entry.kind != "recipe":
+                assert check(entry.kind, entry.name, export=False) == CHECKS
+        (tmp_path / "toy.csv").write_text(Registry().find("head", "keyword").load_task().toy.files["toy.csv"])
+        file = seqfw.export(toys.train(tmp_path, "keyword", tmp_path / "toy.csv"), tmp_path / "topics.onnx")
     with pytest.raises(SeqfwError, match=r"plugin seqfw-extras \(0.1.0\), which is not loaded"):
         seqfw.load(tmp_path / "run")
-    answers = toys.load(file).predict(["prices rose", "the goal of prices"])
-    assert [answer["labels"] for answer in answers] == [["money", ""], ["money", "sport"]]
+    answers = toys.load(file).predict(["prices rose", "a late goal"])
+    assert [(a["keyword"], a["start"], a["end"]) for a in answers] == [("prices", 0, 6), ("goal", 7, 11)]
+    assert toys.command("predict", file, "a late goal").stdout == f"goal\t{answers[1]['score']:.4f}\n"

@@ -99,3 +99,15 @@ def test_a_plugin_adds_a_command(install):
     install("greeter", f"import click\n@click.command()\ndef greet():\n    click.echo('hello')\n{source}")
     assert toys.command("greet").stdout == "hello\n"
     assert "Says hello" in toys.command("--help").stdout
+
+
+def test_a_name_that_yields_is_kept_by_the_other_package_and_a_stored_model_keeps_its_own(install):
+    install("late", offering("cell", "twin", "a:b").replace("'a:b'", "'a:b', yields=True"))
+    assert Registry().find("cell", "twin").package == "late"
+    install("early", offering("cell", "twin", "c:d"))
+    registry = Registry()
+    early, late = registry.find("cell", "twin"), registry.find("cell", "late:twin")
+    assert (early.package, late.package) == ("early", "late")
+    assert (registry.name_of(early), registry.name_of(late)) == ("twin", "late:twin")
+    assert registry.pinned([{"kind": "cell", "name": "twin", "package": "late"}]).find("cell", "twin") == late
+    assert registry.pinned([{"kind": "cell", "name": "twin", "package": "moved.py"}]).find("cell", "twin") == early

@@ -8,7 +8,8 @@ import torch
 
 import seqfw
 import toys
-from seqfw import SeqfwError, files
+from seqfw import SeqfwError
+from seqfw.system import files
 from seqfw.training import storage
 from seqfw.training.folder import RunFolder
 

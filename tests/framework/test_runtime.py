@@ -73,7 +73,7 @@ def with_fields(**fields):
         (lambda content: b"version https://git-lfs", "damaged, or is not an ONNX file"),
         (with_metadata(lambda old: {"author": "someone"}), "`seqfw export` did not write"),
         (with_metadata(lambda old: {"seqfw": "{"}), "metadata cannot be read"),
-        (with_fields(answer="poem"), "metadata cannot be read"),
+        (with_fields(answer="poem", format=1), "metadata cannot be read"),
         (with_fields(inputs=[]), "does not match its graph"),
         (with_fields(format=99), "Upgrade seqfw"),
     ],

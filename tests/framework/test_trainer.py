@@ -10,7 +10,7 @@ from torch.testing import assert_close
 import seqfw
 import toys
 from seqfw import SeqfwError
-from seqfw.scores import Scores
+from seqfw.tasks.scores import Scores
 from seqfw.training import session, trainer
 from seqfw_plugins.heads.classify import Classify
 

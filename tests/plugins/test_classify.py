@@ -7,7 +7,7 @@ from sklearn.metrics import accuracy_score, f1_score
 import seqfw
 import toys
 from seqfw import SeqfwError
-from seqfw_plugins.heads.classify.metrics import score_labels
+from seqfw_plugins.tasks.classify import ClassifyTask
 
 NARROW = {"representation.dim": 16, "train.epochs": 4, "train.learning_rate": 0.03, "train.precision": "fp32"}
 RECIPES = {
@@ -57,7 +57,7 @@ def test_the_recommended_recipe_fits_very_little_data(tmp_path, rows):
 def test_metrics_equal_scikit_learn():
     gold, predicted = "aaaabbbccd", "aaabbbcace"
     answers = [{"label": label, "score": 0.5, "scores": dict.fromkeys("abce", 0.25)} for label in predicted]
-    scores = score_labels([{"text": "", "label": label} for label in gold], answers)
+    scores = ClassifyTask().score([{"text": "", "label": label} for label in gold], answers)
     pair = list(gold), list(predicted)
     assert scores.metrics == pytest.approx(
         {"accuracy": accuracy_score(*pair), "macro_f1": f1_score(*pair, average="macro")}

@@ -41,14 +41,12 @@ def test_wordpiece_gives_the_checkpoints_ids_and_offsets(tmp_path, checkpoints, 
         tokens = wordpiece(run.alphabet(toys.points([text, "a longer batch mate " * 3])))
         expected = reference(text, add_special_tokens=False, return_offsets_mapping=True)
         assert wordpiece.indexes(tokens)[0, : tokens.lengths[0]].tolist() == expected["input_ids"]
-        return tokens.starts[0, : tokens.lengths[0]].tolist(), [start for start, _ in expected["offset_mapping"]]
+        offsets = zip(tokens.starts[0].tolist(), tokens.ends[0].tolist(), strict=True)
+        assert list(offsets)[: tokens.lengths[0]] == expected["offset_mapping"]
 
     for text in TEXTS:
-        ours, expected = both(text)
-        assert ours == expected
-    settings(max_examples=60)(
-        given(st.text("abzÉé1 ,.电龘～😀\ue000\t\u0301한İ", max_size=12))(lambda text: both(text) and None)
-    )()
+        both(text)
+    settings(max_examples=60)(given(st.text("abzÉé1 ,.电龘～😀\ue000\t\u0301한İ", max_size=12))(both))()
 
 
 def test_a_classifiers_own_head_is_taken_and_needs_no_checkpoint_afterwards(tmp_path, checkpoints):
@@ -114,6 +112,10 @@ def test_refusals(tmp_path, checkpoints, monkeypatch):
         adopted(tmp_path, checkpoints / "tag", "tag-pretrained")
 
 
-def test_a_checkpoints_folder_is_described_by_its_name_alone(tmp_path, checkpoints):
-    spec = toys.load(adopted(tmp_path, checkpoints / "qa", "qa-pretrained")).description.spec
-    assert spec["representation"]["model"] == "qa" and str(checkpoints) not in str(spec)
+@pytest.mark.parametrize("relative", [True, False])
+def test_a_checkpoints_folder_is_described_by_its_name_alone(tmp_path, checkpoints, monkeypatch, relative):
+    monkeypatch.chdir(checkpoints.parent)
+    run = adopted(tmp_path, f"{checkpoints.name}/qa" if relative else checkpoints / "qa", "qa-pretrained")
+    monkeypatch.chdir(tmp_path)
+    spec = toys.load(run).description.spec
+    assert spec["representation"]["model"] == "qa" and checkpoints.name not in str(spec)

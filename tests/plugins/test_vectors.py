@@ -149,7 +149,7 @@ def test_chinese_words_come_from_spaces_or_from_subwords(tmp_path, tokenizer):
 
 
 def test_a_picture_names_the_font_that_it_lacks(tmp_path, animals, monkeypatch):
-    monkeypatch.setattr("seqfw.plots._CHINESE", [])
+    monkeypatch.setattr("seqfw.system.plots._CHINESE", [])
     assert "Noto Sans CJK" in toys.command("vectors", "plot", animals, "-o", tmp_path / "map.png").stderr
 
 

@@ -1,5 +1,6 @@
-"""What programs may rely on. A line may be added to surface.txt; none may be changed or removed."""
+"""What programs may rely on. surface.txt is the first release's, and never changes. surface-later.txt has the rest."""
 
+import ast
 import dataclasses
 import importlib
 import inspect
@@ -10,18 +11,16 @@ import click
 from pydantic import BaseModel
 
 import toys
-from seqfw import hookspecs
 from seqfw.cli import cli
-from seqfw.registry import Registry
+from seqfw.registry import Registry, hookspecs
 from seqfw.runtime.server import Limits, create_app
 
-PINNED = Path(__file__).with_name("surface.txt")
+RELEASED, LATER = (Path(__file__).with_name(name) for name in ("surface.txt", "surface-later.txt"))
 # Of these classes, the other members are the framework's own.
 PARTLY = {
-    "Predictor": {"predict"},
-    "Session": {"descend", "evaluate", "progress", "record", "checkpoint", "seconds", "budget", "checkpoint_due"},
+    "Predictor": {"predict", "description", "head", "compute"},
     "Part": {"create", "cls", "options", "place"},
-    "Source": {"name", "suffix", "binary", "lines", "numbered", "sample", "error", "note"},
+    "Source": {"name", "suffix", "binary", "lines", "numbered", "sample", "error", "note", "kinds", "parse"},
 }
 
 
@@ -42,8 +41,14 @@ def python_names():
 
 
 def members(cls):
-    own = {**vars(cls).get("__annotations__", {}), **vars(cls)}
-    if cls.__name__ not in PARTLY and (dataclasses.is_dataclass(cls) or {"__init__", "__new__"} & set(own)):
+    own = {}
+    for owner in [cls, *(base for base in cls.__bases__ if base.__module__ == "seqfw.compat")]:
+        own |= {**vars(owner).get("__annotations__", {}), **vars(owner)}
+    if (
+        cls.__name__ not in PARTLY
+        and not getattr(cls, "_is_protocol", False)
+        and (dataclasses.is_dataclass(cls) or {"__init__", "__new__"} & set(own))
+    ):
         yield parameters(cls)
     for name in sorted(PARTLY.get(cls.__name__, own)):
         if not name.startswith("_"):
@@ -77,7 +82,44 @@ def registered():
 def test_the_public_surface_is_as_pinned(tmp_path):
     app = create_app(toys.load(toys.ROOT / "tests" / "release" / "format1" / "classify.onnx"), Limits(1, 1, 1))
     lines = [*python_names(), *flags(cli, "seqfw"), *registered(), *(f"route {route.path}" for route in app.routes)]
-    (tmp_path / "surface.txt").write_text("\n".join(lines) + "\n", "utf-8")
-    pinned = set(PINNED.read_text("utf-8").splitlines())
-    assert pinned - set(lines) == set(), "These are promised, and have changed or gone."
-    assert set(lines) - pinned == set(), f"To promise these too, copy {tmp_path / 'surface.txt'} over {PINNED}."
+    released, later = (set(path.read_text("utf-8").splitlines()) for path in (RELEASED, LATER))
+    gone = {old for old in (released | later) - set(lines) if not any(extends(new, old) for new in lines)}
+    assert gone == set(), "These are promised, and have changed or gone."
+    (tmp_path / LATER.name).write_text("".join(f"{line}\n" for line in lines if line not in released), "utf-8")
+    assert set(lines) - released - later == set(), f"To promise these too, copy {tmp_path / LATER.name} over {LATER}."
+
+
+def extends(new, old):
+    """Whether `new` is the same signature, with more parameters at its end that all have defaults."""
+    start, bracket, end = old.rpartition(")")
+    added = r"(, \*)?(, \w+=(\(\)|[^,()]+))+"
+    return bool(bracket and re.fullmatch(re.escape(start) + added + re.escape(bracket + end), new))
+
+
+def test_only_optional_parameters_extend_a_signature():
+    assert extends("f(a, b=1, *, c=())", "f(a, b=1)")
+    assert not any(extends(new, "f(a, b=1)") for new in ("f(a, b=1, *, c)", "f(a, b=2)", "f(a, b=1, c=2) abstract"))
+
+
+def test_a_name_that_came_later_yields_to_a_plugins():
+    released = set(RELEASED.read_text("utf-8").splitlines())
+    for entry in Registry().entries():
+        if entry.package == "seqfw":
+            first = f"{entry.kind} {entry.name}" in released or (entry.kind, entry.name) == ("command", "vectors")
+            assert entry.yields != first, entry
+
+
+def test_built_ins_the_exporter_and_the_example_import_public_names_alone():
+    public = {name: {*importlib.import_module(name).__all__} for name in toys.PUBLIC_MODULES}
+    public["seqfw"].add("plugin")
+    paths = [
+        path for folder in ("plugins", "exporters", "examples/plugin") for path in (toys.ROOT / folder).rglob("*.py")
+    ]
+    imports = [
+        (path.name, node.module, alias.name)
+        for path in paths
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "seqfw"
+        for alias in node.names
+    ]
+    assert imports and [item for item in imports if item[2] not in public.get(item[1], ())] == []

@@ -22,8 +22,8 @@ class Chain(TagDecoder):
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         first = (torch.full_like(lengths, self.start),)
-        _, (tags, chances) = scan(_step, first, (self.emissions(vectors),), (self.transitions + self.forbidden,))
-        return tags, chances
+        _, (tags, probabilities) = scan(_step, first, (self.emissions(vectors),), (self.transitions + self.forbidden,))
+        return tags, probabilities
 
     def loss(self, vectors: Tensor, lengths: Tensor, tags: Tensor) -> Tensor:
         before = functional.pad(tags[:, :-1], (1, 0), value=self.start)
@@ -33,6 +33,6 @@ class Chain(TagDecoder):
 
 
 def _step(state: Tensors, x: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:
-    chances = (x[0] + constants[0][state[0]]).softmax(1)
-    tag = chances.argmax(1)
-    return (tag,), (tag, chances)
+    probabilities = (x[0] + constants[0][state[0]]).softmax(1)
+    tag = probabilities.argmax(1)
+    return (tag,), (tag, probabilities)

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from seqfw.cli import build, compare, doctor, evaluate, export, plugins, predict, report, serve, trace, train
-from seqfw.cli.arguments import plugin_files, plugin_option
-from seqfw.cli.display import plain
+from seqfw.commands.arguments import plugin_files, plugin_option
+from seqfw.commands.display import plain
 from seqfw.errors import SeqfwError, suggest
 
 

@@ -1,38 +1,45 @@
-"""Each kind of answer, for a terminal."""
+"""Each view of an answer, for a terminal."""
 
 from __future__ import annotations
 
 import json
 import zlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from seqfw.cli.display import plain
+from seqfw.commands.display import plain
 
 if TYPE_CHECKING:
-    from seqfw.runtime.answers import Answer, Row
-    from seqfw.runtime.description import Description
+    from seqfw.tasks.answers import Answer, Row, View
+    from seqfw.tasks.description import Description
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 
-def render(given: Row, answer: Answer, model: Description) -> str:
-    match model.answer:
-        case "label":
-            return f"{plain(answer['label'])}\t{answer['score']:.4f}"
-        case "tags" if any(label.startswith("B-") for label in model.labels):
-            return _highlighted(given[model.inputs[0].name], answer["entities"])
-        case "tags":
-            return " ".join(plain(token["text"]) + _styled("/", token["tag"]) for token in answer["tokens"])
-        case "pieces" | "span":
-            return plain(answer["text"])
-        case "vector":
-            return " ".join(f"{value:.5g}" for value in answer["vector"])
-        case "series":
-            rows = ["\t".join(f"{value:.6g}" for value in row) for row in answer["forecast"]]
+def render(inputs: Row, answer: Answer, model: Description) -> str:
+    shown = [_view(view, answer[view.key], inputs, model) for view in model.form.views]
+    parts = [text for text in shown if text is not None]
+    return "\t".join(parts) if parts else json.dumps(answer, ensure_ascii=False)
+
+
+def _view(view: View, value: Any, inputs: Row, model: Description) -> str | None:
+    match view.kind:
+        case "text" | "excerpt":
+            return plain(", ".join(map(str, value)) if isinstance(value, list) else str(value))
+        case "probability":
+            return f"{value:.4f}"
+        case "numbers":
+            return " ".join(f"{number:.5g}" for number in value) if isinstance(value, list) else f"{value:.7g}"
+        case "entities":
+            return _highlighted(inputs[view.input], value)
+        case "tokens":
+            return " ".join(plain(token["text"]) + _styled("/", token["tag"]) for token in value)
+        case "rows":
+            rows = ["\t".join(f"{number:.6g}" for number in row) for row in value]
             return "\n".join([plain("\t".join(model.labels)), *rows])
-    return json.dumps(answer, ensure_ascii=False)
+        case "bars":
+            return None
 
 
 def _highlighted(text: str, entities: list[Answer]) -> str:

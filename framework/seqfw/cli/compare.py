@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
-from seqfw.cli.display import print_json, print_table
-from seqfw.hardware import Device
+from seqfw.commands.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
+from seqfw.commands.display import print_json, print_table
+from seqfw.system.hardware import Device
 
 
 @click.command("compare")
@@ -35,10 +35,10 @@ def command(
     rows = []
     for path in models:
         model = api.load(path, device=device, threads=threads or 1, plugins=plugin_files())
-        head, examples = api.head_and_examples(model, test, overrides, plugin_files())
-        scores = head.evaluate(model, examples)
+        task, examples = api.task_and_examples(model, test, overrides, plugin_files())
+        scores = task.evaluate(model, examples)
         scores.warn()
-        times = latencies(model, [head.given(example, model.description.inputs) for example in examples])
+        times = latencies(model, [task.inputs_of(example, model.description.inputs) for example in examples])
         rows.append({"model": str(path), **scores.metrics, "megabytes": megabytes(path), **times})
     if as_json:
         print_json(rows)

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from seqfw.cli.arguments import json_option
-from seqfw.cli.display import print_facts, print_json
+from seqfw.commands.arguments import json_option
+from seqfw.commands.display import print_facts, print_json
 from seqfw.errors import SeqfwError
-from seqfw.hardware import usable_cores
+from seqfw.system.hardware import usable_cores
 
 _PACKAGES = ("seqfw", "torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "numba", "transformers")
 _CLASH = (
@@ -69,8 +69,8 @@ def _providers() -> dict[str, str]:
     import numpy as np
     from onnxruntime.datasets import get_example
 
-    from seqfw.hardware import Device
     from seqfw.runtime.devices import open_session
+    from seqfw.system.hardware import Device
 
     def tried(device: Device) -> str:
         try:

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
-from seqfw.cli.display import print_facts, print_json, print_table
-from seqfw.hardware import Device
+from seqfw.commands.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
+from seqfw.commands.display import print_facts, print_json, print_table
+from seqfw.system.hardware import Device
 
 SHOWN = {"confusions": 10, "mistakes": 0}
 """How many rows are printed, of the tables that are not printed whole."""

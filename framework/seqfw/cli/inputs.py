@@ -6,15 +6,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from seqfw.data import Source, in_column_order, open_table, read_series
-from seqfw.runtime.description import Description
+from seqfw.data.fields import Field
+from seqfw.data.series import in_column_order, read_series
+from seqfw.data.source import Source
+from seqfw.data.tables import open_table
+from seqfw.tasks.description import Description
 
 Inputs = Iterator[tuple[Any, str]]
 
 
 def read_inputs(path: Path, encoding: str, column: str | None, model: Description) -> Inputs:
     trained_on, first = model.spec.get("data", {}), model.inputs[0]
-    source = Source([path], encoding, {"series": trained_on["series"]} if "series" in trained_on else {})
+    named = {first.name: trained_on[first.name]} if first.columns and first.name in trained_on else {}
+    source = Source([path], encoding, named, [Field(first.name, "series" if first.columns else "text")])
     source.encoding_hint = ", or name its encoding, as in --encoding gbk (or latin-1, cp1252, utf-16)"
     is_table = column is not None or source.suffix() in (".csv", ".tsv") or source.is_workbook()
     if source.suffix() in (".jsonl", ".ndjson", ".json") or (len(model.inputs) > 1 and not is_table):

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, set_option
-from seqfw.cli.display import print_json, print_table
+from seqfw.commands.arguments import PATH, json_option, plugin_files, plugin_option, set_option
+from seqfw.commands.display import print_json, print_table
 from seqfw.scaffold import KINDS, scaffold
 
 
@@ -41,8 +41,8 @@ def list_(kind: str | None, as_json: bool) -> None:
 @plugin_option
 def show(names: tuple[str, ...]) -> None:
     """Show a component's options and package, or a recipe's spec."""
-    from seqfw.reference import option_rows
     from seqfw.registry import Registry
+    from seqfw.spec.reference import option_rows
 
     for entry in Registry(plugin_files()).named(*_name_and_kind(names)):
         click.echo(f"{entry.kind} {entry.name}, from {entry.package} {entry.version}\n{entry.summary}")
@@ -94,7 +94,7 @@ def check(names: tuple[str, ...], overrides: dict[str, Any], skip_export: bool) 
 def schema() -> None:
     """Print the JSON schema of a spec, for editors."""
     from seqfw.registry import Registry
-    from seqfw.schema import spec_schema
+    from seqfw.spec.schema import spec_schema
 
     click.echo(json.dumps(spec_schema(Registry(plugin_files())), indent=1, ensure_ascii=False))
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,29 +15,60 @@ import click
 
 from seqfw import api
 from seqfw.cli.answers import render
-from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option, utf8
+from seqfw.commands.arguments import (
+    PATH,
+    F,
+    compute_options,
+    json_option,
+    plugin_files,
+    plugin_option,
+    set_option,
+    utf8,
+)
+from seqfw.compat import PREDICT_FLAGS
 from seqfw.errors import SeqfwError
-from seqfw.hardware import Device
+from seqfw.system.hardware import Device
 
 if TYPE_CHECKING:
-    from seqfw.runtime.answers import Row
+    from seqfw.tasks.answers import Row
+    from seqfw.tasks.description import Input
+
+_NAMES = "seqfw.names"
 
 CHUNK_ROWS = 2048
 CHUNK_CHARACTERS = 1_000_000
 
 
-@click.command("predict")
+class _TakesAnyName(click.Command):
+    """The model is not yet open when its inputs and settings are given as --NAME VALUE, so any name is let through."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = {flag for parameter in self.get_params(ctx) for flag in parameter.opts}
+        options = list(takewhile(lambda word: word != "--", args))
+        with_values = [word for word in options if "=" in word] + options[:-1]
+        flags = {word.partition("=")[0] for word in with_values} - known
+        names = [flag for flag in flags if re.fullmatch(r"--[a-z]\w*(-\w+)*", flag)]
+        ctx.meta[_NAMES] = [click.Option([flag], multiple=True) for flag in names]
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), *ctx.meta.get(_NAMES, [])]
+
+
+def _released_flags(command: F) -> F:
+    for name, (flags, text) in reversed(PREDICT_FLAGS.items()):
+        command = click.option(*flags, name, multiple=True, help=text)(command)
+    return command
+
+
+@click.command("predict", cls=_TakesAnyName)
 @click.argument("model", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
 @click.option("--file", type=PATH, help="One text a line, a table, JSON Lines, or a series. - is stdin.")
 @click.option("--column", help="The table's column of texts. By default, the one named as the model's input.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
-@click.option("--question", multiple=True, help="For a model that answers questions.")
-@click.option("--context", help="The passage that holds the answer.")
-@click.option("--max-length", "--length", type=int, help="The most tokens to generate.")
-@click.option("--temperature", type=float, help="For sampling. 0 is greedy.")
-@click.option("--seed", type=int, help="For sampling.")
-@set_option("Any other setting that the model has.")
+@_released_flags
+@set_option("A setting of the model.")
 @json_option
 @compute_options
 @plugin_option
@@ -44,35 +78,35 @@ def command(
     file: Path | None,
     column: str | None,
     encoding: str,
-    question: tuple[str, ...],
-    context: str | None,
     overrides: dict[str, Any],
     as_json: bool,
     device: Device,
     threads: int | None,
-    **settings: float | None,
+    **named: tuple[str, ...],
 ) -> None:
-    """Get answers from a run or an .onnx file."""
-    if bool(question) != (context is not None):
-        raise click.UsageError("--question and --context go together.")
-    if not (texts or file or question):
-        raise click.UsageError("Give a TEXT, or --file F, or --question and --context.")
-    from seqfw.runtime.predictor import warn_of_truncation
+    """Get answers from a run or an .onnx file.
+
+    TEXT is the model's first input. Any of its inputs and settings can be given as --NAME VALUE.
+    """
+    named = {name: values for name, values in named.items() if values}
+    if not (texts or file or named):
+        raise click.UsageError("Give a TEXT, or --file F.")
+    from seqfw.tasks.predictor import warn_of_truncation
 
     predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
-    arrays = predictor.check_settings(
-        {name: value for name, value in (settings | overrides).items() if value is not None}
-    )
+    description = predictor.description
+    columns = {item: named.pop(item.name, ()) for item in description.inputs}
+    columns[description.inputs[0]] += texts
+    arrays = predictor.check_settings({name: _number(values[-1]) for name, values in named.items()} | overrides)
+    typed = _typed_inputs(columns) if any(columns.values()) or not file else []
 
     def inputs() -> Iterator[tuple[Any, str]]:
-        for number, text in enumerate(map(utf8, texts), 1):
-            yield predictor.description.inputs[0].typed(text), f"Text {number}"
-        for text in question:
-            yield {"question": utf8(text), "context": utf8(context or "")}, "The question"
+        for number, item in enumerate(typed, 1):
+            yield item, f"Text {number}"
         if file:
             from seqfw.cli.inputs import read_inputs
 
-            yield from read_inputs(file, encoding, column, predictor.description)
+            yield from read_inputs(file, encoding, column, description)
 
     typing = str(file) == "-" and sys.stdin.isatty()
     for rows in _chunks((predictor.check(*item) for item in inputs()), 1 if typing else CHUNK_ROWS):
@@ -83,6 +117,29 @@ def command(
         else:
             lines = [render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)]
         click.echo("\n".join(lines))
+
+
+def _number(argument: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(argument)
+    return argument
+
+
+def _typed_inputs(columns: dict[Input, tuple[str, ...]]) -> list[dict[str, Any]]:
+    """An input that is given once goes with each of the others' values, as one passage does with several questions."""
+    count = max(map(len, columns.values()))
+    if any(len(values) not in (1, count) or not values for values in columns.values()):
+        flags = " and ".join("--" + item.name.replace("_", "-") for item in columns)
+        raise click.UsageError(
+            f"{flags} go together. Give each once, or as often as the other."
+            if len(columns) > 1
+            else "Give a TEXT, or --file F."
+        )
+    return [
+        {item.name: item.typed(utf8(values[row % len(values)])) for item, values in columns.items()}
+        for row in range(count)
+    ]
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:

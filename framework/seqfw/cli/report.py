@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from seqfw import api, files
-from seqfw.cli.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
-from seqfw.hardware import Device
+from seqfw import api
+from seqfw.commands.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
+from seqfw.system import files
+from seqfw.system.hardware import Device
 
 
 @click.command("report")

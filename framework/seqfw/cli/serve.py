@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from seqfw import api
-from seqfw.cli.arguments import PATH, compute_options
+from seqfw.commands.arguments import PATH, compute_options
 from seqfw.errors import SeqfwError
-from seqfw.hardware import Device
+from seqfw.system.hardware import Device
 
 _POSITIVE = click.IntRange(min=1)
 

@@ -7,8 +7,8 @@ import click
 
 from seqfw import api
 from seqfw.cli.answers import render
-from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, utf8
-from seqfw.cli.display import print_json, print_table
+from seqfw.commands.arguments import PATH, json_option, plugin_files, plugin_option, utf8
+from seqfw.commands.display import print_json, print_table
 from seqfw.errors import SeqfwError
 
 
@@ -21,18 +21,18 @@ from seqfw.errors import SeqfwError
 def command(run: Path, texts: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     """Follow one input through a run, step by step.
 
-    Give a TEXT for each of the model's inputs: a question and then its passage, or a series' numbers row by row.
+    Give a TEXT for each of the model's inputs, in order. A series is its numbers, row by row.
     """
-    from seqfw.inspection.following import follow
+    from seqfw.inspection.trace import trace_input
 
     opened = api.open_run(run, plugin_files())
     inputs = opened.description.inputs
     if len(texts) != len(inputs):
         raise SeqfwError(f"This model takes {' and '.join(item.name for item in inputs)}. Give each as one argument.")
-    given = {item.name: item.typed(utf8(text)) for item, text in zip(inputs, texts, strict=True)}
-    row = opened.check(given, "The input")
+    typed = {item.name: item.typed(utf8(text)) for item, text in zip(inputs, texts, strict=True)}
+    row = opened.check(typed, "The input")
     [answer] = opened.answer([row], {})
-    seen = follow(opened, row)
+    seen = trace_input(opened, row)
     if as_json:
         maps: dict[str, Any] = {m.title: {"rows": m.rows, "columns": m.columns, "values": m.values} for m in seen.maps}
         print_json({"answer": answer, "tables": seen.tables, "maps": maps})

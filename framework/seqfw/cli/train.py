@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.cli.arguments import (
+from seqfw.cli.build import print_summary
+from seqfw.commands.arguments import (
     PATH,
     compute_options,
     data_options,
@@ -17,9 +18,8 @@ from seqfw.cli.arguments import (
     plugin_option,
     set_option,
 )
-from seqfw.cli.build import print_summary
-from seqfw.cli.display import print_facts
-from seqfw.hardware import Device
+from seqfw.commands.display import print_facts
+from seqfw.system.hardware import Device
 
 
 @click.command("train")
@@ -47,10 +47,7 @@ def command(
     if output:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
             raise click.UsageError("Under torchrun, build the run first, and then give its folder alone.")
-        from seqfw.training.devices import set_up
-
-        set_up("cpu", threads)
-        print_summary(api.build_and_describe(target, train, dev, output, overrides, overwrite, plugin_files()))
+        print_summary(api.build_and_describe(target, train, dev, output, overrides, overwrite, plugin_files(), threads))
         click.echo()
         overrides = {}
     elif train or dev:

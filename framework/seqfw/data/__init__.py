@@ -1,8 +1,31 @@
-"""What a reader is made from."""
+"""Fields, examples, and what a reader is made from. Importing it does not import torch."""
 
+from seqfw.data.fields import Field
 from seqfw.data.options import DataOptions
+from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
+from seqfw.data.reader import Reader
 from seqfw.data.series import in_column_order, read_series
 from seqfw.data.source import Example, Source
+from seqfw.data.splits import dev_size, grouped_split, shuffled_split
 from seqfw.data.tables import Row, Table, open_table
 
-__all__ = ["DataOptions", "Example", "Row", "Source", "Table", "in_column_order", "open_table", "read_series"]
+__all__ = [
+    "Array",
+    "DataOptions",
+    "Example",
+    "Field",
+    "Ragged",
+    "Reader",
+    "Row",
+    "Source",
+    "Table",
+    "code_points",
+    "dev_size",
+    "flat_code_points",
+    "grouped_split",
+    "in_column_order",
+    "open_table",
+    "padded",
+    "read_series",
+    "shuffled_split",
+]

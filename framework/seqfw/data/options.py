@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from seqfw.options import Options, Part, slot
+from seqfw.registry.options import Options, Part, slot
 
 
 class DataOptions(Options):
-    """Besides these, each of the head's fields is a key that names its column: `data.text = "review"`."""
+    """Besides these, each of the task's fields is a key that names its column. An optional one may be `none`."""
 
     reader: Part | None = slot("reader", "none")
     """The reader to use. With none, the file's name and content choose it."""
@@ -18,4 +18,6 @@ class DataOptions(Options):
     """The most examples that are held out."""
     max_characters: int | None = Field(None, ge=1)
     """The longest input that is accepted. By default, the head's own limit."""
+    label_separator: str | None = Field(None, min_length=1)
+    """What divides several labels in one cell. By default, whichever one of `,` `;` `#` and a bar the file uses."""
     columns: dict[str, str] = Field(default_factory=dict, exclude=True)

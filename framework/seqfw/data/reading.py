@@ -5,21 +5,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
+from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source
 from seqfw.errors import SeqfwError
-from seqfw.interfaces.reader import Reader
 from seqfw.registry import Registry
+from seqfw.registry.options import NONE
 
 log = logging.getLogger(__name__)
 
 
 def read_examples(
-    paths: Sequence[Path], fields: tuple[str, ...], options: DataOptions, registry: Registry
+    paths: Sequence[Path], declared: Sequence[Field], options: DataOptions, registry: Registry
 ) -> Iterable[Example]:
     """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes."""
     if not paths:
         raise SeqfwError("There is no data to read. Name a file.")
+    declared = settle(declared, named_in(options))
+    columns = {field.name: options.columns[field.name] for field in declared if field.name in options.columns}
+    fields = tuple(field.name for field in declared if not field.optional)
     named = options.reader.create(Reader) if options.reader else None
     classes = [type(named)] if named else _installed(registry)
 
@@ -37,12 +42,12 @@ def read_examples(
         best = max(claims, key=claims.__getitem__)
         return best(best.Options()) if claims[best] > 0 else None
 
-    together = Source(paths, options.encoding, options.columns)
+    together = Source(paths, options.encoding, columns, declared, options.label_separator)
     if len(paths) > 1 and (reader := reader_for(together)):
         return _Examples([(together, reader)], fields)
     readings = []
     for path in paths:
-        source = Source([path], options.encoding, options.columns)
+        source = Source([path], options.encoding, columns, declared, options.label_separator)
         if not (reader := reader_for(source)):
             raise source.error(
                 f"{options.reader or 'the installed readers'} cannot find {', '.join(fields)} in this. "
@@ -50,6 +55,11 @@ def read_examples(
             )
         readings.append((source, reader))
     return _Examples(readings, fields)
+
+
+def named_in(options: DataOptions) -> dict[str, bool]:
+    """For each field that `[data]` names: whether it has a column, or is `none`."""
+    return {name: column != NONE for name, column in options.columns.items()}
 
 
 def _installed(registry: Registry) -> list[type[Reader]]:
@@ -71,7 +81,9 @@ class _Examples:
     def __iter__(self) -> Iterator[Example]:
         for source, reader in self.readings:
             source.take_notes()  # Those of an earlier pass would be counted twice.
-            examples = iter(reader.read(source, self.fields))
+            numbered = enumerate(reader.read(source, self.fields), 1)
+            # A reader that knows its lines has parsed its values already, and then they stay as they are.
+            examples = filter(None, (source.parse(example, f"example {number}") for number, example in numbered))
             if (first := next(examples, None)) is None:
                 cause = " ".join(source.take_notes()) or "It has a header alone, or nothing."
                 raise source.error(f"there are no examples. {cause}")

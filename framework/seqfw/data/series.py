@@ -113,9 +113,9 @@ def _one_way(cells: list[str]) -> bool:
 def _value_columns(
     source: Source, names: list[str], columns: list[list[str]], clock: list[int], line: int
 ) -> list[int]:
-    if "series" in source.columns:
+    if named := [columns for field, columns in source.columns.items() if source.kinds([field]) == ("series",)]:
         index = {name.casefold(): i for i, name in enumerate(names)}
-        wanted = [name.strip() for name in source.columns["series"].split(",")]
+        wanted = [name.strip() for name in named[0].split(",")]
         for name in wanted:
             if name.casefold() not in index:
                 raise source.error(f"data.series names '{name}', which is not a column. {suggest(name, names)}")

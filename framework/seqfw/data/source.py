@@ -6,12 +6,14 @@ import logging
 import sys
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from seqfw.data.fields import KINDS, Field, FieldKind
+from seqfw.data.values import LabelLists, Numbers
 from seqfw.errors import SeqfwError
 
 log = logging.getLogger(__name__)
@@ -28,10 +30,25 @@ class Source:
     encoding_hint = ", or name its encoding, as in --set data.encoding=gbk (or latin-1, cp1252, utf-16)"
     """Ends the advice for text that cannot be decoded. A command without `--set` has its own."""
 
-    def __init__(self, paths: Sequence[Path], encoding: str = "utf-8", columns: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        encoding: str = "utf-8",
+        columns: Mapping[str, str] = {},
+        fields: Sequence[Field] = (),
+        label_separator: str | None = None,
+    ) -> None:
         self.paths = tuple(map(Path, paths))
         self.encoding = encoding
         self.columns = dict(columns)
+        self.optional = tuple(field.name for field in fields if field.optional)
+        """The fields that a reader adds to each example, if the file has them."""
+        self._kinds = {field.name: field.kind for field in fields}
+        self._parsers: dict[str, Callable[[Any], Any]] = {
+            field.name: Numbers() if field.kind == "number" else LabelLists(label_separator)
+            for field in fields
+            if field.kind in ("number", "labels")
+        }
         self._piped: dict[int, bytes] = {}
         self._counts: Counter[str] = Counter()
         self._places: dict[str, list[str]] = defaultdict(list)
@@ -66,6 +83,24 @@ class Source:
         if self.is_workbook(index):
             return []
         return list(islice((line for _, line in self.numbered(index) if line.strip()), SAMPLE_LINES))
+
+    def kinds(self, fields: Sequence[str]) -> tuple[FieldKind, ...]:
+        """A field that was not declared is of the kind that it is named for, or else a text."""
+        named: dict[str, FieldKind] = {kind: kind for kind in KINDS}
+        return tuple(self._kinds.get(name) or named.get(name, "text") for name in fields)
+
+    def parse(self, example: Example, line: int | str) -> Example | None:
+        """Turns the values of `number` and `labels` fields into those. None, and a note, if a number is missing."""
+        for name, parser in self._parsers.items():
+            if name in example:
+                try:
+                    example[name] = parser(example[name])
+                except ValueError as error:
+                    raise self.error(str(error), line) from None
+                if example[name] is None:
+                    self.note(f"Rows with no {name} are left out", line)
+                    return None
+        return example
 
     def error(self, message: str, line: int | str | None = None) -> SeqfwError:
         """An error to raise. `line` is a number, or words for a place in a format without lines."""

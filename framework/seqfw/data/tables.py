@@ -66,7 +66,7 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
         width = max(widths, key=widths.__getitem__, default=1)
 
         def rows() -> Iterator[Row]:
-            return _tidy(_split(source, delimiter, width))
+            return _stripped(_split(source, delimiter, width))
 
         sample: list[Row] = []
         try:
@@ -87,18 +87,18 @@ def _split(source: Source, delimiter: str, width: int) -> Iterator[Row]:
     returned: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 
-    def following() -> tuple[int, str] | None:
+    def next_line() -> tuple[int, str] | None:
         return returned.popleft() if returned else next(lines, None)
 
     def feed(line: str) -> Iterator[str]:
         yield line + "\n"
         closed = 0  # A row closes no more cells than it has. Past that, stray quotes would be rescanned.
-        while closed <= width and (item := following()):
+        while closed <= width and (item := next_line()):
             closed += '"\t' in item[1].replace('""', "")
             taken.append(item)
             yield item[1] + "\n"
 
-    while item := following():
+    while item := next_line():
         number, line = item
         plain = line.split(delimiter)
         if '"' not in line:
@@ -123,7 +123,7 @@ def _split(source: Source, delimiter: str, width: int) -> Iterator[Row]:
         yield number, cells or plain
 
 
-def _tidy(rows: Iterable[Row]) -> Iterator[Row]:
+def _stripped(rows: Iterable[Row]) -> Iterator[Row]:
     for number, raw in rows:
         cells = list(map(str.strip, raw))
         while cells and not cells[-1]:
@@ -144,7 +144,7 @@ def _best_sheet(source: Source, wanted: set[str]) -> Table:
         raise source.error(f"this is not a readable workbook ({error}). Save it again, or as CSV.") from None
     tables, sizes = {}, {}
     for name, grid in grids.items():
-        if rows := list(_tidy(enumerate(([_cell(value) for value in row] for row in grid), 1))):
+        if rows := list(_stripped(enumerate(([_cell(value) for value in row] for row in grid), 1))):
             tables[name], sizes[name] = _measure(rows.__iter__, rows[:SAMPLE_LINES], "", wanted), len(rows)
     if not tables:
         raise source.error("the workbook is empty. Name a file that holds examples.")

@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from seqfw import plots
 from seqfw.errors import SeqfwError
-from seqfw.inspection.following import HeatMap
-from seqfw.scores import Row
+from seqfw.inspection.trace import HeatMap
+from seqfw.system import plots
+from seqfw.tasks.scores import Row
 
 _MOST_MAPS = 24
 _MOST_TICKS = 60

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.runtime.predictor import Predictor
+from seqfw.tasks.predictor import Predictor
 
 _CALLS = 300
 _SECONDS = 5

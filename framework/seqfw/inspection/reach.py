@@ -2,9 +2,9 @@
 
 import torch
 
-from seqfw.inspection.watching import watch
+from seqfw.inspection.activations import capture
+from seqfw.interfaces.run import Run
 from seqfw.layers.recurrence import step_by_step
-from seqfw.training.run import Run
 
 _CHARACTERS = 3000
 _STEPS = 200
@@ -23,7 +23,7 @@ def gradient_reach(run: Run) -> dict[str, list[float]]:
         item.name: samples[0][item.name] if item.columns else " ".join(each[item.name] for each in samples)[:limit]
         for item in run.description.inputs
     }
-    seen, generator, curves = watch(run, row), torch.Generator().manual_seed(0), {}
+    seen, generator, curves = capture(run, row), torch.Generator().manual_seed(0), {}
     for unrolled in seen.cells:
         x, cell = unrolled.x[0], unrolled.cell
         if (steps := min(len(x), _STEPS)) > 1:

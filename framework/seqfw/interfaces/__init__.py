@@ -1,38 +1,39 @@
 """The kinds of component. Subclass one, and register it with `seqfw.plugin`."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-from seqfw.data.batches import Batches
+from seqfw.control import Fused
+from seqfw.data.reader import Reader
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
-from seqfw.interfaces.cell import Cell, Fused
+from seqfw.interfaces.batches import MIN_BATCHES, Batches, Rows, by_length, pack
+from seqfw.interfaces.cell import Cell
 from seqfw.interfaces.component import Component
+from seqfw.interfaces.dataset import Column, Dataset
 from seqfw.interfaces.encoder import Encoder
 from seqfw.interfaces.exporter import Exporter
-from seqfw.interfaces.head import Dataset, Head, Slots, Trace
+from seqfw.interfaces.head import Head, Slots, Trace
 from seqfw.interfaces.objective import LINE_END, RARE, Objective, Stream
-from seqfw.interfaces.reader import Reader
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
+from seqfw.interfaces.run import Run
 from seqfw.interfaces.search import Decoding, Search
+from seqfw.interfaces.session import Session
 from seqfw.interfaces.span_decoder import SpanDecoder
 from seqfw.interfaces.step_decoder import IGNORED, Memory, StepDecoder
 from seqfw.interfaces.tag_decoder import Grammar, TagDecoder
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
-from seqfw.runtime.description import Input
-from seqfw.runtime.predictor import Answer, Predictor
-from seqfw.scores import Scores
-from seqfw.training.options import TrainOptions
+from seqfw.spec.train import TrainOptions
+from seqfw.tasks import Answer, Input, Predictor, Scores
 
 __all__ = [
     "IGNORED",
     "LINE_END",
     "MASKED",
+    "MIN_BATCHES",
     "RARE",
     "Answer",
     "Attention",
     "AttentionWeights",
     "Batches",
     "Cell",
+    "Column",
     "Component",
     "Dataset",
     "Decoding",
@@ -47,6 +48,8 @@ __all__ = [
     "Predictor",
     "Reader",
     "Representation",
+    "Rows",
+    "Run",
     "Scores",
     "Search",
     "Session",
@@ -61,14 +64,6 @@ __all__ = [
     "Trace",
     "TrainOptions",
     "TrainedOutput",
+    "by_length",
+    "pack",
 ]
-
-if TYPE_CHECKING:
-    from seqfw.training.session import Session
-else:
-
-    def __getattr__(name: str) -> Any:
-        """The trainer imports these interfaces, so it cannot be imported before they are."""
-        if name != "Session":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module("seqfw.training.session").Session

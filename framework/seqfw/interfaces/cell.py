@@ -1,25 +1,12 @@
 """A cell is one recurrent step."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Literal
 
 from torch import Tensor
 
-from seqfw.control import Tensors
+from seqfw.control import Fused, Tensors
 from seqfw.interfaces.component import Component
-from seqfw.options import Options
-
-
-@dataclass(frozen=True)
-class Fused:
-    """A standard kernel and its weights, laid out as in `torch.nn.RNNCell`, `LSTMCell` and `GRUCell`."""
-
-    kernel: Literal["rnn_tanh", "rnn_relu", "lstm", "gru", "gru_reset_before"]
-    input_weight: Tensor
-    hidden_weight: Tensor
-    input_bias: Tensor
-    hidden_bias: Tensor
+from seqfw.registry.options import Options
 
 
 class Cell(Component, ABC):

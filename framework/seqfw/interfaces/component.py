@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from torch import nn
 
-from seqfw import options
 from seqfw.errors import SeqfwError
+from seqfw.registry import options
 
 T = TypeVar("T")
 
@@ -19,6 +19,16 @@ class Fitted:
 
     values: dict[str, Any] = field(default_factory=dict)
     building: bool = True
+    _owners: dict[str, list[object]] = field(default_factory=dict)
+
+    def key(self, name: str, owner: object) -> str:
+        """One part may be created several times, as for two texts. Each then has a key of its own."""
+        owners = self._owners.setdefault(name, [])
+        if not any(other is owner for other in owners):
+            owners.append(owner)
+        number = next(number for number, other in enumerate(owners, 1) if other is owner)
+        key = name if number == 1 else f"{name}#{number}"
+        return key if self.building or key in self.values else name  # in format 1, they shared one
 
 
 fitting: ContextVar[Fitted] = ContextVar("fitting")
@@ -45,15 +55,18 @@ class Component(nn.Module):
         """True while `build` makes a run; false where a stored run is opened, and its weights will load."""
         return self._fitted.building
 
-    def fitted(self, name: str, count: Callable[[], T]) -> T:
+    def fitted(self, name: str, count: Callable[[], T], *, default: T | None = None) -> T:
         """Calls `count` when a run is built, and recalls its result whenever the run is opened.
 
         The result is a tensor, a JSON value, or a dict of those. Touch training data only inside `count`.
+        `default` is for runs that were stored before the component fitted this.
         """
-        key = f"{self.part.place}/{name}" if self.part else name
+        key = self._fitted.key(f"{self.part.place}/{name}" if self.part else name, self)
         if self.building:
             self._fitted.values[key] = count()
         elif key not in self._fitted.values:
+            if default is not None:
+                return default
             raise SeqfwError(f"The run lacks '{name}', which {self.title} fits. Build it again.")
         value: T = self._fitted.values[key]
         return value

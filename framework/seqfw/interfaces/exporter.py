@@ -2,12 +2,10 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from seqfw import options
-
-if TYPE_CHECKING:
-    from seqfw.training.run import Run
+from seqfw.interfaces.run import Run
+from seqfw.registry import options
 
 
 class Exporter(ABC):
@@ -17,5 +15,5 @@ class Exporter(ABC):
         self.options: Any = options_
 
     @abstractmethod
-    def export(self, run: "Run", path: Path) -> dict[str, Any]:
+    def export(self, run: Run, path: Path) -> dict[str, Any]:
         """Writes `path`, or raises and leaves it as it was. Returns facts for the user."""

@@ -1,19 +1,16 @@
 """A representation turns tokens into vectors."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
 
+from seqfw.compat import ReleasedRepresentation
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component
+from seqfw.interfaces.corpus import Corpus
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
-from seqfw.options import Options, Part
-
-if TYPE_CHECKING:
-    from seqfw.layers.corpus import Corpus
+from seqfw.registry.options import Options, Part
 
 
 class Sparse(NamedTuple):
@@ -30,7 +27,7 @@ class TrainedOutput(NamedTuple):
     bias: Tensor
 
 
-class Representation(Component, ABC):
+class Representation(ReleasedRepresentation, Component, ABC):
     """Tokens → a vector for each token, or one for each text.
 
     `corpus` is the tokenized training text, for use inside `fitted`.
@@ -41,7 +38,9 @@ class Representation(Component, ABC):
     per_token: bool = True
     sparse: bool = False
     first_window: int = 0
-    """If it offers `given`: the most tokens that it reads of the first text."""
+    """If it offers `in_context`: the most tokens that it reads of the first text."""
+    reads_pairs: bool = False
+    """Whether it offers `pair`."""
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options)
@@ -50,8 +49,12 @@ class Representation(Component, ABC):
     def forward(self, tokens: Tokens) -> Tensor | Sparse:
         """[batch, tokens, size], or [batch, size] unless `per_token`; a `Sparse` if `sparse`."""
 
-    def given(self, first: Tokens, tokens: Tokens) -> Tensor:
+    def in_context(self, first: Tokens, tokens: Tokens) -> Tensor:
         """The vectors of `tokens`, read together with another text, such as a question."""
+        raise NotImplementedError
+
+    def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
+        """One vector [batch, size] for two texts that are read together, and whether [batch] either was cut."""
         raise NotImplementedError
 
     def trained_output(self, task: str) -> TrainedOutput:

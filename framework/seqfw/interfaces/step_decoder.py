@@ -1,20 +1,16 @@
 """A step decoder gives the odds of the next token."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw.control import Tensors, choose, scan
+from seqfw.control import Tensors, scan, where_rows
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.tokenizer import length_mask
-from seqfw.options import Options
-
-if TYPE_CHECKING:
-    from seqfw.layers.vocabulary import Vocabulary
+from seqfw.interfaces.vocabulary import Vocabulary
+from seqfw.registry.options import Options
 
 IGNORED = -100
 """The target at a padded position."""
@@ -75,6 +71,6 @@ class StepDecoder(Component, ABC):
         """The state after each row's first `lengths` tokens, which may be none."""
 
         def step(state: Tensors, x: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:
-            return choose(x[1], self(x[0], state, constants)[1], state), ()
+            return where_rows(x[1], self(x[0], state, constants)[1], state), ()
 
         return scan(step, state, (tokens, length_mask(lengths, tokens.shape[1])), constants)[0]

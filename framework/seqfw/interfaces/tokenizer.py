@@ -7,9 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from seqfw.control import largest
+from seqfw.control import dynamic_size
 from seqfw.interfaces.component import Component
-from seqfw.options import Options
+from seqfw.registry.options import Options
 
 
 class Tokens(NamedTuple):
@@ -36,7 +36,7 @@ class Tokens(NamedTuple):
     def head(self, count: int) -> "Tokens":
         """The first `count` tokens of each text."""
         lengths = self.lengths.clamp(max=count)
-        kept = torch.arange(largest(lengths), device=lengths.device)
+        kept = torch.arange(dynamic_size(lengths), device=lengths.device)
         keys, starts, ends = (part.index_select(1, kept) for part in (self.keys, self.starts, self.ends))
         return self._replace(keys=keys, starts=starts, ends=ends, lengths=lengths)
 

@@ -1,13 +1,58 @@
 """Tensor code that components share."""
 
+from seqfw.interfaces.batches import to_device
+from seqfw.interfaces.corpus import Corpus, Tokenized, Words
+from seqfw.interfaces.encoder import at_last
 from seqfw.interfaces.tokenizer import length_mask
-from seqfw.layers.affine import affine
-from seqfw.layers.corpus import Corpus
+from seqfw.interfaces.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
+from seqfw.layers.alignment import pick, token_at
 from seqfw.layers.dropout import Dropout
-from seqfw.layers.lookup import Lookup
-from seqfw.layers.recurrence import unroll
-from seqfw.layers.stack import TextStack
-from seqfw.layers.vocabulary import Vocabulary
+from seqfw.layers.linear import affine
+from seqfw.layers.pooling import Pooling, PoolingKind
+from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
+from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
 from seqfw.layers.windows import in_windows
+from seqfw.tensors.counting import KeyCounter
+from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
+from seqfw.tensors.lookup import Lookup
+from seqfw.tensors.unicode import REPLACEMENT, TABLE_SIZE, CodePointTable, Kind, kinds, paged, unspaced
 
-__all__ = ["Corpus", "Dropout", "Lookup", "TextStack", "Vocabulary", "affine", "in_windows", "length_mask", "unroll"]
+__all__ = [
+    "BOUNDARY",
+    "NGRAM_BASE",
+    "POWERS",
+    "REPLACEMENT",
+    "TABLE_SIZE",
+    "UNKNOWN",
+    "CodePointTable",
+    "Corpus",
+    "Dropout",
+    "KeyCounter",
+    "Kind",
+    "Lookup",
+    "Pooling",
+    "PoolingKind",
+    "TextStack",
+    "Tokenized",
+    "Vocabulary",
+    "Words",
+    "adopt",
+    "affine",
+    "at_last",
+    "densifier",
+    "flip",
+    "in_windows",
+    "kinds",
+    "length_mask",
+    "needs_training",
+    "ngram_keys",
+    "paged",
+    "pick",
+    "required",
+    "to_device",
+    "token_at",
+    "unroll",
+    "unroll_both_ways",
+    "unspaced",
+    "word_keys",
+]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from seqfw.control import Tensors, choose, is_one, recorder, scan
-from seqfw.interfaces.cell import Cell, Fused
+from seqfw.control import Fused, Tensors, is_static_one, recorder, scan, where_rows
+from seqfw.interfaces.cell import Cell
 from seqfw.interfaces.tokenizer import length_mask
 
 
@@ -19,7 +19,7 @@ class Unrolled:
     backward: bool = False
 
 
-watcher: ContextVar[list[Unrolled] | None] = ContextVar("watcher", default=None)
+unroll_log: ContextVar[list[Unrolled] | None] = ContextVar("unroll_log", default=None)
 """While `trace` or `report` looks on, each call of `unroll` is noted here. A fused kernel shows no steps."""
 
 
@@ -34,7 +34,7 @@ def unroll(
     if fused and (active := recorder.get()):
         return active.fused((cell,), x, lengths, state)
     state = cell.initial_state(x) if state is None else state
-    if (seen := watcher.get()) is not None:
+    if (seen := unroll_log.get()) is not None:
         seen.append(Unrolled(cell, x, state))
     if fused and fused.kernel != "gru_reset_before" and lengths is None:
         return _run_kernel(fused, x, state, cell.training)
@@ -48,7 +48,7 @@ def unroll_both_ways(forward: Cell, backward: Cell, x: Tensor, lengths: Tensor) 
     ahead = unroll(forward, x)[0]
     # Flipping each row within its length trains much faster than packed sequences do.
     behind = flip(unroll(backward, flip(x, lengths))[0], lengths)
-    if seen := watcher.get():
+    if seen := unroll_log.get():
         seen[-1].backward = True
     return torch.cat([ahead, behind], -1)
 
@@ -65,9 +65,9 @@ def step_by_step(cell: Cell, x: Tensor, state: Tensors, lengths: Tensor | None =
 
     def step(state: Tensors, inputs: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:
         output, after = cell(inputs[0], state)
-        return (tuple(after) if lengths is None else choose(inputs[1], after, state)), (output,)
+        return (tuple(after) if lengths is None else where_rows(inputs[1], after, state)), (output,)
 
-    if is_one(x.shape[1]) and lengths is None:
+    if is_static_one(x.shape[1]) and lengths is None:
         output, after = cell(x.squeeze(1), state)
         return output[:, None], tuple(after)
     xs = (x,) if lengths is None else (x, length_mask(lengths, x.shape[1]))

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
+from seqfw.interfaces.corpus import Corpus, Tokenized
 from seqfw.interfaces.encoder import Encoder, at_last
 from seqfw.interfaces.head import Slots
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
-from seqfw.layers.affine import SparseLinear
-from seqfw.layers.corpus import Corpus, Tokenized
-from seqfw.options import Part, creating
+from seqfw.layers.linear import SparseLinear
+from seqfw.registry.options import Part, creating
 
 DENSE_SIZE = 128
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from seqfw.control import Tensors, largest, recorder, scan
+from seqfw.control import Tensors, dynamic_size, recorder, scan
 
 
 def in_windows(
@@ -19,8 +19,8 @@ def in_windows(
         return encode(x, lengths)
     stride = size - 2 * margin
     counts = (lengths + stride - 1 - 2 * margin).div(stride, rounding_mode="trunc").clamp(min=1)
-    width = largest(lengths.clamp(max=size))
-    origins = torch.arange(largest(counts), device=x.device) * stride
+    width = dynamic_size(lengths.clamp(max=size))
+    origins = torch.arange(dynamic_size(counts), device=x.device) * stride
     steps = torch.arange(x.shape[1], device=x.device)
     places = (origins[:, None] + torch.arange(width, device=x.device)).clamp(max=x.shape[1] - 1)
 

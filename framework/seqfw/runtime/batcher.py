@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
-from seqfw.runtime.answers import Answer, Row
-from seqfw.runtime.predictor import MAX_ROWS, Arrays, Predictor
+from seqfw.tasks.answers import Answer, Row
+from seqfw.tasks.predictor import MAX_ROWS, Arrays, Predictor
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import os
 import onnxruntime
 
 from seqfw.errors import SeqfwError
-from seqfw.hardware import Device, usable_cores
+from seqfw.system.hardware import Device, usable_cores
 
 log = logging.getLogger(__name__)
 

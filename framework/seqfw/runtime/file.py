@@ -1,22 +1,20 @@
 """An exported file as a predictor."""
 
-import dataclasses
 import json
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
+from seqfw.compat import upgrade_description
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
-from seqfw.hardware import Device
-from seqfw.runtime.answers import Row
-from seqfw.runtime.description import FORMAT, AnswerKind, Description, Input
 from seqfw.runtime.devices import open_session
-from seqfw.runtime.predictor import Arrays, Predictor
-
-METADATA_KEY = "seqfw"
+from seqfw.system.hardware import Device
+from seqfw.tasks.answers import Row
+from seqfw.tasks.description import FORMAT, METADATA_KEY, Description, parse_description
+from seqfw.tasks.predictor import Arrays, Predictor
 
 _LOAD_ERRORS = (
     ort_errors.Fail,
@@ -45,17 +43,17 @@ class OnnxModel(Predictor):
 
     def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
         feeds = dict(settings)
-        for name, kind in self._types.items():
-            column = [row[name] for row in rows]
-            if kind == "tensor(string)":
-                feeds[name] = np.array(column, object)
+        for item in self.description.inputs:
+            column = [row[item.name] for row in rows]
+            if item.columns:
+                feeds[item.name] = (
+                    np.stack(column) if rows else np.zeros((0, item.steps, len(item.columns)), np.float32)
+                )
+            elif self._types[item.name] == "tensor(string)":
+                feeds[item.name] = np.array(column, object)
             else:
-                feeds[name] = code_points(column) if kind == "tensor(int32)" else np.stack(column)
+                feeds[item.name] = code_points(column) if rows else np.zeros((0, 0), np.int32)
         return dict(zip(self._outputs, self.session.run(None, feeds), strict=True))
-
-
-def metadata_of(description: Description) -> dict[str, str]:
-    return {METADATA_KEY: json.dumps(dataclasses.asdict(description), ensure_ascii=False)}
 
 
 def _described(metadata: dict[str, str], path: Path) -> Description:
@@ -63,13 +61,8 @@ def _described(metadata: dict[str, str], path: Path) -> Description:
         raise SeqfwError(f"{path} is an ONNX file that `seqfw export` did not write: it has no seqfw metadata.")
     try:
         fields: dict[str, Any] = json.loads(metadata[METADATA_KEY])
-        if fields["format"] > FORMAT:
-            raise SeqfwError(
-                f"{path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
-            )
-        if fields["answer"] not in get_args(AnswerKind):
-            raise ValueError(f"there is no kind of answer '{fields['answer']}'")
-        fields["inputs"] = tuple(Input(i["name"], tuple(i["columns"]), i["steps"]) for i in fields["inputs"])
-        return Description(**fields)
-    except (ValueError, KeyError, TypeError) as error:
+        if fields["format"] <= FORMAT:
+            return parse_description(upgrade_description(fields))
+    except (ValueError, LookupError, TypeError, AttributeError, SeqfwError) as error:
         raise SeqfwError(f"{path} is damaged: its metadata cannot be read ({error}).") from None
+    raise SeqfwError(f"{path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw.")

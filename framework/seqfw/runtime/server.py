@@ -14,10 +14,10 @@ from pydantic_core import from_json, to_json
 from starlette.requests import ClientDisconnect
 
 from seqfw.errors import SeqfwError, suggest
-from seqfw.runtime.answers import Row
 from seqfw.runtime.batcher import Batcher
-from seqfw.runtime.description import Description
-from seqfw.runtime.predictor import Arrays, Predictor
+from seqfw.tasks.answers import Row
+from seqfw.tasks.description import Description
+from seqfw.tasks.predictor import Arrays, Predictor
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_FILES = {
@@ -124,7 +124,7 @@ def _checked(body: bytes, model: Predictor, limits: Limits) -> tuple[list[Row], 
     for key in content.keys() - {"inputs", "settings"}:
         raise _Refusal(422, f"The body has no key '{key[:40]}'. {suggest(key[:40], ['inputs', 'settings'])}")
     if not isinstance(settings := content.get("settings", {}), Mapping):
-        raise _Refusal(422, '"settings" must be an object, such as {"max_length": 20}.')
+        raise _Refusal(422, '"settings" must be an object, with a number for each name.')
     if len(inputs) > limits.max_inputs:
         raise _Refusal(413, f"There are {len(inputs):,} inputs, past the limit --max-inputs = {limits.max_inputs:,}.")
     try:
@@ -153,7 +153,8 @@ def _operation(model: Description, limits: Limits) -> dict[str, Any]:
     named = {item.name: rows | {"minItems": item.steps} if item.columns else text for item in model.inputs}
     forms = [*(named.values() if len(named) == 1 else ()), table(named, *named)]
     settings = {
-        name: {"type": "integer" if isinstance(default, int) else "number", "minimum": 0, "default": default}
+        name: {"type": "integer" if isinstance(default, int) else "number", "default": default}
+        | {"minimum": model.ranges[name].minimum, "maximum": model.ranges[name].maximum}
         for name, default in model.settings.items()
     }
     inputs = {"type": "array", "maxItems": limits.max_inputs, "items": {"anyOf": forms}}

@@ -8,17 +8,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from seqfw.agreement import difference, is_tie, probes
-from seqfw.faults import cell_fault
+from seqfw.exporting.agreement import difference, is_tie, probes, without_padding
+from seqfw.exporting.faults import cell_fault
 from seqfw.interfaces import Cell, Component, Exporter
 from seqfw.registry import Entry, Registry
 from seqfw.spec import load_spec, resolve
+from seqfw.testing.hosts import descends, host_of, toy_for
 from seqfw.testing.shapes import shape_fault
-from seqfw.testing.tasks import descends, host, task_of
 from seqfw.training.building import build_run
-from seqfw.training.dataset import dataset_of
 from seqfw.training.folder import read_jsonl
-from seqfw.training.run import Run
+from seqfw.training.run import StoredRun
 from seqfw.training.step import Stepper
 from seqfw.training.trainer import train_run
 from seqfw.training.workers import Workers
@@ -26,14 +25,16 @@ from seqfw.training.workers import Workers
 
 class ModelTrial:
     def __init__(self, entry: Entry, options: Mapping[str, Any], registry: Registry, folder: Path) -> None:
-        table, self.place = host(entry)
-        chosen = {self.place: {"type": entry.name}} | {f"{self.place}.{key}": value for key, value in options.items()}
+        table, self.place = host_of(entry, registry)
+        chosen = {self.place: {"type": registry.name_of(entry)}} | {
+            f"{self.place}.{key}": value for key, value in options.items()
+        }
         self.spec = load_spec(table, chosen, registry)
-        self.task = task_of(self.spec.head.cls)
+        self.toy = toy_for(self.spec.head.cls, registry)
         self.registry, self.folder = registry, folder
-        self.files = [folder / name for name in self.task.files]
+        self.files = [folder / name for name in self.toy.files]
         for path in self.files:
-            path.write_text(self.task.files[path.name], "utf-8")
+            path.write_text(self.toy.files[path.name], "utf-8")
 
     def checks(self) -> dict[str, Callable[[], str | None]]:
         return {
@@ -47,7 +48,7 @@ class ModelTrial:
 
     def shapes(self) -> str | None:
         build_run(self.spec, self.files, [], self.folder / "run", self.registry, overwrite=False)
-        self.run = Run(self.folder / "run", self.registry)
+        self.run = StoredRun(self.folder / "run", self.registry)
         part = self._component(self.run)
         if isinstance(part, Cell) and (fault := cell_fault(part)):
             return fault
@@ -67,7 +68,7 @@ class ModelTrial:
         rows = probes(self.run)[-14:]
         for row, together in zip(rows, self.run.answer(rows, {}), strict=True):
             [alone] = self.run.answer([row], {})
-            together = _unpadded(together, alone) if self.run.head.answer == "raw" else together
+            together = without_padding(self.run, together, alone)
             if (found := difference(alone, together)) and not is_tie(self.run, row, {}, alone, together):
                 return (
                     f"gives another answer in a batch than alone, or none that is finite: for {row!r:.60}, {found}. "
@@ -81,18 +82,18 @@ class ModelTrial:
             self.run.manifest.metrics,
             "Check that the output depends on the input, and the first weights.",
         )
-        if self.task.is_learnt and not self.task.is_learnt(metrics):
+        if self.toy.is_learnt and not self.toy.is_learnt(metrics):
             reached = ", ".join(f"{name} {value:.3g}" for name, value in metrics.items())
-            return f"did not learn {self.task.description} ({reached}). {advice}"
-        if not self.task.is_learnt:
+            return f"did not learn {self.toy.goal} ({reached}). {advice}"
+        if not self.toy.is_learnt:
             losses = [row["loss"] for row in read_jsonl(self.run.folder.metrics) if "loss" in row]
             if losses and losses[-1] > 0.9 * losses[0]:
                 went = f"the loss went from {losses[0]:.3g} to {losses[-1]:.3g}"
-                return f"did not learn {self.task.description}: {went}. {advice}"
+                return f"did not learn {self.toy.goal}: {went}. {advice}"
         return None
 
     def gradients(self) -> str | None:
-        run = Run(self.folder / "run", self.registry)
+        run = StoredRun(self.folder / "run", self.registry)
         part, head = self._component(run), run.head
         registered = {id(item) for item in (*head.modules(), *head.parameters())}
         for name, value in vars(part).items():
@@ -102,7 +103,7 @@ class ModelTrial:
         unreached = {name: weights for name, weights in part.named_parameters() if weights.requires_grad}
         if not unreached or not descends(type(head)):
             return None
-        batches = head.batches(dataset_of(run).train)
+        batches = head.batches(run.dataset().train)
         stepper = Stepper(head.train(), batches, run.spec.train, Workers())
         for number, rows in enumerate(batches.plan(np.random.default_rng(0), run.spec.train)[:8]):
             stepper.gradients(rows, number, 0.5)
@@ -113,7 +114,9 @@ class ModelTrial:
 
     def storage(self) -> str | None:
         rows = probes(self.run)[-14:]
-        if found := difference(self.run.answer(rows, {}), Run(self.folder / "run", self.registry).answer(rows, {})):
+        if found := difference(
+            self.run.answer(rows, {}), StoredRun(self.folder / "run", self.registry).answer(rows, {})
+        ):
             return (
                 f"answers otherwise once it is saved and loaded: {found}. Keep what it learns in parameters or "
                 "buffers, and what it counts in `fitted`."
@@ -122,18 +125,12 @@ class ModelTrial:
 
     def export(self) -> None:
         exporter = resolve("exporter", "onnx", self.registry).create(Exporter)
-        exporter.export(Run(self.folder / "run", self.registry), self.folder / "model.onnx")
+        exporter.export(StoredRun(self.folder / "run", self.registry), self.folder / "model.onnx")
 
-    def _component(self, run: Run) -> Component:
+    def _component(self, run: StoredRun) -> Component:
         parts = (module for module in run.head.modules() if isinstance(module, Component))
         return next(part for part in parts if part.part and part.part.place == self.place)
 
 
 class _WrongShape(Exception):
     pass
-
-
-def _unpadded(padded: Any, like: Any) -> Any:
-    if isinstance(padded, dict):
-        return {name: _unpadded(value, like[name]) for name, value in padded.items()}
-    return [_unpadded(a, b) for a, b in zip(padded, like, strict=False)] if isinstance(padded, list) else padded

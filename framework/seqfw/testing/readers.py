@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from seqfw.data import Example, Source
+from seqfw.data.source import Example, Source
 from seqfw.errors import SeqfwError
 from seqfw.interfaces import Reader
 from seqfw.registry import Entry, Registry
@@ -23,7 +23,7 @@ _SAVINGS: dict[str, Callable[[bytes], bytes]] = {
 
 class ReaderTrial:
     def __init__(self, entry: Entry, options: Mapping[str, Any], registry: Registry, folder: Path) -> None:
-        self.reader = resolve("reader", {"type": entry.name, **options}, registry).create(Reader)
+        self.reader = resolve("reader", {"type": registry.name_of(entry), **options}, registry).create(Reader)
         self.fields, self.folder = self.reader.toy_fields, folder
 
     def checks(self) -> dict[str, Callable[[], str | None]]:

@@ -20,33 +20,33 @@ def shape_fault(component: Component, arguments: tuple[Any, ...], result: Any) -
     return None
 
 
-def _promises(part: Component, given: Any, result: Any) -> Iterator[tuple[str, Any, tuple[int | None, ...]]]:
+def _promises(part: Component, arguments: Any, result: Any) -> Iterator[tuple[str, Any, tuple[int | None, ...]]]:
     match part:
         case kinds.Tokenizer():
             for name in ("keys", "starts", "ends"):
-                yield f"`{name}`", getattr(result, name), (len(given[0]), max(int(result.lengths.max()), 1))
+                yield f"`{name}`", getattr(result, name), (len(arguments[0]), max(int(result.lengths.max()), 1))
         case kinds.Representation():
-            rows = given[0].keys.shape[: 1 + part.per_token]
+            rows = arguments[0].keys.shape[: 1 + part.per_token]
             if part.sparse:
                 yield from ((f"`{name}`", getattr(result, name), (*rows, None)) for name in ("indices", "values"))
             else:
                 yield "its vectors, whose width is `self.size`,", result, (*rows, part.size)
         case kinds.Encoder():
-            yield "its states, whose width is `self.size`,", result, (*given[0].shape[:2], part.size)
+            yield "its states, whose width is `self.size`,", result, (*arguments[0].shape[:2], part.size)
         case kinds.Attention():
-            yield "the contexts", result, (*given[0].shape[:2], given[2].shape[2])
+            yield "the contexts", result, (*arguments[0].shape[:2], arguments[2].shape[2])
         case kinds.TagDecoder():
-            yield "the tags", result[0], given[0].shape[:2]
-            yield "the probabilities", result[1], (*given[0].shape[:2], None)
+            yield "the tags", result[0], arguments[0].shape[:2]
+            yield "the probabilities", result[1], (*arguments[0].shape[:2], None)
         case kinds.SpanDecoder():
-            yield "the spans", result[0], (len(given[0]), 2)
-            yield "the probabilities", result[1], (len(given[0]),)
+            yield "the spans", result[0], (len(arguments[0]), 2)
+            yield "the probabilities", result[1], (len(arguments[0]),)
         case kinds.StepDecoder():
-            yield "the logits", result[0], (len(given[0]), None)
-            yield from (("its state", state, (len(given[0]), *state.shape[1:])) for state in result[1])
+            yield "the logits", result[0], (len(arguments[0]), None)
+            yield from (("its state", state, (len(arguments[0]), *state.shape[1:])) for state in result[1])
         case kinds.Search():
-            yield "the tokens", result[0], (len(given[0].token), None)
-            yield "the scores", result[1], (len(given[0].token),)
+            yield "the tokens", result[0], (len(arguments[0].token), None)
+            yield "the scores", result[1], (len(arguments[0].token),)
         case kinds.Head():
             for name, output in result.items():
-                yield f"'{name}'", output, (len(given[0]), *getattr(output, "shape", ())[1:])
+                yield f"'{name}'", output, (len(arguments[0]), *getattr(output, "shape", ())[1:])

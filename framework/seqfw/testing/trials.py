@@ -10,10 +10,11 @@ from typing import Any
 import torch
 
 from seqfw.errors import SeqfwError
-from seqfw.faults import raised_in
+from seqfw.exporting.faults import raised_in
 from seqfw.registry import Entry, Registry
 from seqfw.testing.models import ModelTrial
 from seqfw.testing.readers import ReaderTrial
+from seqfw.training.devices import using_threads
 
 
 def outcomes(
@@ -45,13 +46,11 @@ def _fault(check: Callable[[], str | None], subject: str) -> str | None:
 @contextmanager
 def _contained() -> Iterator[None]:
     """A toy model logs nothing, is quickest on one thread, and leaves the caller's random numbers alone."""
-    logger, threads = logging.getLogger("seqfw"), torch.get_num_threads()
+    logger = logging.getLogger("seqfw")
     level = logger.level
     logger.setLevel(logging.ERROR)
-    torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=[]):
+        with using_threads(1), torch.random.fork_rng(devices=[]):
             yield
     finally:
         logger.setLevel(level)
-        torch.set_num_threads(threads)

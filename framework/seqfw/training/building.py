@@ -11,14 +11,16 @@ from typing import Any
 
 import tomlkit
 
-from seqfw import files
-from seqfw.data import Example
+from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component, Fitted
-from seqfw.interfaces.head import Dataset, Head
-from seqfw.layers.unicode import alphabet
+from seqfw.interfaces.dataset import Dataset
+from seqfw.interfaces.head import Head
 from seqfw.registry import Registry
 from seqfw.spec import Spec
+from seqfw.system import files
+from seqfw.tasks.task import fields_for
+from seqfw.tensors.unicode import alphabet
 from seqfw.training import storage
 from seqfw.training.dataset import fingerprints, read_dataset
 from seqfw.training.devices import without_denormals
@@ -42,11 +44,11 @@ class Survey:
         """Passes the examples' texts on, and takes note of them on the way."""
         for example in examples:
             self.examples += 1
-            given = head.given(example, head.inputs)
-            self.lengths[sum(map(len, given.values()))] += 1
+            inputs = type(head).task.inputs_of(example, head.inputs)
+            self.lengths[sum(map(len, inputs.values()))] += 1
             if len(self.samples) < SAMPLES:
-                self.samples.append({name: _excerpt(value, limit) for name, value in given.items()})
-            yield from (value for value in given.values() if isinstance(value, str))
+                self.samples.append({name: _excerpt(value, limit) for name, value in inputs.items()})
+            yield from (value for value in inputs.values() if isinstance(value, str))
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def build_run(
         [{k: getattr(part.entry, k) for k in ("kind", "name", "package", "version")} for part in spec.parts()],
         {"train": fingerprints(train), "dev": fingerprints(dev)},
         status="built" if train else "trained",
+        local_names=spec.local_names(),
     )
     beside = output if output.is_dir() else output.absolute().parent
     beside.mkdir(parents=True, exist_ok=True)
@@ -76,7 +79,7 @@ def build_run(
         draft.cache.mkdir()
         if not train and spec.head.cls.needs_data(spec.head.options, spec.slots):
             raise SeqfwError(f"{spec.head} needs training data. Give it with --train FILE.")
-        built = _fill(draft, spec, read_dataset(spec, train, dev, registry, draft.cache))
+        built = _fill(draft, spec, read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache))
         draft.write_manifest(manifest)
         _publish(draft, RunFolder(output))
     return built
@@ -85,14 +88,15 @@ def build_run(
 def _fill(folder: RunFolder, spec: Spec, data: Dataset) -> Built:
     fitted = Fitted()
     head = assemble(spec, data, fitted)
-    limit = spec.data.max_characters or head.max_characters
+    spec.task.answer_form(head.inputs, head.labels)  # a faulty one is refused before any training
+    limit = spec.data.max_characters or spec.task.max_characters
     surveys = {"train": Survey(), "dev": Survey()}
     known = (text for part in head.modules() if isinstance(part, Component) for text in part.characters())
     texts = surveys["train"].texts(data.train, head, limit), surveys["dev"].texts(data.dev, head, limit)
     fitted.values["alphabet"] = alphabet(chain(known, *texts))
     # A head with no target learns from running text or a series, which it cuts up itself.
     longest = max(surveys["train"].lengths + surveys["dev"].lengths, default=0)
-    if longest > limit and len(head.fields) > len(head.inputs):
+    if longest > limit and len(fields_for(spec.task, head.inputs)) > len(head.inputs):
         raise SeqfwError(f"An example has {longest:,} characters, past the limit data.max_characters = {limit:,}.")
     storage.save(folder.fitted, fitted.values)
     storage.save(folder.weights, head.state_dict())

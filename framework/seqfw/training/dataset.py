@@ -3,31 +3,32 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from seqfw import files
-from seqfw.data.reading import read_examples
+from seqfw.data.fields import Field, settle
+from seqfw.data.reading import named_in, read_examples
 from seqfw.errors import SeqfwError
-from seqfw.interfaces.head import Dataset
+from seqfw.interfaces.dataset import Dataset
 from seqfw.registry import Registry
 from seqfw.spec import Spec
-from seqfw.training.run import Run
+from seqfw.system import files
 
 
-def read_dataset(spec: Spec, train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path) -> Dataset:
-    head = spec.head.cls
+def read_dataset(
+    spec: Spec, fields: Sequence[Field], train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path
+) -> Dataset:
+    """The first training example settles the optional inputs that `fields` and the spec leave open."""
+    task, seed, present = spec.task, spec.train.seed, named_in(spec.data)
     if not train:
-        return Dataset(cache=cache)
-    examples = read_examples(train, head.fields, spec.data, registry)
+        return Dataset(cache=cache, optional=present)
+    if undecided := [field.name for field in fields if field.optional and field.name in task.inputs.values()]:
+        first = next(iter(read_examples(train, fields, spec.data, registry)))
+        present = {name: name in first for name in undecided}
+        fields = settle(fields, present)
+    examples = read_examples(train, fields, spec.data, registry)
     if not dev:
-        kept, held = head.split(examples, spec.data, spec.train.seed)
-        return Dataset(kept, held, held_out=True, cache=cache)
-    whole, _ = head.split(examples, spec.data.model_copy(update={"dev_share": 0}), spec.train.seed)
-    return Dataset(whole, list(read_examples(dev, head.fields, spec.data, registry)), cache=cache)
-
-
-def dataset_of(run: Run) -> Dataset:
-    """The data that a run was built on, if its files are still as they were."""
-    train, dev = (unchanged(run.manifest.data[part]) for part in ("train", "dev"))
-    return read_dataset(run.spec, train, dev, run.registry, run.folder.cache)
+        kept, held = task.split(examples, spec.data, seed)
+        return Dataset(kept, held, held_out=True, cache=cache, optional=present)
+    whole, _ = task.split(examples, spec.data.model_copy(update={"dev_share": 0}), seed)
+    return Dataset(whole, list(read_examples(dev, fields, spec.data, registry)), cache=cache, optional=present)
 
 
 def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:

@@ -1,23 +1,18 @@
 """The epochs of gradient descent: the schedule, early stopping, and resuming."""
 
-from __future__ import annotations
-
 import dataclasses
 import logging
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from seqfw.errors import SeqfwError
-from seqfw.scores import Scores
+from seqfw.tasks.scores import Scores
 from seqfw.training.run import evaluating
-from seqfw.training.step import Stepper, learning_rate
-
-if TYPE_CHECKING:
-    from seqfw.training.session import Session
+from seqfw.training.session import RunSession
+from seqfw.training.step import Stepper
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +39,12 @@ class Position:
     clipped: int = 0
 
 
+def descend(session: RunSession) -> Scores | None:
+    return Descent(session).run()
+
+
 class Descent:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RunSession) -> None:
         self.session = session
         self.options = session.options
         self.head = session.model.head
@@ -113,7 +112,7 @@ class Descent:
             "epoch": at.epoch + 1,
             "steps": at.steps,
             "loss": at.loss / at.batch,
-            "learning_rate": learning_rate(self.options, at.progress),
+            "learning_rate": self.options.rate_at(at.progress),
             "gradient_norm": at.norm / at.batch,
             "largest_gradient_norm": at.largest_norm,
             "clipped": at.clipped / at.batch,
@@ -124,8 +123,8 @@ class Descent:
             log.info(f"Stopping early: the last {at.worse_epochs} epochs were worse on dev than the best.")
             at.progress = 1
         paused = at.pause_seconds + session.seconds - began
-        following = Position(at.epoch + 1, 0, at.steps, at.progress, at.best, at.worse_epochs, paused)
-        self.at = session.workers.agree(following)
+        next_epoch = Position(at.epoch + 1, 0, at.steps, at.progress, at.best, at.worse_epochs, paused)
+        self.at = session.workers.agree(next_epoch)
         self.stepper.carried = ()
         if pause and self.at.progress < 1:
             self._checkpoint()
@@ -153,11 +152,11 @@ class Descent:
         sample = dev[:: max(min(len(dev) // 32, 16), 1)]
         with evaluating(self.head):
             if sample:
-                self.head.evaluate(self.session.model, sample[:1])  # pays for imports
+                self.session.model.spec.task.evaluate(self.session.model, sample[:1])  # pays for imports
             began = self.session.seconds
             if sample:
                 self.head.validate(self.session.model, sample)
-                self.head.evaluate(self.session.model, sample)
+                self.session.model.spec.task.evaluate(self.session.model, sample)
         return (self.session.seconds - began) * len(dev) / max(len(sample), 1)
 
     def _checkpoint(self) -> None:

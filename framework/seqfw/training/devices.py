@@ -8,19 +8,37 @@ from contextlib import contextmanager
 import torch
 
 from seqfw.errors import SeqfwError
-from seqfw.hardware import Device, usable_cores
+from seqfw.system.hardware import Device, usable_cores
 
 log = logging.getLogger(__name__)
 
 
-def set_up(device: Device, threads: int | None) -> torch.device:
-    """Sets the thread count. Workers that torchrun started share the machine's cores and GPUs."""
+def default_threads() -> int:
+    """Workers that torchrun started share the machine's cores."""
+    share = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
+    return min(share, torch.get_num_threads())
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """PyTorch's thread count is the whole process's, so it is put back afterwards."""
+    before = torch.get_num_threads()
+    if threads in (None, before):
+        yield
+        return
+    torch.set_num_threads(threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def choose_device(device: Device) -> torch.device:
+    """Workers that torchrun started take a GPU each."""
     # oneDNN keeps code and buffers for each shape that it meets. Texts have many shapes, and its default of 1,024
     # takes half as much memory again as the training itself.
     for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "256")
-    shared = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
-    torch.set_num_threads(threads or min(shared, torch.get_num_threads()))
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(chosen)

@@ -11,9 +11,10 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from seqfw import files
+from seqfw.compat import upgrade_manifest
 from seqfw.errors import SeqfwError
-from seqfw.runtime.description import FORMAT
+from seqfw.system import files
+from seqfw.tasks.description import FORMAT
 
 
 @dataclass
@@ -26,8 +27,10 @@ class Manifest:
     """The path and SHA-256 of the "train" and "dev" files."""
     status: Literal["built", "training", "trained"] = "built"
     metrics: dict[str, float] = field(default_factory=dict)
-    learnt_dev: bool = False
+    held_out_used: bool = False
     """Whether the held-out examples were learnt too, after `metrics` were taken."""
+    local_names: list[str] | None = field(default_factory=list)
+    """The spec's strings that were paths, which a file must not hold. None, where that is not known."""
     format: int = FORMAT
 
 
@@ -57,7 +60,7 @@ class RunFolder:
                 raise SeqfwError(
                     f"{self.path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
                 )
-            return TypeAdapter(Manifest).validate_python(fields)
+            return TypeAdapter(Manifest).validate_python(upgrade_manifest(fields))
         except (KeyError, TypeError, ValidationError):
             raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
 
@@ -68,7 +71,7 @@ class RunFolder:
             raise SeqfwError(f"{output} belongs to the run. Give the file another name.")
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_json(self.manifest, dataclasses.asdict(manifest))
+        write_json(self.manifest, dataclasses.asdict(manifest) | {"format": FORMAT})
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.training.options import TrainOptions
+from seqfw.spec.train import TrainOptions
 
 _MOMENTUM = 0.95
 

@@ -1,7 +1,7 @@
 """A stored run as a predictor."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +12,23 @@ import torch
 from torch import Tensor
 
 from seqfw.data.ragged import code_points
+from seqfw.data.reading import read_examples
+from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component, Fitted, fitting
-from seqfw.interfaces.head import Dataset, Head
-from seqfw.layers.unicode import Alphabet
+from seqfw.interfaces.dataset import Dataset
+from seqfw.interfaces.head import Head
+from seqfw.interfaces.run import Run
 from seqfw.registry import Registry
-from seqfw.runtime.answers import Row
-from seqfw.runtime.description import Description
-from seqfw.runtime.predictor import Arrays, Predictor, setting_array
 from seqfw.spec import Spec, load_spec
+from seqfw.tasks.answers import Row
+from seqfw.tasks.description import Description, setting_ranges
+from seqfw.tasks.predictor import Arrays
+from seqfw.tasks.task import fields_for
+from seqfw.tensors.unicode import Alphabet
 from seqfw.training import storage
+from seqfw.training.dataset import read_dataset, unchanged
+from seqfw.training.devices import using_threads
 from seqfw.training.folder import RunFolder, read_json
 
 log = logging.getLogger(__name__)
@@ -40,34 +47,40 @@ def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
 def copy_of_run(owner: Component, name: str, path: Path) -> tuple[Head, str]:
     """Another run's model and alphabet, for a part of `owner`. The new run keeps both, and needs `path` no more."""
     assert owner.part
-    source = Run(path, owner.part.registry) if owner.building else None
+    source = StoredRun(path, owner.part.registry) if owner.building else None
 
     def keep() -> dict[str, Any]:
         assert source
         source.require_trained()
-        return {"spec": source.manifest.spec, "fitted": storage.load(source.folder.fitted)}
+        manifest = source.manifest
+        return {"spec": manifest.spec, "plugins": manifest.plugins, "fitted": storage.load(source.folder.fitted)}
 
     kept = owner.fitted(name, keep)
-    fitted = Fitted(kept["fitted"], building=False)
-    head = source.head if source else assemble(load_spec(kept["spec"], {}, owner.part.registry), Dataset(), fitted)
-    return head, "".join(map(chr, fitted.values["alphabet"].tolist()))
+    characters = "".join(map(chr, kept["fitted"]["alphabet"].tolist()))
+    if source:
+        return source.head, characters
+    spec = load_spec(kept["spec"], {}, owner.part.registry.pinned(kept.get("plugins", [])))
+    return assemble(spec, Dataset(), Fitted(kept["fitted"], building=False)), characters
 
 
-class Run(Predictor):
-    def __init__(self, path: Path, registry: Registry, device: torch.device | str = "cpu") -> None:
+class StoredRun(Run):
+    """With `threads`, PyTorch uses that many while the run computes, and as many as before at other times."""
+
+    def __init__(
+        self, path: Path, registry: Registry, device: torch.device | str = "cpu", threads: int | None = None
+    ) -> None:
         self.folder = RunFolder(path)
         self.manifest = self.folder.read_manifest()
-        self.registry = registry
-        self.device = torch.device(device)
-        offered = {(entry.kind, entry.name) for entry in registry.entries()}
+        self.registry = registry.pinned(self.manifest.plugins)
+        self.device, self.threads = torch.device(device), threads
         for used in self.manifest.plugins:
-            if (used["kind"], used["name"]) not in offered:
+            if not self.registry.claims(used["kind"], used["name"]):
                 remedy = f"Pass --plugin {used['package']}" if used["version"] == "local" else "Install it"
                 raise SeqfwError(
                     f"{path} needs the {used['kind']} '{used['name']}' of the plugin {used['package']} "
                     f"({used['version']}), which is not loaded. {remedy}."
                 )
-        self.spec = load_spec(self.manifest.spec, {}, registry)
+        self.spec = load_spec(self.manifest.spec, {}, self.registry)
         fitted = Fitted(storage.load(self.folder.fitted), building=False)
         self.head = assemble(self.spec, Dataset(), fitted).to(self.device)
         self.alphabet = Alphabet(fitted.values["alphabet"]).to(self.device)
@@ -93,35 +106,56 @@ class Run(Predictor):
 
     @cached_property
     def description(self) -> Description:  # type: ignore[override]
+        head, task = self.head, self.spec.task
+        form, limit = task.answer_form(head.inputs, head.labels), self.spec.data.max_characters or task.max_characters
         return Description(
             head=self.spec.head.entry.name,
-            answer=self.head.answer,
-            inputs=self.head.inputs,
-            max_characters=self.spec.data.max_characters or self.head.max_characters,
-            settings=dict(self.head.settings),
-            labels=list(self.head.labels),
-            strings={name: list(strings) for name, strings in self.head.strings.items()},
-            spec=self.spec.table(paths=False),
+            package=self.spec.head.entry.package,
+            answer=form.name,
+            form=form,
+            inputs=head.inputs,
+            max_characters=limit,
+            settings=dict(head.settings),
+            ranges=setting_ranges(dict(head.settings), task.settings, limit),
+            labels=list(head.labels),
+            strings={name: list(strings) for name, strings in head.strings.items()},
+            spec=self.spec.table_without_paths(self.manifest.local_names),
             metrics=self.manifest.metrics,
         )
 
+    def dataset(self) -> Dataset:
+        """The data that the run was built on, if its files are still as they were."""
+        train, dev = (unchanged(self.manifest.data[part]) for part in ("train", "dev"))
+        fields = fields_for(self.spec.task, self.head.inputs)
+        return read_dataset(self.spec, fields, train, dev, self.registry, self.folder.cache)
+
+    def dev_examples(self, paths: Sequence[Path] = ()) -> Sequence[Example]:
+        if paths:
+            return list(
+                read_examples(paths, fields_for(self.spec.task, self.head.inputs), self.spec.data, self.registry)
+            )
+        if self.manifest.held_out_used:
+            log.warning("The model has learnt its held-out examples, so these dev figures flatter it. Give --dev FILE.")
+        return self.dataset().dev
+
+    def protect(self, output: Path) -> None:
+        self.folder.protect(output)
+
     def samples(self) -> list[Row]:
-        """A few of the inputs that the run was built on."""
         return [self.check(item, str(self.folder.samples)) for item in read_json(self.folder.samples)]
 
     def tensors(self, rows: list[Row], settings: Arrays) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """The arguments of the head's `forward`."""
         inputs = []
         for item in self.head.inputs:
             column = [row[item.name] for row in rows]
             tensor = torch.from_numpy(np.stack(column) if item.columns else code_points(column)).to(self.device)
             inputs.append(tensor if item.columns else self.alphabet(tensor.long()))
-        arrays = {name: setting_array(value, value) for name, value in self.head.settings.items()} | settings
+        arrays = self.check_settings(self.head.settings) | settings
         return inputs, {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
 
     def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
-        inputs, named = self.tensors(rows, settings)
-        with evaluating(self.head):
+        with using_threads(self.threads), evaluating(self.head):
+            inputs, named = self.tensors(rows, settings)
             outputs: dict[str, Any] = self.head(*inputs, **named)
         return {name: output.detach().cpu().numpy() for name, output in outputs.items()}
 

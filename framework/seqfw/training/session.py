@@ -1,4 +1,4 @@
-"""What a head needs while it learns: the data, a clock, a log, and checkpoints."""
+"""A run's `Session`: its data, a clock, a log, and checkpoints."""
 
 import json
 import logging
@@ -9,26 +9,30 @@ from typing import Any
 
 import torch
 
-from seqfw import files
-from seqfw.interfaces.head import Dataset
-from seqfw.scores import Scores
+from seqfw.interfaces.dataset import Dataset
+from seqfw.interfaces.session import Session
+from seqfw.system import files
+from seqfw.tasks.scores import Scores
 from seqfw.training import storage
-from seqfw.training.descent import Descent
-from seqfw.training.run import Run, evaluating
+from seqfw.training.run import StoredRun, evaluating
 from seqfw.training.workers import Workers
-
-__all__ = ["Session"]
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 45
 
 
-class Session:
-    """Passed to `Head.fit`. When that returns, the head's weights are stored as the run's."""
+class RunSession(Session):
+    """`show` moves the progress bar, and `descent` does gradient descent in a session."""
 
     def __init__(
-        self, run: Run, data: Dataset, workers: Workers, started: float, show: Callable[[float], None]
+        self,
+        run: StoredRun,
+        data: Dataset,
+        workers: Workers,
+        started: float,
+        show: Callable[[float], None],
+        descent: Callable[["RunSession"], Scores | None],
     ) -> None:
         self.model = run
         self.data = data
@@ -37,9 +41,8 @@ class Session:
         self.workers = workers
         self.history: list[dict[str, Any]] = []
         self.resumed: dict[str, Any] | None = None
-        """What was last given to `checkpoint`, if training was cut short. The weights are restored."""
         self._started = started
-        self._show = show
+        self._show, self._descent = show, descent
         self._progress = 0.0
         if saved := workers.agree(self._read_checkpoint() if workers.chief else None):
             run.head.load_state_dict(saved["weights"])
@@ -49,13 +52,15 @@ class Session:
         self._saved = self.seconds
 
     @property
+    def chief(self) -> bool:
+        return self.workers.chief
+
+    @property
     def seconds(self) -> float:
-        """The time spent so far, before a break included."""
         return time.monotonic() - self._started
 
     @property
     def budget(self) -> float | None:
-        """`train.minutes`, in seconds."""
         return self.options.minutes * 60 if self.options.minutes else None
 
     @property
@@ -63,21 +68,17 @@ class Session:
         return self.seconds - self._saved > CHECKPOINT_SECONDS
 
     def descend(self) -> Scores | None:
-        """Gradient descent on `Head.training_step`, which ends with the weights that did best on dev."""
-        return Descent(self).run()
+        return self._descent(self)
 
     def evaluate(self) -> Scores | None:
-        """The head's scores on the dev examples, if there are any."""
         with evaluating(self.model.head):
-            return self.model.head.evaluate(self.model, self.data.dev) if self.data.dev else None
+            return self.model.spec.task.evaluate(self.model, self.data.dev) if self.data.dev else None
 
     def progress(self, fraction: float) -> None:
-        """Moves the progress bar."""
         self._progress = fraction
         self._show(fraction)
 
     def record(self, **row: Any) -> None:
-        """Adds a line to metrics.jsonl, and prints it. `dev` is a dict of metrics."""
         self.history.append({**row, "seconds": round(self.seconds, 2)})
         if self.workers.chief:
             files.write(self.model.folder.metrics, "".join(json.dumps(line) + "\n" for line in self.history))
@@ -88,12 +89,18 @@ class Session:
             log.info(f"{figures}  ({_clock(self.seconds)}, {_clock(left)} left)")
 
     def checkpoint(self, state: dict[str, Any]) -> None:
-        """Stores the weights and `state`, which holds tensors, JSON values and dicts of those."""
         if self.workers.chief:
             weights = self.model.head.state_dict()
             content = {"weights": weights, "state": state, "history": self.history, "seconds": self.seconds}
             storage.save(self.model.folder.checkpoint, content)
         self._saved = self.seconds
+
+    def save_weights(self) -> None:
+        if self.chief:
+            self.model.save_weights()
+
+    def use_held_out(self) -> None:
+        self.model.manifest.held_out_used = self.data.held_out
 
     def _read_checkpoint(self) -> dict[str, Any] | None:
         path = self.model.folder.checkpoint

@@ -1,6 +1,5 @@
 """One update of the weights."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from seqfw.control import Tensors
-from seqfw.data.batches import Batches, Rows
+from seqfw.interfaces.batches import Batches, Rows, to_device
 from seqfw.interfaces.head import Head
+from seqfw.spec.train import TrainOptions
 from seqfw.training.devices import has_bf16
 from seqfw.training.optimizer import Optimizer
-from seqfw.training.options import TrainOptions
 from seqfw.training.workers import Workers
 
 
@@ -70,7 +69,7 @@ class Stepper:
         return loss.item(), norm
 
     def update(self, progress: float) -> None:
-        self.optimizer.step(learning_rate(self.options, progress))
+        self.optimizer.step(self.options.rate_at(progress))
 
     def state(self) -> dict[str, Any]:
         """Every worker must call this."""
@@ -84,22 +83,3 @@ class Stepper:
         self.optimizer.restore(state["optimizer"])
         if len(state["carried"]) == self.workers.count:
             self.carried = to_device(tuple(state["carried"][str(self.workers.rank)].values()), self.device)
-
-
-def learning_rate(options: TrainOptions, progress: float) -> float:
-    """Rises in a line, stays at its peak, and falls in a line to zero."""
-    rising = (progress + 1e-4) / options.warmup if options.warmup else 1
-    falling = (1 - progress) / options.decay if options.decay else 1
-    return options.learning_rate * max(min(rising, falling, 1), 0)
-
-
-def to_device(batch: Any, device: torch.device) -> Any:
-    """Moves a tensor, or the tensors in nested tuples and dicts."""
-    if isinstance(batch, Tensor):
-        return batch.to(device)
-    if isinstance(batch, dict):
-        return {key: to_device(value, device) for key, value in batch.items()}
-    if isinstance(batch, tuple):
-        moved: Sequence[Any] = [to_device(part, device) for part in batch]
-        return type(batch)(*moved) if hasattr(batch, "_fields") else tuple(moved)
-    return batch

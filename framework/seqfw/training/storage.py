@@ -10,8 +10,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from seqfw import files
 from seqfw.errors import SeqfwError
+from seqfw.system import files
 
 
 def save(path: Path, content: dict[str, Any]) -> None:

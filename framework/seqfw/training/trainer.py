@@ -13,38 +13,38 @@ import torch
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from seqfw import files
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import differences, load_spec
-from seqfw.training.dataset import dataset_of
+from seqfw.system import files
+from seqfw.training.descent import descend
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
-from seqfw.training.run import Run
-from seqfw.training.session import Session
+from seqfw.training.run import StoredRun
+from seqfw.training.session import RunSession
 from seqfw.training.workers import Workers, joined
 
 log = logging.getLogger(__name__)
 
 
 @without_denormals()
-def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> Run:
+def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> StoredRun:
     started = time.monotonic()
     folder = RunFolder(path)
     folder.read_manifest()
     with joined(device) as workers, folder.locked() if workers.chief else nullcontext():
-        run = Run(path, registry, device)
+        run = StoredRun(path, registry, device)
         _adopt_spec(run, overrides)
         if workers.agree(run.manifest.status == "trained"):
             log.info(f"{path} is already trained.")
             return run
-        data = dataset_of(run)
+        data = run.dataset()
         if workers.chief:
             run.manifest.status = "training"
             files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
             folder.write_manifest(run.manifest)
         with _progress_bar(workers) as show:
-            scores = run.head.fit(Session(run, data, workers, started, show))
+            scores = run.head.fit(RunSession(run, data, workers, started, show, descend))
         if workers.chief:
             run.save_weights()
             if scores:
@@ -57,7 +57,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
         return run
 
 
-def _adopt_spec(run: Run, overrides: Mapping[str, Any]) -> None:
+def _adopt_spec(run: StoredRun, overrides: Mapping[str, Any]) -> None:
     """Takes edits of spec.toml and overrides, where they cannot contradict what is stored."""
     spec = load_spec(run.folder.spec, overrides, run.registry)
     fresh = run.manifest.status == "built"

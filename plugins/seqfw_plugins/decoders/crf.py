@@ -9,9 +9,7 @@ from torch import Tensor, nn
 from seqfw import plugin
 from seqfw.control import Tensors, scan
 from seqfw.interfaces import Grammar, TagDecoder
-from seqfw.interfaces.encoder import at_last
-from seqfw.layers import length_mask
-from seqfw.layers.recurrence import flip
+from seqfw.layers import at_last, flip, length_mask
 
 # The sums over paths are products of matrices, not log-sum-exps, which is several times as fast. These
 # bounds keep the products within float32, whatever the weights.

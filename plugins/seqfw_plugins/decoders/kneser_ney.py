@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqfw.data.ragged import Array
-from seqfw.layers.hashing import POWERS
+from seqfw.data import Array
+from seqfw.layers import POWERS
 
 
 def history_keys(history: Tensor) -> Tensor:

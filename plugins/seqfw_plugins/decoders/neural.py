@@ -9,8 +9,7 @@ from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import Tensors
-from seqfw.interfaces import StepDecoder
-from seqfw.interfaces.step_decoder import IGNORED
+from seqfw.interfaces import IGNORED, StepDecoder
 from seqfw.layers import Vocabulary
 
 
@@ -23,7 +22,7 @@ class NeuralOptions(plugin.Options):
 
 
 class NeuralDecoder(StepDecoder):
-    chances: Tensor
+    draw_rates: Tensor
 
     def __init__(self, options: NeuralOptions, vocabulary: Vocabulary, memory_size: int | None, dim: int) -> None:
         super().__init__(options, vocabulary, memory_size)
@@ -32,8 +31,8 @@ class NeuralDecoder(StepDecoder):
         self.untied = None if options.tied else nn.Parameter(self.table.detach().clone())
         odds = vocabulary.counts + 1.0
         self.bias = nn.Parameter((odds / odds.sum()).log())
-        chances = (options.sampled or vocabulary.size) * odds.sqrt() / odds.sqrt().sum()
-        self.register_buffer("chances", chances.clamp(max=1), persistent=False)
+        draw_rates = (options.sampled or vocabulary.size) * odds.sqrt() / odds.sqrt().sum()
+        self.register_buffer("draw_rates", draw_rates.clamp(max=1), persistent=False)
 
     @abstractmethod
     def read(self, tokens: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
@@ -67,9 +66,9 @@ class NeuralDecoder(StepDecoder):
         shares = torch.ones_like(bias)
         if self.training and self.options.sampled:
             # Dividing each term by its chance of being drawn leaves the softmax's sum right on average.
-            chances = self.chances.index_fill(0, targets, 1)
-            drawn = (torch.rand_like(chances) < chances).nonzero()[:, 0]
-            shares, targets = 1 / chances[drawn], torch.searchsorted(drawn, targets)
+            draw_rates = self.draw_rates.index_fill(0, targets, 1)
+            drawn = (torch.rand_like(draw_rates) < draw_rates).nonzero()[:, 0]
+            shares, targets = 1 / draw_rates[drawn], torch.searchsorted(drawn, targets)
             table, bias = table.index_select(0, drawn), bias.index_select(0, drawn) + shares.log()  # type: ignore[assignment]
         logits = functional.linear(vectors, table, bias)
         return _CrossEntropy.apply(logits, targets, smoothing, shares / shares.sum()), state  # type: ignore[no-untyped-call]

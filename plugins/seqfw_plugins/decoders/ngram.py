@@ -10,9 +10,8 @@ from pydantic import Field
 from torch import Tensor
 
 from seqfw import SeqfwError, plugin
-from seqfw.control import Tensors, largest
-from seqfw.interfaces import Memory, StepDecoder
-from seqfw.interfaces.step_decoder import IGNORED
+from seqfw.control import Tensors, dynamic_size
+from seqfw.interfaces import IGNORED, Memory, StepDecoder
 from seqfw.layers import Lookup, Vocabulary
 from seqfw_plugins.decoders.kneser_ney import count_ngrams, history_keys
 
@@ -45,7 +44,7 @@ class Ngram(StepDecoder):
         history = torch.cat([token[:, None], state[0][:, :-1]], 1)
         rows, weights = self._weights(history)
         first, end = self.offsets[rows].long(), self.offsets[rows + 1].long()
-        places = first[:, :, None] + torch.arange(largest(end - first), device=token.device)
+        places = first[:, :, None] + torch.arange(dynamic_size(end - first), device=token.device)
         real = places < end[:, :, None]  # [batch, order - 1, most followers]
         places = (places * real).flatten()
         shares = self.shares.gather(0, places).reshape(real.shape) * real * weights[:, 1:, None]

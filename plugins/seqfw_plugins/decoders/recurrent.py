@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
-from seqfw.control import Tensors, choose
+from seqfw.control import Tensors, where_rows
 from seqfw.interfaces import Attention, Cell, Memory
 from seqfw.layers import Dropout, Vocabulary, unroll
 from seqfw_plugins.decoders.neural import NeuralDecoder, NeuralOptions
@@ -62,7 +62,7 @@ class Recurrent(NeuralDecoder):
         return self.output(self.dropout(x)), state
 
     def prime(self, tokens: Tensor, lengths: Tensor, state: Tensors, constants: Tensors) -> Tensors:
-        return choose(lengths > 0, self._layers(tokens, state, constants, lengths.clamp(min=1))[1], state)
+        return where_rows(lengths > 0, self._layers(tokens, state, constants, lengths.clamp(min=1))[1], state)
 
     def layer_states(self, tokens: Tensor) -> list[Tensor]:
         return self._layers(tokens, *self.start(tokens, None), None)[0]

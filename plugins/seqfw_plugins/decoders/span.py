@@ -6,8 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import plugin
-from seqfw.interfaces import SpanDecoder
-from seqfw.interfaces.attention import MASKED
+from seqfw.interfaces import MASKED, SpanDecoder
 from seqfw.layers import length_mask
 
 

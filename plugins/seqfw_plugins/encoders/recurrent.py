@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from seqfw import plugin
 from seqfw.interfaces import Cell, Encoder
-from seqfw.layers import Dropout, unroll
-from seqfw.layers.recurrence import unroll_both_ways
+from seqfw.layers import Dropout, unroll, unroll_both_ways
 
 
 class Recurrent(Encoder):

@@ -4,8 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw.interfaces import Encoder
-from seqfw.interfaces.attention import MASKED
+from seqfw.interfaces import MASKED, Encoder
 from seqfw.layers import Dropout, in_windows, length_mask
 from seqfw_plugins.transformer import FeedForward, MultiHead, Positions, TransformerOptions
 

@@ -4,7 +4,7 @@ The forecast is a linear autoregression on each column's own past, fitted when t
 correction that the encoder learns. So it follows a trend that leaves the range of the training data.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,12 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
-from seqfw.data import Example, in_column_order
-from seqfw.data.options import DataOptions
-from seqfw.data.ragged import Array
-from seqfw.data.splits import dev_size
-from seqfw.errors import suggest
-from seqfw.interfaces import Batches, Dataset, Encoder, Head, Input, Scores, Slots
-from seqfw.layers import Dropout
-from seqfw.layers.stack import required
-from seqfw.runtime.predictor import Predictor
+from seqfw.data import Array, Example
+from seqfw.interfaces import Batches, Dataset, Encoder, Head, Slots
+from seqfw.layers import Dropout, required
+from seqfw.plugin import suggest
+from seqfw.tasks import Input
+from seqfw_plugins.tasks.forecast import ForecastTask, series_values
 
 _WINDOW = 60
 
@@ -38,9 +35,8 @@ class Forecast(Head):
         dropout: float = Field(0.0, ge=0, lt=1)
         """On the encoder's last state."""
 
-    fields = ("series",)
+    task = ForecastTask()
     slots = {"encoder": "recurrent"}
-    answer = "series"
     mean: Tensor
     scale: Tensor
     targets: Tensor
@@ -77,7 +73,7 @@ class Forecast(Head):
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         size = self.window + self.options.horizon
-        parts = [_values(example, self.columns) for example in examples]
+        parts = [series_values(example, self.columns) for example in examples]
         rows = (torch.from_numpy(np.concatenate(parts)) - self.mean.cpu()) / self.scale.cpu()
         ends = np.cumsum([len(part) for part in parts])
         starts = np.concatenate(
@@ -88,57 +84,8 @@ class Forecast(Head):
     def loss(self, batch: Tensor) -> Tensor:
         return (self._forecast(batch[:, : self.window]) - batch[:, self.window :, self.targets]).abs().mean()
 
-    @classmethod
-    def given(cls, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
-        return {"series": _values(example, inputs[0].columns)}
-
-    @classmethod
-    def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
-        """Forecasts from each row that has a whole window before it, and the whole horizon from it on."""
-        (given,), horizon = model.description.inputs, model.description.spec["head"]["horizon"]
-        targets = [given.columns.index(name) for name in model.description.labels]
-        errors, naive = [], []
-        for example in examples:
-            series = _values(example, given.columns)
-            # Fewer rows may be held out than are forecast.
-            ahead = min(horizon, len(series) - example["first"]) if "first" in example else horizon
-            origins = np.arange(max(given.steps, example.get("first", 0)), len(series) - ahead + 1)
-            if len(origins):
-                answers = model.predict([series[origin - given.steps : origin] for origin in origins])
-                actual = series[origins[:, None] + np.arange(ahead)][:, :, targets].astype(float)
-                errors.append(np.array([answer["forecast"][:ahead] for answer in answers]) - actual)
-                naive.append(series[origins - 1][:, None, targets] - actual)
-        if not errors:
-            raise SeqfwError(
-                f"The series to score is too short: this model reads {given.steps} rows, and forecasts {horizon} "
-                "more. Begin the file with the rows that come before it."
-            )
-        ours, last = (np.concatenate([part.reshape(-1, len(targets)) for part in side]) for side in (errors, naive))
-
-        def metrics(index: Any) -> dict[str, float]:
-            sides = {"": ours[..., index], "last_value_": last[..., index]}
-            mae = {f"{name}mae": float(np.abs(error).mean()) for name, error in sides.items()}
-            return mae | {f"{name}rmse": float(np.sqrt((error**2).mean())) for name, error in sides.items()}
-
-        by_column = [{"column": name, **metrics(index)} for index, name in enumerate(model.description.labels)]
-        tables = {"by_column": by_column} if len(by_column) > 1 else {}
-        return Scores(metrics(slice(None)) | {"forecasts": sum(map(len, errors))}, tables, lower_is_better=True)
-
-    @classmethod
-    def split(
-        cls, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        """The end of each series is held out. The rows before `first` are its history, and are not scored."""
-        cut = [(item, len(item["series"]) - dev_size(len(item["series"]), options)) for item in examples]
-        train = [item | {"series": item["series"][:first]} for item, first in cut]
-        return train, [item | {"first": first} for item, first in cut if first < len(item["series"])]
-
     def facts(self) -> dict[str, Any]:
         return {"window": self.window, "columns": ", ".join(self.columns), "targets": ", ".join(self.labels)}
-
-
-def _values(example: Example, columns: Sequence[str]) -> Array:
-    return in_column_order(example, columns, "A series").astype(np.float32)
 
 
 def _fit(examples: list[Example], options: Forecast.Options) -> dict[str, Any]:
@@ -147,7 +94,7 @@ def _fit(examples: list[Example], options: Forecast.Options) -> dict[str, Any]:
         if name not in columns:
             raise SeqfwError(f"head.targets: there is no column '{name}'. {suggest(name, columns)}")
     targets = [columns.index(name) for name in options.targets or columns]
-    parts = [_values(example, columns).astype(float) for example in examples]
+    parts = [series_values(example, columns).astype(float) for example in examples]
     longest = max(map(len, parts))
     window = options.window or max(min(_WINDOW, longest // 4), 1)
     if longest < (needed := window + options.horizon + 8):

@@ -29,9 +29,11 @@ def trace_steps(
 ) -> Trace:
     """Reads `tokens` [1, steps], and lists the likeliest tokens after each."""
     names = ["<unknown>", vocabulary.strings[1] or "<boundary>", *vocabulary.strings[vocabulary.size + 2 :]]
-    chances = (decoder.unroll(tokens, *started)[0][0] + vocabulary.forbidden).softmax(1)
+    probabilities = (decoder.unroll(tokens, *started)[0][0] + vocabulary.forbidden).softmax(1)
     steps, table = [names[token] for token in tokens[0]], []
-    for step, values, indexes in zip(steps, *chances.topk(min(5, vocabulary.size - 1)), strict=True):
+    for step, values, indexes in zip(steps, *probabilities.topk(min(5, vocabulary.size - 1)), strict=True):
         ranked = enumerate(zip(indexes, values, strict=True), 1)
-        table.append({"after": step} | {str(rank): f"{names[i]} {chance:.0%}" for rank, (i, chance) in ranked})
+        table.append(
+            {"after": step} | {str(rank): f"{names[i]} {probability:.0%}" for rank, (i, probability) in ranked}
+        )
     return Trace(steps, {"likeliest next tokens": table})

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seqfw.data.ragged import Array
+from seqfw.data import Array
 from seqfw_plugins.compiled import lean_kernel, prefetch
 from seqfw_plugins.objectives.sampling import NegativeSampling, SamplingOptions, scorer
 

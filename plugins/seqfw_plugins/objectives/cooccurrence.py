@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from seqfw.data.ragged import Array
-from seqfw.interfaces.objective import LINE_END, RARE
+from seqfw.data import Array
+from seqfw.interfaces import LINE_END, RARE
 from seqfw_plugins.compiled import kernel
 
 CELL = np.dtype([("row", np.int32), ("column", np.int32), ("count", np.float32)])

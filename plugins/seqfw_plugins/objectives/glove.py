@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seqfw import plugin
-from seqfw.data.ragged import Array
+from seqfw.data import Array
 from seqfw.interfaces import Objective, Stream
 from seqfw_plugins.compiled import kernel, lean_kernel, prefetch
 from seqfw_plugins.objectives.cooccurrence import cooccurrences

@@ -15,16 +15,15 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seqfw import plugin
-from seqfw.data.ragged import Array
-from seqfw.interfaces import Objective, Stream
-from seqfw.interfaces.objective import LINE_END
+from seqfw.data import Array
+from seqfw.interfaces import LINE_END, Objective, Stream
 from seqfw_plugins.compiled import lean_kernel
 
 _JOB = 50_000
 _NOISE = 1 << 21
 _REACH, _STEPS = 8, 256
 _SIGMOID = (1 / (1 + np.exp(_REACH - (np.arange(2 * _REACH * _STEPS + 1) + 0.5) / _STEPS))).astype(np.float32)
-_SURPRISE = -np.log(_SIGMOID)
+_LOG_LOSS = -np.log(_SIGMOID)
 
 
 class SamplingOptions(plugin.Options):
@@ -105,7 +104,7 @@ def scorer(dim: int, count: int) -> Callable[..., Any]:
         loss = np.float32(0)
         for k in range(count + 1):
             place = min(max(int((slopes[k] + np.float32(_REACH)) * np.float32(_STEPS)), 0), len(_SIGMOID) - 1)
-            loss += _SURPRISE[len(_SIGMOID) - 1 - place if k else place]
+            loss += _LOG_LOSS[len(_SIGMOID) - 1 - place if k else place]
             # A negative that happens to be the right word is left out.
             slopes[k] = rate * (np.float32(k == 0) - _SIGMOID[place]) * np.float32(k == 0 or targets[k] != targets[0])
         for i in range(dim):

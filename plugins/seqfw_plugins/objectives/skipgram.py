@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.data.ragged import Array
+from seqfw.data import Array
 from seqfw_plugins.compiled import lean_kernel, prefetch
 from seqfw_plugins.objectives.sampling import NegativeSampling, SamplingOptions, scorer
 

@@ -4,17 +4,18 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
+from seqfw import SeqfwError
 from seqfw.data import Example, Source
-from seqfw.errors import SeqfwError, suggest
+from seqfw.plugin import suggest
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _ROW_NUMBER = re.compile(r"(?i:(.*[_ ])?(id|idx|index)|unnamed: \d+)|.*[a-z]I[dD]")
 
 
-def holds_strings(fields: tuple[str, ...]) -> bool:
+def fits_cells(source: Source, fields: tuple[str, ...]) -> bool:
     """Whether a cell can hold each of the fields."""
-    return not {"spans", "answers", "series"}.intersection(fields)
+    return not {"spans", "series"}.intersection(source.kinds(fields))
 
 
 def find_column(source: Source, names: Sequence[str], field: str) -> int | None:

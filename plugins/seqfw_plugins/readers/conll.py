@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from unicodedata import east_asian_width
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 from seqfw_plugins.readers.schemes import TAGGED, entities, has_prefix, join_tokens
 
 _SPACES = re.compile(" +")
@@ -21,7 +20,7 @@ class ConllReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        return int(fields == TAGGED and not source.is_workbook())
+        return int(source.kinds(fields) == TAGGED and not source.is_workbook())
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         prefixed, by_character = _survey(source)
@@ -37,8 +36,8 @@ class ConllReader(Reader):
                         raise source.error(f"the tag '{tag}' is neither O nor like B-PER, as the others are.", line)
                 spans = entities(spans)
             yield {
-                "text": text,
-                "spans": spans,
+                fields[0]: text,
+                fields[1]: spans,
                 "tagging": "entities" if prefixed else "words",
                 "document": document,
             }

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 from seqfw_plugins.readers.schemes import TAGGED, join_tokens
 
 _ID = re.compile(r"(\d{1,9})(?:([-.])(\d{1,9}))?")
@@ -19,7 +18,7 @@ class ConlluReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        if fields != TAGGED:
+        if source.kinds(fields) != TAGGED:
             return 0
         cells = next((line for line in source.sample() if not line.startswith("#")), "").strip().split("\t")
         return 3 if len(cells) == 10 and _ID.fullmatch(cells[0]) else 2 * (source.suffix() == ".conllu")
@@ -28,7 +27,7 @@ class ConlluReader(Reader):
         for filled, lines in groupby(source.numbered(), lambda item: bool(item[1].strip())):
             if filled and (words := _words(source, lines)):
                 text, spans = join_tokens(words)
-                yield {"text": text, "spans": spans, "tagging": "words", "document": 0}
+                yield {fields[0]: text, fields[1]: spans, "tagging": "words", "document": 0}
 
 
 def _words(source: Source, lines: Iterator[tuple[int, str]]) -> list[tuple[str, str, bool]]:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 from seqfw_plugins.readers.columns import complete_examples
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")

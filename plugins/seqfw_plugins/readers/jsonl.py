@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 from seqfw_plugins.readers.columns import (
     JSON_SUFFIXES,
     complete_examples,
     find_column,
-    holds_strings,
+    fits_cells,
     match_columns,
     unmatched,
 )
@@ -27,7 +26,7 @@ class JsonlReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        if fields != TAGGED and not holds_strings(fields):
+        if source.kinds(fields) != TAGGED and not fits_cells(source, fields):
             return 0
         if fields != ("text",) and looks_like_json(source):
             return 3
@@ -37,8 +36,8 @@ class JsonlReader(Reader):
         keys = list(dict.fromkeys(key for _, record in islice(read_records(source), 1000) for key in record))
         if not keys:
             return
-        if fields == TAGGED:
-            yield from _tagged(source, keys)
+        if source.kinds(fields) == TAGGED:
+            yield from _tagged(source, keys, *fields)
             return
         chosen = {field: keys[i] for field, i in zip(fields, match_columns(source, keys, fields), strict=True)}
         rows = (
@@ -56,12 +55,13 @@ def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:
             yield line, record
 
 
-def _tagged(source: Source, keys: list[str]) -> Iterator[Example]:
-    text_key = find_column(source, keys, "text")
-    found = [find_column(source, keys, name) for name in (["spans"] if "spans" in source.columns else _SPAN_KEYS)]
+def _tagged(source: Source, keys: list[str], text_field: str, spans_field: str) -> Iterator[Example]:
+    text_key = find_column(source, keys, text_field)
+    names = [spans_field] if spans_field in source.columns else [spans_field, *_SPAN_KEYS]
+    found = [find_column(source, keys, name) for name in names]
     span_keys = [keys[i] for i in found if i is not None]
     if text_key is None or not span_keys:
-        raise unmatched(source, keys, TAGGED)
+        raise unmatched(source, keys, (text_field, spans_field))
     for line, record in _accepted(source):
         text = as_text(source, record.get(keys[text_key]), "text", line)
         if not text.strip():
@@ -75,7 +75,7 @@ def _tagged(source: Source, keys: list[str]) -> Iterator[Example]:
                 source.note("Spans that overlap an earlier or longer one are left out", line)
             else:
                 spans.append(span)
-        yield {"text": text, "spans": spans, "tagging": "entities", "document": 0}
+        yield {text_field: text, spans_field: spans, "tagging": "entities", "document": 0}
 
 
 def _span(source: Source, text: str, item: Any, line: int | str) -> Span | None:

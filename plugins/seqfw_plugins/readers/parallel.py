@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 from seqfw_plugins.readers.columns import JSON_SUFFIXES, TABLE_SUFFIXES, complete_examples
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 TAGGED = ("text", "spans")
+"""The kinds of a tagger's fields."""
 Span = tuple[int, int, str]
 
 _PREFIXED = re.compile(r"[BIMELSU][-_]\w.*")

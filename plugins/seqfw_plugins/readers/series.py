@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from seqfw.data import Example, Source, read_series
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source, read_series
 
 
 class SeriesReader(Reader):
@@ -14,7 +13,8 @@ class SeriesReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        return int(fields == ("series",))
+        return int(source.kinds(fields) == ("series",))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        yield read_series(source)
+        table = read_series(source)
+        yield {fields[0]: table["series"], "columns": table["columns"]}

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 from seqfw_plugins.readers.columns import JSON_SUFFIXES, find_column, unmatched
 from seqfw_plugins.readers.records import Record, as_offset, as_text, looks_like_json, read_records
 

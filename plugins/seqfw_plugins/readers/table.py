@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from seqfw.data import Example, Row, Source, Table, open_table
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Row, Source, Table, open_table
 from seqfw_plugins.readers.columns import (
     TABLE_SUFFIXES,
     complete_examples,
-    holds_strings,
+    fits_cells,
     match_columns,
     unmatched,
 )
@@ -32,7 +31,7 @@ class TableReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        if not holds_strings(fields):
+        if not fits_cells(source, fields):
             return 0
         if source.suffix() in TABLE_SUFFIXES:
             return 2

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from seqfw.data import Example, Source
-from seqfw.interfaces.reader import Reader
+from seqfw.data import Example, Reader, Source
 
 
 class TextReader(Reader):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seqfw import plugin
 from seqfw.interfaces import Representation, Sparse, Tokens
 from seqfw.layers import Corpus, Lookup
-from seqfw_plugins.representations.ngrams import Ngrams, tally
+from seqfw_plugins.ngrams import Ngrams, tally
 
 
 def _ordered(orders: tuple[int, int]) -> tuple[int, int]:

@@ -7,10 +7,9 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seqfw import plugin
-from seqfw.control import largest
+from seqfw.control import dynamic_size
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Dropout, Lookup
-from seqfw.layers.counting import KeyCounter
+from seqfw.layers import Corpus, Dropout, KeyCounter, Lookup
 
 _EDGE = 0x110000
 """No code point: it stands before and after each token."""
@@ -60,7 +59,7 @@ class CharCnn(Representation):
         limit, width = self.options.max_length, self.options.width
         whole = (tokens.ends - tokens.starts)[:, :, None]
         sizes = whole.clamp(max=limit)
-        place = torch.arange(largest(sizes) + width - 1, device=sizes.device) - width // 2
+        place = torch.arange(dynamic_size(sizes) + width - 1, device=sizes.device) - width // 2
         inside = (place >= 0) & (place < sizes)
         offsets = (tokens.starts[:, :, None] + place + (place >= limit // 2) * (whole - sizes)) * inside
         indexes = self.lookup(tokens.characters).gather(1, offsets.flatten(1)).reshape(offsets.shape)

@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Sparse, Tokenizer, Tokens
-from seqfw.layers import Corpus, Dropout
-from seqfw.layers.stack import densifier
+from seqfw.layers import Corpus, Dropout, densifier
 
 
 class Concat(Representation):

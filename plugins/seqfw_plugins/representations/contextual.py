@@ -13,10 +13,8 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Dropout, in_windows
-from seqfw.layers.alignment import pick, token_at
-from seqfw.layers.recurrence import flip
-from seqfw.training.run import copy_of_run
+from seqfw.layers import Corpus, Dropout, flip, in_windows, pick, token_at
+from seqfw.training import copy_of_run
 from seqfw_plugins.decoders.neural import NeuralDecoder
 from seqfw_plugins.heads.lm import LanguageModel
 

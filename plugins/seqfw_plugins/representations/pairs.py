@@ -9,9 +9,7 @@ from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Lookup
-from seqfw.layers.counting import KeyCounter
-from seqfw.layers.hashing import NGRAM_BASE
+from seqfw.layers import NGRAM_BASE, Corpus, KeyCounter, Lookup
 
 
 class Pairs(Representation):

@@ -7,9 +7,7 @@ import numpy as np
 import torch
 
 from seqfw import SeqfwError
-from seqfw.layers import Corpus
-from seqfw.layers.corpus import Tokenized, Words
-from seqfw.layers.hashing import word_keys
+from seqfw.layers import Corpus, Tokenized, Words, word_keys
 from seqfw_plugins.vectors.formats import read_entries
 
 _SIZE = 0.35

@@ -8,7 +8,7 @@ from seqfw.interfaces import Decoding, Search
 
 
 class Greedy(Search):
-    def choose(self, logs: Tensor, number: Tensor, **settings: Tensor) -> Tensor:
+    def next_token(self, logs: Tensor, number: Tensor, **settings: Tensor) -> Tensor:
         """[batch, 1] The token for step `number`, given the log probabilities [batch, size]."""
         return logs.argmax(1, keepdim=True)
 
@@ -19,7 +19,7 @@ class Greedy(Search):
             number, token, tokens, score, active, *state = carried
             logits, after = decoding.step(token, tuple(state), constants)
             logs = logits.log_softmax(1)
-            chosen = self.choose(logs, number, **settings) * active
+            chosen = self.next_token(logs, number, **settings) * active
             score = score + (logs.gather(1, chosen) * active).double()  # a long sum would drift in float32
             number = number + 1
             active = number < limits if decoding.end is None else active & (number < limits) & (chosen != decoding.end)

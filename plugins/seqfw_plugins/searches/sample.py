@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor
 
 from seqfw import plugin
-from seqfw.interfaces.attention import MASKED
+from seqfw.interfaces import MASKED
 from seqfw_plugins.searches.greedy import Greedy
 
 _ODD = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x369DEA0F31A53F85
@@ -28,7 +28,7 @@ class Sample(Greedy):
         super().__init__(options)
         self.settings = {"temperature": options.temperature, "seed": 0}
 
-    def choose(self, logs: Tensor, number: Tensor, **settings: Tensor) -> Tensor:
+    def next_token(self, logs: Tensor, number: Tensor, **settings: Tensor) -> Tensor:
         temperature, size = settings["temperature"].clamp(0.0, 1e4), logs.shape[1]
         tokens = torch.arange(size, device=logs.device)[None]
         salts = _mixed(tokens + 1) * 2 + 1
@@ -37,8 +37,8 @@ class Sample(Greedy):
             logs, tokens = logs.topk(min(self.options.top_k or size, size))
             salts = salts[0][tokens]
         if self.options.top_p < 1:
-            chances = (logs / temperature.clamp(min=1e-6)).softmax(1)
-            logs = torch.where(chances.cumsum(1) - chances < self.options.top_p, logs, MASKED)
+            probabilities = (logs / temperature.clamp(min=1e-6)).softmax(1)
+            logs = torch.where(probabilities.cumsum(1) - probabilities < self.options.top_p, logs, MASKED)
         uniform = (salts * _mixed(_mixed(settings["seed"] + 1) + number)).float().abs() * 2.0**-63
         chosen = (logs - temperature * (-uniform.clamp(1e-18, 1 - 1e-7).log()).log()).argmax(1, keepdim=True)
         return tokens.gather(1, chosen) if ranked else chosen

@@ -9,10 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import plugin
-from seqfw.control import largest
+from seqfw.control import dynamic_size
 from seqfw.interfaces import Tokenizer, Tokens
-from seqfw.layers.hashing import POWERS
-from seqfw.layers.unicode import TABLE_SIZE, CodePointTable, Kind, kinds, paged
+from seqfw.layers import POWERS, TABLE_SIZE, CodePointTable, Kind, kinds, paged
 
 
 class BoundaryTokenizer(Tokenizer):
@@ -59,7 +58,7 @@ class BoundaryTokenizer(Tokenizer):
         lengths = number[:, -1]
         position = torch.ones_like(number).cumsum(1) - 1
         # Column 0 takes what belongs to no token, and is dropped.
-        empty = number.new_zeros(number.shape[0], largest(lengths) + 1)
+        empty = number.new_zeros(number.shape[0], dynamic_size(lengths) + 1)
         starts = empty.scatter(1, number * opens, position)
         ends = empty.scatter(1, number * closes, position + 1)
         depth = (position - starts.gather(1, number)).clamp(0, len(POWERS) - 1)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw.interfaces import Tokens
-from seqfw.layers.unicode import TABLE_SIZE, Kind, kinds
+from seqfw.layers import TABLE_SIZE, Kind, kinds
 from seqfw_plugins.tokenizers.boundaries import BoundaryTokenizer
 
 _OTHER, _SPACE, _APOSTROPHE, _HYPHEN, _STOP, _PAUSE, _DIGIT, _LOWER, _UPPER = range(9)

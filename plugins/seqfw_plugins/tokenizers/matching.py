@@ -5,8 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw.control import Tensors, loop
-from seqfw.layers import Lookup
-from seqfw.layers.hashing import POWERS, word_keys
+from seqfw.layers import POWERS, Lookup, word_keys
 
 MARK = "##"
 """Stands before the spelling of a piece that is marked, such as one inside a word."""

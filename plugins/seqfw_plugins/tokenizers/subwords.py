@@ -17,9 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw.interfaces import Tokens
-from seqfw.layers.corpus import Tokenized
-from seqfw.layers.hashing import word_keys
-from seqfw.layers.unicode import CodePointTable, Kind, paged, unspaced
+from seqfw.layers import CodePointTable, Kind, Tokenized, paged, unspaced, word_keys
 from seqfw_plugins.tokenizers.boundaries import BoundaryTokenizer
 from seqfw_plugins.tokenizers.matching import MARK, LongestMatch, marked_keys
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from seqfw.layers.unicode import Kind
+from seqfw.layers import Kind
 from seqfw_plugins.tokenizers.boundaries import BoundaryTokenizer
 
 

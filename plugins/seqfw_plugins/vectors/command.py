@@ -5,10 +5,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from seqfw.cli.arguments import PATH, json_option, plugin_files, utf8
-from seqfw.cli.display import print_facts, print_json, print_table
-from seqfw.training.folder import RunFolder
-from seqfw_plugins.vectors.formats import read_space, write_space
+from seqfw.commands import PATH, figure, json_option, plugin_files, print_facts, print_json, print_table, utf8
+from seqfw_plugins.vectors.formats import open_run, read_space, write_space
 from seqfw_plugins.vectors.scoring import score_file
 
 _vectors = click.argument("vectors", type=PATH)
@@ -74,7 +72,7 @@ def evaluate(vectors: Path, files: tuple[Path, ...], candidates: int, as_json: b
 def save(vectors: Path, output: Path, binary: bool) -> None:
     """Write the vectors in word2vec's format."""
     if vectors.is_dir():
-        RunFolder(vectors).protect(output)
+        open_run(vectors, plugin_files()).protect(output)
     write_space(read_space(vectors, plugin_files()), output, binary or ".bin" in output.suffixes)
 
 
@@ -85,8 +83,6 @@ def save(vectors: Path, output: Path, binary: bool) -> None:
 @click.option("-n", "--count", type=click.IntRange(min=0), help="Neighbours of each word: 5; or, with no WORDS, 100.")
 def plot(vectors: Path, words: tuple[str, ...], output: Path, count: int | None) -> None:
     """Draw WORDS and their neighbours, or the commonest words, on their two principal axes."""
-    from seqfw import plots
-
     space = read_space(vectors, plugin_files())
     near = 5 if count is None else count
     groups = [[word, *(other for other, _ in space.nearest([word], [], near))] for word in map(utf8, words)]
@@ -94,8 +90,8 @@ def plot(vectors: Path, words: tuple[str, ...], output: Path, count: int | None)
     units = space.units[[space.row(word) for word in colours]]
     axes, spread, _ = np.linalg.svd(units - units.mean(0), full_matrices=False)
     points = np.pad(axes * spread, ((0, 0), (0, 2)))[:, :2]
-    with plots.figure(output, (10, 8)) as figure:
-        plane = figure.subplots()
+    with figure(output, (10, 8)) as picture:
+        plane = picture.subplots()
         plane.scatter(points[:, 0], points[:, 1], s=12, c=[f"C{colour % 10}" for colour in colours.values()])
         for word, point in zip(colours, points, strict=True):
             plane.annotate(word, point, xytext=(3, 3), textcoords="offset points")

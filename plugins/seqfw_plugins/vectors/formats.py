@@ -5,13 +5,18 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from seqfw import SeqfwError, files
-from seqfw.data import Source
-from seqfw.data.ragged import Array
+import seqfw
+from seqfw import SeqfwError
+from seqfw.data import Array, Source
+from seqfw.plugin import replacing
 from seqfw_plugins.vectors.space import Space
+
+if TYPE_CHECKING:
+    from seqfw.interfaces import Run
 
 Entries = Iterator[tuple[str, Array]]
 
@@ -42,7 +47,7 @@ def read_entries(path: Path, plugins: Iterable[Path] = ()) -> Entries:
 
 
 def write_space(space: Space, path: Path, binary: bool) -> None:
-    with files.replacing(path) as draft, (gzip.open if path.suffix == ".gz" else open)(draft, "wb") as file:
+    with replacing(path) as draft, (gzip.open if path.suffix == ".gz" else open)(draft, "wb") as file:
         file.write(b"%d %d\n" % space.vectors.shape)
         numbers = b" ".join([b"%.7g"] * space.vectors.shape[1])
         for word, vector in zip(space.words, space.vectors, strict=True):
@@ -50,13 +55,18 @@ def write_space(space: Space, path: Path, binary: bool) -> None:
             file.write(word.replace(" ", "_").encode() + b" " + values + b"\n")
 
 
+def open_run(path: Path, plugins: Iterable[Path]) -> "Run":
+    return cast("Run", seqfw.load(path, device="cpu", plugins=plugins))
+
+
 def _from_run(path: Path, plugins: Iterable[Path]) -> Entries:
-    from seqfw.api import open_run
     from seqfw_plugins.heads.vectors import Vectors
 
     run = open_run(path, plugins)
     if not isinstance(run.head, Vectors):
-        raise SeqfwError(f"{path} is a run of {run.spec.head}, and holds no word vectors. Train the recipe `vectors`.")
+        raise SeqfwError(
+            f"{path} is a run of '{run.description.head}', and holds no word vectors. Train the recipe `vectors`."
+        )
     return zip(run.head.words["spellings"], run.head.table[1:].numpy(), strict=True)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from seqfw import SeqfwError
-from seqfw.data.ragged import Array
+from seqfw.data import Array
 
 
 @dataclass(frozen=True)

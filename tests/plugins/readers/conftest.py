@@ -2,6 +2,7 @@
 
 import pytest
 
+from seqfw.compat import typed_fields
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.registry import Registry
@@ -31,6 +32,6 @@ def read(tmp_path, installed):
         for path, content in zip(paths, files[1::2], strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         options = DataOptions(reader=None, encoding=encoding, columns=columns)
-        return list(read_examples(paths, FIELDS[task], options, installed))
+        return list(read_examples(paths, typed_fields(FIELDS[task]), options, installed))
 
     return read

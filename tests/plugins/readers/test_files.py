@@ -18,8 +18,8 @@ from seqfw.data import Source
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.errors import SeqfwError
-from seqfw.options import Options, Part
 from seqfw.registry import Entry
+from seqfw.registry.options import Options, Part
 
 SAMPLES = [
     ("classify", "a.csv", "text,label\n好 café,pos\ndull,neg\n"),

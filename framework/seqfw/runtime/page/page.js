@@ -18,7 +18,7 @@ function highlighted(text, spans) {
   const paragraph = make("p");
   let position = 0;
   for (const span of spans) {
-    const mark = make("mark", { title: percent(span.score) }, span.text);
+    const mark = make("mark", span.score === undefined ? {} : { title: percent(span.score) }, span.text);
     const label = span.label ?? span.tag;
     if (label !== undefined) {
       mark.dataset.label = label;
@@ -46,23 +46,28 @@ function curve(name, past, future) {
   return make("div", {}, make("p", {}, `${name}: ${future.map(short).join(", ")}`), drawing);
 }
 
+const bar = ([label, value]) => make("div", { class: "bar" }, make("span", {}, label), make("progress", { value }), percent(value));
+
+// Each kind of view gets its key's value, the input that it names, the whole answer, and the view itself.
 const VIEWS = {
-  label: (answer) =>
-    Object.entries(answer.scores)
-      .sort((a, b) => b[1] - a[1])
-      .slice(0, 20)
-      .map(([label, value]) => make("div", { class: "bar" }, make("span", {}, label), make("progress", { value }), percent(value))),
-  tags: (answer, [text]) => [highlighted(text, model.labels.some((label) => label.startsWith("B-")) ? answer.entities : answer.tokens)],
-  pieces: (answer) => [make("p", {}, answer.text)],
-  span: (answer, given) => [highlighted(given.at(-1), answer.text ? [answer] : [])],
-  vector: (answer) => [make("pre", {}, answer.vector.map(short).join("  "))],
-  series: (answer, [rows]) =>
+  text: (value) => [make("p", {}, [value].flat().join(", "))],
+  probability: (value) => [make("small", {}, percent(value))],
+  numbers: (value) => (Array.isArray(value) ? [make("pre", {}, value.map(short).join("  "))] : [make("p", {}, String(Number(value.toPrecision(7))))]),
+  bars: (scores) => Object.entries(scores).sort((a, b) => b[1] - a[1]).slice(0, 20).map(bar),
+  entities: (spans, text) => [highlighted(text, spans)],
+  tokens: (spans, text) => [highlighted(text, spans)],
+  excerpt: (value, text, answer) => [highlighted(text, value ? [{ ...answer, text: value }] : [])],
+  rows: (future, past, answer, view) =>
     model.labels.map((name, target) => {
-      const column = model.inputs[0].columns.indexOf(name);
-      return curve(name, rows.slice(-120).map((row) => row[column]), answer.forecast.map((row) => row[target]));
+      const column = model.inputs.find((input) => input.name === view.input).columns.indexOf(name);
+      return curve(name, past.slice(-120).map((row) => row[column]), future.map((row) => row[target]));
     }),
-  raw: (answer) => [make("pre", {}, JSON.stringify(answer, null, 1))],
 };
+
+function show(answer, inputs) {
+  if (!model.form.views.length) return [make("pre", {}, JSON.stringify(answer, null, 1))];
+  return model.form.views.flatMap((view) => VIEWS[view.kind](answer[view.key], inputs[view.input], answer, view));
+}
 
 function read(input, box) {
   if (!input.columns.length) return box.value;
@@ -73,8 +78,7 @@ function read(input, box) {
 
 async function predict(event) {
   event.preventDefault();
-  const given = model.inputs.map((input, index) => read(input, boxes[index]));
-  const inputs = [Object.fromEntries(model.inputs.map((input, index) => [input.name, given[index]]))];
+  const inputs = [Object.fromEntries(model.inputs.map((input, index) => [input.name, read(input, boxes[index])]))];
   const settings = Object.fromEntries(fields.filter((field) => field.value).map((field) => [field.name, field.valueAsNumber]));
   find("button").disabled = true;
   try {
@@ -83,7 +87,7 @@ async function predict(event) {
     if (!reply.outputs) throw new Error(reply.detail);
     const [answer] = reply.outputs;
     const note = answer.truncated ? [make("small", {}, "A length limit cut this answer or its input.")] : [];
-    find("#answer").replaceChildren(...VIEWS[model.answer](answer, given), ...note);
+    find("#answer").replaceChildren(...show(answer, inputs[0]), ...note);
     find("#json").textContent = JSON.stringify(answer, null, 1);
     find("details").hidden = false;
   } catch (error) {
@@ -94,8 +98,8 @@ async function predict(event) {
 }
 
 const model = await (await fetch("model")).json();
-const boxes = model.inputs.map((input) => make("textarea", { name: input.name, rows: input.name === "question" ? 1 : 4 }));
-const fields = Object.entries(model.settings).map(([name, value]) => make("input", { type: "number", min: 0, step: "any", name, value }));
+const boxes = model.inputs.map((input) => make("textarea", { name: input.name, rows: model.inputs.length > 1 ? 3 : 4 }));
+const fields = Object.entries(model.settings).map(([name, value]) => make("input", { type: "number", min: model.ranges[name].minimum, step: "any", name, value }));
 const hint = (input) => (input.columns.length ? `: ${input.steps} lines or more of ${input.columns.join(", ")}` : "");
 find("#head").textContent = model.head;
 find("#metrics").textContent = Object.entries(model.metrics).slice(0, 3).map(([name, value]) => `dev ${name} ${short(value)}`).join(" · ");

@@ -13,20 +13,15 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Example
-from seqfw.data.options import DataOptions
-from seqfw.data.splits import shuffled_split
-from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, Tokens, Trace
-from seqfw.interfaces.head import Column
-from seqfw.layers import Dropout, TextStack, affine
-from seqfw.layers.stack import adopt, needs_training
-from seqfw.runtime.predictor import Answer
-from seqfw.training.session import Session
-from seqfw_plugins.heads.classify.metrics import score_labels
+from seqfw.interfaces import Batches, Column, Dataset, Head, Session, Slots, Tokens, Trace
+from seqfw.layers import Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
+from seqfw.tasks import Scores
+from seqfw_plugins.tasks.classify import ClassifyTask
 
 
 class Classify(Head):
     class Options(plugin.Options):
-        pooling: Literal["last", "mean", "max", "attention"] = "max"
+        pooling: PoolingKind = "max"
         """How the tokens' vectors become the text's."""
         dropout: float = Field(0.0, ge=0, lt=1)
         """On the text's vector, if it is dense."""
@@ -36,8 +31,7 @@ class Classify(Head):
         cost: float = Field(0.7, gt=0)
         """The SVM's C. A higher one fits the training data more closely."""
 
-    fields = ("text", "label")
-    answer = "label"
+    task = ClassifyTask()
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -56,9 +50,9 @@ class Classify(Head):
                 f"head.solver=svm needs one sparse vector for a text, which {slots['representation']} does not "
                 "give. Set head.solver=gradient, or start from a recipe such as classify-lstm."
             )
-        attends = options.pooling == "attention" and self.stack.per_token
         size = self.stack.size
-        self.attention = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1, False)) if attends else None
+        self.pooling = Pooling(options.pooling if self.stack.per_token else "mean", size, self.stack.last)
+        self.register_load_state_dict_pre_hook(_move_attention)  # type: ignore[no-untyped-call]
         self.dropout = Dropout(options.dropout)
         self.output = affine(size, len(self.labels), self.stack.sparse)
         if ready:
@@ -76,21 +70,8 @@ class Classify(Head):
         vectors = self.stack(tokens)
         if self.stack.sparse:
             logits: Tensor = self.output(vectors)
-            return self._pool(logits, tokens) if self.stack.per_token else logits
-        return self.output(self.dropout(self._pool(vectors, tokens) if self.stack.per_token else vectors))  # type: ignore[no-any-return]
-
-    def _pool(self, vectors: Tensor, tokens: Tokens) -> Tensor:
-        """[batch, tokens, size] → [batch, size]. A text with no token gives zeros."""
-        mask, lengths = tokens.mask[:, :, None], tokens.lengths[:, None]
-        if self.attention:
-            pooled = (self.attention(vectors).masked_fill(~mask, -1e9).softmax(1) * vectors).sum(1)
-        elif self.options.pooling == "mean":
-            pooled = (vectors * mask).sum(1) / lengths.clamp(min=1)
-        elif self.options.pooling == "max":
-            pooled = vectors.masked_fill(~mask, -1e9).amax(1)
-        else:
-            pooled = self.stack.last(vectors, tokens.lengths)
-        return pooled * (lengths > 0)  # type: ignore[no-any-return]
+            return self.pooling(logits, tokens) if self.stack.per_token else logits
+        return self.output(self.dropout(self.pooling(vectors, tokens) if self.stack.per_token else vectors))  # type: ignore[no-any-return]
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         texts = self.stack.tokenize_all(Column(examples, ("text",)))
@@ -113,16 +94,6 @@ class Classify(Head):
         index = {label: number for number, label in enumerate(self.labels)}
         return np.array([index[example["label"]] for example in examples], np.int64)
 
-    @classmethod
-    def split(
-        cls, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return shuffled_split(list(examples), options, seed, stratum=lambda example: example["label"])
-
-    @classmethod
-    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return score_labels(examples, answers)
-
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         if self.stack.per_token or not self.stack.sparse:
             return super().trace(inputs, outputs)
@@ -141,6 +112,12 @@ class Classify(Head):
         commonest = [f"{label} ({count:,})" for label, count in Counter(self.counts).most_common(20)]
         more = ", …" if len(self.counts) > 20 else ""
         return {f"{len(self.counts)} labels": ", ".join(commonest) + more}
+
+
+def _move_attention(head: nn.Module, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:
+    """Runs of format 1 kept the pooling's attention in the head itself."""
+    for name in [name for name in weights if name.startswith(f"{prefix}attention.")]:
+        weights[f"{prefix}pooling.{name.removeprefix(prefix)}"] = weights.pop(name)
 
 
 def _count_labels(data: Dataset) -> list[tuple[str, int]]:

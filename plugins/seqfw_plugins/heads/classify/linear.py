@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from seqfw.data import Example
-from seqfw.interfaces import Scores
-from seqfw.layers import TextStack
-from seqfw.training.session import Session
-from seqfw.training.step import to_device
+from seqfw.interfaces import Session
+from seqfw.layers import TextStack, to_device
+from seqfw.tasks import Scores
 from seqfw_plugins.heads.classify.svm import Csr, Ints, solve_calibrated
 
 _BLOCK = 50_000
@@ -34,18 +33,18 @@ def fit_linear(
     session.record(epoch=1, dev=scores.metrics if scores else {})
     if held:
         solve(np.arange(len(examples)))
-        session.model.manifest.learnt_dev = True
+        session.use_held_out()
     return scores
 
 
 def _matrix(stack: TextStack, examples: Sequence[Example], session: Session) -> tuple[Csr, Ints]:
     """The texts' vectors, and the example that each row belongs to."""
-    order, counts = [], []
+    order, counts, device = [], [], next(stack.buffers()).device
     indices, values = bytearray(), bytearray()  # they grow in place, where joining arrays would double them
     for first in range(0, len(examples), _BLOCK):
         for rows, tokens in stack.tokenize_all(e["text"] for e in examples[first : first + _BLOCK]).chunks():
             with torch.no_grad():
-                index, value = (part.cpu().numpy() for part in stack(to_device(tokens, session.model.device)))
+                index, value = (part.cpu().numpy() for part in stack(to_device(tokens, device)))
             kept = value != 0
             order.append(rows + first)
             counts.append(kept.sum(1))

@@ -4,9 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqfw.data.batches import MIN_BATCHES, Rows
-from seqfw.interfaces import Batches
-from seqfw.training.options import TrainOptions
+from seqfw.interfaces import MIN_BATCHES, Batches, Rows, TrainOptions
 
 
 class Lanes(Batches):

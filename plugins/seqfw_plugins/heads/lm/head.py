@@ -9,22 +9,15 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError, plugin
+from seqfw import plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
-from seqfw.data.options import DataOptions
-from seqfw.data.splits import dev_size
-from seqfw.interfaces import Batches, Dataset, Head, Scores, Search, Slots, StepDecoder, Tokenizer, Trace
-from seqfw.interfaces.head import Column
-from seqfw.interfaces.step_decoder import IGNORED
-from seqfw.layers import Corpus, Vocabulary
-from seqfw.layers.recurrence import flip
-from seqfw.layers.stack import required
-from seqfw.layers.vocabulary import BOUNDARY, UNKNOWN
-from seqfw.runtime.predictor import Predictor
-from seqfw.training.run import Run, evaluating
+from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Head, Search, Slots, StepDecoder, Tokenizer, Trace
+from seqfw.layers import BOUNDARY, UNKNOWN, Corpus, Vocabulary, flip, required
+from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.heads.generation import decoding, trace_steps
 from seqfw_plugins.heads.lm.batches import Lanes
+from seqfw_plugins.tasks.lm import LanguageModelTask
 
 _VALIDATED = 25_000
 """The dev tokens that choose the best epoch."""
@@ -47,10 +40,8 @@ class LanguageModel(Head):
         direction: Literal["forward", "backward"] = "forward"
         """A backward model predicts the token before, and generates the text that leads up to a prompt."""
 
-    fields = ("text",)
+    task = LanguageModelTask()
     slots = {"tokenizer": "subwords"}
-    answer = "pieces"
-    max_characters = 10_000
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -95,15 +86,11 @@ class LanguageModel(Head):
         loss, state = self.decoder.loss(tokens, targets, carried or state, constants)
         return loss / targets.numel(), state
 
-    @classmethod
-    def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
-        if not isinstance(model, Run) or not isinstance(model.head, cls):
-            raise SeqfwError("An exported language model generates, and gives no perplexity. Evaluate its run folder.")
-        texts = [example["text"] for example in examples]
-        stream = model.head.vocabulary.stream(texts)
+    @torch.no_grad()
+    def score_texts(self, texts: Sequence[str]) -> Scores:
+        stream = self.vocabulary.stream(texts)
         predictions = len(stream) - 1
-        with evaluating(model.head):
-            nats = model.head.surprise(stream, min(max(predictions // _LANE, 1), 32))
+        nats = self.negative_log_likelihood(stream, min(max(predictions // _LANE, 1), 32))
         metrics = {
             "perplexity": math.exp(min(nats / predictions, 700)),
             "bits_per_character": nats / math.log(2) / (sum(map(len, texts)) + len(texts)),
@@ -114,10 +101,10 @@ class LanguageModel(Head):
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         stream = self.vocabulary.stream(example["text"] for example in examples)[:_VALIDATED]
-        nats = self.surprise(stream, min(max(len(stream) // 500, 1), 32))
+        nats = self.negative_log_likelihood(stream, min(max(len(stream) // 500, 1), 32))
         return Scores({"perplexity": math.exp(min(nats / (len(stream) - 1), 700))}, lower_is_better=True)
 
-    def surprise(self, stream: Tensor, lanes: int) -> float:
+    def negative_log_likelihood(self, stream: Tensor, lanes: int) -> float:
         """The negative log probability of all its tokens but the first, read in `lanes` parts side by side."""
         stream = stream.to(self.vocabulary.counts.device, torch.int64)
         padding = (0, -(len(stream) - 1) % lanes)
@@ -130,15 +117,6 @@ class LanguageModel(Head):
             loss, state = self.decoder.loss(*chunk, state, constants)
             total += float(loss)
         return total
-
-    @classmethod
-    def split(
-        cls, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        """The text's end is held out."""
-        lines = list(examples)
-        kept = len(lines) - dev_size(len(lines), options)
-        return lines[:kept], lines[kept:]
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         prompt = self.tokenizer(inputs[0])

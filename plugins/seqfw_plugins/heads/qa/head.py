@@ -1,7 +1,7 @@
 """Finds the span of a passage that answers a question."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -9,17 +9,12 @@ from pydantic import Field
 from torch import Tensor
 
 from seqfw import SeqfwError, plugin
-from seqfw.data import DataOptions, Example
-from seqfw.data.batches import Rows
-from seqfw.data.splits import grouped_split
-from seqfw.interfaces import Answer, Batches, Dataset, Encoder, Head, Input, Scores, Slots, SpanDecoder, Tokens
-from seqfw.interfaces.head import Column
-from seqfw.layers import Corpus, Dropout, TextStack
-from seqfw.layers.hashing import NGRAM_BASE
-from seqfw.layers.stack import adopt, needs_training, required
+from seqfw.data import Example
+from seqfw.interfaces import Batches, Column, Dataset, Encoder, Head, Rows, Slots, SpanDecoder, Tokens
+from seqfw.layers import NGRAM_BASE, Corpus, Dropout, TextStack, adopt, needs_training, required
 from seqfw_plugins.heads.qa.matching import Matching
-from seqfw_plugins.heads.qa.metrics import score_answers
-from seqfw_plugins.representations.ngrams import Ngrams
+from seqfw_plugins.ngrams import Ngrams
+from seqfw_plugins.tasks.qa import QaTask
 
 Batch = tuple[Tokens, Tokens, Tensor]
 
@@ -35,10 +30,8 @@ class Qa(Head):
         question_length: int = Field(64, ge=1)
         """A question's later tokens are not read, and its answer is marked as truncated."""
 
-    fields = ("question", "context", "answers")
+    task = QaTask()
     slots = {"tokenizer": "words", "representation": "embedding", "encoder": "recurrent"}
-    answer = "span"
-    inputs = (Input("question"), Input("context"))
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -73,7 +66,7 @@ class Qa(Head):
         if self.matching:
             vectors = self.matching(question, self.stack(question), passage, self.stack(passage))
         else:
-            vectors = self.stack.representation.given(question, passage)
+            vectors = self.stack.representation.in_context(question, passage)
             vectors = self.encoder(vectors, passage.lengths) if self.encoder else vectors
         return self.dropout(vectors)  # type: ignore[no-any-return]
 
@@ -100,16 +93,6 @@ class Qa(Head):
     def loss(self, batch: Batch) -> Tensor:
         question, passage, spans = batch
         return self.decoder.loss(self._vectors(question, passage), passage.lengths, spans)
-
-    @classmethod
-    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return score_answers(examples, answers)
-
-    @classmethod
-    def split(
-        cls, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return grouped_split(list(examples), options, seed, lambda example: example["context"])
 
 
 def _rarity(corpus: Corpus) -> dict[str, Tensor]:

@@ -5,8 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import plugin
-from seqfw.interfaces import Attention, Encoder, Tokens
-from seqfw.interfaces.attention import MASKED
+from seqfw.interfaces import MASKED, Attention, Encoder, Tokens
 from seqfw.layers import Dropout, Lookup, length_mask
 
 _RADII = (2, 6, 15, 40)

@@ -3,11 +3,9 @@
 import numpy as np
 import torch
 
-from seqfw.data.batches import Rows, by_length
-from seqfw.data.ragged import padded
-from seqfw.interfaces import Batches, Tokens
-from seqfw.layers.corpus import Tokenized
-from seqfw.training.options import TrainOptions
+from seqfw.data import padded
+from seqfw.interfaces import Batches, Rows, Tokens, TrainOptions, by_length
+from seqfw.layers import Tokenized
 
 _LONG = 100
 """A text with more tokens is a document already."""

@@ -1,7 +1,7 @@
 """Finds labelled spans in raw text: entities, or words with their parts of speech."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
-from seqfw.control import largest
+from seqfw.control import dynamic_size
 from seqfw.data import Example
-from seqfw.interfaces import Batches, Dataset, Head, Scores, Slots, TagDecoder, Tokens
-from seqfw.interfaces.head import Column
-from seqfw.layers import Dropout, TextStack
-from seqfw.layers.stack import adopt, needs_training
-from seqfw.runtime.predictor import Answer, Predictor
+from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, TagDecoder, Tokens
+from seqfw.layers import Dropout, TextStack, adopt, needs_training
 from seqfw_plugins.heads.tag.batches import JoinedBatches
-from seqfw_plugins.heads.tag.metrics import score_entities, score_words
 from seqfw_plugins.heads.tag.scheme import as_bio, carry_over, grammar
+from seqfw_plugins.tasks.tag import TagTask, are_words
 
 
 class Tag(Head):
@@ -32,8 +29,7 @@ class Tag(Head):
         joining: float = Field(0.3, ge=0, le=0.9)
         """In training, the chance that a sentence is joined to the one before, as in a document."""
 
-    fields = ("text", "spans")
-    answer = "tags"
+    task = TagTask()
     shown: Tensor
     alike: Tensor
     begins: Tensor
@@ -88,21 +84,6 @@ class Tag(Head):
         tokens, tags = batch
         return self.decoder.loss(self.dropout(self.stack(tokens)), tokens.lengths, tags)
 
-    @classmethod
-    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return score_words(examples, answers) if _are_words(examples) else score_entities(examples, answers)
-
-    @classmethod
-    def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
-        finds_entities = any(label.startswith("B-") for label in model.description.labels)
-        if any(example["spans"] for example in examples) and finds_entities == _are_words(examples):
-            has, given = ("entities", "a tag on every word") if finds_entities else ("parts of speech", "entities")
-            raise SeqfwError(f"The model finds {has}, but the data to score it on has {given}.")
-        scores = super().evaluate(model, examples)
-        known = {label.removeprefix("B-") for label in model.description.labels}
-        scores.note_unknown({label for example in examples for *_, label in example["spans"]} - known)
-        return scores
-
     def facts(self) -> dict[str, Any]:
         if not self.survey["counts"]:
             return {"labels": ", ".join(self.labels)}
@@ -114,7 +95,7 @@ class Tag(Head):
         tagging = carry_over(examples, self.stack.tokenize_all(example["text"] for example in examples))
         if not tagging.spans:
             raise SeqfwError("The training data has no entity and no tag but O, so there is nothing to learn.")
-        words, names = _are_words(examples), tagging.names
+        words, names = are_words(examples), tagging.names
         if words:  # most parts of speech never span several tokens, and a CRF's cost is the square of its tags
             used = {names[index] for index in np.unique(tagging.tags)}
             names = [name for name in names if name in used or name.startswith("S-")]
@@ -130,17 +111,13 @@ def _adopted(labels: list[str]) -> dict[str, Any]:
     return {"names": names, "words": words, "cut": 0, "counts": []}
 
 
-def _are_words(examples: Sequence[Example]) -> bool:
-    return any(example.get("tagging") == "words" for example in examples)
-
-
 def _merge(
     tags: Tensor, starts: Tensor, ends: Tensor, confidence: Tensor, begins: Tensor, mask: Tensor
 ) -> tuple[tuple[Tensor, Tensor, Tensor, Tensor], Tensor]:
     """Makes each run of tokens one word, with the tag and the confidence of its first token."""
     number = begins.cumsum(1)
     lengths = number[:, -1]
-    width = largest(lengths) + 1
+    width = dynamic_size(lengths) + 1
     finishes = functional.pad(begins[:, 1:] + ~mask[:, 1:], (0, 1), value=1) * mask
 
     def keep(values: Tensor, chosen: Tensor) -> Tensor:

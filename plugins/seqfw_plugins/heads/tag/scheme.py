@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seqfw.data import Example
 from seqfw.interfaces import Grammar
-from seqfw.layers.corpus import Tokenized
+from seqfw.layers import Tokenized
 
 OUTSIDE = "O"
 

@@ -7,15 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw.data.batches import Rows, by_length
-from seqfw.data.ragged import Ragged
-from seqfw.interfaces import Batches, Tokens
-from seqfw.interfaces.encoder import at_last
-from seqfw.interfaces.step_decoder import IGNORED
-from seqfw.layers import length_mask
-from seqfw.layers.corpus import Tokenized
-from seqfw.layers.vocabulary import BOUNDARY
-from seqfw.training.options import TrainOptions
+from seqfw.data import Ragged
+from seqfw.interfaces import IGNORED, Batches, Rows, Tokens, TrainOptions, by_length
+from seqfw.layers import BOUNDARY, Tokenized, at_last, length_mask
 
 Batch = tuple[Tokens, Tensor, Tensor]
 """The sources, what the decoder reads, and what it should predict."""

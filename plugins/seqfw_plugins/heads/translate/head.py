@@ -12,20 +12,25 @@ from torch import Tensor
 from seqfw import plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
-from seqfw.data.batches import pack
-from seqfw.data.options import DataOptions
-from seqfw.data.splits import grouped_split
-from seqfw.interfaces import Dataset, Head, Memory, Scores, Search, Slots, StepDecoder, Tokenizer, Tokens, Trace
-from seqfw.interfaces.head import Column
-from seqfw.interfaces.step_decoder import IGNORED
-from seqfw.layers import Corpus, TextStack, Vocabulary
-from seqfw.layers.corpus import Tokenized
-from seqfw.layers.vocabulary import BOUNDARY
-from seqfw.runtime.predictor import Answer, Predictor
-from seqfw.training.step import to_device
+from seqfw.interfaces import (
+    IGNORED,
+    Column,
+    Dataset,
+    Head,
+    Memory,
+    Search,
+    Slots,
+    StepDecoder,
+    Tokenizer,
+    Tokens,
+    Trace,
+    pack,
+)
+from seqfw.layers import BOUNDARY, Corpus, TextStack, Tokenized, Vocabulary, to_device
+from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.heads.generation import decoding, trace_steps
 from seqfw_plugins.heads.translate.batches import Batch, Pairs
-from seqfw_plugins.heads.translate.metrics import score_translations
+from seqfw_plugins.tasks.translate import TranslateTask
 
 _SLACK = 10
 
@@ -51,11 +56,8 @@ class Translate(Head):
         unfinished: float = Field(0.1, ge=0, le=1)
         """In training, the chance that both sides of a pair lose their final stop, as typed text often does."""
 
-    fields = ("source", "target")
+    task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
-    answer = "pieces"
-    max_characters = 10_000
-    input_fields = {"text": "source"}
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -107,18 +109,6 @@ class Translate(Head):
             total += float(self.decoder.loss(tokens, targets, *self._start(source))[0])
         perplexity = math.exp(min(total / pairs.weight(np.arange(len(examples))), 700))
         return Scores({"perplexity": perplexity}, lower_is_better=True)
-
-    @classmethod
-    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return score_translations([example["target"] for example in examples], [answer["text"] for answer in answers])
-
-    @classmethod
-    def split(
-        cls, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        # Decoding is slow, and a thousand pairs are enough to choose an epoch.
-        fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
-        return grouped_split(list(examples), fewer, seed, lambda example: example["source"])
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         made = outputs["pieces"][0] % self.vocabulary.size

@@ -10,10 +10,9 @@ import numpy as np
 import torch
 
 from seqfw import SeqfwError
-from seqfw.data.ragged import Array, flat_code_points
-from seqfw.interfaces import Tokenizer, Tokens
-from seqfw.interfaces.objective import LINE_END, RARE
-from seqfw.layers.hashing import word_keys
+from seqfw.data import Array, flat_code_points
+from seqfw.interfaces import LINE_END, RARE, Tokenizer, Tokens
+from seqfw.layers import word_keys
 from seqfw_plugins.tokenizers.matching import MARK
 
 _BLOCK = 30_000

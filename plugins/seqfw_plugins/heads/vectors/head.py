@@ -1,7 +1,6 @@
 """Learns word vectors from raw text. A text's vector is the mean of its known words'."""
 
 import math
-from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,11 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError, files, plugin
-from seqfw.data import DataOptions, Example
-from seqfw.interfaces import Dataset, Head, Objective, Predictor, Scores, Slots, Stream, Tokenizer
-from seqfw.layers import Lookup
-from seqfw.layers.stack import required
-from seqfw.training.session import Session
-from seqfw.training.step import learning_rate
+from seqfw import SeqfwError, plugin
+from seqfw.interfaces import Dataset, Head, Objective, Session, Slots, Stream, Tokenizer
+from seqfw.layers import Lookup, required
 from seqfw_plugins.heads.vectors.corpus import index_corpus
+from seqfw_plugins.tasks.vectors import VectorsTask
 
 
 class Vectors(Head):
@@ -33,10 +29,8 @@ class Vectors(Head):
         max_words: int = Field(1_000_000, ge=1)
         """The commonest words are kept."""
 
-    fields = ("text",)
+    task = VectorsTask()
     slots = {"tokenizer": {"type": "words", "lowercase": True}}
-    answer = "vector"
-    toy_files = {"toy.txt": "cat dog fox hen\nbus van car cab\n" * 3000}
     table: Tensor
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
@@ -52,7 +46,7 @@ class Vectors(Head):
         return {"vector": functional.embedding(index, self.table).sum(1) / (index > 0).sum(1)[:, None].clamp(min=1)}
 
     def fit(self, session: Session) -> None:
-        if not session.workers.chief:
+        if not session.chief:
             return
         self.cpu()
         if not _stream(session.data).exists():
@@ -70,7 +64,7 @@ class Vectors(Head):
             if (now := reached(done)) >= 1:
                 return 0.0, 0
             session.progress(now)
-            return self.objective.learn(job, learning_rate(session.options, now), seed)
+            return self.objective.learn(job, session.options.rate_at(now), seed)
 
         pool = ThreadPoolExecutor(session.threads)
         try:
@@ -84,26 +78,16 @@ class Vectors(Head):
                 progress, epoch = reached(jobs), epoch + 1
                 session.record(epoch=epoch, loss=total / max(terms, 1))
                 if session.checkpoint_due and progress < 1:
-                    session.model.save_weights()
+                    session.save_weights()
                     session.checkpoint({"epoch": epoch, "progress": progress})
         finally:
             pool.shutdown(cancel_futures=True)
-
-    @classmethod
-    def split(
-        cls, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return examples, []
-
-    @classmethod
-    def evaluate(cls, model: Predictor, examples: Sequence[Example]) -> Scores:
-        raise SeqfwError("Word vectors are scored on analogies or word pairs. Run: seqfw vectors evaluate RUN FILE")
 
     def facts(self) -> dict[str, Any]:
         return {"words": self.lookup.size - 1, "tokens in the corpus": self.words["tokens"]}
 
     def _index(self, data: Dataset) -> dict[str, Any]:
-        with files.replacing(_stream(data)) as draft:
+        with plugin.replacing(_stream(data)) as draft:
             texts = data.column("text")
             return index_corpus(texts, self.tokenizer, draft, self.options.min_count, self.options.max_words)
 

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.interfaces import AttentionWeights
-from seqfw.interfaces.attention import MASKED
+from seqfw.interfaces import MASKED, AttentionWeights
 from seqfw.layers import Dropout
 
 _DROPOUT = 0.1

@@ -9,7 +9,7 @@ from typing import Any
 from torch import Tensor
 
 from seqfw import SeqfwError
-from seqfw.interfaces.representation import TrainedOutput
+from seqfw.interfaces import TrainedOutput
 
 _TASKS = {"SequenceClassification": "classify", "TokenClassification": "tag", "QuestionAnswering": "qa"}
 _SUPPORTED = "seqfw supports BERT and DistilBERT models, MiniLM among them, with a WordPiece tokenizer."

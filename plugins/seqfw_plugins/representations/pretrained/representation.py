@@ -9,10 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import Representation, Tokenizer, Tokens
-from seqfw.interfaces.representation import TrainedOutput
-from seqfw.layers import Corpus, in_windows, length_mask
-from seqfw.layers.alignment import pick, token_at
+from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
+from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
 from seqfw_plugins.representations.pretrained.bert import Bert
 from seqfw_plugins.representations.pretrained.checkpoint import read_checkpoint
 from seqfw_plugins.representations.pretrained.wordpiece import WordPiece
@@ -51,7 +49,7 @@ class Pretrained(Representation):
     def forward(self, tokens: Tokens) -> Tensor:
         return self._read(tokens, self._with_mark(tokens.keys[:, :0], tokens.mask[:, :0], "cls"), self.window - 2)
 
-    def given(self, first: Tokens, tokens: Tokens) -> Tensor:
+    def in_context(self, first: Tokens, tokens: Tokens) -> Tensor:
         pieces = self._pieces(first).head(self.first_window)
         opened = self._with_mark(self.wordpiece.indexes(pieces), pieces.mask, "cls")
         return self._read(tokens, self._with_mark(*opened, "sep"), self.window - self.first_window - 3, segment=1)

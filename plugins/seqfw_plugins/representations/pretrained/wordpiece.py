@@ -10,10 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import plugin
-from seqfw.control import largest
+from seqfw.control import dynamic_size
 from seqfw.interfaces import Tokens
-from seqfw.layers.hashing import word_keys
-from seqfw.layers.unicode import REPLACEMENT, TABLE_SIZE, Kind, paged
+from seqfw.layers import REPLACEMENT, TABLE_SIZE, Kind, paged, word_keys
 from seqfw_plugins.representations.pretrained.checkpoint import read_tokenizer
 from seqfw_plugins.tokenizers.boundaries import BoundaryTokenizer
 from seqfw_plugins.tokenizers.matching import MARK, LongestMatch, marked_keys
@@ -73,7 +72,7 @@ class WordPiece(BoundaryTokenizer):
         kept = (torch.arange(len(_PARTS), device=size.device) < size[:, :, None]).flatten(1).long()
         place = kept.cumsum(1)
         offsets = (torch.ones_like(place).cumsum(1) - 1).div(len(_PARTS), rounding_mode="trunc")
-        empty = place.new_zeros(place.shape[0], largest(place[:, -1]) + 1)
+        empty = place.new_zeros(place.shape[0], dynamic_size(place[:, -1]) + 1)
         return empty.scatter(1, place * kept, parts)[:, 1:], empty.scatter(1, place * kept, offsets)[:, 1:]
 
 

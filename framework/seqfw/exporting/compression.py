@@ -1,0 +1,124 @@
+"""Judges an int8 file beside the verified file that it was made from."""
+
+import logging
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqfw.data.source import Example
+from seqfw.errors import SeqfwError
+from seqfw.exporting.agreement import difference, probes, short_settings
+from seqfw.interfaces.run import Run
+from seqfw.tasks.answers import Answer, Row
+from seqfw.tasks.predictor import Predictor
+
+log = logging.getLogger(__name__)
+
+MAX_EXAMPLES = 2000
+MAX_LOSS = 0.05
+"""The share of its dev metric that a file may lose."""
+MIN_AGREEMENT = 0.9
+"""With no dev metric, how much of the full file's answers it must keep."""
+
+_COMPARED = 200
+_REFUSAL = "No file was written. Export it without --int8."
+_SENTENCES = (
+    "I loved this film, and the ending was wonderful.",
+    "The parcel arrived late and broken, so I want my money back!",
+    "Where did Maria Lopez work before she moved to Berlin in 2019?",
+    "Shares of the bank fell by 3% on Tuesday, the United Nations said.",
+    "Das Wetter ist heute schön, aber morgen soll es in München regnen.",
+    "这家餐厅的菜很好吃，但是服务太慢了。",
+)
+
+
+def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence[Path]) -> dict[str, Any]:
+    """Returns facts for the user, or refuses the small file. With no `dev` files, it takes the run's own dev data."""
+    answers = small.answer(probes(run), short_settings(run))
+    if difference(answers, answers):  # NaN alone differs from itself
+        raise SeqfwError(f"In 8 bits, the model's answers are not finite. {_REFUSAL}")
+    examples = _dev_examples(run, dev)
+    if examples:
+        try:
+            before, after = (type(run.head).task.evaluate(model, examples) for model in (full, small))
+        except SeqfwError as error:
+            log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
+        else:
+            name = next(iter(before.metrics))
+            old, new = before.metrics[name], after.metrics[name]
+            if not after.merit >= before.merit - MAX_LOSS * abs(before.merit):
+                raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
+            return {f"dev {name} before int8": old, f"dev {name} after int8": new}
+    # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.
+    rows, settings = _inputs(run, examples), short_settings(run, length=1)
+    kept = agreement(full.answer(rows, settings), small.answer(rows, settings))
+    if not kept >= MIN_AGREEMENT:
+        raise SeqfwError(f"In 8 bits, the answers agree with the full file's by only {kept:.0%}. {_REFUSAL}")
+    return {"agreement with the full file": kept}
+
+
+def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
+    """From 0 to 1, for the worse of choices and numbers.
+
+    For choices, such as labels and tags, it is the share that both sides make. For each key of numbers, it is the
+    share of the variance that is kept, over the answers whose choices are all the same.
+    """
+    shared, made = Counter[str](), Counter[str]()
+    numbers: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for pair in zip(expected, actual, strict=True):
+        first, second = (list(_leaves(answer)) for answer in pair)
+        ours, theirs = (Counter(leaf for leaf in side if not isinstance(leaf[1], float)) for side in (first, second))
+        shared.update(key for key, _ in (ours & theirs).elements())
+        made.update(key for key, _ in (ours + theirs).elements())
+        if ours == theirs and len(first) == len(second):
+            for (key, a), (_, b) in zip(first, second, strict=True):
+                if isinstance(a, float):
+                    numbers[key].append((a, b))
+    shares = [2 * shared[key] / count for key, count in made.items()]
+    for pairs in numbers.values():
+        a, b = np.array(pairs).T
+        # Numbers that hardly vary, such as scores that are all near 1, are judged by their size instead.
+        spread = max(a.var(), 0.01 * np.mean(a**2), 1e-12)
+        shares.append(1 - float(np.mean((a - b) ** 2) / spread))
+    return max(min(shares, default=1.0), 0.0)
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value, with the answer's key that it stands under."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _leaves(item, key or name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, key)
+    else:
+        yield key, value
+
+
+def _dev_examples(run: Run, paths: Sequence[Path]) -> Sequence[Example]:
+    try:
+        examples = run.dev_examples(paths)
+    except SeqfwError as error:
+        if paths:
+            raise
+        log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
+        return []
+    return examples[:: math.ceil(len(examples) / MAX_EXAMPLES) or 1]
+
+
+def _inputs(run: Run, examples: Sequence[Example]) -> list[Row]:
+    """The dev inputs, the run's samples, and beginnings of those. A run with neither gets a few sentences."""
+    inputs, limit = run.description.inputs, min(run.description.max_characters, 500)
+    if inputs[0].columns:
+        return probes(run)
+    rows = [type(run.head).task.inputs_of(example, inputs) for example in examples[:_COMPARED]] + run.samples()
+    if not rows:
+        rows = [{item.name: _SENTENCES[row - n] for n, item in enumerate(inputs)} for row in range(len(_SENTENCES))]
+    cut = []
+    for eighths in range(8, 0, -1):
+        cut += [{name: text[: min(len(text), limit) * eighths // 8] for name, text in row.items()} for row in rows]
+    return cut[:_COMPARED]

@@ -1,0 +1,61 @@
+"""The hooks that a plugin implements. A package names its module in the entry-point group `seqfw`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("seqfw")
+hookimpl = pluggy.HookimplMarker("seqfw")
+
+
+@dataclass(frozen=True)
+class Registration:
+    """Offers `target` under a name.
+
+    `target` is the object itself, or "module:attribute", which is imported only when the name is used,
+    so that listing plugins needs no torch.
+    """
+
+    kind: str
+    name: str
+    target: object
+    summary: str = ""
+    _: KW_ONLY
+    task: str | None = None
+    """For a head: its `Task` class as "module:attribute", so that a file is scored without importing the head."""
+    yields: bool = False
+    """Another package that claims the name keeps it, and this one is then `package:name`. Set it on what a package
+    adds after its first release, when others may have taken the name."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """A small model in which `seqfw plugins check` tries the components of one interface."""
+
+    interface: str
+    """Their base class, as "module:attribute"."""
+    place: str
+    """The dotted key of `spec` that the component takes."""
+    spec: dict[str, Any] | Callable[[Any], dict[str, Any]]
+    """A spec's table, or a function from the component's class to one."""
+
+
+@hookspec
+def seqfw_components() -> Iterable[Registration]:  # type: ignore[empty-body]
+    """Components of any kind. A click command registered with the kind "command" joins the CLI."""
+
+
+@hookspec
+def seqfw_recipes() -> Iterable[Path | Registration]:  # type: ignore[empty-body]
+    """Spec files. Each is named by its stem and described by the comment on its first line.
+
+    For one that `yields`, give a `Registration` of the kind "recipe", with its path as the target.
+    """
+
+
+@hookspec
+def seqfw_hosts() -> Iterable[Host]:  # type: ignore[empty-body]
+    """Where the components of an interface are checked."""

@@ -1,0 +1,186 @@
+"""Reads a TOML spec, applies overrides, and checks it against the components' options."""
+
+import copy
+import os
+import tomllib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from seqfw.data.options import DataOptions
+from seqfw.errors import SeqfwError, suggest
+from seqfw.registry import Registry
+from seqfw.registry.options import NONE, Options, Part, parts_of
+from seqfw.spec.overrides import apply_overrides
+from seqfw.spec.resolver import Resolver, Table, as_table
+from seqfw.spec.train import TrainOptions
+from seqfw.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Spec:
+    head: Part
+    slots: dict[str, Part | None]
+    """The top-level parts that the head asked for, by kind."""
+    data: DataOptions
+    train: TrainOptions
+
+    def parts(self) -> Iterator[Part]:
+        for part in [*self.slots.values(), self.head]:
+            if part:
+                yield from part.walk()
+        yield from parts_of(self.data)
+
+    @property
+    def task(self) -> Task:
+        task: Task = self.head.cls.task
+        return task
+
+    def table(self) -> Table:
+        """The spec with every default filled in."""
+        return self._table(Path.as_posix, lambda text: text)
+
+    def table_without_paths(self, local_names: Collection[str] | None) -> Table:
+        """Files appear by their last name alone. Without `local_names`, any string with a slash is taken for one."""
+
+        def hide(text: str) -> str:
+            is_local = Path(text).is_absolute() or (_has_slash(text) if local_names is None else text in local_names)
+            return (Path(text).name or text) if is_local else text
+
+        return self._table(lambda path: path.name, hide)
+
+    def local_names(self) -> list[str]:
+        """The strings that lead to a file or a folder from here. A checkpoint's name looks the same, and does not."""
+        found = []
+
+        def note(text: str) -> str:
+            if _has_slash(text) and os.path.lexists(os.path.expanduser(text)):  # noqa: PTH111
+                found.append(text)
+            return text
+
+        self._table(Path.as_posix, note)
+        return found
+
+    def _table(self, write_path: Callable[[Path], str], write_text: Callable[[str], str]) -> Table:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Part):
+                return {"type": value.registry.name_of(value.entry)} | plain(value.options)
+            if isinstance(value, Options | dict):
+                return {key: plain(item) for key, item in dict(value).items()}
+            if isinstance(value, list | tuple):
+                return [plain(item) for item in value]
+            if isinstance(value, Path):
+                return write_path(value)
+            if isinstance(value, str):
+                return write_text(value)
+            return NONE if value is None else value
+
+        data = plain(self.data) | self.data.columns
+        del data["columns"]
+        slots = {kind: plain(part) if part else {"type": NONE} for kind, part in self.slots.items()}
+        return {"data": data, **slots, "head": plain(self.head), "train": plain(self.train)}
+
+
+def _has_slash(text: str) -> bool:
+    return "/" in text or "\\" in text
+
+
+def load_spec(
+    source: str | PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any], registry: Registry
+) -> Spec:
+    """`source` is a file, a recipe's name or a table. `overrides` maps dotted keys to values."""
+    table = dict(source) if isinstance(source, Mapping) else _read(_locate(source, registry))
+    _check_depth(table)
+    table = copy.deepcopy(table)
+    for value in overrides.values():
+        _check_depth(value)
+    resolver = Resolver(registry, apply_overrides(table, overrides))
+    _check_depth(table)
+
+    if "head" not in table:
+        heads = ", ".join(entry.name for entry in registry.entries("head"))
+        raise SeqfwError(f"The spec names no task. Add a [head] table whose type is one of: {heads}.")
+    head = resolver.required_part("head", table["head"])
+    defaults: Table = head.cls.slots
+    for key in table:
+        if key not in (allowed := ["data", *defaults, "head", "train"]):
+            homes = {"train": TrainOptions, "data": DataOptions, "head": head.cls.Options}
+            meant = [f"{name}.{key}" for name, options in homes.items() if key in options.model_fields]
+            hint = f"Did you mean '{meant[0]}'?" if meant else suggest(key, allowed)
+            raise SeqfwError(f"{key}: a spec for {head} has no such table. {hint}")
+    slots = {kind: resolver.part(kind, table.get(kind, {}), defaults[kind], kind) for kind in defaults}
+
+    train = resolver.options(TrainOptions, as_table(table.get("train", {}), "train"), "train")
+    return Spec(head, slots, _data_options(table, head.cls.task, resolver), train)
+
+
+def load_data_options(spec: Table, overrides: Mapping[str, Any], task: Task, registry: Registry) -> DataOptions:
+    """The `[data]` table alone."""
+    for key in overrides:
+        if not key.startswith("data."):
+            raise SeqfwError(f"--set {key}: only keys of [data] can be set here.")
+    table = {"data": copy.deepcopy(as_table(spec.get("data", {}), "data"))}
+    return _data_options(table, task, Resolver(registry, apply_overrides(table, overrides)))
+
+
+def _data_options(spec: Table, task: Task, resolver: Resolver) -> DataOptions:
+    """The task's fields are keys of the table too."""
+    data, names = as_table(spec.get("data", {}), "data"), tuple(field.name for field in task.fields)
+    columns = {name: str(data.pop(name)) for name in names if name in data}
+    return resolver.options(DataOptions, data, "data", also=names).model_copy(update={"columns": columns})
+
+
+def resolve(kind: str, value: Any, registry: Registry) -> Part:
+    """Checks one component's name or table."""
+    return Resolver(registry).required_part(kind, value)
+
+
+def differences(old: Any, new: Any, place: str = "") -> Iterator[str]:
+    """Says which keys of two spec tables differ, and how."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from differences(old.get(key, NONE), new.get(key, NONE), f"{place}.{key}".lstrip("."))
+    elif old != new:
+        yield f"{place} was {old} and is now {new}"
+
+
+def _locate(source: str | PathLike[str], registry: Registry) -> Path:
+    path = Path(source)
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) != 1:
+        raise SeqfwError(f"{path}: there is no such spec file.")
+    return Path(registry.find("recipe", path.name).load())
+
+
+def _read(path: Path) -> Table:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SeqfwError(f"{path}: a spec must be saved as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SeqfwError(f"{path}: this is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise SeqfwError(f"{path}: {_too_deep()}") from None
+
+
+def _max_depth() -> int:
+    """The one limit that a spec cannot set, as it guards the reading of the spec."""
+    given = os.environ.get("SEQFW_MAX_SPEC_DEPTH", "32")
+    if not given.isdecimal():
+        raise SeqfwError(f"SEQFW_MAX_SPEC_DEPTH must be a whole number, not '{given}'.")
+    return int(given)
+
+
+def _too_deep() -> str:
+    return f"the nesting is deeper than the limit of {_max_depth()} levels (SEQFW_MAX_SPEC_DEPTH)."
+
+
+def _check_depth(value: Any, depth: int = 0) -> None:
+    if isinstance(value, dict | list):
+        if depth > _max_depth():
+            raise SeqfwError(f"The spec: {_too_deep()}")
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)

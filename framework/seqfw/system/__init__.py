@@ -1,0 +1,1 @@
+"""Files, cores and pictures: what any part may need of the machine."""

@@ -1,0 +1,46 @@
+"""What a model is asked, and how its answers are shaped and scored. Importing it does not import torch."""
+
+from seqfw.tasks.answers import (
+    Answer,
+    AnswerForm,
+    ByLabel,
+    ChosenLabels,
+    Excerpt,
+    Item,
+    Joined,
+    MergedSpans,
+    Output,
+    ScoreOfLabel,
+    Spans,
+    View,
+)
+from seqfw.tasks.description import Description, Input, Setting
+from seqfw.tasks.predictor import Predictor
+from seqfw.tasks.scores import Scores, confusion_tables, most_confident, precision_recall_f1, split_words
+from seqfw.tasks.task import Task, Toy
+
+__all__ = [
+    "Answer",
+    "AnswerForm",
+    "ByLabel",
+    "ChosenLabels",
+    "Description",
+    "Excerpt",
+    "Input",
+    "Item",
+    "Joined",
+    "MergedSpans",
+    "Output",
+    "Predictor",
+    "ScoreOfLabel",
+    "Scores",
+    "Setting",
+    "Spans",
+    "Task",
+    "Toy",
+    "View",
+    "confusion_tables",
+    "most_confident",
+    "precision_recall_f1",
+    "split_words",
+]

@@ -1,0 +1,103 @@
+"""What a model says about itself: enough to feed it and to shape its answers with no plugin installed."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqfw.errors import SeqfwError
+from seqfw.tasks.answers import AnswerForm, parse_form
+
+FORMAT = 2
+"""The version of run folders and exported files. A newer one is refused."""
+METADATA_KEY = "seqfw"
+
+_LARGEST = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Input:
+    """A text; or, with `columns`, a series of at least `steps` rows."""
+
+    name: str
+    columns: tuple[str, ...] = ()
+    steps: int = 0
+
+    def typed(self, argument: str) -> Any:
+        """The value that a command's argument gives. A series is its numbers, row by row."""
+        if not (width := len(self.columns)):
+            return argument
+        cells = argument.replace(",", " ").split()
+        return [cells[start : start + width] for start in range(0, len(cells), width)]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The values that an optional input may take. Its default, in `Head.settings`, says whether they are whole."""
+
+    name: str
+    minimum: float = -_LARGEST
+    maximum: float = _LARGEST
+    is_length: bool = False
+    """It counts tokens to generate, so `data.max_characters` bounds it too."""
+
+
+@dataclass(frozen=True)
+class Description:
+    head: str
+    answer: str
+    """The name of `form`."""
+    form: AnswerForm
+    inputs: tuple[Input, ...]
+    max_characters: int
+    settings: dict[str, int | float] = field(default_factory=dict)
+    """The optional inputs' defaults."""
+    ranges: dict[str, Setting] = field(default_factory=dict)
+    """For each of `settings`."""
+    labels: list[str] = field(default_factory=list)
+    strings: dict[str, list[str]] = field(default_factory=dict)
+    """The strings that an output's indexes stand for, where the model does not look them up itself."""
+    spec: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    package: str = ""
+    """The plugin that the head came from."""
+    format: int = FORMAT
+
+    def metadata(self) -> dict[str, str]:
+        """What a file must hold for `seqfw.load` to open it."""
+        return {METADATA_KEY: json.dumps(dataclasses.asdict(self), ensure_ascii=False)}
+
+    def setting_array(self, name: str, value: Any) -> NDArray[Any]:
+        """[1] A value of a setting, as the model takes it."""
+        whole, limits = isinstance(self.settings[name], int), self.ranges[name]
+        if not isinstance(value, int if whole else int | float) or not limits.minimum <= value <= limits.maximum:
+            kind = "whole number" if whole else "number"
+            raise SeqfwError(f"{name} must be a {kind} from {limits.minimum:,} to {limits.maximum:,}, not {value!r}.")
+        return np.array([value], np.int64 if whole else np.float32)
+
+
+def setting_ranges(
+    defaults: dict[str, int | float], declared: tuple[Setting, ...], max_characters: int
+) -> dict[str, Setting]:
+    """A setting that is not declared is never negative, unless its default is."""
+    by_name = {setting.name: setting for setting in declared}
+    ranges = {}
+    for name, default in defaults.items():
+        setting = by_name.get(name) or (Setting(name) if default < 0 else Setting(name, minimum=0))
+        if setting.is_length:
+            setting = dataclasses.replace(setting, maximum=min(setting.maximum, max(max_characters, default)))
+        ranges[name] = setting
+    return ranges
+
+
+def parse_description(stored: dict[str, Any]) -> Description:
+    """The inverse of `dataclasses.asdict`, for the current format."""
+    parsed: dict[str, Any] = {
+        "form": parse_form(stored["form"]),
+        "inputs": tuple(Input(item["name"], tuple(item["columns"]), item["steps"]) for item in stored["inputs"]),
+        "ranges": {name: Setting(**stored["ranges"][name]) for name in stored["settings"]},
+    }
+    return Description(**stored | parsed)

@@ -1,0 +1,131 @@
+"""Checks inputs, batches them by length, and shapes the answers: the same for a run and for a file."""
+
+import logging
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqfw.errors import SeqfwError, suggest
+from seqfw.tasks.answers import TRUNCATED, Answer, Row
+from seqfw.tasks.description import Description, Input
+
+log = logging.getLogger(__name__)
+
+Arrays = dict[str, NDArray[Any]]
+
+MAX_ROWS = 64
+MAX_CELLS = 16_384
+"""A batch's padded size in characters, unless it holds one input. So memory follows the total length."""
+
+
+class Predictor(ABC):
+    """A trained model. `seqfw.load` returns one."""
+
+    description: Description
+    head: Any = None
+    """The PyTorch model, where this is a run."""
+
+    @abstractmethod
+    def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
+        """The outputs for one batch of checked inputs. A file must take an empty batch too."""
+
+    def predict(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
+        """An answer for each input, in order. An input is a text or a series; or several, by name or in order."""
+        if isinstance(inputs, str | Mapping):
+            raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
+        rows = [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
+        answers = self.answer(rows, self.check_settings(settings))
+        warn_of_truncation(answers)
+        return answers
+
+    def answer(self, rows: list[Row], settings: Arrays) -> list[Answer]:
+        """As `predict`, for what `check` and `check_settings` returned."""
+        answers: list[Answer] = [{}] * len(rows)
+        form, labels = self.description.form, self.description.labels
+        for batch in self._batches(rows):
+            outputs = self.compute([rows[index] for index in batch], settings)
+            columns = [self._plain(name, array) for name, array in outputs.items()]
+            for index, *values in zip(batch, *columns, strict=True):
+                answers[index] = form.shape(rows[index], dict(zip(outputs, values, strict=True)), labels)
+        return answers
+
+    def check(self, item: Any, place: str) -> Row:
+        """One input by name, or an error that begins with `place`."""
+        inputs = self.description.inputs
+        if not isinstance(item, Mapping):
+            values = [item] if len(inputs) == 1 else item
+            if not isinstance(values, list | tuple) or len(values) != len(inputs):
+                raise SeqfwError(f"{place}: this model needs {' and '.join(i.name for i in inputs)}, by name.")
+            item = {spec.name: value for spec, value in zip(inputs, values, strict=True)}
+        row = {}
+        for spec in inputs:
+            if spec.name not in item:
+                raise SeqfwError(f"{place} has no '{spec.name}'. Its keys are: {', '.join(map(str, item))}.")
+            value = item[spec.name]
+            row[spec.name] = _series(value, spec, place) if spec.columns else self._text(value, spec, place)
+        return row
+
+    def check_settings(self, settings: Mapping[str, Any]) -> Arrays:
+        defaults = self.description.settings
+        for name in settings:
+            if name not in defaults:
+                hint = suggest(name, defaults) if defaults else "It has none."
+                raise SeqfwError(f"This {self.description.head} model has no setting '{name}'. {hint}")
+        return {name: self.description.setting_array(name, value) for name, value in settings.items()}
+
+    def _text(self, value: Any, spec: Input, place: str) -> str:
+        if not isinstance(value, str):
+            raise SeqfwError(f"{place}: '{spec.name}' must be a string, not {type(value).__name__}.")
+        if len(value) > (limit := self.description.max_characters):
+            raise SeqfwError(f"{place} has {len(value):,} characters, past the limit data.max_characters = {limit:,}.")
+        try:
+            value.encode()
+        except UnicodeEncodeError as error:
+            raise SeqfwError(f"{place} holds a lone surrogate at offset {error.start}, which is not text.") from None
+        return value
+
+    def _plain(self, name: str, array: NDArray[Any]) -> list[Any]:
+        if name in self.description.strings:
+            table = self.description.strings[name]
+            array = np.array([table[index] for index in array.ravel().tolist()], object).reshape(array.shape)
+        values: list[Any] = array.tolist()
+        return values
+
+    def _batches(self, rows: list[Row]) -> Iterator[list[int]]:
+        sizes = [sum(map(len, row.values())) for row in rows]
+        can_pad = not any(spec.columns for spec in self.description.inputs)
+        batch: list[int] = []
+        for index in sorted(range(len(rows)), key=sizes.__getitem__):
+            full = len(batch) == MAX_ROWS or (len(batch) + 1) * sizes[index] > MAX_CELLS
+            if batch and (full or not (can_pad or sizes[index] == sizes[batch[0]])):
+                yield batch
+                batch = []
+            batch.append(index)
+        if batch:
+            yield batch
+
+
+def warn_of_truncation(answers: list[Answer]) -> None:
+    if cut := sum(TRUNCATED in answer for answer in answers):
+        log.warning(f"{cut} of {len(answers)} answers are marked 'truncated': a length limit cut them or their input.")
+
+
+def _series(value: Any, spec: Input, place: str) -> NDArray[np.float32]:
+    try:
+        with np.errstate(over="ignore"):
+            series = np.asarray(value, np.float32)
+    except (TypeError, ValueError, OverflowError):
+        series = np.array(math.nan, np.float32)
+    if series.ndim == 1:
+        series = series[:, None]
+    if series.ndim != 2 or series.shape[1] != len(spec.columns):
+        raise SeqfwError(f"{place}: '{spec.name}' must be rows of numbers, for: {', '.join(spec.columns)}.")
+    if len(bad := np.flatnonzero(~np.isfinite(series).all(1))):
+        raise SeqfwError(f"{place}: row {bad[0] + 1} of the series is not a finite number.")
+    if len(series) < spec.steps:
+        raise SeqfwError(f"{place}: the series has {len(series)} rows, and this model needs {spec.steps} or more.")
+    return series

@@ -1,0 +1,103 @@
+"""What an evaluation gives."""
+
+import logging
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Row = dict[str, Any]
+
+_MISTAKES = 20
+_LENGTH_BOUNDS = (5, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
+
+
+@dataclass
+class Scores:
+    metrics: dict[str, float]
+    """The first one picks the best epoch."""
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+    """Details by name. `report` knows "by_label", "by_length", "confusions" and "mistakes"."""
+    lower_is_better: bool = False
+    warnings: list[str] = field(default_factory=list)
+    """Shown once, with the final scores."""
+
+    @property
+    def merit(self) -> float:
+        value = next(iter(self.metrics.values()))
+        return -value if self.lower_is_better else value
+
+    def note_unknown(self, labels: set[str]) -> None:
+        if labels:
+            listed = ", ".join(sorted(labels)[:10])
+            self.warnings.append(f"Labels that the training data lacks count as wrong: {listed}.")
+
+    def warn(self) -> None:
+        for warning in self.warnings:
+            logging.getLogger(__name__).warning(warning)
+
+    def json(self) -> dict[str, Any]:
+        return {**self.metrics, **self.tables}
+
+
+def split_words(text: str) -> list[str]:
+    """Runs between spaces, with each Chinese or Japanese character by itself."""
+    return _WORD.findall(text)
+
+
+def count_words(text: str) -> int:
+    return len(split_words(text))
+
+
+def most_confident(mistakes: list[Row]) -> list[Row]:
+    return sorted(mistakes, key=lambda row: -row["score"])[:_MISTAKES]
+
+
+def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
+    return {
+        "precision": right / max(predicted, 1),
+        "recall": right / max(gold, 1),
+        "f1": 2 * right / max(predicted + gold, 1),
+    }
+
+
+def confusion_tables(
+    pairs: Counter[tuple[str, str]], mistakes: list[Row], nothing: str | None = None
+) -> dict[str, list[Row]]:
+    """`pairs` counts (gold, predicted) labels, where `nothing` stands for no label. Mistakes have a `score`."""
+    gold, predicted = Counter[str](), Counter[str]()
+    for (a, b), count in pairs.items():
+        gold[a] += count
+        predicted[b] += count
+    by_label = [
+        {"label": name, **precision_recall_f1(pairs[name, name], predicted[name], gold[name]), "examples": gold[name]}
+        for name in sorted(gold | predicted)
+        if name != nothing
+    ]
+    return {
+        "by_label": by_label,
+        "confusions": [{"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b],
+        "mistakes": most_confident(mistakes),
+    }
+
+
+def scores_by_length(
+    score: Callable[[Sequence[Row], Sequence[Row]], Scores],
+    examples: Sequence[Row],
+    answers: Sequence[Row],
+    lengths: Sequence[int],
+) -> list[Row]:
+    """The metrics for ranges of length, given each input's number of words."""
+    groups = defaultdict(list)
+    for row, words in enumerate(lengths):
+        groups[bisect_left(_LENGTH_BOUNDS, words)].append(row)
+    table = []
+    for group, rows in sorted(groups.items()):
+        low = _LENGTH_BOUNDS[group - 1] + 1 if group else 0
+        words_range = f"{low}-{_LENGTH_BOUNDS[group]}" if group < len(_LENGTH_BOUNDS) else f"{low}+"
+        scores = score([examples[row] for row in rows], [answers[row] for row in rows])
+        table.append({"words": words_range, "examples": len(rows), **scores.metrics})
+    return table

@@ -1,0 +1,86 @@
+"""A task is what a head is asked: its examples, its kind of answer, and how answers are scored."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from seqfw.data.fields import Field, settle
+from seqfw.data.options import DataOptions
+from seqfw.data.source import Example
+from seqfw.data.splits import shuffled_split
+from seqfw.errors import SeqfwError
+from seqfw.tasks.answers import Answer, AnswerForm
+from seqfw.tasks.description import Input, Setting
+from seqfw.tasks.predictor import Predictor
+from seqfw.tasks.scores import Scores, count_words, scores_by_length
+
+
+@dataclass(frozen=True)
+class Toy:
+    """Data that is easy to learn, for `seqfw plugins check`."""
+
+    files: Mapping[str, str]
+    """Each file's name and content."""
+    goal: str = "its toy data"
+    """Ends the sentence "It did not learn…"."""
+    is_learnt: Callable[[dict[str, float]], bool] | None = None
+    """Judges the dev metrics. With none, the loss must fall."""
+
+
+class Task:
+    """A subclass sets `fields` and `answer`, and defines `score`. It needs no torch, so neither does scoring a file."""
+
+    fields: tuple[Field, ...]
+    inputs: Mapping[str, str] = {"text": "text"}
+    """The model's inputs, each with the field that fills it."""
+    answer: AnswerForm = AnswerForm("raw")
+    settings: tuple[Setting, ...] = ()
+    """The ranges of its heads' optional inputs."""
+    max_characters: int = 1_000_000
+    """The default of `data.max_characters`."""
+    toy: Toy | None = None
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        """Compares answers with the examples that they were given for."""
+        raise NotImplementedError(f"{type(self).__name__} must define `score`, or `evaluate`.")
+
+    # The defaults below suit most tasks.
+
+    def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
+        """Override it where the kind of answer depends on the model."""
+        return self.answer
+
+    def inputs_of(self, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
+        """What a model with those `inputs` is given of an example."""
+        return {item.name: example[self.inputs.get(item.name, item.name)] for item in inputs}
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        """The example for which `answer` would be right. By default, its other fields are keys of the answer."""
+        example = {self.inputs.get(name, name): value for name, value in inputs.items()}
+        for field in self.fields:
+            if field.name not in example and not field.optional:
+                if field.name not in answer:
+                    raise SeqfwError(f"The answers have no '{field.name}', so their task must define `as_example`.")
+                example[field.name] = answer[field.name]
+        return example
+
+    def split(
+        self, examples: Iterable[Example], options: DataOptions, seed: int
+    ) -> tuple[Iterable[Example], Sequence[Example]]:
+        """Holds out dev examples, where the user gave none."""
+        return shuffled_split(list(examples), options, seed)
+
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        """Scores a run or an exported file."""
+        rows = [self.inputs_of(example, model.description.inputs) for example in examples]
+        answers = model.predict(rows)
+        scores = self.score(examples, answers)
+        lengths = [sum(count_words(text) for text in row.values() if isinstance(text, str)) for row in rows]
+        scores.tables["by_length"] = scores_by_length(self.score, examples, answers, lengths)
+        return scores
+
+
+def fields_for(task: Task, inputs: Sequence[Input]) -> tuple[Field, ...]:
+    """The fields to read for a model. An optional input is required if the model takes it, and left out if not."""
+    taken = {item.name for item in inputs}
+    return settle(task.fields, {field: name in taken for name, field in task.inputs.items()})

@@ -1,0 +1,1 @@
+"""Hashes, look-ups and Unicode tables as tensor code. `seqfw.layers` offers them to plugins."""

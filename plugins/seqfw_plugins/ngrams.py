@@ -1,0 +1,71 @@
+"""Finds a text's word or character n-grams in a vocabulary, and counts them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw.interfaces import Tokens
+from seqfw.layers import Corpus, KeyCounter, ngram_keys
+
+_SPACE = ord(" ")
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    unit: Literal["words", "characters"]
+    shortest: int
+    longest: int
+    marks: bool
+
+    def keys(self, tokens: Tokens) -> Tensor:
+        """[batch, n-grams] Those that reach into the padding are in no vocabulary, so none needs a mask."""
+        return torch.cat(list(ngram_keys(self._units(tokens), self.longest))[self.shortest - 1 :], 1)
+
+    def count_documents(self, corpus: Corpus, min_documents: int, max_size: int) -> dict[str, Tensor]:
+        counter = KeyCounter()
+        for _, tokens in corpus.tokenized.chunks():
+            keys = (self.keys(tokens) * torch.cat(list(self._whole(tokens)), 1)).numpy()
+            keys.sort(1)
+            keys[:, 1:] *= keys[:, 1:] != keys[:, :-1]
+            counter.add(keys[keys != 0])
+        keys, counts = counter.commonest(min_documents, max_size)
+        return {"keys": torch.from_numpy(keys), "documents": torch.from_numpy(counts).int()}
+
+    def spellings(self, tokens: Tokens) -> list[str]:
+        """What each of `keys` stands for, in a batch of one text."""
+        text = "".join(map(chr, tokens.folded[0].tolist()))
+        spans = zip(tokens.starts[0].tolist(), tokens.ends[0].tolist(), strict=True)
+        units = [text[start:end] for start, end in spans] if self.unit == "words" else list(text.replace(" ", "␣"))
+        units = ["^", *units, *"$" * self.longest]
+        joint = " " if self.unit == "words" else ""
+        orders = range(self.shortest, self.longest + 1)
+        return [joint.join(units[i : i + n]) for n in orders for i in range(len(units) - n + 1)]
+
+    def _units(self, tokens: Tokens) -> Tensor:
+        units = functional.pad(tokens.keys if self.unit == "words" else tokens.folded, (1, self.longest))
+        # The mark at a text's start and end is the padding itself, which for characters reads as a space.
+        return units.clamp(min=_SPACE) if self.marks and self.unit == "characters" else units
+
+    def _whole(self, tokens: Tokens) -> Iterator[Tensor]:
+        """For each order: true at the n-grams that are the same however far the text is padded."""
+        gap = self._units(tokens) == (_SPACE if self.marks and self.unit == "characters" else 0)
+        for n in range(self.shortest, self.longest + 1):
+            if self.marks and n > 1:
+                yield ~(gap[:, 1:] & gap[:, :-1]).unfold(1, n - 1, 1).any(2)
+            else:
+                yield ~gap.unfold(1, n, 1).any(2)
+
+
+def tally(indices: Tensor, counted: bool) -> tuple[Tensor, Tensor]:
+    """Sorts each row. The first of equal indices gets their count (or 1), and the others get 0."""
+    indices = indices.sort(1, descending=True).values
+    first = indices != functional.pad(indices, (1, -1))
+    if not counted:
+        return indices, first.float()
+    run = (first.long().cumsum(1) - 1).clamp(min=0)
+    ones = torch.ones_like(indices, dtype=torch.float32)
+    return indices, torch.zeros_like(ones).scatter_add(1, run, ones).gather(1, run) * first

@@ -1,0 +1,1 @@
+"""What each built-in head is asked. Nothing here imports torch."""

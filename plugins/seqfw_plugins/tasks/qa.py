@@ -1,0 +1,75 @@
+"""The span of a passage that answers a question. Exact match and F1 are SQuAD's, with Chinese compared by character."""
+
+import re
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from seqfw.data import DataOptions, Example, Field, grouped_split
+from seqfw.tasks import (
+    Answer,
+    AnswerForm,
+    Excerpt,
+    Item,
+    Output,
+    Scores,
+    Task,
+    View,
+    most_confident,
+    split_words,
+)
+from seqfw_plugins.tasks import toys
+
+
+class QaTask(Task):
+    fields = (Field("question"), Field("context"), Field("answers", "spans"))
+    inputs = {"question": "question", "context": "context"}
+    answer = AnswerForm(
+        "span",
+        {
+            "text": Excerpt("context", "offsets"),
+            "start": Item("offsets", 0),
+            "end": Item("offsets", 1),
+            "score": Output("score"),
+        },
+        [View("excerpt", "text", "context")],
+    )
+    toy = toys.questions()
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        return {**inputs, "answers": [(answer["start"], answer["text"])]}
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return score_answers(examples, answers)
+
+    def split(
+        self, examples: Iterable[Example], options: DataOptions, seed: int
+    ) -> tuple[Iterable[Example], Sequence[Example]]:
+        return grouped_split(list(examples), options, seed, lambda example: example["context"])
+
+
+def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+    """Each answer counts against the nearest of its question's references."""
+    exact, overlap, mistakes = 0, 0.0, []
+    for example, answer in zip(examples, answers, strict=True):
+        references = example.get("references") or [text for _, text in example["answers"]]
+        predicted, golds = _words(answer["text"]), list(map(_words, references))
+        exact += predicted in golds
+        overlap += max(_f1(predicted, gold) for gold in golds)
+        if predicted not in golds:
+            shown = {"text": example["question"], "gold": references[0], "predicted": answer["text"]}
+            mistakes.append({key: text[:300] for key, text in shown.items()} | {"score": answer["score"]})
+    metrics = {"f1": overlap / len(examples), "exact_match": exact / len(examples)}
+    return Scores(metrics, {"mistakes": most_confident(mistakes)})
+
+
+def _words(text: str) -> list[str]:
+    bare = "".join(c for c in text.lower() if c not in string.punctuation and unicodedata.category(c)[0] != "P")
+    return split_words(re.sub(r"\b(a|an|the)\b", " ", bare))
+
+
+def _f1(predicted: list[str], gold: list[str]) -> float:
+    shared = (Counter(predicted) & Counter(gold)).total()
+    return 2 * shared / (len(predicted) + len(gold)) if predicted or gold else 1.0

@@ -1,0 +1,126 @@
+"""Labelled spans of a text: entities, or words with their parts of speech."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from seqfw import SeqfwError
+from seqfw.data import Example, Field
+from seqfw.tasks import (
+    Answer,
+    AnswerForm,
+    Input,
+    MergedSpans,
+    Predictor,
+    Scores,
+    Spans,
+    Task,
+    View,
+    confusion_tables,
+    precision_recall_f1,
+)
+from seqfw_plugins.tasks import toys
+
+NOTHING = "(none)"
+
+
+class TagTask(Task):
+    fields = (Field("text"), Field("spans", "spans"))
+    answer = AnswerForm(
+        "tags",
+        {
+            "tokens": Spans("text", "offsets", "length", {"tag": "tags", "score": "confidence"}),
+            "entities": MergedSpans("text", "tokens", begin="B-", inside="I-"),
+        },
+        [View("entities", "entities", "text")],
+    )
+    toy = toys.entities()
+
+    def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
+        if _finds_entities(labels):
+            return self.answer
+        return dataclasses.replace(self.answer, views=[View("tokens", "tokens", "text")])
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        if all(token["tag"] == "O" or token["tag"].startswith(("B-", "I-")) for token in answer["tokens"]):
+            spans = [(entity["start"], entity["end"], entity["label"]) for entity in answer["entities"]]
+            return {"text": inputs["text"], "spans": spans, "tagging": "entities"}
+        spans = [(token["start"], token["end"], token["tag"]) for token in answer["tokens"]]
+        return {"text": inputs["text"], "spans": spans, "tagging": "words"}
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return score_words(examples, answers) if are_words(examples) else score_entities(examples, answers)
+
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        finds_entities = _finds_entities(model.description.labels)
+        if any(example["spans"] for example in examples) and finds_entities == are_words(examples):
+            has, offered = ("entities", "a tag on every word") if finds_entities else ("parts of speech", "entities")
+            raise SeqfwError(f"The model finds {has}, but the data to score it on has {offered}.")
+        scores = super().evaluate(model, examples)
+        known = {label.removeprefix("B-") for label in model.description.labels}
+        scores.note_unknown({label for example in examples for *_, label in example["spans"]} - known)
+        return scores
+
+
+def are_words(examples: Sequence[Example]) -> bool:
+    return any(example.get("tagging") == "words" for example in examples)
+
+
+def _finds_entities(labels: Sequence[str]) -> bool:
+    return any(label.startswith("B-") for label in labels)
+
+
+def score_entities(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+    """An entity is right if its start, end and label all are."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    mistakes = []
+    for example, answer in zip(examples, answers, strict=True):
+        gold = {(start, end): label for start, end, label in example["spans"]}
+        for entity in answer["entities"]:
+            label = gold.pop((entity["start"], entity["end"]), NOTHING)
+            pairs[label, entity["label"]] += 1
+            if label != entity["label"]:
+                mistakes.append(_mistake(example["text"], entity, label, entity["label"]))
+        pairs.update((label, NOTHING) for label in gold.values())
+    right = sum(count for (a, b), count in pairs.items() if a == b)
+    predicted, gold_count = (sum(n for pair, n in pairs.items() if pair[side] != NOTHING) for side in (1, 0))
+    metrics = precision_recall_f1(right, predicted, gold_count)
+    return Scores({"f1": metrics.pop("f1"), **metrics}, confusion_tables(pairs, mistakes, NOTHING))
+
+
+def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+    """Accuracy gives each of the file's tokens the tag of the word that covers most of it. The F1 scores
+    count words whose bounds are right, and those whose tag is right as well."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    mistakes = []
+    bounded = tagged = predicted = 0
+    for example, answer in zip(examples, answers, strict=True):
+        words, first = answer["tokens"], 0
+        predicted += len(words)
+        for start, end, label in example["spans"]:
+            while first < len(words) and words[first]["end"] <= start:
+                first += 1
+            touching = [word for word in words[first : first + end - start] if word["start"] < end]
+            if not touching:
+                pairs[label, NOTHING] += 1
+                continue
+            word = max(touching, key=lambda word: min(word["end"], end) - max(word["start"], start))
+            pairs[label, word["tag"]] += 1
+            exact = (word["start"], word["end"]) == (start, end)
+            bounded, tagged = bounded + exact, tagged + (exact and label == word["tag"])
+            if label != word["tag"]:
+                mistakes.append(_mistake(example["text"], word, label, word["tag"]))
+    total = pairs.total()
+    metrics = {
+        "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / max(total, 1),
+        "tagged_word_f1": precision_recall_f1(tagged, predicted, total)["f1"],
+        "word_f1": precision_recall_f1(bounded, predicted, total)["f1"],
+    }
+    return Scores(metrics, confusion_tables(pairs, mistakes, NOTHING))
+
+
+def _mistake(text: str, found: Answer, gold: str, predicted: str) -> dict[str, Any]:
+    start, end = found["start"], found["end"]
+    shown = f"{text[max(start - 60, 0) : start]}[{text[start:end]}]{text[end : end + 60]}"
+    return {"text": shown, "gold": gold, "predicted": predicted, "score": found["score"]}
