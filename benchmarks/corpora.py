@@ -5,7 +5,7 @@ import gzip
 from pathlib import Path
 from typing import Any
 
-from seqfw.compat import typed_fields
+from seqfw.compat.heads import typed_fields
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.registry import Registry

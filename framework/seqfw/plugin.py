@@ -10,11 +10,11 @@ from seqfw.system.files import replacing
 __all__ = ["Host", "Options", "Part", "Registration", "hookimpl", "replacing", "slot", "suggest"]
 
 if TYPE_CHECKING:
-    from seqfw.registry.options import Options, Part, slot
+    from seqfw.options import Options, Part, slot
 else:
 
     def __getattr__(name: str) -> Any:
         """pydantic takes as long to import as all else that `seqfw --help` needs."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("seqfw.registry.options"), name)
+        return getattr(import_module("seqfw.options"), name)

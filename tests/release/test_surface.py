@@ -42,7 +42,7 @@ def python_names():
 
 def members(cls):
     own = {}
-    for owner in [cls, *(base for base in cls.__bases__ if base.__module__ == "seqfw.compat")]:
+    for owner in [cls, *(base for base in cls.__bases__ if base.__module__.startswith("seqfw.compat"))]:
         own |= {**vars(owner).get("__annotations__", {}), **vars(owner)}
     if (
         cls.__name__ not in PARTLY

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from seqfw.registry.options import Options, Part, slot
+from seqfw.options import Options, Part, slot
 
 
 class DataOptions(Options):

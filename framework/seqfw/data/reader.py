@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from seqfw import options
 from seqfw.data.source import Example, Source
-from seqfw.registry import options
 
 
 class Reader(ABC):

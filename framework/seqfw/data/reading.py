@@ -10,8 +10,8 @@ from seqfw.data.options import DataOptions
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source
 from seqfw.errors import SeqfwError
+from seqfw.options import NONE
 from seqfw.registry import Registry
-from seqfw.registry.options import NONE
 
 log = logging.getLogger(__name__)
 

@@ -15,12 +15,12 @@ def dev_size(count: int, options: DataOptions) -> int:
 
 
 def shuffled_split(
-    items: Sequence[T], options: DataOptions, seed: int, stratum: Callable[[T], Hashable] = lambda _: None
+    items: Sequence[T], options: DataOptions, seed: int, stratum: Callable[[T], Hashable] | None = None
 ) -> tuple[list[T], list[T]]:
     """Holds out the same share of each stratum, and never all of one. Both parts keep the given order."""
     strata = defaultdict(list)
     for row, item in enumerate(items):
-        strata[stratum(item)].append(row)
+        strata[stratum(item) if stratum else None].append(row)
     share = dev_size(len(items), options) / max(len(items), 1)
     generator = random.Random(seed)
     held = set()

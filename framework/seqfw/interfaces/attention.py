@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from torch import Tensor, nn
 
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 MASKED = -1e9
 """Added to a score, it gives a weight of 0. Unlike -inf, it leaves a row with nothing to read finite."""

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from seqfw.control import Fused, Tensors
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 
 class Cell(Component, ABC):

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from torch import nn
 
+from seqfw import options
 from seqfw.errors import SeqfwError
-from seqfw.registry import options
 
 T = TypeVar("T")
 

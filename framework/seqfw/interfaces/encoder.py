@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from torch import Tensor
 
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 
 class Encoder(Component, ABC):

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
+from seqfw import options
 from seqfw.interfaces.run import Run
-from seqfw.registry import options
 
 
 class Exporter(ABC):

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqfw.compat import ReleasedHead
+from seqfw.compat.heads import ReleasedHead
 from seqfw.control import Tensors
 from seqfw.data.source import Example
 from seqfw.interfaces.batches import Batches
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.session import Session
-from seqfw.registry.options import Options, Part
+from seqfw.options import Options, Part
 from seqfw.tasks.description import Input
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 RARE = -1
 LINE_END = -2

@@ -10,7 +10,7 @@ from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.corpus import Corpus
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
-from seqfw.registry.options import Options, Part
+from seqfw.options import Options, Part
 
 
 class Sparse(NamedTuple):

@@ -10,7 +10,7 @@ from seqfw.control import Tensors, scan, where_rows
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.tokenizer import length_mask
 from seqfw.interfaces.vocabulary import Vocabulary
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 IGNORED = -100
 """The target at a padded position."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 
 class Grammar(NamedTuple):

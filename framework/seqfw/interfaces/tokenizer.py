@@ -9,7 +9,7 @@ from torch import Tensor
 
 from seqfw.control import dynamic_size
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 
 class Tokens(NamedTuple):

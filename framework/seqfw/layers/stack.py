@@ -13,7 +13,7 @@ from seqfw.interfaces.head import Slots
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.layers.linear import SparseLinear
-from seqfw.registry.options import Part, creating
+from seqfw.options import Part, creating
 
 DENSE_SIZE = 128
 

@@ -1,4 +1,4 @@
-"""The hooks, the registry of what plugins offer, and components' options."""
+"""The hooks, and the registry of what plugins offer."""
 
 from seqfw.registry.discovery import Entry, Registry
 

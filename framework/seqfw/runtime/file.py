@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
-from seqfw.compat import upgrade_description
+from seqfw.compat.formats import upgrade_description
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
 from seqfw.runtime.devices import open_session

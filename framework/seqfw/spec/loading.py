@@ -11,8 +11,8 @@ from typing import Any
 
 from seqfw.data.options import DataOptions
 from seqfw.errors import SeqfwError, suggest
+from seqfw.options import NONE, Options, Part, parts_of
 from seqfw.registry import Registry
-from seqfw.registry.options import NONE, Options, Part, parts_of
 from seqfw.spec.overrides import apply_overrides
 from seqfw.spec.resolver import Resolver, Table, as_table
 from seqfw.spec.train import TrainOptions

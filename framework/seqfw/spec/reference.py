@@ -5,7 +5,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from seqfw.registry.options import Options, Part, slot_of
+from seqfw.options import Options, Part, slot_of
 
 
 def option_rows(options: type[Options]) -> list[dict[str, str]]:

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import ValidationError
 
 from seqfw.errors import SeqfwError, suggest
+from seqfw.options import NONE, Options, Part, Slot, slot_of
 from seqfw.registry import Registry
-from seqfw.registry.options import NONE, Options, Part, Slot, slot_of
 
 Table = dict[str, Any]
 T = TypeVar("T", bound=Options)

@@ -6,8 +6,8 @@ from typing import Any, get_args, get_origin
 
 from seqfw.data.options import DataOptions
 from seqfw.errors import SeqfwError
+from seqfw.options import NONE, Options, slot_of
 from seqfw.registry import Registry
-from seqfw.registry.options import NONE, Options, slot_of
 from seqfw.spec.train import TrainOptions
 
 log = logging.getLogger(__name__)

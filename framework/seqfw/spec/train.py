@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 
 class TrainOptions(Options):

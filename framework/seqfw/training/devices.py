@@ -12,6 +12,11 @@ from seqfw.system.hardware import Device, usable_cores
 
 log = logging.getLogger(__name__)
 
+# oneDNN keeps code and buffers for each shape that it meets. Texts have many shapes, and its default of 1,024
+# takes half as much memory again as the training itself. It reads these once, before its first product.
+for _cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "256")
+
 
 def default_threads() -> int:
     """Workers that torchrun started share the machine's cores."""
@@ -35,10 +40,6 @@ def using_threads(threads: int | None) -> Iterator[None]:
 
 def choose_device(device: Device) -> torch.device:
     """Workers that torchrun started take a GPU each."""
-    # oneDNN keeps code and buffers for each shape that it meets. Texts have many shapes, and its default of 1,024
-    # takes half as much memory again as the training itself.
-    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "256")
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(chosen)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from seqfw.compat import upgrade_manifest
+from seqfw.compat.formats import upgrade_manifest
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 from seqfw.tasks.description import FORMAT

@@ -1,5 +1,6 @@
 """One update of the weights."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -32,6 +33,7 @@ class Stepper:
         self.parameters = [weights for weights in head.parameters() if weights.requires_grad]
         self.device = self.parameters[0].device
         self.bf16 = options.precision == "bf16" or (options.precision == "auto" and has_bf16(self.device))
+        self._emulated = self.bf16 and not has_bf16(self.device)
         self.carried: Tensors = ()
         self._loss: nn.Module = _Loss(head)
         if workers.count > 1:
@@ -58,9 +60,11 @@ class Stepper:
         batch = to_device(self.batches.collate(mine if len(mine) else rows[:1]), self.device)
         for weights in self.parameters:
             weights.grad = None
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-            loss, carried = self._loss(batch, self.carried, progress)
-        (loss * share).backward()
+        # oneDNN has no recurrent kernel for bf16 that the processor only emulates.
+        with torch.backends.mkldnn.flags(False, allow_tf32=None) if self._emulated else nullcontext():
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+                loss, carried = self._loss(batch, self.carried, progress)
+            (loss * share).backward()
         self.carried = tuple(part.detach() for part in carried)
         gradients = [weights.grad for weights in self.parameters if weights.grad is not None]
         norm = float(nn.utils.get_total_norm(gradients, foreach=True))

@@ -14,12 +14,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from seqfw.compat.heads import typed_fields
 from seqfw.data import Source
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.errors import SeqfwError
+from seqfw.options import Options, Part
 from seqfw.registry import Entry
-from seqfw.registry.options import Options, Part
 
 SAMPLES = [
     ("classify", "a.csv", "text,label\n好 café,pos\ndull,neg\n"),
@@ -117,7 +118,7 @@ def test_a_named_reader_is_used_and_a_broken_one_is_skipped(tmp_path, installed,
     path.write_bytes(b"id,text\n1,one\n")
     entry = installed.find("reader", "text")
     options = DataOptions(reader=Part(entry, entry.load(), Options(), "data.reader", installed))
-    assert list(read_examples([path], ("text",), options, installed)) == [
+    assert list(read_examples([path], typed_fields(("text",)), options, installed)) == [
         {"text": "id,text"},
         {"text": "1,one"},
     ]
@@ -126,7 +127,7 @@ def test_a_named_reader_is_used_and_a_broken_one_is_skipped(tmp_path, installed,
         *installed.entries("reader"),
     ]
     registry = SimpleNamespace(entries=lambda kind: entries)
-    assert list(read_examples([path], ("text",), DataOptions(reader=None), registry)) == [{"text": "one"}]
+    assert list(read_examples([path], typed_fields(("text",)), DataOptions(reader=None), registry)) == [{"text": "one"}]
     assert "'broken'" in caplog.text
 
 

@@ -1,9 +1,5 @@
-"""What the first release named, stored and asked of a head, in today's terms. Nothing here may be removed.
+"""Heads of the first release, which were their own task and named their kind of answer."""
 
-This is the one module of the framework that knows that release's built-in fields, settings and tags.
-"""
-
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -13,48 +9,13 @@ from seqfw.data.source import Example
 from seqfw.errors import SeqfwError, suggest
 from seqfw.tasks import answers
 from seqfw.tasks.answers import Answer, AnswerForm, View
-from seqfw.tasks.description import Input, Setting, setting_ranges
+from seqfw.tasks.description import Input, Setting
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task, Toy
 
-# Names
-
-_RENAMED = {"seqfw.control": {"choose": "where_rows", "is_one": "is_static_one", "largest": "dynamic_size"}}
-
-PREDICT_FLAGS = {
-    "question": (["--question"], "An input of a model that answers questions."),
-    "context": (["--context"], "The passage that holds the answer."),
-    "max_length": (["--max-length", "--length"], "The most tokens to generate."),
-    "temperature": (["--temperature"], "For sampling. 0 is greedy."),
-    "seed": (["--seed"], "For sampling."),
-}
-"""`predict` takes --NAME for any input or setting. These stay in its help."""
-
-
-def add_old_names(namespace: dict[str, Any]) -> None:
-    """Call it with a public module's `globals()`."""
-    for old, new in _RENAMED[namespace["__name__"]].items():
-        namespace[old] = namespace[new]
-        namespace["__all__"].append(old)
-
-
-class ReleasedRepresentation:
-    """`given` is now `in_context`."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "given" in vars(cls) and "in_context" not in vars(cls):
-            cls.in_context = vars(cls)["given"]  # type: ignore[attr-defined]
-
-    def given(self, first: Any, tokens: Any) -> Any:
-        return self.in_context(first, tokens)  # type: ignore[attr-defined]
-
-
-# Heads that are their own task
-
 _KINDS: dict[str, FieldKind] = {"label": "label", "spans": "spans", "answers": "spans", "series": "series"}
-_SETTINGS = (Setting("max_length", minimum=0, is_length=True),)
+RELEASED_SETTINGS = (Setting("max_length", minimum=0, is_length=True),)
 
 
 def typed_fields(names: Iterable[str]) -> tuple[Field, ...]:
@@ -105,7 +66,7 @@ class ReleasedHead:
 
 
 class _HeadAsTask(Task):
-    settings = _SETTINGS
+    settings = RELEASED_SETTINGS
 
     def __init__(self, head: type[ReleasedHead]) -> None:
         self._head = head
@@ -115,7 +76,7 @@ class _HeadAsTask(Task):
         self.toy = Toy(head.toy_files, "its `toy_files`") if head.toy_files else None
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
-        return _answer_form(self._head.answer, [item.name for item in inputs], labels)
+        return released_form(self._head.answer, [item.name for item in inputs], labels)
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         return self._head.score(examples, answers)
@@ -132,7 +93,7 @@ class _HeadAsTask(Task):
         return self._head.evaluate(model, examples)
 
 
-def _answer_form(kind: str, inputs: Sequence[str], labels: Sequence[str]) -> AnswerForm:
+def released_form(kind: str, inputs: Sequence[str], labels: Sequence[str]) -> AnswerForm:
     first, last, score = (inputs or [""])[0], (inputs or [""])[-1], answers.Output("score")
     shown: Any = "entities" if any(label.startswith("B-") for label in labels) else "tokens"
     forms: dict[str, Any] = {
@@ -168,23 +129,3 @@ def _answer_form(kind: str, inputs: Sequence[str], labels: Sequence[str]) -> Ans
     if kind not in forms:
         raise SeqfwError(f"There is no kind of answer '{kind}'. {suggest(kind, forms)} A `Task` can declare its own.")
     return AnswerForm(kind, *forms[kind])
-
-
-# Format 1
-
-
-def upgrade_description(stored: dict[str, Any]) -> dict[str, Any]:
-    """A file's metadata. Format 1 named a kind of answer, where later ones declare it."""
-    if stored["format"] > 1:
-        return stored
-    form = _answer_form(stored["answer"], [item["name"] for item in stored["inputs"]], stored["labels"])
-    ranges = setting_ranges(stored["settings"], _SETTINGS, stored["max_characters"])
-    declared = {name: dataclasses.asdict(setting) for name, setting in ranges.items()}
-    return stored | {"form": dataclasses.asdict(form), "ranges": declared}
-
-
-def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
-    """A run's run.json."""
-    if stored["format"] > 1:
-        return stored
-    return stored | {"held_out_used": stored.get("learnt_dev", False), "local_names": None}

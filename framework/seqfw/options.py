@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 from pydantic_core import core_schema
 
 from seqfw.errors import SeqfwError
-from seqfw.registry.discovery import Entry, Registry
+
+if TYPE_CHECKING:  # serving a file needs options, and no pluggy
+    from seqfw.registry import Entry, Registry
 
 T = TypeVar("T")
 

@@ -1,0 +1,24 @@
+"""Reads what format 1 stored."""
+
+import dataclasses
+from typing import Any
+
+from seqfw.compat.heads import RELEASED_SETTINGS, released_form
+from seqfw.tasks.description import setting_ranges
+
+
+def upgrade_description(stored: dict[str, Any]) -> dict[str, Any]:
+    """A file's metadata. Format 1 named a kind of answer, where later ones declare it."""
+    if stored["format"] > 1:
+        return stored
+    form = released_form(stored["answer"], [item["name"] for item in stored["inputs"]], stored["labels"])
+    ranges = setting_ranges(stored["settings"], RELEASED_SETTINGS, stored["max_characters"])
+    declared = {name: dataclasses.asdict(setting) for name, setting in ranges.items()}
+    return stored | {"form": dataclasses.asdict(form), "ranges": declared}
+
+
+def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
+    """A run's run.json."""
+    if stored["format"] > 1:
+        return stored
+    return stored | {"held_out_used": stored.get("learnt_dev", False), "local_names": None}
