@@ -55,3 +55,10 @@ def write_table(path: Path, header: tuple[str, ...], rows: list[tuple[str, ...]]
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])
     return path
+
+
+def stsb(data: Path, folder: Path, split: str) -> Path:
+    """Writes a split of STS-B into `folder`, with a header."""
+    with (data / "stsb" / f"stsb-en-{split}.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(map(tuple, csv.reader(file)))
+    return write_table(folder / f"stsb-{split}.csv", ("text", "text_pair", "value"), rows)

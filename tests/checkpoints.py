@@ -28,6 +28,10 @@ def write(folder):
     models = {
         "plain": hub.BertModel(hub.BertConfig(**BERT)),
         "classify": hub.DistilBertForSequenceClassification(hub.DistilBertConfig(**DISTILLED, id2label=labels)),
+        "multilabel": hub.BertForSequenceClassification(
+            hub.BertConfig(**BERT, id2label=labels, problem_type="multi_label_classification")
+        ),
+        "regress": hub.BertForSequenceClassification(hub.BertConfig(**BERT, num_labels=1)),
         "tag": hub.BertForTokenClassification(hub.BertConfig(**BERT, id2label=tags)),
         "qa": hub.BertForQuestionAnswering(hub.BertConfig(**BERT)),
     }

@@ -98,7 +98,7 @@ def language_models(once):
 
 @pytest.fixture(scope="session")
 def checkpoints(once):
-    """A folder with tiny BERT-family checkpoints: plain, classify, tag and qa."""
+    """A folder with tiny BERT-family checkpoints: plain, and one for each head that can take one."""
     import checkpoints
 
     return once("checkpoints", checkpoints.write)

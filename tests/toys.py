@@ -211,6 +211,8 @@ QUICK = {"learning_rate": 0.02, "precision": "fp32", "patience": "none"}
 
 SPECS = {
     "classify": small(),
+    "multilabel": small(epochs=4) | {"head": "multilabel"},
+    "regress": small(epochs=4) | {"head": "regress"},
     "tag": {
         "representation": {"type": "concat", "parts": [EMBEDDING, "pairs", {"type": "char-cnn", "dim": 16}]},
         "encoder": RECURRENT_ENCODER,
@@ -257,6 +259,20 @@ def reversals(count, seed=0):
     return [(source, source[::-1]) for source in sources]
 
 
+def topics(count=160):
+    """(text, labels) rows. Each label has a word of its own."""
+    generator = random.Random(0)
+    for number in range(count):
+        cues, labels = [("goal", "sport"), ("price", "money"), ("goal 雨", "sport|weather"), ("the", "")][number % 4]
+        yield " ".join([*generator.choices(FILLERS, k=generator.randint(0, 3)), cues]), labels
+
+
+def ratings(count=160):
+    """(text, text_pair, value) rows. The value is 1,000 for each side that is positive."""
+    for (first, a), (second, b) in zip(reviews(count), random.Random(0).sample(reviews(count, 1), count), strict=True):
+        yield first, second, 1000 * ((a == "pos") + (b == "pos"))
+
+
 def waves(count):
     steps = np.arange(count)
     return np.stack([100 + 10 * np.sin(steps / 2), steps / 2, np.full(count, 7)], 1).round(3)
@@ -278,7 +294,10 @@ def inputs_for(head):
         return [{"question": "What has Bob?", "context": text} for text in ("Ann has tea. Bob has 苹果.", "")]
     if head == "forecast":
         return [waves(count).tolist() for count in (60, 75)]
+    if head == "regress":
+        return [{"text": "great film", "text_pair": text} for text in ("很好", "", "dull 😀")]
     usual = {
+        "multilabel": "a goal 雨",
         "classify": "great film",
         "tag": "Bob saw 加州",
         "translate": "1 2 3",
@@ -293,13 +312,17 @@ def data_for(head, folder):
         return write_conll(folder / "train.conll", random.Random(0).choices(TAGGED, k=150))
     if head == "translate":
         return write_csv(folder / "train.csv", reversals(700), ("source", "target"))
+    if head == "multilabel":
+        return write_csv(folder / "train.csv", topics(), ("text", "labels"))
+    if head == "regress":
+        return write_csv(folder / "train.csv", ratings(), ("text", "text_pair", "value"))
     if head == "forecast":
         return write_csv(folder / "train.csv", waves(200), WAVES)
     if head == "qa":
         return write_jsonl(folder / "train.jsonl", questions(300))
     if head == "vectors":
-        generator, topics = random.Random(0), [["cat", "dog", "猫", "狗"], ["bus", "van", "车", "船"]] * 300
-        (folder / "train.txt").write_text("".join(" ".join(generator.choices(t, k=8)) + "\n" for t in topics), "utf-8")
+        generator, themes = random.Random(0), [["cat", "dog", "猫", "狗"], ["bus", "van", "车", "船"]] * 300
+        (folder / "train.txt").write_text("".join(" ".join(generator.choices(t, k=8)) + "\n" for t in themes), "utf-8")
         return folder / "train.txt"
     if head == "lm":
         lines = random.Random(0).choices(["one two three four.\n", "red green blue.\n"], k=400)

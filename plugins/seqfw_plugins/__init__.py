@@ -48,7 +48,9 @@ _COMPONENTS = {
         "transformer": ("transformer:Transformer", "Self-attention and feed-forward layers"),
     },
     "head": {
-        "classify": ("classify:Classify", "One label for a text"),
+        "classify": ("classify:Classify", "One label for a text or a pair"),
+        "multilabel": ("multilabel:Multilabel", "Any number of labels for a text or a pair"),
+        "regress": ("regress:Regress", "A number for a text or a pair"),
         "tag": ("tag:Tag", "Named entities, or words and their parts of speech"),
         "translate": ("translate:Translate", "Text to text"),
         "lm": ("lm:LanguageModel", "Continues a text"),
@@ -81,7 +83,7 @@ _COMPONENTS = {
 }
 
 
-_LATER: tuple[str, ...] = ()
+_LATER = ("multilabel", "regress")
 """How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""
 
 

@@ -1,5 +1,7 @@
 """The server's page, in Chromium. Each test leaves a screenshot in its temporary folder."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -15,6 +17,8 @@ SERIES = "\n".join(", ".join(map(str, row)) for row in toys.waves(40))
     ("head", "typed", "selector", "shown"),
     [
         ("classify", ["电影很好"], ".bar span", ["pos", "neg"]),
+        ("multilabel", ["goal 雨"], "p", ["sport, weather"]),
+        ("regress", ["great", "lovely"], "p", [re.compile(r"^(1[5-9]|2[0-4])\d\d\.")]),
         ("tag", ["😀 Bob saw Paris."], "mark", ["Bob", "Paris"]),
         ("translate", ["1 2 3"], "p", ["3 2 1"]),
         ("lm", ["one two"], "p", ["three four"]),

@@ -26,7 +26,7 @@ def test_every_head_has_a_report_and_a_trace(tmp_path, exported, head):
     assert not re.search(r"""(src|href)=["'](?!#|data:)""", page)
     texts = (
         given.values()
-        if head == "qa"
+        if isinstance(given, dict)
         else [" ".join(str(x) for row in given for x in row)]
         if head == "forecast"
         else [given]

@@ -91,7 +91,7 @@ def test_a_representation_under_the_old_names_reads_a_question(tmp_path):
     assert model.head.matching is None and first["score"] != second["score"]
 
 
-@pytest.mark.parametrize("head", ["classify", "tag", "translate", "qa", "forecast"])
+@pytest.mark.parametrize("head", ["classify", "multilabel", "regress", "tag", "translate", "qa", "forecast"])
 def test_a_file_is_scored_with_no_torch(tmp_path, exported, head):
     (run, file), data = exported(head), toys.data_for(head, tmp_path)
     code = "import sys; sys.modules['torch'] = None; from seqfw.cli import main; main()"

@@ -13,9 +13,12 @@ from seqfw.registry import Registry
 KINDS = ("head", "representation", "encoder", "cell", "decoder")
 NAMES = {kind: [entry.name for entry in Registry().entries(kind) if entry.package == "seqfw"] for kind in KINDS}
 PER_TEXT = {"bow", "tfidf"}
+WHOLE_TEXT = {"classify", "multilabel", "regress"}
 # The decoders that each head accepts, and whether it has a representation and an encoder.
 HEADS = {
     "classify": ([None], True, True),
+    "multilabel": ([None], True, True),
+    "regress": ([None], True, True),
     "tag": (["softmax", "crf"], True, True),
     "translate": (["recurrent", "transformer"], True, True),
     "qa": (["span"], True, True),
@@ -37,7 +40,7 @@ def fitting():
         representations = NAMES["representation"] if represented else [None]
         for representation, encoder, decoder in product(representations, [*NAMES["encoder"], None], decoders):
             per_text = representation in PER_TEXT
-            fits = (head, encoder) == ("classify", None) if per_text else bool(encoder) == encoded
+            fits = head in WHOLE_TEXT and not encoder if per_text else bool(encoder) == encoded
             for cell in (NAMES["cell"] if "recurrent" in (encoder, decoder) else [None]) * fits:
                 yield head, representation, encoder, cell, decoder
 

@@ -2,6 +2,7 @@ import shutil
 import sys
 
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from hypothesis import given, settings
@@ -59,6 +60,43 @@ def test_a_classifiers_own_head_is_taken_and_needs_no_checkpoint_afterwards(tmp_
     assert list(answers[0]["scores"]) == ["no", "yes", "maybe"]
     scores = torch.tensor([list(answer["scores"].values()) for answer in answers])
     torch.testing.assert_close(scores, expected.logits.softmax(1), atol=1e-4, rtol=0)
+
+
+def test_a_checkpoint_of_several_labels_gets_sigmoids(tmp_path, checkpoints):
+    tokenizer, model = theirs(checkpoints / "multilabel", "SequenceClassification")
+    expected = model(**tokenizer(TEXTS, padding=True, return_tensors="pt")).logits.sigmoid()
+    answers = toys.load(adopted(tmp_path, checkpoints / "multilabel", "multilabel-pretrained")).predict(TEXTS)
+    torch.testing.assert_close(torch.tensor([list(a["scores"].values()) for a in answers]), expected, atol=1e-4, rtol=0)
+    assert [len(answer["labels"]) for answer in answers] == (expected > 0.5).sum(1).tolist()
+
+
+def test_a_reranker_gives_one_number_for_a_pair_and_cuts_it_as_transformers_does(tmp_path, checkpoints):
+    tokenizer, model = theirs(checkpoints / "regress", "SequenceClassification")
+    sizes = [(1, 3), (30, 5), (22, 23), (23, 23), (60, 4), (4, 60), (30, 40), (40, 30), (0, 2)]
+    pairs = [(" ".join(("ann", "saw", "bob") * 20).rsplit(" ", 60 - a)[0] * (a > 0), "film " * b) for a, b in sizes]
+    encoded = tokenizer(
+        *map(list, zip(*pairs, strict=True)), padding=True, truncation=True, max_length=48, return_tensors="pt"
+    )
+    file = seqfw.export(adopted(tmp_path, checkpoints / "regress", "regress-pretrained"), tmp_path / "rerank.onnx")
+    answers = toys.load(file).predict(pairs)
+    assert [answer["value"] for answer in answers] == pytest.approx(model(**encoded).logits[:, 0].tolist(), abs=1e-4)
+    assert ["truncated" in answer for answer in answers] == [a + b > 45 for a, b in sizes]
+
+
+@pytest.mark.parametrize("name", ["multilabel", "regress"])
+def test_such_a_checkpoint_is_never_given_a_softmax(tmp_path, checkpoints, name):
+    with pytest.raises(SeqfwError, match=f"Use the recipe {name}-pretrained"):
+        adopted(tmp_path, checkpoints / name, "classify-pretrained")
+
+
+@pytest.mark.parametrize("lost", ["classifier.weight", "bert.encoder.layer.1.output.dense.bias"])
+def test_a_missing_weight_is_refused(tmp_path, checkpoints, lost):
+    file = shutil.copytree(checkpoints / "tag", tmp_path / "copy") / "model.safetensors"
+    weights = safetensors.torch.load(file.read_bytes())
+    del weights[lost]
+    safetensors.torch.save_file(weights, file, {"format": "pt"})
+    with pytest.raises(SeqfwError, match=f"lacks .*{lost.removeprefix('bert.')}"):
+        adopted(tmp_path, file.parent, "tag-pretrained")
 
 
 def test_a_taggers_own_head_tags_each_word_by_its_first_piece(tmp_path, checkpoints):

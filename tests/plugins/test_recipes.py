@@ -5,7 +5,11 @@ import pytest
 import seqfw
 import toys
 
-BORROWING = {"qa", "qa-pretrained", "classify-pretrained", "tag-pretrained", "tag-elmo"}
+BORROWING = {
+    "qa",
+    "tag-elmo",
+    *(entry.name for entry in toys.registry().entries("recipe") if "pretrained" in entry.name),
+}
 """They start from another model, and have their own tests."""
 
 

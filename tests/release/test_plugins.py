@@ -68,6 +68,20 @@ def test_the_example_keeps_the_name_multilabel(installed, tmp_path):
     assert seqfw.evaluate(file, data)["micro_f1"] == 1
 
 
+def test_the_built_in_multilabel_is_reached_by_its_qualified_name(installed, tmp_path):
+    data = toys.write_csv(tmp_path / "topics.csv", TOPICS * 40, ("text", "labels"))
+    run = toys.train(tmp_path, "seqfw:multilabel", data)
+    assert toys.load(run).predict(["prices rose"])[0]["labels"] == ["money"]
+    assert "macro_f1" in seqfw.evaluate(run, data)
+
+
+def test_a_run_of_the_built_in_reopens_with_it_once_the_example_is_installed(exported, request):
+    run, file = exported("multilabel")
+    request.getfixturevalue("installed")
+    assert toys.load(run).predict(["price"])[0]["labels"] == ["money"]
+    assert "macro_f1" in seqfw.evaluate(file, run.with_name("train.csv"))
+
+
 @pytest.mark.parametrize("name", ["extras", "extras.onnx"])
 def test_what_the_example_stored_answers_and_is_scored_as_it_was(installed, tmp_path, name):
     expected = json.loads((STORED / "extras.json").read_text())

@@ -10,9 +10,11 @@ from seqfw_plugins.readers.columns import (
     complete_examples,
     find_column,
     fits_cells,
-    match_columns,
+    match_rows,
     unmatched,
+    with_optional,
 )
+from seqfw_plugins.readers.indicators import as_cell
 from seqfw_plugins.readers.records import Record, as_offset, as_text, looks_like_json, read_records
 from seqfw_plugins.readers.schemes import TAGGED, Span
 
@@ -33,18 +35,30 @@ class JsonlReader(Reader):
         return 2 if source.suffix() in JSON_SUFFIXES else 0
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        keys = list(dict.fromkeys(key for _, record in islice(read_records(source), 1000) for key in record))
+        sample = [record for _, record in islice(read_records(source), 1000)]
+        keys = list(dict.fromkeys(key for record in sample for key in record))
         if not keys:
             return
         if source.kinds(fields) == TAGGED:
             yield from _tagged(source, keys, *fields)
             return
-        chosen = {field: keys[i] for field, i in zip(fields, match_columns(source, keys, fields), strict=True)}
-        rows = (
-            (line, [as_text(source, record.get(key), field, line).strip() for field, key in chosen.items()])
-            for line, record in _accepted(source)
-        )
-        yield from complete_examples(source, fields, rows)
+        fields = with_optional(source, keys, fields)
+        yield from complete_examples(source, fields, _rows(source, keys, fields, sample))
+
+
+def _rows(
+    source: Source, keys: list[str], fields: tuple[str, ...], sample: list[Record]
+) -> Iterator[tuple[int | str, list[Any]]]:
+    values = match_rows(source, keys, fields, [[as_cell(record.get(key)) for key in keys] for record in sample])
+    kinds = source.kinds(fields)
+    for line, record in _accepted(source):
+        row: list[Any] = []
+        for field, kind, value in zip(fields, kinds, values([record.get(key) for key in keys], line), strict=True):
+            if kind == "labels" and isinstance(value, list):
+                row.append([as_text(source, item, "label", line) for item in value])
+            else:
+                row.append(as_text(source, value, field, line).strip())
+        yield line, row
 
 
 def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:

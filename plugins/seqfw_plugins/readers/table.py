@@ -1,17 +1,20 @@
 """CSV, TSV and workbooks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from seqfw.data import Example, Reader, Row, Source, Table, open_table
 from seqfw_plugins.readers.columns import (
     TABLE_SUFFIXES,
     complete_examples,
     fits_cells,
-    match_columns,
+    match_rows,
     unmatched,
+    with_optional,
 )
+from seqfw_plugins.readers.indicators import indicator_columns
 from seqfw_plugins.readers.schemes import has_prefix
 
 # A first row made of these is a header, although it names none of the head's fields.
@@ -21,6 +24,7 @@ _USUAL_NAMES = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[^\W\d]\w{0,23}( \w{1,12})?")
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 _ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time"}
 
 
@@ -41,14 +45,23 @@ class TableReader(Reader):
         table = open_table(source, [source.columns.get(field, field) for field in fields])
         if source.suffix() == ".tab" and any(_ORANGE_TYPES.issuperset(c) for _, c in table.sample[1:2]):
             raise source.error("this is Orange's format. Remove its lines of types and flags, 2 and 3.")
-        if table.named or source.columns.keys() & fields:
-            columns, has_header = match_columns(source, table.sample[table.top][1], fields), True
+        header, *rows = (cells for _, cells in table.sample[table.top :])
+        has_flags = "labels" in source.kinds(fields) and len(indicator_columns(range(len(header)), rows)) > 1
+        if table.named or source.columns.keys() & fields or (has_flags and len(header) > 2):
+            fields = with_optional(source, header, fields)
+            values, has_header = match_rows(source, header, fields, rows), True
         else:
             columns, has_header = _unnamed_columns(source, table, fields)
-        yield from complete_examples(source, fields, _values(source, table, columns, has_header))
+
+            def values(cells: Sequence[Any], line: int | str) -> list[Any]:
+                return [cells[i] for i in columns]
+
+        read = ((line, values(cells, line)) for line, cells in _rows(source, table, has_header))
+        yield from complete_examples(source, fields, read)
 
 
-def _values(source: Source, table: Table, columns: list[int], has_header: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(source: Source, table: Table, has_header: bool) -> Iterator[Row]:
+    """The examples' rows, all as wide as the table."""
     line, first = table.sample[table.top]
     cells = first
     # Pairs may have a third column on some rows only.
@@ -66,7 +79,7 @@ def _values(source: Source, table: Table, columns: list[int], has_header: bool) 
         if has_header and cells == first:
             source.note("Rows that repeat the header are left out", line)
         else:
-            yield line, [cells[i] if i < len(cells) else "" for i in columns]
+            yield line, cells + [""] * (width - len(cells))
     if cells[0].casefold() in ("total", "totals", "sum", "合计", "总计"):
         source.note("The last row is read as an example. Remove it if it is a total", line)
 
@@ -79,10 +92,14 @@ def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> t
             f"this is not a table with {' and '.join(fields)} columns. Write it as CSV, TSV or JSON Lines"
             + (", or give two line-aligned files." if fields == ("source", "target") else ".")
         )
+    if source.kinds(fields) == ("text", "number") and len(first) == 2:
+        numeric = [i for i in (0, 1) if all(len(cells) == 2 and _NUMBER.fullmatch(cells[i]) for _, cells in rest[:50])]
+        if len(numeric) == 1:
+            return [1 - numeric[0], numeric[0]], not _NUMBER.fullmatch(first[numeric[0]])
     usual = all(map(_USUAL_NAMES.fullmatch, first))
     name_like = all(map(_NAME.fullmatch, first))
     label = _label_column(rest if usual else table.sample)
-    if fields == ("text", "label") and len(first) == 2 and label is not None:
+    if source.kinds(fields) in (("text", "label"), ("text", "labels")) and len(first) == 2 and label is not None:
         labels = [cells[label] for _, cells in rest if len(cells) == 2]
         if {tag for tag in labels if not has_prefix(tag)} == {"O"} and any(map(has_prefix, [*first, *labels])):
             raise source.error("this holds tagged tokens. Use a tagger, or add the header text and label.")

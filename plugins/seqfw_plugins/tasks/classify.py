@@ -1,4 +1,4 @@
-"""One label for a text."""
+"""One label for a text, or for a pair of texts."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from seqfw.data import DataOptions, Example, Field, shuffled_split
 from seqfw.tasks import Answer, AnswerForm, ByLabel, Output, ScoreOfLabel, Scores, Task, View, confusion_tables
 from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
 
 
 class ClassifyTask(Task):
-    fields = (Field("text"), Field("label", "label"))
+    fields = (*TEXTS, Field("label", "label"))
+    inputs = TEXT_INPUTS
     answer = AnswerForm(
         "label",
         {"label": Output("label"), "score": ScoreOfLabel("scores", "label"), "scores": ByLabel("scores")},
@@ -20,7 +22,7 @@ class ClassifyTask(Task):
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
         mistakes = [
-            {"text": gold["text"][:300], "gold": gold["label"], "predicted": answer["label"], "score": answer["score"]}
+            {"text": shown_text(gold), "gold": gold["label"], "predicted": answer["label"], "score": answer["score"]}
             for gold, answer in pairs
             if gold["label"] != answer["label"]
         ]

@@ -22,6 +22,20 @@ def labels() -> Toy:
     return Toy({"toy.csv": f"text,label\n{rows}"}, "to label texts by one word", lambda dev: dev["accuracy"] >= 0.9)
 
 
+def label_lists() -> Toy:
+    generator = random.Random(0)
+    cues = [("goal", "sport"), ("price", "money"), ("goal price", "sport|money"), ("雨", "weather")] * 50
+    rows = "".join(f"{' '.join(_around(generator, cue))},{labels}\n" for cue, labels in cues)
+    return Toy({"toy.csv": f"text,labels\n{rows}"}, "to give texts their topics", lambda dev: dev["micro_f1"] >= 0.9)
+
+
+def values() -> Toy:
+    generator = random.Random(0)
+    cues = [("great", 5), ("awful", 1), ("fair", 3), ("好", 4)] * 50
+    rows = "".join(f"{' '.join(_around(generator, cue))},{value}\n" for cue, value in cues)
+    return Toy({"toy.csv": f"text,value\n{rows}"}, "to rate texts by one word", lambda dev: dev["pearson"] >= 0.9)
+
+
 def entities() -> Toy:
     generator = random.Random(0)
     outside = [f"{word} O" for word in _FILLERS]

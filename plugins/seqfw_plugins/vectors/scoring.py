@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from seqfw.data import Array, Source
+from seqfw_plugins.correlation import pearson, spearman
 from seqfw_plugins.vectors.space import Space
 
 _SHAPES = "give four words, or two words and a score, on each line."
@@ -65,11 +66,5 @@ def _pairs(space: Space, pairs: list[tuple[str, str, float]]) -> dict[str, Any]:
         return {"known": 0}
     cosines = np.array([space.units[space.rows[a]] @ space.units[space.rows[b]] for a, b, _ in known])
     ratings = np.array([rating for *_, rating in known])
-    spearman, pearson = np.corrcoef(_ranks(cosines), _ranks(ratings))[0, 1], np.corrcoef(cosines, ratings)[0, 1]
-    return {"spearman": float(spearman), "pearson": float(pearson), "known": len(known), "pairs": len(pairs)}
-
-
-def _ranks(values: Array) -> Array:
-    """Equal values share the mean of their ranks."""
-    ordered = np.sort(values)
-    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2
+    correlations = {"spearman": spearman(cosines, ratings), "pearson": pearson(cosines, ratings)}
+    return correlations | {"known": len(known), "pairs": len(pairs)}

@@ -31,7 +31,8 @@ def read(tmp_path, installed):
         paths = [tmp_path / name for name in files[::2]]
         for path, content in zip(paths, files[1::2], strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
+        fields = typed_fields(FIELDS[task]) if task in FIELDS else installed.find("head", task).load_task().fields
         options = DataOptions(reader=None, encoding=encoding, columns=columns)
-        return list(read_examples(paths, typed_fields(FIELDS[task]), options, installed))
+        return list(read_examples(paths, fields, options, installed))
 
     return read

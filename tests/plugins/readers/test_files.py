@@ -103,7 +103,7 @@ def test_a_folder_a_missing_file_and_an_unknown_encoding(tmp_path, read):
 
 def test_standard_input_is_read_again_and_reported_once(monkeypatch, installed, caplog):
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(b"text,label\ngood,pos\ndull,\n")))
-    examples = read_examples([Path("-")], CLASSIFY, DataOptions(reader=None), installed)
+    examples = read_examples([Path("-")], typed_fields(CLASSIFY), DataOptions(reader=None), installed)
     next(iter(examples))
     assert list(examples) == list(examples) == [{"text": "good", "label": "pos"}]
     assert caplog.messages == ["standard input: Rows with no label are left out (1 in all: line 3)."]

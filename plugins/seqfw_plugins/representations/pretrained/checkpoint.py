@@ -46,7 +46,15 @@ def read_checkpoint(name: str, per_text: bool) -> Checkpoint:
         suffix = (config.architectures or [""])[0].rpartition("For")[2]
         task = _TASKS.get(suffix)
         loader = getattr(transformers, f"AutoModelFor{suffix}" if task else "AutoModel")
-        model = loader.from_pretrained(name, use_safetensors=True, trust_remote_code=False).float()
+        model, report = loader.from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+        model.float()
+    # transformers fills what is missing with random numbers. Only a classifier of texts uses the pooler.
+    if missing := sorted(key for key in report["missing_keys"] if task == "classify" or "pooler" not in key):
+        raise SeqfwError(
+            f"{name} lacks {len(missing)} of its weights, such as {missing[0]}. Is it damaged, or of another model?"
+        )
     distilled = config.model_type == "distilbert"
     base, (layers, *names) = model.base_model, _NAMES[config.model_type]
     modules = {"words": base.embeddings.word_embeddings, "positions": base.embeddings.position_embeddings}
@@ -74,7 +82,16 @@ def read_checkpoint(name: str, per_text: bool) -> Checkpoint:
         last = model.qa_outputs if task == "qa" else model.classifier
         output = TrainedOutput([config.id2label[i] for i in range(len(last.bias))], last.weight.data, last.bias.data)
     weights = {f"{ours}.{key}": value for ours, module in modules.items() for key, value in module.state_dict().items()}
-    return Checkpoint(shape, weights, task, output)
+    return Checkpoint(shape, weights, _text_task(config) if task == "classify" else task, output)
+
+
+def _text_task(config: Any) -> str | None:
+    """One class of transformers serves three tasks, and its config tells them apart."""
+    if config.problem_type == "multi_label_classification":
+        return "multilabel"
+    if config.num_labels == 1:
+        return "regress"
+    return None if config.problem_type == "regression" else "classify"
 
 
 def read_tokenizer(name: str) -> tuple[Any, dict[str, int]]:

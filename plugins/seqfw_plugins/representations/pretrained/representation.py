@@ -9,13 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
+from seqfw.control import dynamic_size
 from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
 from seqfw_plugins.representations.pretrained.bert import Bert
 from seqfw_plugins.representations.pretrained.checkpoint import read_checkpoint
 from seqfw_plugins.representations.pretrained.wordpiece import WordPiece
 
-_UNITS = {"classify": "text", "tag": "token", "qa": "piece"}
+_UNITS = {"classify": "text", "multilabel": "text", "regress": "text", "tag": "token", "qa": "piece"}
 
 
 class Pretrained(Representation):
@@ -45,6 +46,7 @@ class Pretrained(Representation):
             self.bert.requires_grad_(False)
         self.window = min(options.window, shape["positions"])
         self.first_window = self.window // 6
+        self.reads_pairs = not self.per_token
 
     def forward(self, tokens: Tokens) -> Tensor:
         return self._read(tokens, self._with_mark(tokens.keys[:, :0], tokens.mask[:, :0], "cls"), self.window - 2)
@@ -53,6 +55,29 @@ class Pretrained(Representation):
         pieces = self._pieces(first).head(self.first_window)
         opened = self._with_mark(self.wordpiece.indexes(pieces), pieces.mask, "cls")
         return self._read(tokens, self._with_mark(*opened, "sep"), self.window - self.first_window - 3, segment=1)
+
+    def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
+        """A pair that does not fit the window is cut as transformers cuts it: the longer text first."""
+        room = self.window - 3
+        a, b = first.lengths, second.lengths
+        shorter = torch.minimum(a, b).clamp(max=room // 2)
+        longer = torch.maximum(a, b).clamp(max=room - shorter)
+        sides = []
+        for tokens, kept in (
+            (first, torch.where(a <= b, shorter, longer)),
+            (second, torch.where(a <= b, longer, shorter)),
+        ):
+            ids = self.wordpiece.indexes(tokens.head(room))
+            sides.append(self._with_mark(ids, length_mask(kept, ids.shape[1]), "sep"))
+        opening, closing = self._with_mark(*sides[0], "cls"), sides[1]
+        ids, real = (torch.cat(parts, 1) for parts in zip(opening, closing, strict=True))
+        segments = torch.cat([torch.zeros_like(opening[0]), torch.ones_like(closing[0])], 1)
+        # The padding between the two texts is squeezed out. Column 0 takes it, and is dropped.
+        places, lengths = real.long().cumsum(1) * real, shorter + longer + 3
+        empty = ids.new_zeros(ids.shape[0], dynamic_size(lengths) + 1)
+        ids, segments = (empty.scatter(1, places, part)[:, 1:] for part in (ids, segments))
+        mask = length_mask(lengths, ids.shape[1])
+        return self.bert.pool(self.bert(ids, mask, segments), mask), a + b > room
 
     def _read(self, tokens: Tokens, before: tuple[Tensor, Tensor], size: int, segment: int = 0) -> Tensor:
         """`before` holds the ids that open each window, and their mask."""
@@ -87,12 +112,17 @@ class Pretrained(Representation):
 
     def trained_output(self, task: str) -> TrainedOutput:
         assert self.checkpoint and self.part
-        if self.checkpoint.task != task or not self.checkpoint.output:
+        if self.checkpoint.task not in (task, None):
+            raise SeqfwError(
+                f"{self.options.model} was trained for the {self.checkpoint.task} head, not for {task}. Use the recipe "
+                f"{self.checkpoint.task}-pretrained, or give --train FILE."
+            )
+        if not self.checkpoint.task or not self.checkpoint.output:
             raise SeqfwError(
                 f"{self.options.model} was not trained for the {task} head, so it needs training data. Give --train "
                 f"FILE, or name another checkpoint with {self.part.place}.model."
             )
-        if (self.options.unit == "text") != (task == "classify"):
+        if (self.options.unit == "text") != (_UNITS[task] == "text"):
             raise SeqfwError(f"To use the checkpoint's own head, set {self.part.place}.unit={_UNITS[task]}.")
         return self.checkpoint.output
 

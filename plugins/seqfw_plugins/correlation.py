@@ -1,0 +1,19 @@
+"""Correlations. Where one side is constant there is none, and they give 0."""
+
+import numpy as np
+
+from seqfw.data import Array
+
+
+def pearson(a: Array, b: Array) -> float:
+    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0
+
+
+def spearman(a: Array, b: Array) -> float:
+    return pearson(_ranks(a), _ranks(b))
+
+
+def _ranks(values: Array) -> Array:
+    """Equal values share the mean of their ranks."""
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2

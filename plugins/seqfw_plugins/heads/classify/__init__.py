@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.classify.head import Classify
-
-__all__ = ["Classify"]

@@ -1,0 +1,98 @@
+"""Any number of labels for a text or a pair. Each has a sigmoid of its own, and a threshold."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw import SeqfwError
+from seqfw.data import Array, Example
+from seqfw.interfaces import Dataset, Session, Slots
+from seqfw.tasks import Predictor, Scores
+from seqfw_plugins.heads.solving import fit_linear
+from seqfw_plugins.heads.thresholds import fit_thresholds
+from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, label_facts
+from seqfw_plugins.linear.problem import Problem, Solution
+from seqfw_plugins.tasks.multilabel import MultilabelTask
+
+
+class Multilabel(WholeTextHead):
+    class Options(WholeTextOptions):
+        solver: Literal["gradient", "svm"] = "gradient"
+        """`svm` solves a calibrated support vector machine for each label, over `bow` or `tfidf`. Once scored, it
+        learns from the held-out examples too."""
+        cost: float = Field(0.1, gt=0)
+        """The SVM's C. A higher one fits the training data more closely."""
+        threshold: float | None = Field(None, gt=0, lt=1)
+        """A label is given above this probability. By default each label gets its own, from held-out examples."""
+
+    task = MultilabelTask()
+    checkpoint_task = "multilabel"
+    thresholds: Tensor
+
+    def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
+        super().__init__(options, slots, data, solved=options.solver == "svm")
+        self.counts: dict[str, int] = dict(self.fitted("labels", lambda: self._count_labels(data)))
+        self.labels = list(self.counts)
+        self.add_output(len(self.labels))
+        self.register_buffer("thresholds", torch.full((len(self.labels),), options.threshold or 0.5))
+        if self.building and not self.imported:  # most labels are rare, and a sigmoid is slow to learn that
+            shares = torch.tensor(list(self.counts.values())) / (sum(1 for _ in data.train) + 1)
+            self.output.get_parameter("bias").data = shares.logit()
+
+    def forward(self, *texts: Tensor) -> dict[str, Tensor]:
+        logits, others = self.infer(texts)
+        scores = logits.sigmoid()
+        return {"scores": scores, "chosen": (scores > self.thresholds).long(), **others}
+
+    def targets(self, examples: Iterable[Example]) -> Array:
+        """[examples, labels] Whether each has each."""
+        lists = [example["labels"] for example in examples]
+        index = {label: number for number, label in enumerate(self.labels)}
+        targets = np.zeros((len(lists), len(index)), bool)
+        for row, labels in enumerate(lists):
+            targets[row, [index[label] for label in labels if label in index]] = True
+        return targets
+
+    def loss(self, batch: Batch) -> Tensor:
+        texts, targets = batch
+        return functional.binary_cross_entropy_with_logits(self.logits(texts), targets.float())
+
+    def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        """Fits the thresholds too, so that they are stored with each epoch's weights."""
+        answers = model.predict([self.task.inputs_of(example, self.inputs) for example in examples])
+        self._fit_thresholds(np.array([list(a["scores"].values()) for a in answers]), self.targets(examples))
+        thresholds = dict(zip(self.labels, self.thresholds.tolist(), strict=True))
+        for answer in answers:
+            answer["labels"] = [label for label, score in answer["scores"].items() if score > thresholds[label]]
+        return self.task.score(examples, answers)
+
+    def fit(self, session: Session) -> Scores | None:
+        return session.descend() if self.options.solver == "gradient" else fit_linear(self, session, self._solve)
+
+    def _solve(self, problem: Problem) -> Solution:
+        from seqfw_plugins.linear.svm import solve_each_label  # numba takes a while to import
+
+        solution, held_out, probabilities = solve_each_label(problem)
+        self._fit_thresholds(probabilities, problem.y[held_out])
+        return solution
+
+    def _fit_thresholds(self, probabilities: Array, targets: Array) -> None:
+        if not self.options.threshold:
+            self.thresholds.copy_(torch.from_numpy(fit_thresholds(probabilities, targets)))
+
+    def _count_labels(self, data: Dataset) -> list[tuple[str, int]]:
+        if self.imported:
+            return [(label, 0) for label in self.imported.labels]
+        counts = Counter(label for labels in data.column("labels") for label in labels)
+        if not counts:
+            raise SeqfwError("No training example has a label. If that is the wrong column, set data.labels.")
+        return sorted(counts.items())
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | label_facts(self.counts)

@@ -1,0 +1,67 @@
+"""A number for a text or a pair: an affine map of its vector, fitted by least squares."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw import SeqfwError
+from seqfw.data import Array, Example
+from seqfw.interfaces import Dataset, Session, Slots
+from seqfw.tasks import Scores
+from seqfw_plugins.heads.solving import fit_linear
+from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions
+from seqfw_plugins.tasks.regress import RegressTask
+
+
+class Regress(WholeTextHead):
+    class Options(WholeTextOptions):
+        solver: Literal["gradient", "ridge"] = "gradient"
+        """`ridge` solves a ridge regression over `bow` or `tfidf`. Once scored, it learns the held-out examples too."""
+        cost: float = Field(0.5, gt=0)
+        """For `ridge`. A higher one fits the training data more closely."""
+
+    task = RegressTask()
+    checkpoint_task = "regress"
+    checkpoint_reads_pairs = True  # most checkpoints with one output are rerankers
+
+    def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
+        super().__init__(options, slots, data, solved=options.solver == "ridge")
+        # The model learns standardised values, so that one setting suits any unit.
+        self.mean, self.scale = self.fitted("values", lambda: [0.0, 1.0] if self.imported else _spread(data))
+        self.add_output(1)
+
+    def forward(self, *texts: Tensor) -> dict[str, Tensor]:
+        logits, others = self.infer(texts)
+        return {"value": logits.squeeze(1) * self.scale + self.mean, **others}
+
+    def targets(self, examples: Iterable[Example]) -> Array:
+        return np.array([(example["value"] - self.mean) / self.scale for example in examples], np.float32)
+
+    def loss(self, batch: Batch) -> Tensor:
+        texts, values = batch
+        return functional.mse_loss(self.logits(texts).squeeze(1), values)
+
+    def fit(self, session: Session) -> Scores | None:
+        if self.options.solver == "gradient":
+            return session.descend()
+        from seqfw_plugins.linear.ridge import solve_ridge  # numba takes a while to import
+
+        return fit_linear(self, session, solve_ridge)
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | ({} if self.imported else {"mean": self.mean, "standard deviation": self.scale})
+
+
+def _spread(data: Dataset) -> list[float]:
+    """The mean and the standard deviation."""
+    values = np.array(list(data.column("value")))
+    if values.min() == values.max():
+        raise SeqfwError(
+            f"Every value of the training data is {values[0]:g}, so there is nothing to learn. "
+            "If that is the wrong column, name the right one with data.value."
+        )
+    return [float(values.mean()), float(values.std())]

@@ -1,0 +1,120 @@
+"""What the heads share that give a whole text, or a pair of texts, a few numbers: an affine map of one vector."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from seqfw import SeqfwError, plugin
+from seqfw.data import Array, Example
+from seqfw.interfaces import Batches, Column, Dataset, Head, Input, Slots, Sparse, Tokens, TrainedOutput
+from seqfw.layers import Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
+from seqfw_plugins.heads.pair_features import pair_features, pair_size
+
+Batch = tuple[tuple[Tokens, ...], Tensor]
+"""The text and perhaps its pair, and the targets."""
+
+
+class WholeTextOptions(plugin.Options):
+    pooling: PoolingKind = "max"
+    """How the tokens' vectors become the text's."""
+    dropout: float = Field(0.0, ge=0, lt=1)
+    """On the text's vector, if it is dense."""
+
+
+class WholeTextHead(Head):
+    """A subclass calls `add_output` in `__init__`. `solved` says that it is fitted over sparse vectors by a solver."""
+
+    checkpoint_task: str
+    """What a checkpoint must have been trained for, to be taken with no training data."""
+    checkpoint_reads_pairs = False
+    """Whether such a checkpoint is given a pair, where `data.text_pair` does not say."""
+
+    def __init__(self, options: WholeTextOptions, slots: Slots, data: Dataset, solved: bool = False) -> None:
+        super().__init__(options, slots, data)
+        paired = self.fitted(
+            "paired", lambda: data.optional.get("text_pair", self.checkpoint_reads_pairs), default=False
+        )
+        self.texts = ("text", "text_pair") if paired else ("text",)
+        self.inputs = tuple(map(Input, self.texts))
+
+        learnt = [*data.train, *data.dev] if solved and data.held_out else data.train
+        per_text = not getattr(slots["representation"] and slots["representation"].cls, "per_token", True)
+        # The mean of sparse vectors can be taken after the affine map, so they need no dense form.
+        sparse = per_text or solved or (options.pooling == "mean" and not paired)
+        self.stack = TextStack(slots, Column(learnt, self.texts), per_text=True, sparse=sparse)
+        if solved and (self.stack.per_token or not self.stack.sparse):
+            raise SeqfwError(
+                f"head.solver={self.options.solver} needs one sparse vector for a text, which "
+                f"{slots['representation']} does not give. Set head.solver=gradient, or start from another recipe."
+            )
+        self.pooling = Pooling(options.pooling if self.stack.per_token else "mean", self.stack.size, self.stack.last)
+        self.register_load_state_dict_pre_hook(_move_attention)  # type: ignore[no-untyped-call]
+        self.dropout = Dropout(options.dropout)
+        self.reads_together = paired and self.stack.representation.reads_pairs
+
+        self.imported: TrainedOutput | None = None
+        if self.building and not data.train:
+            self.imported = self.stack.representation.trained_output(self.checkpoint_task)
+
+    def add_output(self, size: int) -> None:
+        compared = len(self.texts) == 2 and not self.reads_together
+        width = pair_size(self.stack.size, self.stack.sparse) if compared else self.stack.size
+        self.output = affine(width, size, self.stack.sparse)
+        if self.imported:
+            adopt(self.output, self.imported)
+
+    @abstractmethod
+    def targets(self, examples: Iterable[Example]) -> Array:
+        """What `loss` gets of each example."""
+
+    @classmethod
+    def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
+        return needs_training(slots)
+
+    def infer(self, texts: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """Code points → the logits, and the output `truncated` if a pair may be cut."""
+        tokens = [self.stack.tokenizer(text) for text in texts]
+        if not self.reads_together:
+            return self.logits(tokens), {}
+        vectors, truncated = self.stack.representation.pair(*tokens)
+        return self.output(vectors), {"truncated": truncated.long()}
+
+    def logits(self, texts: Sequence[Tokens]) -> Tensor:
+        """[batch, size]"""
+        features = self.features(texts)
+        logits: Tensor = self.output(features if isinstance(features, Sparse) else self.dropout(features))
+        return self.pooling(logits, texts[0]) if self.stack.sparse and self.stack.per_token else logits
+
+    def features(self, texts: Sequence[Tokens]) -> Tensor | Sparse:
+        """What the affine map reads."""
+        if self.reads_together:
+            return self.stack.representation.pair(*texts)[0]
+        vectors = [self.stack(tokens) for tokens in texts]
+        if self.stack.per_token and not self.stack.sparse:
+            vectors = list(map(self.pooling, vectors, texts))
+        return pair_features(vectors[0], vectors[1], self.stack.size) if len(texts) == 2 else vectors[0]
+
+    def batches(self, examples: Iterable[Example]) -> Batches:
+        columns = [self.stack.tokenize_all(Column(examples, (name,))) for name in self.texts]
+        targets = torch.from_numpy(self.targets(examples))
+        lengths: Any = sum(column.lengths for column in columns)
+        return Batches(lengths, lambda rows: (tuple(column.batch(rows) for column in columns), targets[rows]))
+
+    def facts(self) -> dict[str, Any]:
+        return {"inputs": " and ".join(self.texts)} if len(self.texts) == 2 else {}
+
+
+def label_facts(counts: dict[str, int]) -> dict[str, str]:
+    commonest = sorted(counts.items(), key=lambda item: -item[1])[:20]
+    listed = ", ".join(f"{label} ({count:,})" for label, count in commonest)
+    return {f"{len(counts)} labels": listed + ", …" * (len(counts) > 20)}
+
+
+def _move_attention(head: nn.Module, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:
+    """Runs of format 1 kept the pooling's attention in the head itself."""
+    for name in [name for name in weights if name.startswith(f"{prefix}attention.")]:
+        weights[f"{prefix}pooling.{name.removeprefix(prefix)}"] = weights.pop(name)

@@ -1,0 +1,1 @@
+"""Linear models that are solved, not trained by gradient descent."""

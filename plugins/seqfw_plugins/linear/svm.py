@@ -1,0 +1,129 @@
+"""Calibrated one-against-rest linear SVMs over sparse rows, with naive Bayes feature scaling.
+
+The scaling is a softened form of NB-SVM (Wang and Manning 2012), and folds into the weights.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqfw_plugins.compiled import kernel
+from seqfw_plugins.linear.calibration import platt_scaling, sharpness, sigmoid
+from seqfw_plugins.linear.descent import descend
+from seqfw_plugins.linear.problem import Csr, Floats, Ints, Problem, Solution
+
+SMOOTHING = 0.25  # added to each document count in the naive Bayes ratio
+FOLDS = 5
+MAX_HELD_OUT = 20_000
+ENOUGH_FOR_A_TEMPERATURE = 2000
+ENOUGH_FOR_THRESHOLDS = 25_000
+"""No more folds are run once this many rows have been scored."""
+
+Positives = Callable[[int], NDArray[np.bool_]]
+"""For a label: whether each row has it."""
+
+
+def solve_one_label(problem: Problem) -> Solution:
+    """`y` holds integers in range(outputs). The softmax of the solution's outputs is calibrated."""
+    y = problem.y
+    # Stratified folds. A label's only example is never held out.
+    order = np.random.default_rng(problem.seed).permutation(problem.rows)
+    order = order[np.argsort(y[order], kind="stable")]
+    order = order[np.bincount(y[problem.rows])[y[order]] > 1]
+
+    def fit(rows: Ints) -> Solution:
+        if problem.outputs > 2:
+            return _one_against_rest(problem, rows, lambda label: y == label, problem.outputs)
+        weight, bias = _one_against_rest(problem, rows, lambda _: y == 1, 1)  # the other problem mirrors this one
+        return Solution(np.c_[-weight, weight], np.r_[-bias, bias])
+
+    held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_A_TEMPERATURE)
+    factor = sharpness(margins, y[held_out])
+    weight, bias = fit(problem.rows)
+    weight *= factor
+    return Solution(weight, bias * factor)
+
+
+def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
+    """`y` is boolean [rows, outputs]. The sigmoids of the solution's outputs are calibrated.
+
+    Also returns some rows, and their probabilities under models that did not learn them.
+    """
+
+    def fit(rows: Ints) -> Solution:
+        return _one_against_rest(problem, rows, lambda label: problem.y[:, label], problem.outputs)
+
+    order = np.random.default_rng(problem.seed).permutation(problem.rows)
+    held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_THRESHOLDS)
+    slopes, intercepts = platt_scaling(margins, problem.y[held_out])
+    weight, bias = fit(problem.rows)
+    weight *= slopes
+    return Solution(weight, bias * slopes + intercepts), held_out, sigmoid(margins * slopes + intercepts)
+
+
+def _cross_validated(
+    problem: Problem, fit: Callable[[Ints], Solution], order: Ints, enough: int
+) -> tuple[Ints, Floats]:
+    """Some of the rows in `order`, and their margins under models that were fitted without them."""
+    folds = max(FOLDS, len(order) // MAX_HELD_OUT)
+    held_out, margins = order[:0], np.empty((0, problem.outputs), np.float32)
+    for fold in range(min(folds, len(order))):
+        held = order[fold::folds]
+        kept = np.setdiff1d(problem.rows, held)
+        seen = _column_totals(problem.x, kept, problem.features)[0] > 0
+        margins = np.concatenate([margins, _margins(problem.x, held, seen, *fit(kept))])
+        held_out = np.concatenate([held_out, held])
+        if len(held_out) >= enough:
+            break
+    return held_out, margins
+
+
+def _one_against_rest(problem: Problem, rows: Ints, positives: Positives, labels: int) -> Solution:
+    x, features = problem.x, problem.features
+    weights, bias = np.zeros((features, labels), np.float32), np.zeros(labels, np.float32)
+    counts, squares = _column_totals(x, rows, features)
+
+    def fit_label(label: int) -> None:
+        positive = positives(label)
+        own = _column_totals(x, rows[positive[rows]], features)[0]
+        inside, outside = own + SMOOTHING, counts - own + SMOOTHING
+        ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside))
+        # Keep the rows' mean squared norm, so that one cost suits every label and data set.
+        total = (ratio * squares).sum()
+        scale = (ratio * (squares.sum() / total) if total > 1e-9 else np.ones(features)).astype(np.float32)
+        signs = np.where(positive, np.float32(1), np.float32(-1))
+        weights[:, label], bias[label] = descend(x, signs, rows, scale, problem.cost, True, problem.seed)
+
+    with ThreadPoolExecutor(problem.threads) as pool:
+        list(pool.map(fit_label, range(labels)))
+    return Solution(weights, bias)
+
+
+@kernel
+def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[NDArray[np.float64], ...]:
+    """Each feature's document count and sum of squares over `rows`."""
+    starts, indices, values = x
+    counts, squares = np.zeros(features), np.zeros(features)
+    for row in rows:
+        for j in range(starts[row], starts[row + 1]):
+            counts[indices[j]] += 1
+            squares[indices[j]] += values[j] * values[j]
+    return counts, squares
+
+
+@kernel
+def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias: Floats) -> Floats:
+    """Score held-out rows as new texts would be: normalised over the features `seen` in training."""
+    starts, indices, values = x
+    margins = np.zeros((len(rows), len(bias)), np.float32)
+    for i, row in enumerate(rows):
+        whole = known = 1e-12
+        for j in range(starts[row], starts[row + 1]):
+            whole += values[j] * values[j]
+            known += values[j] * values[j] * seen[indices[j]]
+            for label in range(len(bias)):
+                margins[i, label] += values[j] * weights[indices[j], label]
+        margins[i] *= np.sqrt(whole / known)
+    return margins + bias

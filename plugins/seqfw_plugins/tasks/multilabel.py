@@ -1,0 +1,66 @@
+"""Any number of labels for a text, or for a pair of texts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from seqfw.data import Example, Field
+from seqfw.tasks import (
+    Answer,
+    AnswerForm,
+    ByLabel,
+    ChosenLabels,
+    Scores,
+    Task,
+    View,
+    most_confident,
+    precision_recall_f1,
+)
+from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
+
+
+class MultilabelTask(Task):
+    fields = (*TEXTS, Field("labels", "labels"))
+    inputs = TEXT_INPUTS
+    answer = AnswerForm(
+        "labels",
+        {"labels": ChosenLabels("chosen"), "scores": ByLabel("scores")},
+        [View("text", "labels"), View("bars", "scores")],
+    )
+    toy = toys.label_lists()
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        """Macro F1 is the mean over the labels that the examples or the answers have."""
+        gold, predicted, right = Counter[str](), Counter[str](), Counter[str]()
+        mistakes = []
+        for example, answer in zip(examples, answers, strict=True):
+            wanted, chosen = set(example["labels"]), set(answer["labels"])
+            gold.update(wanted)
+            predicted.update(chosen)
+            right.update(wanted & chosen)
+            if wanted != chosen:
+                scores = answer["scores"]
+                surest = max(
+                    scores[label] if label in chosen else 1 - scores.get(label, 0) for label in wanted ^ chosen
+                )
+                sides = {"gold": ", ".join(sorted(wanted)), "predicted": ", ".join(sorted(chosen))}
+                mistakes.append({"text": shown_text(example), **sides, "score": surest})
+        by_label: list[dict[str, Any]] = [
+            {
+                "label": label,
+                **precision_recall_f1(right[label], predicted[label], gold[label]),
+                "examples": gold[label],
+            }
+            for label in sorted(gold | predicted)
+        ]
+        micro = precision_recall_f1(right.total(), predicted.total(), gold.total())
+        metrics = {
+            "micro_f1": micro.pop("f1"),
+            "macro_f1": sum(row["f1"] for row in by_label) / max(len(by_label), 1),
+            **micro,
+            "exact_match": 1 - len(mistakes) / len(examples),
+        }
+        result = Scores(metrics, {"by_label": by_label, "mistakes": most_confident(mistakes)})
+        result.note_unknown(set(gold) - set(answers[0]["scores"]))
+        return result

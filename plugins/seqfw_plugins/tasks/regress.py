@@ -1,0 +1,35 @@
+"""A number for a text, or for a pair of texts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqfw.data import Example, Field
+from seqfw.tasks import Answer, AnswerForm, Output, Scores, Task, View
+from seqfw_plugins.correlation import pearson, spearman
+from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
+
+_SHOWN = 20
+
+
+class RegressTask(Task):
+    fields = (*TEXTS, Field("value", "number"))
+    inputs = TEXT_INPUTS
+    answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value")])
+    toy = toys.values()
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        gold, predicted = (np.array([item["value"] for item in side]) for side in (examples, answers))
+        errors = np.abs(predicted - gold)
+        metrics = {
+            "rmse": float(np.sqrt(np.mean(errors**2))),
+            "mae": float(errors.mean()),
+            "pearson": pearson(gold, predicted),
+            "spearman": spearman(gold, predicted),
+        }
+        mistakes = [
+            {"text": shown_text(examples[row]), "gold": float(gold[row]), "predicted": float(predicted[row])}
+            for row in np.argsort(-errors)[:_SHOWN]
+        ]
+        return Scores(metrics, {"mistakes": mistakes}, lower_is_better=True)

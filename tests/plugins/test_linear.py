@@ -1,0 +1,39 @@
+"""The solvers, against scikit-learn's."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import LinearSVC
+
+from seqfw_plugins.linear.calibration import platt_scaling, sharpness, sigmoid
+from seqfw_plugins.linear.descent import BIAS_SCALE, descend
+
+
+@pytest.mark.parametrize("hinge", [True, False], ids=["svm", "ridge"])
+def test_coordinate_descent_finds_the_same_weights(hinge):
+    generator = np.random.default_rng(0)
+    x = sparse.random_array((400, 60), density=0.1, rng=generator, dtype=np.float32).tocsr()
+    y = x @ generator.normal(size=60) + generator.normal(0.5, 0.5, 400)
+    y, scale = (np.sign(y) if hinge else y).astype(np.float32), generator.uniform(0.5, 2, 60).astype(np.float32)
+    rows = np.arange(300)
+    weights, bias = descend(
+        (x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data), y, rows, scale, 0.5, hinge, 0
+    )
+
+    roots = np.sqrt(np.r_[scale, BIAS_SCALE])
+    peer = LinearSVC(C=0.5, fit_intercept=False, tol=1e-8) if hinge else Ridge(1 / (2 * 0.5), fit_intercept=False)
+    expected = peer.fit(np.c_[x.toarray(), np.ones(400)][rows] * roots, y[rows]).coef_.ravel() * roots
+    assert np.linalg.norm(np.r_[weights, bias] - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_calibration_recovers_the_odds_that_made_the_labels():
+    generator = np.random.default_rng(0)
+    margins = generator.normal(size=(20_000, 3)).astype(np.float32)
+    assert sharpness(margins, (1.7 * margins + generator.gumbel(size=margins.shape)).argmax(1)) == pytest.approx(
+        1.7, 0.03
+    )
+    y = generator.random(margins.shape) < sigmoid(margins * [1, 2, 5] - [0, 1, 4])
+    for label, found in enumerate(zip(*platt_scaling(margins, y), strict=True)):
+        peer = LogisticRegression(C=1e6).fit(margins[:, label, None], y[:, label])
+        assert found == pytest.approx((peer.coef_.item(), peer.intercept_.item()), abs=0.1)
