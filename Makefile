@@ -12,7 +12,7 @@ test: .venv/installed
 	$(BIN)/pytest -n 2
 
 test-slow: .venv/installed
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 2 -m slow $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD))
 
 test-embed: .venv/installed
 	$(BIN)/pytest -n 2 -m embed

@@ -2,6 +2,9 @@
 
 import csv
 import gzip
+import json
+import random
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -62,3 +65,18 @@ def stsb(data: Path, folder: Path, split: str) -> Path:
     with (data / "stsb" / f"stsb-en-{split}.csv").open(encoding="utf-8", newline="") as file:
         rows = list(map(tuple, csv.reader(file)))
     return write_table(folder / f"stsb-{split}.csv", ("text", "text_pair", "value"), rows)
+
+
+def clinc(data: Path, split: str) -> Labelled:
+    """The splits are train, val and test, and the same after `oos_` for the texts that fit no label."""
+    return list(map(tuple, json.loads(gzip.decompress((data / "clinc150" / "data_full.json.gz").read_bytes()))[split]))
+
+
+def few_labels(rows: Labelled, seed: int) -> tuple[Labelled, Labelled]:
+    """The first 10 of each label after a shuffle, or 32 where there are under ten labels; and the others."""
+    rows = random.Random(seed).sample(rows, len(rows))
+    each, counts, few, others = 10 if len({label for _, label in rows}) >= 10 else 32, Counter(), [], []
+    for row in rows:
+        counts[row[1]] += 1
+        (few if counts[row[1]] <= each else others).append(row)
+    return few, others

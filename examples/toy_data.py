@@ -55,8 +55,25 @@ def load(day: int) -> str:
     return f"{datetime.date(2024, 1, 1) + datetime.timedelta(day)},{value:.1f}"
 
 
+def topic() -> str:
+    phrases = {
+        "money": ["high prices", "a tax cut"],
+        "sport": ["a late goal", "the final"],
+        "weather": ["heavy rain", "fog"],
+    }
+    labels = generator.sample(list(phrases), pick([1, 2]))
+    return pick([" in ", " after "]).join(pick(phrases[label]) for label in labels) + "," + "|".join(labels)
+
+
+def rating() -> str:
+    stars, word = pick(list(enumerate(["dreadful", "poor", "decent", "good", "superb"], 1)))
+    return f"A {word} {pick(['hotel', 'meal', 'room', 'view'])},{stars}"
+
+
 write("entities.conll", [sentence() for _ in range(120)])
 write("numbers.csv", ["source,target", *(f"{n},{spelt(n)}" for n in range(20, 1000) if n % 100 >= 20)])
 write("stories.txt", [story() for _ in range(800)])
 write("questions.jsonl", [question() for _ in range(200)])
 write("load.csv", ["date,load", *map(load, range(300))])
+write("topics.csv", ["text,labels", *(topic() for _ in range(200))])
+write("ratings.csv", ["text,value", *(rating() for _ in range(200))])

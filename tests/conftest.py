@@ -2,6 +2,7 @@
 
 import logging
 import os
+import random
 import shutil
 
 import pytest
@@ -14,6 +15,17 @@ pytest.register_assert_rewrite("toys")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", type=int, help="Run only this many of the selected tests.")
+    parser.addoption("--sample-seed", default="0", help="Decides which.")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if count := config.getoption("--sample"):
+        items[:] = random.Random(config.getoption("--sample-seed")).sample(items, min(count, len(items)))
 
 
 @pytest.fixture(autouse=True)

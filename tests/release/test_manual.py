@@ -16,6 +16,8 @@ PAGES = sorted([*manual.ROOT.glob("*.md"), *manual.ROOT.glob("docs/*.md")])
 # Something that each page's commands must print.
 PRINTED = {
     "classify.md": "pos\t",
+    "multilabel.md": "sport, weather",
+    "regress.md": "spearman",
     "tag.md": "[Paris](LOC)",
     "translate.md": "forty-two",
     "lm.md": "perplexity",
