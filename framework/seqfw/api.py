@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -11,6 +13,8 @@ from seqfw.errors import SeqfwError, suggest
 from seqfw.system.hardware import Device
 
 if TYPE_CHECKING:
+    import torch
+
     from seqfw.data.source import Example
     from seqfw.registry import Registry
     from seqfw.tasks.predictor import Predictor
@@ -32,12 +36,14 @@ def build(
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     plugins: Iterable[StrPath] = (),
+    start_from: StrPath | None = None,
 ) -> Path:
     """Checks a spec (a recipe's name, a file or a table) and the data, and makes the run folder `output`.
 
-    `overrides` maps dotted keys to values. `plugins` are local .py files. Returns the folder.
+    `overrides` maps dotted keys to values. `plugins` are local .py files. `start_from` is a trained run to go on
+    from. Returns the folder.
     """
-    build_and_describe(spec, train, dev, Path(output), overrides or {}, overwrite, plugins)
+    build_and_describe(spec, train, dev, Path(output), overrides or {}, overwrite, plugins, start_from=start_from)
     return Path(output)
 
 
@@ -50,13 +56,10 @@ def train(
     plugins: Iterable[StrPath] = (),
 ) -> dict[str, float]:
     """Trains a run, or resumes it, and returns its dev metrics. `overrides` may change `[train]` keys."""
-    from seqfw.registry import Registry
-    from seqfw.training.devices import choose_device, default_threads, using_threads
     from seqfw.training.trainer import train_run
 
-    chosen = choose_device(_checked(device))
-    with using_threads(threads or default_threads()):
-        return train_run(Path(run), overrides or {}, Registry(plugins), chosen).manifest.metrics
+    with _working(plugins, device, threads) as (registry, chosen):
+        return train_run(Path(run), overrides or {}, registry, chosen).manifest.metrics
 
 
 def export(
@@ -106,6 +109,71 @@ def evaluate(
     return score(predictor, data, overrides or {}, plugins).json()
 
 
+def distill(
+    teacher: StrPath,
+    *,
+    unlabelled: Files,
+    output: StrPath,
+    student: StrPath | Mapping[str, Any] | None = None,
+    train: Files = (),
+    dev: Files = (),
+    augment: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    device: Device = "auto",
+    threads: int | None = None,
+    plugins: Iterable[StrPath] = (),
+) -> dict[str, Any]:
+    """Trains the run `output` on the answers of a run or a file. Returns the two models' figures, side by side."""
+    from seqfw.workflows import distill as workflow
+
+    files = _paths(unlabelled), Path(output), student, _paths(train), _paths(dev)
+    lesson = workflow.Lesson(Path(teacher), *files, augment, overrides or {}, overwrite)
+    plugins = list(plugins)
+    with _working(plugins, device, threads) as (registry, chosen):
+        model = load(teacher, device=device, threads=threads, plugins=plugins)
+        return workflow.distill(lesson, model, task_of(model, registry), registry, chosen)
+
+
+def tune(
+    spec: StrPath | Mapping[str, Any],
+    *,
+    train: Files,
+    output: StrPath,
+    minutes: float = 5,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    device: Device = "auto",
+    threads: int | None = None,
+    plugins: Iterable[StrPath] = (),
+) -> dict[str, Any]:
+    """Chooses among the spec's `[tune]` values, and trains the run `output`. Returns the choice and the trials."""
+    deadline = time.monotonic() + 60 * minutes
+    from seqfw.workflows import tune as workflow
+
+    with _working(plugins, device, threads) as (registry, chosen):
+        return workflow.tune(spec, overrides or {}, _paths(train), Path(output), deadline, registry, chosen, overwrite)
+
+
+def review(
+    model: StrPath | Predictor,
+    data: StrPath,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    plugins: Iterable[StrPath] = (),
+) -> list[dict[str, Any]]:
+    """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling."""
+    from seqfw.workflows import review as workflow
+
+    plugins = list(plugins)
+    with _working(plugins, device, threads) as (registry, chosen):
+        if isinstance(model, str | PathLike):
+            model = load(model, device=device, threads=threads, plugins=plugins)
+        return workflow.review(model, task_of(model, registry), Path(data), overrides or {}, registry, chosen)
+
+
 # The commands use these too, for what they print.
 
 
@@ -118,6 +186,7 @@ def build_and_describe(
     overwrite: bool,
     plugins: Iterable[StrPath],
     threads: int | None = None,
+    start_from: StrPath | None = None,
 ) -> Built:
     from seqfw.registry import Registry
     from seqfw.spec import load_spec
@@ -128,6 +197,10 @@ def build_and_describe(
     from seqfw.training.devices import default_threads, using_threads
 
     with using_threads(threads or default_threads()):
+        if start_from:
+            from seqfw.workflows.continuing import build_from
+
+            return build_from(Path(start_from), checked, _paths(train), _paths(dev), output, registry, overwrite)
         return build_run(checked, _paths(train), _paths(dev), output, registry, overwrite)
 
 
@@ -194,6 +267,18 @@ def task_of(model: Predictor, registry: Registry) -> Task:
         )
     task: Task = pinned.find("head", name).load_task()
     return task
+
+
+@contextmanager
+def _working(
+    plugins: Iterable[StrPath], device: Device, threads: int | None
+) -> Iterator[tuple[Registry, torch.device]]:
+    from seqfw.registry import Registry
+    from seqfw.training.devices import choose_device, default_threads, using_threads
+
+    chosen = choose_device(_checked(device))
+    with using_threads(threads or default_threads()):
+        yield Registry(plugins), chosen
 
 
 def _paths(files: Files) -> list[Path]:

@@ -18,9 +18,9 @@ from seqfw.runtime.server import Limits, create_app
 RELEASED, LATER = (Path(__file__).with_name(name) for name in ("surface.txt", "surface-later.txt"))
 # Of these classes, the other members are the framework's own.
 PARTLY = {
-    "Predictor": {"predict", "description", "head", "compute"},
+    "Predictor": {"predict", "explain", "description", "head", "compute"},
     "Part": {"create", "cls", "options", "place"},
-    "Source": {"name", "suffix", "binary", "lines", "numbered", "sample", "error", "note", "kinds", "parse"},
+    "Source": {"name", "suffix", "binary", "lines", "numbered", "sample", "error", "note", "kinds", "parse", "skip"},
 }
 
 

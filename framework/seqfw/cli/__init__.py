@@ -8,22 +8,44 @@ from typing import Any
 
 import click
 
-from seqfw.cli import build, compare, doctor, evaluate, export, plugins, predict, report, serve, trace, train
+from seqfw.cli import (
+    build,
+    compare,
+    distill,
+    doctor,
+    evaluate,
+    export,
+    plugins,
+    predict,
+    report,
+    review,
+    serve,
+    trace,
+    train,
+    tune,
+)
 from seqfw.commands.arguments import plugin_files, plugin_option
 from seqfw.commands.display import plain
 from seqfw.errors import SeqfwError, suggest
+
+_LATER = ("distill", "review", "tune")
+"""These came after the first release. A plugin that has the name keeps it, and ours is then `seqfw:NAME`."""
 
 
 class _Commands(click.Group):
     """Adds the commands that plugins register, and turns a user's mistake into a message."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if built_in := super().get_command(ctx, cmd_name):
+        built_in = super().get_command(ctx, cmd_name.removeprefix("seqfw:"))
+        if built_in and cmd_name not in _LATER:
             return built_in
         from seqfw.registry import Registry
 
         registry = Registry(plugin_files())
-        if cmd_name not in (names := [entry.name for entry in registry.entries("command")]):
+        if not registry.claims("command", cmd_name):
+            if built_in:
+                return built_in
+            names = [entry.name for entry in registry.entries("command")]
             ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, [*self.commands, *names])}")
         command: click.Command = registry.find("command", cmd_name).load()
         return command
@@ -73,7 +95,22 @@ def cli() -> None:
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
-for module in (build, train, export, predict, evaluate, serve, report, trace, compare, plugins, doctor):
+for module in (
+    build,
+    train,
+    distill,
+    tune,
+    export,
+    predict,
+    evaluate,
+    review,
+    serve,
+    report,
+    trace,
+    compare,
+    plugins,
+    doctor,
+):
     cli.add_command(module.command)
 
 

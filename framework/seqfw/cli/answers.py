@@ -23,6 +23,21 @@ def render(inputs: Row, answer: Answer, model: Description) -> str:
     return "\t".join(parts) if parts else json.dumps(answer, ensure_ascii=False)
 
 
+def render_evidence(text: str, evidence: list[Answer]) -> str:
+    """The text, with the strong words and their weights marked: green for the answer, and red against it."""
+    strongest = max((abs(span["weight"]) for span in evidence), default=0)
+    parts, position = [], 0
+    for span in sorted(evidence, key=lambda span: span["start"]):
+        if abs(span["weight"]) > 0.2 * strongest:
+            marked = plain(f"[{span['text']}]({span['weight']:+.2g})")
+            parts += [
+                plain(text[position : span["start"]]),
+                click.style(marked, "green" if span["weight"] > 0 else "red", bold=True),
+            ]
+            position = span["end"]
+    return "".join([*parts, plain(text[position:])]).replace("\n", " ")
+
+
 def _view(view: View, value: Any, inputs: Row, model: Description) -> str | None:
     match view.kind:
         case "text" | "excerpt":

@@ -31,12 +31,15 @@ def command(
     overrides: dict[str, Any],
     output: Path,
     overwrite: bool,
+    start_from: Path | None,
 ) -> None:
     """Check a spec and its data, and assemble the model.
 
     SPEC is a TOML file, or a recipe such as `classify`. `seqfw plugins list` shows the recipes.
     """
-    print_summary(api.build_and_describe(spec, train, dev, output, overrides, overwrite, plugin_files()))
+    print_summary(
+        api.build_and_describe(spec, train, dev, output, overrides, overwrite, plugin_files(), None, start_from)
+    )
     click.echo(f"\nNext: seqfw {'train' if train else 'export'} {shlex.quote(str(output))}", err=True)
 
 

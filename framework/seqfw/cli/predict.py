@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seqfw import api
-from seqfw.cli.answers import render
+from seqfw.cli.answers import render, render_evidence
 from seqfw.commands.arguments import (
     PATH,
     F,
@@ -67,6 +67,7 @@ def _released_flags(command: F) -> F:
 @click.option("--file", type=PATH, help="One text a line, a table, JSON Lines, or a series. - is stdin.")
 @click.option("--column", help="The table's column of texts. By default, the one named as the model's input.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
+@click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
 @_released_flags
 @set_option("A setting of the model.")
 @json_option
@@ -78,6 +79,7 @@ def command(
     file: Path | None,
     column: str | None,
     encoding: str,
+    explain: bool,
     overrides: dict[str, Any],
     as_json: bool,
     device: Device,
@@ -104,18 +106,24 @@ def command(
         for number, item in enumerate(typed, 1):
             yield item, f"Text {number}"
         if file:
-            from seqfw.cli.inputs import read_inputs
+            from seqfw.runtime.inputs import read_inputs
 
             yield from read_inputs(file, encoding, column, description)
 
     typing = str(file) == "-" and sys.stdin.isatty()
     for rows in _chunks((predictor.check(*item) for item in inputs()), 1 if typing else CHUNK_ROWS):
-        answers = predictor.answer(rows, arrays)
+        answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
         warn_of_truncation(answers)
         if as_json:
             lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
         else:
             lines = [render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)]
+            if explain:
+                first = description.inputs[0].name
+                lines = [
+                    f"{line}\t{render_evidence(row[first], answer['evidence'])}"
+                    for line, row, answer in zip(lines, rows, answers, strict=True)
+                ]
         click.echo("\n".join(lines))
 
 

@@ -37,6 +37,7 @@ def command(
     overrides: dict[str, Any],
     output: Path | None,
     overwrite: bool,
+    start_from: Path | None,
     device: Device,
     threads: int | None,
 ) -> None:
@@ -47,11 +48,15 @@ def command(
     if output:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
             raise click.UsageError("Under torchrun, build the run first, and then give its folder alone.")
-        print_summary(api.build_and_describe(target, train, dev, output, overrides, overwrite, plugin_files(), threads))
+        print_summary(
+            api.build_and_describe(
+                target, train, dev, output, overrides, overwrite, plugin_files(), threads, start_from
+            )
+        )
         click.echo()
         overrides = {}
-    elif train or dev:
-        raise click.UsageError("--train and --dev build a new run: name its folder with -o.")
+    elif train or dev or start_from:
+        raise click.UsageError("--train, --dev and --from build a new run: name its folder with -o.")
     run = output or target
     try:
         metrics = api.train(run, overrides=overrides, device=device, threads=threads, plugins=plugin_files())

@@ -52,6 +52,9 @@ def set_option(text: str = "Override a key of the spec.") -> Callable[[F], F]:
 
 def data_options(command: F) -> F:
     command = click.option("--dev", type=PATH, multiple=True, help="Dev data. By default a share is held out.")(command)
+    command = click.option("--from", "start_from", type=PATH, help="A trained run to start from. It stays as it is.")(
+        command
+    )
     text = "Training data. Repeat it for more files, or for two line-aligned ones, source first."
     return click.option("--train", type=PATH, multiple=True, help=text)(command)
 

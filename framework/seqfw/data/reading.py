@@ -1,7 +1,7 @@
 """Chooses a reader for each file, and streams the examples."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +9,9 @@ from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source
+from seqfw.data.stored import SUFFIX, StoredReader
 from seqfw.errors import SeqfwError
-from seqfw.options import NONE
+from seqfw.options import NONE, Options
 from seqfw.registry import Registry
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def read_examples(
     paths: Sequence[Path], declared: Sequence[Field], options: DataOptions, registry: Registry
-) -> Iterable[Example]:
+) -> "FileExamples":
     """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes."""
     if not paths:
         raise SeqfwError("There is no data to read. Name a file.")
@@ -43,10 +44,13 @@ def read_examples(
         return best(best.Options()) if claims[best] > 0 else None
 
     together = Source(paths, options.encoding, columns, declared, options.label_separator)
-    if len(paths) > 1 and (reader := reader_for(together)):
-        return _Examples([(together, reader)], fields)
-    readings = []
+    if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
+        return FileExamples([(together, reader)], fields)
+    readings: list[tuple[Source, Reader]] = []
     for path in paths:
+        if path.suffix == SUFFIX:
+            readings.append((Source([path], fields=declared), StoredReader(Options())))
+            continue
         source = Source([path], options.encoding, columns, declared, options.label_separator)
         if not (reader := reader_for(source)):
             raise source.error(
@@ -54,7 +58,7 @@ def read_examples(
                 "Check that the format suits the task, or choose a reader with data.reader."
             )
         readings.append((source, reader))
-    return _Examples(readings, fields)
+    return FileExamples(readings, fields)
 
 
 def named_in(options: DataOptions) -> dict[str, bool]:
@@ -73,21 +77,28 @@ def _installed(registry: Registry) -> list[type[Reader]]:
 
 
 @dataclass
-class _Examples:
+class FileExamples:
     readings: list[tuple[Source, Reader]]
     fields: tuple[str, ...]
     reported: bool = False
 
+    def numbered(self) -> Iterator[tuple[int, Example]]:
+        """For one file: each example with its row, from 0. Rows that the reader left out are counted."""
+        [(source, _)] = self.readings
+        return ((index + source.skipped, example) for index, example in enumerate(self))
+
     def __iter__(self) -> Iterator[Example]:
         for source, reader in self.readings:
             source.take_notes()  # Those of an earlier pass would be counted twice.
+            source.skipped = 0
             numbered = enumerate(reader.read(source, self.fields), 1)
             # A reader that knows its lines has parsed its values already, and then they stay as they are.
             examples = filter(None, (source.parse(example, f"example {number}") for number, example in numbered))
             if (first := next(examples, None)) is None:
                 cause = " ".join(source.take_notes()) or "It has a header alone, or nothing."
                 raise source.error(f"there are no examples. {cause}")
-            if missing := [field for field in self.fields if field not in first]:
+            missing = [field for field in self.fields if field not in first]
+            if missing and not isinstance(reader, StoredReader):  # a teacher's answers may stand in for some fields
                 raise source.error(f"its reader gives no '{missing[0]}'. Choose another with data.reader.")
             yield first
             yield from examples

@@ -49,6 +49,7 @@ class Source:
             for field in fields
             if field.kind in ("number", "labels")
         }
+        self.skipped = 0
         self._piped: dict[int, bytes] = {}
         self._counts: Counter[str] = Counter()
         self._places: dict[str, list[str]] = defaultdict(list)
@@ -98,7 +99,7 @@ class Source:
                 except ValueError as error:
                     raise self.error(str(error), line) from None
                 if example[name] is None:
-                    self.note(f"Rows with no {name} are left out", line)
+                    self.skip(f"Rows with no {name} are left out", line)
                     return None
         return example
 
@@ -111,6 +112,11 @@ class Source:
         self._counts[reason] += 1
         if self._counts[reason] <= _SHOWN_LINES:
             self._places[reason].append(_place(line))
+
+    def skip(self, reason: str, line: int | str) -> None:
+        """As `note`, for a whole row that is left out. The rows after it keep their numbers."""
+        self.skipped += 1
+        self.note(reason, line)
 
     def take_notes(self) -> list[str]:
         """One sentence for each reason noted since the last call."""

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from torch import nn
+from torch import Tensor, nn
 
 from seqfw import options
 from seqfw.errors import SeqfwError
@@ -19,6 +19,8 @@ class Fitted:
 
     values: dict[str, Any] = field(default_factory=dict)
     building: bool = True
+    earlier: dict[str, Any] | None = None
+    """The values of the run that this one starts from."""
     _owners: dict[str, list[object]] = field(default_factory=dict)
 
     def key(self, name: str, owner: object) -> str:
@@ -55,21 +57,30 @@ class Component(nn.Module):
         """True while `build` makes a run; false where a stored run is opened, and its weights will load."""
         return self._fitted.building
 
-    def fitted(self, name: str, count: Callable[[], T], *, default: T | None = None) -> T:
+    def fitted(
+        self, name: str, count: Callable[[], T], *, default: T | None = None, grow: Callable[[T], T] | None = None
+    ) -> T:
         """Calls `count` when a run is built, and recalls its result whenever the run is opened.
 
         The result is a tensor, a JSON value, or a dict of those. Touch training data only inside `count`.
         `default` is for runs that were stored before the component fitted this.
+
+        Under `train --from`, the earlier run's result stands. `grow` may add what is new in the data, at its end.
         """
         key = self._fitted.key(f"{self.part.place}/{name}" if self.part else name, self)
         if self.building:
-            self._fitted.values[key] = count()
+            earlier = None if self._fitted.earlier is None else self._fitted.earlier.get(key, default)
+            self._fitted.values[key] = count() if earlier is None else grow(earlier) if grow else earlier
         elif key not in self._fitted.values:
             if default is not None:
                 return default
             raise SeqfwError(f"The run lacks '{name}', which {self.title} fits. Build it again.")
         value: T = self._fitted.values[key]
         return value
+
+    def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
+        """Under `train --from`, fills a parameter that has grown. By default, what is new lies at each axis's end."""
+        weights[tuple(map(slice, earlier.shape))] = earlier
 
     def facts(self) -> dict[str, Any]:
         """What `build` should print about this component, such as a vocabulary's size."""

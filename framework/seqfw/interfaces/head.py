@@ -73,6 +73,11 @@ class Head(ReleasedHead, Component, ABC):
         """False where the parts come trained, so that a run can be built with no training file."""
         return True
 
+    @classmethod
+    def is_solved(cls, options: Any) -> bool:
+        """True where `fit` finds its weights from all the examples at once, and has no epochs to choose among."""
+        return False
+
     def batches(self, examples: Iterable[Example]) -> Batches:
         """Prepares training data, once. By default a batch is a list of examples."""
         items, task = list(examples), type(self).task

@@ -21,6 +21,10 @@ class Session(Protocol):
         """Under torchrun, only this worker's weights are stored."""
 
     @property
+    def inherited(self) -> bool:
+        """Whether the first weights are an earlier run's, under `train --from`."""
+
+    @property
     def seconds(self) -> float:
         """The time spent so far, before a break included."""
 

@@ -12,6 +12,7 @@ from seqfw.errors import SeqfwError
 from seqfw.interfaces.attention import MASKED
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.corpus import Corpus, Tokenized
+from seqfw.tensors.counting import add_counts
 from seqfw.tensors.hashing import word_keys
 from seqfw.tensors.lookup import Lookup
 
@@ -32,7 +33,11 @@ class Vocabulary(nn.Module):
     ) -> None:
         super().__init__()
         self.corpus, self.backward = corpus, backward
-        counted = owner.fitted("vocabulary", lambda: _count(corpus, max_size, line_ends))
+        counted = owner.fitted(
+            "vocabulary",
+            lambda: _count(corpus, max_size, line_ends),
+            grow=lambda earlier: _grown(earlier, _count(corpus, max_size, line_ends)),
+        )
         self.lookup = Lookup(counted["keys"])
         self.size = self.lookup.size
         spellings: list[str] = ["", "\n" if line_ends else "", *counted["spellings"]]
@@ -59,6 +64,18 @@ class Vocabulary(nn.Module):
         rows = self.encode(self.corpus.tokenized if texts is None else Tokenized.of(list(texts), self.corpus.tokenizer))
         stream = torch.from_numpy(np.insert(rows.values, rows.offsets, BOUNDARY))
         return stream.flip(0) if self.backward else stream
+
+
+def _grown(earlier: dict[str, Any], counted: dict[str, Any]) -> dict[str, Any]:
+    """The keys begin at the boundary, the counts before it at the unknown token, and the spellings after it."""
+    keys, counts = add_counts(earlier["keys"], earlier["counts"][1:], counted["keys"], counted["counts"][1:])
+    added = ~torch.isin(counted["keys"][1:], earlier["keys"])
+    spellings = [spelling for spelling, is_new in zip(counted["spellings"], added, strict=True) if is_new]
+    return {
+        "keys": keys,
+        "counts": torch.cat([counted["counts"][:1], counts]),
+        "spellings": earlier["spellings"] + spellings,
+    }
 
 
 def _count(corpus: Corpus, max_size: int, line_ends: bool) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from seqfw.layers.pooling import Pooling, PoolingKind
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
 from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
 from seqfw.layers.windows import in_windows
-from seqfw.tensors.counting import KeyCounter
+from seqfw.tensors.counting import KeyCounter, add_counts, add_keys
 from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
 from seqfw.tensors.lookup import Lookup
 from seqfw.tensors.unicode import REPLACEMENT, TABLE_SIZE, CodePointTable, Kind, kinds, paged, unspaced
@@ -36,6 +36,8 @@ __all__ = [
     "Tokenized",
     "Vocabulary",
     "Words",
+    "add_counts",
+    "add_keys",
     "adopt",
     "affine",
     "at_last",

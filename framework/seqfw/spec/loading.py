@@ -26,6 +26,8 @@ class Spec:
     """The top-level parts that the head asked for, by kind."""
     data: DataOptions
     train: TrainOptions
+    tune: dict[str, list[Any]]
+    """For `seqfw tune`: dotted keys, and the values worth trying. A run does not keep them."""
 
     def parts(self) -> Iterator[Part]:
         for part in [*self.slots.values(), self.head]:
@@ -105,7 +107,7 @@ def load_spec(
     head = resolver.required_part("head", table["head"])
     defaults: Table = head.cls.slots
     for key in table:
-        if key not in (allowed := ["data", *defaults, "head", "train"]):
+        if key not in (allowed := ["data", *defaults, "head", "train", "tune"]):
             homes = {"train": TrainOptions, "data": DataOptions, "head": head.cls.Options}
             meant = [f"{name}.{key}" for name, options in homes.items() if key in options.model_fields]
             hint = f"Did you mean '{meant[0]}'?" if meant else suggest(key, allowed)
@@ -113,7 +115,20 @@ def load_spec(
     slots = {kind: resolver.part(kind, table.get(kind, {}), defaults[kind], kind) for kind in defaults}
 
     train = resolver.options(TrainOptions, as_table(table.get("train", {}), "train"), "train")
-    return Spec(head, slots, _data_options(table, head.cls.task, resolver), train)
+    return Spec(head, slots, _data_options(table, head.cls.task, resolver), train, _choices(table.get("tune", {})))
+
+
+def _choices(table: Any, place: str = "") -> dict[str, list[Any]]:
+    """A dotted key is one string if it is quoted, and else nested tables."""
+    choices = {}
+    for key, values in as_table(table, f"tune.{place}".rstrip(".")).items():
+        if isinstance(values, dict):
+            choices |= _choices(values, f"{place}{key}.")
+        elif isinstance(values, list) and values:
+            choices[place + key] = values
+        else:
+            raise SeqfwError(f"tune.{place}{key}: this must be a list of the values to try, not {values!r}.")
+    return choices
 
 
 def load_data_options(spec: Table, overrides: Mapping[str, Any], task: Task, registry: Registry) -> DataOptions:
@@ -137,13 +152,13 @@ def resolve(kind: str, value: Any, registry: Registry) -> Part:
     return Resolver(registry).required_part(kind, value)
 
 
-def differences(old: Any, new: Any, place: str = "") -> Iterator[str]:
-    """Says which keys of two spec tables differ, and how."""
+def changes(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each dotted key at which two spec tables differ, with both values."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
-            yield from differences(old.get(key, NONE), new.get(key, NONE), f"{place}.{key}".lstrip("."))
+            yield from changes(old.get(key, NONE), new.get(key, NONE), f"{place}.{key}".lstrip("."))
     elif old != new:
-        yield f"{place} was {old} and is now {new}"
+        yield place, old, new
 
 
 def _locate(source: str | PathLike[str], registry: Registry) -> Path:

@@ -38,7 +38,7 @@ def spec_schema(registry: Registry) -> Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A seqfw spec",
         "type": "object",
-        "properties": tables | {"data": data, "train": _table(TrainOptions, definitions)},
+        "properties": tables | {"data": data, "train": _table(TrainOptions, definitions), "tune": {"type": "object"}},
         "required": ["head"],
         "additionalProperties": False,
         "$defs": definitions,

@@ -62,6 +62,8 @@ class Description:
     """The strings that an output's indexes stand for, where the model does not look them up itself."""
     spec: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
+    learnt: bool = True
+    """False for a model that was built with no training data, as an imported one is."""
     package: str = ""
     """The plugin that the head came from."""
     format: int = FORMAT

@@ -4,6 +4,7 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from seqfw.errors import SeqfwError, suggest
 from seqfw.tasks.answers import TRUNCATED, Answer, Row
 from seqfw.tasks.description import Description, Input
+from seqfw.tasks.evidence import find_evidence
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +37,20 @@ class Predictor(ABC):
 
     def predict(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
         """An answer for each input, in order. An input is a text or a series; or several, by name or in order."""
-        if isinstance(inputs, str | Mapping):
-            raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
-        rows = [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
-        answers = self.answer(rows, self.check_settings(settings))
+        answers = self.answer(self._check_all(inputs), self.check_settings(settings))
         warn_of_truncation(answers)
         return answers
+
+    def explain(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
+        """As `predict`, and each answer has `evidence`: the words that moved it, with their weights."""
+        return self.answer_with_evidence(self._check_all(inputs), self.check_settings(settings))
+
+    def answer_with_evidence(self, rows: list[Row], settings: Arrays) -> list[Answer]:
+        ask = partial(self.answer, settings=settings)
+        return [
+            answer | {"evidence": find_evidence(row, answer, ask, self.description)}
+            for row, answer in zip(rows, ask(rows), strict=True)
+        ]
 
     def answer(self, rows: list[Row], settings: Arrays) -> list[Answer]:
         """As `predict`, for what `check` and `check_settings` returned."""
@@ -76,6 +86,11 @@ class Predictor(ABC):
                 hint = suggest(name, defaults) if defaults else "It has none."
                 raise SeqfwError(f"This {self.description.head} model has no setting '{name}'. {hint}")
         return {name: self.description.setting_array(name, value) for name, value in settings.items()}
+
+    def _check_all(self, inputs: Iterable[Any]) -> list[Row]:
+        if isinstance(inputs, str | Mapping):
+            raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
+        return [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
 
     def _text(self, value: Any, spec: Input, place: str) -> str:
         if not isinstance(value, str):

@@ -10,7 +10,7 @@ from seqfw.data.source import Example
 from seqfw.data.splits import shuffled_split
 from seqfw.errors import SeqfwError
 from seqfw.tasks.answers import Answer, AnswerForm
-from seqfw.tasks.description import Input, Setting
+from seqfw.tasks.description import Description, Input, Setting
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores, count_words, scores_by_length
 
@@ -39,6 +39,10 @@ class Task:
     max_characters: int = 1_000_000
     """The default of `data.max_characters`."""
     toy: Toy | None = None
+    student: str | None = None
+    """The recipe that `distill` trains, of the head's own package. By default, the one that is named as the head is."""
+    mixes_with_answers: bool = True
+    """Whether a student can learn from true examples and a teacher's answers together."""
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """Compares answers with the examples that they were given for."""
@@ -63,6 +67,18 @@ class Task:
                     raise SeqfwError(f"The answers have no '{field.name}', so their task must define `as_example`.")
                 example[field.name] = answer[field.name]
         return example
+
+    def student_options(self, teacher: Description) -> dict[str, Any]:
+        """Options that a student's head takes over from its teacher, if it has them."""
+        return {}
+
+    def doubt(self, example: Example, answer: Answer) -> float:
+        """For `review`: higher, the more likely the example is wrong. By default, how badly the answer scores on it."""
+        return -self.score([example], [answer]).merit
+
+    def uncertainty(self, answer: Answer) -> float:
+        """For `review`: from 0 up, how much a label for this input would teach."""
+        raise SeqfwError("This model's answers do not say how sure it is, so it cannot rank unlabelled texts.")
 
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int

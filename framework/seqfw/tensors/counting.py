@@ -1,7 +1,9 @@
 """Counts int64 keys in arrays, so that memory follows the number of distinct keys."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 Keys = NDArray[np.int64]
 
@@ -39,3 +41,16 @@ class KeyCounter:
         self._counts[place[known]] += counts[known]
         self._keys = np.insert(self._keys, place[~known], keys[~known])
         self._counts = np.insert(self._counts, place[~known], counts[~known])
+
+
+def add_keys(earlier: Tensor, keys: Tensor) -> Tensor:
+    """The earlier keys in their places, and then those of `keys` that are new."""
+    return torch.cat([earlier, keys[~torch.isin(keys, earlier)]])
+
+
+def add_counts(earlier: Tensor, earlier_counts: Tensor, keys: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """As `add_keys`, with each key's count in both."""
+    merged = add_keys(earlier, keys)
+    totals = torch.cat([earlier_counts, earlier_counts.new_zeros(len(merged) - len(earlier))])
+    ordered, places = merged.sort()
+    return merged, totals.index_add(0, places[torch.searchsorted(ordered, keys)], counts)

@@ -25,7 +25,8 @@ from seqfw.training import storage
 from seqfw.training.dataset import fingerprints, read_dataset
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import Manifest, RunFolder, write_json
-from seqfw.training.run import assemble
+from seqfw.training.inheriting import inherit_weights
+from seqfw.training.run import StoredRun, assemble
 
 SAMPLES = 24
 SAMPLE_LENGTH = 1500
@@ -61,15 +62,23 @@ class Built:
 
 @without_denormals()
 def build_run(
-    spec: Spec, train: Sequence[Path], dev: Sequence[Path], output: Path, registry: Registry, overwrite: bool
+    spec: Spec,
+    train: Sequence[Path],
+    dev: Sequence[Path],
+    output: Path,
+    registry: Registry,
+    overwrite: bool,
+    earlier: StoredRun | None = None,
 ) -> Built:
-    _check_output(RunFolder(output), overwrite)
+    """With `earlier`, the model starts from what that run has counted and learnt."""
+    check_output(RunFolder(output), overwrite)
     manifest = Manifest(
         spec.table(),
         [{k: getattr(part.entry, k) for k in ("kind", "name", "package", "version")} for part in spec.parts()],
         {"train": fingerprints(train), "dev": fingerprints(dev)},
         status="built" if train else "trained",
         local_names=spec.local_names(),
+        inherited=earlier is not None,
     )
     beside = output if output.is_dir() else output.absolute().parent
     beside.mkdir(parents=True, exist_ok=True)
@@ -79,21 +88,23 @@ def build_run(
         draft.cache.mkdir()
         if not train and spec.head.cls.needs_data(spec.head.options, spec.slots):
             raise SeqfwError(f"{spec.head} needs training data. Give it with --train FILE.")
-        built = _fill(draft, spec, read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache))
+        built = _fill(draft, spec, read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache), earlier)
         draft.write_manifest(manifest)
         _publish(draft, RunFolder(output))
     return built
 
 
-def _fill(folder: RunFolder, spec: Spec, data: Dataset) -> Built:
-    fitted = Fitted()
+def _fill(folder: RunFolder, spec: Spec, data: Dataset, earlier: StoredRun | None) -> Built:
+    fitted = Fitted(earlier=earlier.fitted.values if earlier else None)
     head = assemble(spec, data, fitted)
+    if earlier:
+        inherit_weights(head, earlier.head)
     spec.task.answer_form(head.inputs, head.labels)  # a faulty one is refused before any training
     limit = spec.data.max_characters or spec.task.max_characters
     surveys = {"train": Survey(), "dev": Survey()}
     known = (text for part in head.modules() if isinstance(part, Component) for text in part.characters())
     texts = surveys["train"].texts(data.train, head, limit), surveys["dev"].texts(data.dev, head, limit)
-    fitted.values["alphabet"] = alphabet(chain(known, *texts))
+    fitted.values["alphabet"] = alphabet(chain(known, *texts, map(chr, earlier.alphabet.points if earlier else ())))
     # A head with no target learns from running text or a series, which it cuts up itself.
     longest = max(surveys["train"].lengths + surveys["dev"].lengths, default=0)
     if longest > limit and len(fields_for(spec.task, head.inputs)) > len(head.inputs):
@@ -109,7 +120,7 @@ def _excerpt(value: Any, limit: int) -> Any:
     return value[: min(SAMPLE_LENGTH, limit)] if isinstance(value, str) else value[-SAMPLE_LENGTH:].tolist()
 
 
-def _check_output(folder: RunFolder, overwrite: bool) -> None:
+def check_output(folder: RunFolder, overwrite: bool) -> None:
     if folder.manifest.is_file():
         status = folder.read_manifest().status
         if status == "training" and not overwrite:

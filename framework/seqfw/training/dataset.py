@@ -5,6 +5,7 @@ from pathlib import Path
 
 from seqfw.data.fields import Field, settle
 from seqfw.data.reading import named_in, read_examples
+from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.dataset import Dataset
 from seqfw.registry import Registry
@@ -15,20 +16,31 @@ from seqfw.system import files
 def read_dataset(
     spec: Spec, fields: Sequence[Field], train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path
 ) -> Dataset:
-    """The first training example settles the optional inputs that `fields` and the spec leave open."""
-    task, seed, present = spec.task, spec.train.seed, named_in(spec.data)
+    task, seed = spec.task, spec.train.seed
     if not train:
-        return Dataset(cache=cache, optional=present)
-    if undecided := [field.name for field in fields if field.optional and field.name in task.inputs.values()]:
-        first = next(iter(read_examples(train, fields, spec.data, registry)))
-        present = {name: name in first for name in undecided}
-        fields = settle(fields, present)
+        return Dataset(cache=cache, optional=named_in(spec.data))
+    present = _optional_inputs(spec, fields, train, registry)
+    fields = settle(fields, present)
     examples = read_examples(train, fields, spec.data, registry)
     if not dev:
         kept, held = task.split(examples, spec.data, seed)
         return Dataset(kept, held, held_out=True, cache=cache, optional=present)
     whole, _ = task.split(examples, spec.data.model_copy(update={"dev_share": 0}), seed)
     return Dataset(whole, list(read_examples(dev, fields, spec.data, registry)), cache=cache, optional=present)
+
+
+def read_training_examples(spec: Spec, train: Sequence[Path], registry: Registry) -> list[Example]:
+    """All of them, with none held out."""
+    fingerprints(train)
+    fields = settle(spec.task.fields, _optional_inputs(spec, spec.task.fields, train, registry))
+    return list(read_examples(train, fields, spec.data, registry))
+
+
+def _optional_inputs(spec: Spec, fields: Sequence[Field], train: Sequence[Path], registry: Registry) -> dict[str, bool]:
+    """The first training example says which of them the data has."""
+    optional = [field.name for field in fields if field.optional and field.name in spec.task.inputs.values()]
+    first = next(iter(read_examples(train, fields, spec.data, registry))) if optional else {}
+    return {name: name in first for name in optional}
 
 
 def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from seqfw.compat.formats import upgrade_manifest
+from seqfw.data.source import Example
+from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 from seqfw.tasks.description import FORMAT
@@ -31,6 +33,8 @@ class Manifest:
     """Whether the held-out examples were learnt too, after `metrics` were taken."""
     local_names: list[str] | None = field(default_factory=list)
     """The spec's strings that were paths, which a file must not hold. None, where that is not known."""
+    inherited: bool = False
+    """Whether the first weights were another run's."""
     format: int = FORMAT
 
 
@@ -46,10 +50,13 @@ class RunFolder:
         self.evaluation = path / "evaluation.json"
         self.samples = path / "samples.json"
         self.cache = path / "cache"
+        self.tuning = path / "tuning.json"
+        self.data = path / "derived"
+        """Examples that seqfw made, such as a teacher's answers. They outlast a new build."""
 
     def contents(self) -> list[Path]:
         """Everything that belongs to the run, the manifest first."""
-        return [path for name, path in vars(self).items() if name != "path"]
+        return [path for name, path in vars(self).items() if name not in ("path", "data")]
 
     def read_manifest(self) -> Manifest:
         if not self.manifest.is_file():
@@ -69,6 +76,11 @@ class RunFolder:
         data = [Path(item["path"]) for part in self.read_manifest().data.values() for item in part]
         if output.resolve() in [path.resolve() for path in self.contents() + data]:
             raise SeqfwError(f"{output} belongs to the run. Give the file another name.")
+
+    def keep_examples(self, examples: Iterable[Example]) -> Path:
+        """The file is named for its content, so that it never replaces what an earlier build learnt from."""
+        draft = write_examples(self.data / f"new{SUFFIX}", examples)
+        return draft.replace(draft.with_stem(files.digest(draft)[:16]))
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, dataclasses.asdict(manifest) | {"format": FORMAT})

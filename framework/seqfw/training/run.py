@@ -81,9 +81,9 @@ class StoredRun(Run):
                     f"({used['version']}), which is not loaded. {remedy}."
                 )
         self.spec = load_spec(self.manifest.spec, {}, self.registry)
-        fitted = Fitted(storage.load(self.folder.fitted), building=False)
-        self.head = assemble(self.spec, Dataset(), fitted).to(self.device)
-        self.alphabet = Alphabet(fitted.values["alphabet"]).to(self.device)
+        self.fitted = Fitted(storage.load(self.folder.fitted), building=False)
+        self.head = assemble(self.spec, Dataset(), self.fitted).to(self.device)
+        self.alphabet = Alphabet(self.fitted.values["alphabet"]).to(self.device)
         self.load_weights()
 
     def load_weights(self) -> None:
@@ -121,6 +121,7 @@ class StoredRun(Run):
             strings={name: list(strings) for name, strings in head.strings.items()},
             spec=self.spec.table_without_paths(self.manifest.local_names),
             metrics=self.manifest.metrics,
+            learnt=bool(self.manifest.data["train"]),
         )
 
     def dataset(self) -> Dataset:
@@ -128,6 +129,15 @@ class StoredRun(Run):
         train, dev = (unchanged(self.manifest.data[part]) for part in ("train", "dev"))
         fields = fields_for(self.spec.task, self.head.inputs)
         return read_dataset(self.spec, fields, train, dev, self.registry, self.folder.cache)
+
+    def training_examples(self) -> list[Example] | None:
+        """All that its training files hold. None if those have changed or gone."""
+        try:
+            paths = unchanged(self.manifest.data["train"])
+        except SeqfwError:
+            return None
+        fields = fields_for(self.spec.task, self.head.inputs)
+        return list(read_examples(paths, fields, self.spec.data, self.registry)) if paths else []
 
     def dev_examples(self, paths: Sequence[Path] = ()) -> Sequence[Example]:
         if paths:

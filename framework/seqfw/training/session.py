@@ -56,6 +56,10 @@ class RunSession(Session):
         return self.workers.chief
 
     @property
+    def inherited(self) -> bool:
+        return self.model.manifest.inherited
+
+    @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
 

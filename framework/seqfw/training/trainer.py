@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
-from seqfw.spec import differences, load_spec
+from seqfw.spec import changes, load_spec
 from seqfw.system import files
 from seqfw.training.descent import descend
 from seqfw.training.devices import without_denormals
@@ -61,11 +61,11 @@ def _adopt_spec(run: StoredRun, overrides: Mapping[str, Any]) -> None:
     """Takes edits of spec.toml and overrides, where they cannot contradict what is stored."""
     spec = load_spec(run.folder.spec, overrides, run.registry)
     fresh = run.manifest.status == "built"
-    for change in differences(run.spec.table(), spec.table()):
-        if not (fresh and change.startswith("train.") and not change.startswith("train.seed")):
+    for key, old, new in changes(run.spec.table(), spec.table()):
+        if not (fresh and key.startswith("train.") and key != "train.seed"):
             since = "was built" if fresh else "began to train"
             raise SeqfwError(
-                f"The spec has changed since {run.folder.path} {since}: {change}. Undo that, or build a new run."
+                f"The spec has changed since {run.folder.path} {since}: {key} was {old} and is now {new}. Undo that, or build a new run."
             )
     run.spec, run.manifest.spec = spec, spec.table()
 

@@ -109,7 +109,7 @@ def complete_examples(
         cells = dict(zip(fields, values, strict=True))
         if "" in values:
             if empty := [field for field in needed if not cells[field]]:
-                source.note(f"Rows with no {empty[0]} are left out", line)
+                source.skip(f"Rows with no {empty[0]} are left out", line)
                 continue
             source.note("Rows with an empty cell of labels are kept, as texts that have none", line)
         if not (example := source.parse(cells, line)):

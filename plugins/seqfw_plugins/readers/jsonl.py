@@ -64,7 +64,7 @@ def _rows(
 def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:
     for line, record in read_records(source):
         if record.get("answer") in ("reject", "ignore") and len(record) > 2:
-            source.note("Examples that were rejected or ignored in Prodigy are left out", line)
+            source.skip("Examples that were rejected or ignored in Prodigy are left out", line)
         else:
             yield line, record
 
@@ -79,7 +79,7 @@ def _tagged(source: Source, keys: list[str], text_field: str, spans_field: str) 
     for line, record in _accepted(source):
         text = as_text(source, record.get(keys[text_key]), "text", line)
         if not text.strip():
-            source.note("Rows with no text are left out", line)
+            source.skip("Rows with no text are left out", line)
             continue
         items: Any = next((record[key] for key in span_keys if record.get(key) is not None), [])
         spans: list[Span] = []

@@ -38,7 +38,7 @@ class SquadReader(Reader):
                 given = _answers(source, item.get("answer") if answers is None else answers, place)
                 if not (question and context.strip() and given):
                     missing = "question" if not question else "context" if given else "answer"
-                    source.note(f"Examples with no {missing} are left out", place)
+                    source.skip(f"Examples with no {missing} are left out", place)
                     continue
                 located = [_locate(source, context, start, text, place) for start, text in given]
                 yield {

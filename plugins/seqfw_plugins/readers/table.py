@@ -77,7 +77,7 @@ def _rows(source: Source, table: Table, has_header: bool) -> Iterator[Row]:
                 line,
             )
         if has_header and cells == first:
-            source.note("Rows that repeat the header are left out", line)
+            source.skip("Rows that repeat the header are left out", line)
         else:
             yield line, cells + [""] * (width - len(cells))
     if cells[0].casefold() in ("total", "totals", "sum", "合计", "总计"):

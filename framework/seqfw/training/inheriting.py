@@ -1,0 +1,24 @@
+"""Copies an earlier run's weights into a model that may have more words and labels."""
+
+import torch
+
+from seqfw.errors import SeqfwError
+from seqfw.interfaces.component import Component
+from seqfw.interfaces.head import Head
+
+
+@torch.no_grad()
+def inherit_weights(head: Head, earlier: Head) -> None:
+    if head.inputs != earlier.inputs:
+        old, new = (" and ".join(item.name for item in model.inputs) for model in (earlier, head))
+        raise SeqfwError(f"The earlier run takes {old}, and the new data has {new}.")
+    known, parameters = earlier.state_dict(), dict(head.named_parameters(remove_duplicate=False))
+    components = {f"{name}.".lstrip("."): part for name, part in head.named_modules() if isinstance(part, Component)}
+    for name, weights in head.state_dict().items():
+        if name not in known:
+            continue
+        if known[name].shape == weights.shape:
+            weights.copy_(known[name])
+        elif name in parameters:  # a buffer of another shape has been computed anew
+            place = max((place for place in components if name.startswith(place)), key=len)
+            components[place].inherit(name.removeprefix(place), weights, known[name])

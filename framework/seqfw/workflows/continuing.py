@@ -1,0 +1,70 @@
+"""Builds a run that starts from what another has learnt. That run is only read."""
+
+import logging
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from seqfw.data.source import Example
+from seqfw.errors import SeqfwError
+from seqfw.registry import Registry
+from seqfw.spec import Spec, changes
+from seqfw.training.building import Built, build_run, check_output
+from seqfw.training.dataset import read_training_examples
+from seqfw.training.folder import RunFolder
+from seqfw.training.run import StoredRun
+from seqfw.workflows.folds import example_key
+
+log = logging.getLogger(__name__)
+
+_LEAST_REPLAYED = 1000
+
+
+def build_from(
+    start: Path,
+    spec: Spec,
+    train: Sequence[Path],
+    dev: Sequence[Path],
+    output: Path,
+    registry: Registry,
+    overwrite: bool,
+) -> Built:
+    if start.resolve() in (output.resolve(), *output.resolve().parents):
+        raise SeqfwError(f"--from never changes {start}. Give the new run a folder of its own.")
+    if not train:
+        raise SeqfwError("--from needs the data to learn next. Give it with --train FILE.")
+    earlier = StoredRun(start, registry)
+    earlier.require_trained()
+    _check_same_model(earlier, spec)
+    check_output(RunFolder(output), overwrite)
+
+    new, learnt = read_training_examples(spec, train, registry), earlier.training_examples()
+    solved = spec.head.cls.is_solved(spec.head.options)
+    if learnt is None:
+        log.warning(
+            f"The data of {start} has changed or gone, so the new run may forget what the new data does not show."
+        )
+    replayed = _replayed(spec, learnt or [], new, all_of_them=solved)
+    if replayed:
+        log.info(f"{len(replayed):,} of the earlier examples are learnt again, so that they are not forgotten.")
+        train = [RunFolder(output).keep_examples(replayed + new)]
+    # With all the examples at hand, a solver finds the best model anew, and has no use for the earlier weights.
+    return build_run(spec, train, dev, output, registry, overwrite, None if solved and learnt else earlier)
+
+
+def _replayed(spec: Spec, learnt: list[Example], new: list[Example], all_of_them: bool) -> list[Example]:
+    """Where both have an input, the new example corrects the earlier one."""
+    keys = {example_key(spec.task, example) for example in new}
+    others = [example for example in learnt if example_key(spec.task, example) not in keys]
+    count = len(others) if all_of_them else min(len(others), max(2 * len(new), _LEAST_REPLAYED))
+    return [others[row] for row in sorted(random.Random(spec.train.seed).sample(range(len(others)), count))]
+
+
+def _check_same_model(earlier: StoredRun, spec: Spec) -> None:
+    """Rates such as dropout may change, as they decide no weight's shape or meaning."""
+    for key, old, new in changes(earlier.spec.table(), spec.table()):
+        if not key.startswith(("train.", "data.")) and not any(isinstance(value, float) for value in (old, new)):
+            raise SeqfwError(
+                f"{earlier.folder.path} is another model: its {key} is {old}, and the spec's is {new}. "
+                f"Give {earlier.folder.spec} as the spec."
+            )

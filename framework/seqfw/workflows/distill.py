@@ -1,0 +1,173 @@
+"""Trains a small student on a teacher's answers for unlabelled texts."""
+
+import hashlib
+import logging
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from seqfw.data.reading import read_examples
+from seqfw.data.source import Example
+from seqfw.errors import SeqfwError
+from seqfw.registry import Registry
+from seqfw.runtime.inputs import read_inputs
+from seqfw.spec import Spec, load_spec
+from seqfw.system import files
+from seqfw.tasks.answers import Row
+from seqfw.tasks.predictor import Predictor
+from seqfw.tasks.task import Task, fields_for
+from seqfw.training.building import build_run, check_output
+from seqfw.training.folder import RunFolder
+from seqfw.training.run import StoredRun
+from seqfw.training.trainer import train_run
+from seqfw.workflows.augmenting import variations
+from seqfw.workflows.folds import example_key, text_key
+from seqfw.workflows.side_by_side import side_by_side
+from seqfw.workflows.teaching import taught_examples
+
+log = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
+_MOST_REPEATS = 4
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What `distill` is asked."""
+
+    teacher: Path
+    unlabelled: Sequence[Path]
+    output: Path
+    student: str | PathLike[str] | Mapping[str, Any] | None
+    train: Sequence[Path]
+    dev: Sequence[Path]
+    augment: int
+    overrides: Mapping[str, Any]
+    overwrite: bool
+
+
+def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, device: torch.device) -> dict[str, Any]:
+    folder = RunFolder(lesson.output)
+    if lesson.output.resolve() == lesson.teacher.resolve():
+        raise SeqfwError(f"{lesson.output} is the teacher. Choose another folder for the student.")
+    spec = _student_spec(lesson, teacher, task, registry)
+    interrupted = folder.manifest.is_file() and folder.read_manifest().status == "training" and not lesson.overwrite
+    if not interrupted:
+        check_output(folder, lesson.overwrite)
+
+    true, dev = _labelled(lesson, teacher, spec, registry)
+    rows, held = _unlabelled(lesson, teacher, spec, true, dev)
+    folder.data.mkdir(parents=True, exist_ok=True)
+    cache = folder.data / f"teacher-{_digest(lesson.teacher)}.jsonl"
+    taught = taught_examples(teacher, task, [*held, *rows], cache)
+    held_out, guessed = taught[: len(held)], taught[len(held) :]
+    # A true label counts for more than a guess, until the true ones are a quarter of all.
+    repeats = min(math.ceil(len(guessed) / 3 / max(len(true), 1)), _MOST_REPEATS)
+    log.info(f"The student learns from {len(guessed):,} answers of the teacher and {len(true):,} labelled examples.")
+
+    train_file, dev_files = (
+        folder.keep_examples(guessed + true * repeats),
+        [folder.keep_examples(held_out)] if held_out else [],
+    )
+    if not (interrupted and _is_same_job(folder, spec, train_file)):
+        build_run(spec, [train_file], dev_files, lesson.output, registry, lesson.overwrite)
+    student = train_run(lesson.output, {}, registry, device)
+    return side_by_side(task, (teacher, lesson.teacher), (student, lesson.output), held_out or guessed[:200], dev)
+
+
+def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry) -> Spec:
+    described = teacher.description
+    if any(item.columns for item in described.inputs) or len(fields_for(task, described.inputs)) <= len(
+        described.inputs
+    ):
+        raise SeqfwError(f"A {described.head} model learns without labels, so a teacher has nothing to give it.")
+    head = registry.pinned([{"kind": "head", "name": described.head, "package": described.package}]).find(
+        "head", described.head
+    )
+    recipes = registry.claims("recipe", f"{head.package}:{task.student or head.name}")
+    source = lesson.student or (recipes[0].load() if recipes else {"head": registry.name_of(head)})
+    student = load_spec(source, lesson.overrides, registry)
+    if student.task.fields != task.fields:
+        raise SeqfwError(
+            f"The teacher is a {described.head} model, and the student has {student.head}, which is of another task. "
+            "Choose another --student, or leave it out."
+        )
+    offered = student.head.cls.Options.model_fields
+    passed_on = {f"head.{key}": value for key, value in task.student_options(described).items() if key in offered}
+    return load_spec(source, {**passed_on, **lesson.overrides}, registry)
+
+
+def _labelled(
+    lesson: Lesson, teacher: Predictor, spec: Spec, registry: Registry
+) -> tuple[list[Example], list[Example]]:
+    """The true examples, by default those that the teacher learnt; and those of `dev`."""
+    fields = fields_for(spec.task, teacher.description.inputs)
+    # The files are as the teacher's were, unless the student's spec says otherwise.
+    options = teacher.spec.data if isinstance(teacher, StoredRun) and not spec.data.columns else spec.data
+    true, dev = (
+        list(read_examples(paths, fields, options, registry)) if paths else [] for paths in (lesson.train, lesson.dev)
+    )
+    if not true and isinstance(teacher, StoredRun):
+        learnt = teacher.training_examples()
+        if learnt is None:
+            log.warning(
+                "The teacher's training data has changed or gone. Give --train, for the student to learn it too."
+            )
+        true = learnt or []
+    if true and not spec.task.mixes_with_answers:
+        log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")
+    return true, dev
+
+
+def _unlabelled(
+    lesson: Lesson, teacher: Predictor, spec: Spec, true: list[Example], dev: list[Example]
+) -> tuple[list[Row], list[Row]]:
+    """The distinct inputs for the teacher to answer: those to learn from, and those that are held out."""
+    task, described = spec.task, teacher.description
+    rows: dict[str, Row] = {}
+    for path in lesson.unlabelled:
+        found = [teacher.check(*item) for item in read_inputs(path, spec.data.encoding, None, described)]
+        if not (filled := [row for row in found if all(text.strip() for text in row.values())]):
+            raise SeqfwError(f"{path} holds no text. Give a file with an unlabelled text on each line.")
+        rows.update((text_key(row), row) for row in filled)
+    tested = {example_key(task, example) for example in dev}
+    if leaked := len(tested & rows.keys()):
+        log.warning(
+            f"{leaked:,} unlabelled texts are in the dev data too. They are left out, so that its scores stay fair."
+        )
+    if leaked := sum(example_key(task, example) in tested for example in true):
+        log.warning(f"{leaked:,} training examples are in the dev data too, which flatters both models.")
+    labelled = {example_key(task, example): task.inputs_of(example, described.inputs) for example in true}
+    if not task.mixes_with_answers:
+        rows, labelled = rows | labelled, {}
+        true.clear()
+    new = [row for key, row in rows.items() if key not in tested and key not in labelled]
+    if not new and not lesson.augment:
+        raise SeqfwError("Every unlabelled text is among the labelled ones, so the teacher has nothing to add.")
+    random.Random(spec.train.seed).shuffle(new)
+    count = min(int(len(new) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
+    held, kept = new[:count], {text_key(row): row for row in new[count:]}
+    taken = tested | rows.keys() | labelled.keys()
+    for row in variations([*kept.values(), *labelled.values()], lesson.augment, spec.train.seed):
+        if text_key(row) not in taken and all(0 < len(text) <= described.max_characters for text in row.values()):
+            kept[text_key(row)] = row
+    return list(kept.values()), held
+
+
+def _digest(teacher: Path) -> str:
+    folder = RunFolder(teacher)
+    parts = [folder.spec, folder.fitted, folder.weights] if teacher.is_dir() else [teacher]
+    return hashlib.sha256("".join(map(files.digest, parts)).encode()).hexdigest()[:16]
+
+
+def _is_same_job(folder: RunFolder, spec: Spec, train_file: Path) -> bool:
+    manifest = folder.read_manifest()
+    return manifest.spec == spec.table() and [Path(item["path"]).name for item in manifest.data["train"]] == [
+        train_file.name
+    ]

@@ -1,0 +1,122 @@
+"""Ranks a file's rows: the labels most likely wrong, or the texts most worth labelling."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from seqfw.data.reading import FileExamples, read_examples
+from seqfw.data.source import Example
+from seqfw.errors import SeqfwError
+from seqfw.registry import Registry
+from seqfw.runtime.inputs import read_inputs
+from seqfw.spec import Spec, load_data_options, load_spec
+from seqfw.tasks.answers import Answer, Row
+from seqfw.tasks.predictor import Predictor
+from seqfw.tasks.task import Task, fields_for
+from seqfw.training.run import StoredRun
+from seqfw.workflows.folds import assign_folds, example_key, text_key, train_without
+
+log = logging.getLogger(__name__)
+
+FOLDS = 4
+
+
+def review(
+    model: Predictor, task: Task, path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device
+) -> list[Row]:
+    options = load_data_options(model.description.spec, overrides, task, registry)
+    fields = fields_for(task, model.description.inputs)
+    try:
+        examples: FileExamples = read_examples([path], fields, options, registry)
+        # A line of plain text has been taken for a text and a label, if all that it holds is a comma.
+        labelled = next(iter(examples), None) and not _is_plain_text(path, examples)
+        reason = f"{path} is plain text."
+    except SeqfwError as error:
+        labelled, reason = False, str(error)
+    if not labelled:
+        rows = [model.check(*item) for item in read_inputs(path, options.encoding, None, model.description)]
+        log.info(f"No labels were found, so the texts are ranked by how much a label would teach. {reason}")
+        return _worth_labelling(model, task, rows)
+    numbers, found = zip(*examples.numbered(), strict=True)
+    answers = _fair_answers(model, task, found, registry, device)
+    ranked = []
+    for number, example, answer in zip(numbers, found, answers, strict=True):
+        cells = {field.name: example[field.name] for field in fields if field.name in example}
+        predicted = task.as_example(task.inputs_of(example, model.description.inputs), answer)
+        targets = [predicted[name] for name in cells if name in predicted and name not in task.inputs.values()]
+        ranked.append(
+            {
+                "row": number,
+                **cells,
+                "predicted": targets[-1] if targets else None,
+                "doubt": task.doubt(example, answer),
+            }
+        )
+    return sorted(ranked, key=lambda row: -row["doubt"])
+
+
+def _is_plain_text(path: Path, examples: FileExamples) -> bool:
+    """A labelled .txt file repeats its labels. Lines that a comma happens to divide do not."""
+    if path.suffix.lower() != ".txt":
+        return False
+    source, _ = examples.readings[0]
+    labels = [
+        name for name, kind in zip(examples.fields, source.kinds(examples.fields), strict=True) if kind == "label"
+    ]
+    try:
+        values = [example[name] for example in examples for name in labels]
+    except SeqfwError:
+        return bool(labels)
+    return 2 * len(set(values)) > len(values) > 0
+
+
+def _fair_answers(
+    model: Predictor, task: Task, examples: Sequence[Example], registry: Registry, device: torch.device
+) -> list[Answer]:
+    """Each example's answer from a model that did not learn it."""
+    inputs = [task.inputs_of(example, model.description.inputs) for example in examples]
+    learnt = _learnt_examples(model)
+    keys = {example_key(task, example) for example in examples}
+    others = [example for example in learnt or () if example_key(task, example) not in keys]
+    if learnt is not None and len(others) == len(learnt):
+        log.info("The model has learnt none of these rows, so it judges them itself.")
+        return model.predict(inputs)
+    spec, answers = _spec_of(model, registry), {}
+    for number, fold in enumerate(assign_folds(task, examples, FOLDS, spec.train.seed), 1):
+        log.info(f"Training model {number} of {FOLDS}, without the rows that it will judge.")
+        judge = train_without(spec, [*examples, *others], fold, device)
+        answers.update(zip(fold, judge.predict([inputs[row] for row in fold]), strict=True))
+    return [answers[row] for row in range(len(examples))]
+
+
+def _learnt_examples(model: Predictor) -> list[Example] | None:
+    """None where they are not known."""
+    if isinstance(model, StoredRun):
+        return model.training_examples()
+    return None if model.description.learnt else []
+
+
+def _spec_of(model: Predictor, registry: Registry) -> Spec:
+    if isinstance(model, StoredRun):
+        return model.spec
+    head = {"kind": "head", "name": model.description.head, "package": model.description.package}
+    return load_spec(model.description.spec, {}, registry.pinned([head]))
+
+
+def _worth_labelling(model: Predictor, task: Task, rows: list[Row]) -> list[Row]:
+    """The least certain first. Copies of an earlier text, and texts with nothing in them, come last."""
+    seen = Counter({text_key(dict.fromkeys(row, "")): 1 for row in rows[:1]})
+    ranked = []
+    for number, (row, answer) in enumerate(zip(rows, model.answer(rows, {}), strict=True)):
+        predicted = task.as_example(row, answer)
+        target = [field.name for field in task.fields if not field.optional][-1]
+        uncertainty = 0.0 if seen[text_key(row)] else task.uncertainty(answer)
+        seen[text_key(row)] += 1
+        ranked.append({"row": number, **row, "predicted": predicted.get(target), "uncertainty": uncertainty})
+    if not ranked:
+        raise SeqfwError("The file has no rows to review.")
+    return sorted(ranked, key=lambda row: -row["uncertainty"])
