@@ -37,13 +37,27 @@ class LongestMatch(nn.Module):
 
         Returns whether a piece begins at each character (1 or 0), and the longest match there, or 0.
         """
+        sizes = self.sizes(self.matches(folded, marked))
+        return walk(sizes, certain), sizes
+
+    def matches(self, folded: Tensor, marked: Tensor | None = None) -> Tensor:
+        """[batch, characters, longest] The piece of each size that begins at each character, from 1; or 0."""
         position = torch.arange(folded.shape[1], device=folded.device)
         padded = functional.pad(folded, (0, len(self.places)), value=ord(" "))
-        keys = (padded[:, position[:, None] + self.places] * self.powers).cumsum(2)  # [batch, characters, longest]
-        sizes = ((self.lookup(marked_keys(keys, marked[:, :, None])) > 0) * (self.places + 1)).amax(2)
-        # Past the end lies the start, where a piece begins anyway.
-        jumps = position + sizes.clamp(min=1)
-        return loop(_double, (certain.long(), jumps * (jumps < folded.shape[1])))[0], sizes
+        keys = (padded[:, position[:, None] + self.places] * self.powers).cumsum(2)
+        found: Tensor = self.lookup(keys if marked is None else marked_keys(keys, marked[:, :, None]))
+        return found
+
+    def sizes(self, matches: Tensor) -> Tensor:
+        """[batch, characters] The size of the longest of the `matches`, or 0."""
+        return ((matches > 0) * (self.places + 1)).amax(2)
+
+
+def walk(sizes: Tensor, certain: Tensor) -> Tensor:
+    """[batch, characters] 1 where a piece begins, going by `sizes` from each place where one is `certain` to."""
+    jumps = torch.arange(sizes.shape[1], device=sizes.device) + sizes.clamp(min=1)
+    # Past the end lies the start, where a piece begins anyway.
+    return loop(_double, (certain.long(), jumps * (jumps < sizes.shape[1])))[0]
 
 
 def _double(state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:

@@ -1,0 +1,41 @@
+"""Finds a vocabulary's spellings in a stream."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from seqfw.layers.hashing import POWERS, word_keys
+from seqfw_plugins.hub.tokenizer.refusals import unsupported
+from seqfw_plugins.hub.tokenizer.stream import Stored
+from seqfw_plugins.tokenizers.matching import LongestMatch, walk
+
+
+class Pieces(nn.Module):
+    """`ids` has the id for no match, and then one for each of the `keys`."""
+
+    ids: Tensor
+
+    def __init__(self, keys: Tensor, ids: Tensor, longest: int) -> None:
+        super().__init__()
+        self.matching = LongestMatch(keys, longest)
+        self.register_buffer("ids", ids, persistent=False)
+
+    def forward(self, points: Tensor, certain: Tensor, marked: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Takes the longest piece again and again, from each place where one is `certain` to begin.
+
+        Returns, for each place: whether a piece begins there, and the size (or 0) and id of the longest there.
+        """
+        matches = self.matching.matches(points[None], None if marked is None else marked[None])
+        sizes = self.matching.sizes(matches)
+        longest = matches.gather(2, (sizes - 1).clamp(min=0)[:, :, None]).flatten()
+        return walk(sizes, certain[None]).flatten() > 0, sizes.flatten(), self.ids.gather(0, longest).long()
+
+
+def piece_tables(ids: Mapping[str, int], otherwise: int) -> Stored:
+    """The arguments of `Pieces`."""
+    longest = max(map(len, ids))
+    if longest > len(POWERS) - 2:
+        raise unsupported(f"a piece of {longest} characters")
+    table = torch.tensor([otherwise, *ids.values()], dtype=torch.int32)
+    return {"keys": word_keys(list(ids)), "ids": table, "longest": longest}

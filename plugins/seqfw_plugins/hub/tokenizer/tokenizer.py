@@ -1,0 +1,101 @@
+"""A Hugging Face tokenizer as tensor code: steps that rewrite a stream of characters, and a model that cuts it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqfw import plugin
+from seqfw.control import largest
+from seqfw.interfaces import Tokenizer, Tokens
+from seqfw_plugins.hub.tokenizer.added import AddedSpaces, AddedTokens
+from seqfw_plugins.hub.tokenizer.bpe import Bpe
+from seqfw_plugins.hub.tokenizer.characters import repertoire
+from seqfw_plugins.hub.tokenizer.composing import Canonical
+from seqfw_plugins.hub.tokenizer.mapping import Mapping
+from seqfw_plugins.hub.tokenizer.normalising import ReplaceRuns, ReplaceString, Strip
+from seqfw_plugins.hub.tokenizer.precompiled import Graphemes
+from seqfw_plugins.hub.tokenizer.reading import read_pipeline
+from seqfw_plugins.hub.tokenizer.splitting import Prefix, SplitGpt2, SplitRuns
+from seqfw_plugins.hub.tokenizer.stream import ADDED, GAP, OPEN, Stored, following, stream_of
+from seqfw_plugins.hub.tokenizer.template import Template
+from seqfw_plugins.hub.tokenizer.trimming import Trimming
+from seqfw_plugins.hub.tokenizer.unigram import Unigram
+from seqfw_plugins.hub.tokenizer.wordpiece import WordPiece
+
+_MOST_IDS = 2**24
+"""A key is an id plus 1, or else one of WordPiece's hashes. One hash in 2⁴⁰ is this small."""
+
+# Runs store these names, and the names of the classes' arguments, so neither can change.
+_KINDS: dict[str, Callable[..., nn.Module]] = {
+    # A step takes a stream and returns one.
+    "added tokens": AddedTokens,
+    "added spaces": AddedSpaces,
+    "mapping": Mapping,
+    "canonical": Canonical,
+    "graphemes": Graphemes,
+    "strip": Strip,
+    "replace runs": ReplaceRuns,
+    "replace string": ReplaceString,
+    "prefix": Prefix,
+    "split runs": SplitRuns,
+    "split gpt2": SplitGpt2,
+    # A model returns the stream that it cut, and each piece's first place and key. A boundary is a piece too.
+    "wordpiece": WordPiece,
+    "bpe": Bpe,
+    "unigram": Unigram,
+}
+
+
+class HubTokenizer(Tokenizer):
+    """`load` gives the checkpoint's `tokenizers.Tokenizer`. It is called only while a run is built."""
+
+    def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool, load: Callable[[], Any]) -> None:
+        super().__init__(options, texts, line_ends)
+        stored = self.fitted("pipeline", lambda: read_pipeline(load()))
+        self.steps = nn.Sequential(*map(_module, stored["steps"].values()))
+        self.model = _module(stored["model"])
+        self.trimming = Trimming(**stored["trimming"]) if stored["trimming"] else None
+        self.unknown: int | None = stored["model"].get("unknown")
+        """The id of what the vocabulary cannot spell. Byte-level BPE can spell anything."""
+        template: Stored = {key: tuple(x) if isinstance(x, list) else x for key, x in stored["template"].items()}
+        self.template = Template(**template)
+
+    def forward(self, characters: Tensor) -> Tokens:
+        """The pieces, with no special tokens."""
+        stream, firsts, keys = self.model(self.steps(stream_of(characters)))
+        points, starts, _ = stream.at(firsts)
+        ends = stream.ends.gather(0, following(firsts, 1) - 1)  # the last piece is a gap, and needs none
+        keys = torch.where(points < GAP, keys, points - (ADDED - 1))
+        real = ((points < GAP) | (points >= ADDED)).long()
+        pieces = torch.stack([keys, starts, ends], 1).index_select(0, real.nonzero().flatten())  # [tokens, 3]
+
+        row = (points == OPEN).long().cumsum(0) - 1
+        lengths = characters.new_zeros(characters.shape[0]).scatter_add(0, row, real)
+        columns = torch.arange(largest(lengths), device=lengths.device)
+        mask = (columns < lengths[:, None]).long()
+        numbers = ((lengths.cumsum(0) - lengths + 1)[:, None] + columns) * mask  # from 1, and 0 for padding
+        keys, starts, ends = functional.embedding(numbers, functional.pad(pieces, (0, 0, 1, 0))).unbind(2)
+        tokens = Tokens(characters, characters, keys, starts, ends, lengths)
+        if self.trimming:
+            starts, ends = self.trimming(self.indexes(tokens), starts, ends)
+            return tokens._replace(starts=starts * mask, ends=ends * mask)
+        return tokens
+
+    def indexes(self, tokens: Tokens) -> Tensor:
+        """[batch, tokens] The checkpoint's own ids. Padding has 0."""
+        ids = (tokens.keys - 1).clamp(min=0)
+        if isinstance(self.model, WordPiece):
+            hashed = (tokens.keys < 0) | (tokens.keys > _MOST_IDS)
+            return torch.where(hashed, self.model.indexes(tokens.keys), ids)
+        return ids
+
+    def characters(self) -> Iterable[str]:
+        # U+FFFD can stand for none of them: it has bytes of its own, and most normalisers drop it.
+        return [repertoire()]
+
+
+def _module(stored: Stored) -> nn.Module:
+    return _KINDS[stored["kind"]](**{name: value for name, value in stored.items() if name != "kind"})
