@@ -16,7 +16,7 @@ _MARK_SHIFT = int(POWERS[len(MARK) - 1])
 
 def marked_keys(keys: Tensor, marked: Tensor) -> Tensor:
     """Where `marked` is true, the key of the same spelling after a `MARK`."""
-    return torch.where(marked, keys * _MARK_SHIFT + _MARK_KEY, keys)
+    return keys * torch.where(marked, _MARK_SHIFT, 1) + torch.where(marked, _MARK_KEY, 0)
 
 
 class LongestMatch(nn.Module):
@@ -44,13 +44,14 @@ class LongestMatch(nn.Module):
         """[batch, characters, longest] The piece of each size that begins at each character, from 1; or 0."""
         position = torch.arange(folded.shape[1], device=folded.device)
         padded = functional.pad(folded, (0, len(self.places)), value=ord(" "))
-        keys = (padded[:, position[:, None] + self.places] * self.powers).cumsum(2)
+        ahead = (position[:, None] + self.places).flatten().expand(folded.shape[0], -1)
+        keys = (padded.gather(1, ahead).reshape(*folded.shape, len(self.places)) * self.powers).cumsum(2)
         found: Tensor = self.lookup(keys if marked is None else marked_keys(keys, marked[:, :, None]))
         return found
 
     def sizes(self, matches: Tensor) -> Tensor:
         """[batch, characters] The size of the longest of the `matches`, or 0."""
-        return ((matches > 0) * (self.places + 1)).amax(2)
+        return (matches.sign() * (self.places + 1)).amax(2)
 
 
 def walk(sizes: Tensor, certain: Tensor) -> Tensor:

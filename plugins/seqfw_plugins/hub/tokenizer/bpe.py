@@ -62,7 +62,7 @@ class Bpe(nn.Module):
         cuts = ~self.joinable.gather(0, previous(octets, _BOUNDARY) * (_BOUNDARY + 1) + octets)
         ids, firsts, _ = loop(self._merge, (self.byte_ids.gather(0, octets), positions(octets), cuts.long()))
         torch._check(ids.shape[0] >= 2)
-        return stream, firsts, ids + 1
+        return stream, firsts, ids
 
     def _utf8(self, stream: Stream) -> tuple[Stream, Tensor]:
         """The stream with a place for each byte, and the bytes."""
@@ -85,7 +85,7 @@ class Bpe(nn.Module):
         else:  # the first time only, since that may make a pair of lower rank
             chosen = place == group_minima(torch.where(best, place, _NO_RANK), word, _NO_RANK)
         ids = torch.where(chosen, self.merged.gather(0, rank), ids)
-        kept = places_of(previous(chosen.long()) == 0)
+        kept = places_of(~previous(chosen))
         return chosen.long().sum() > 0, tuple(part.gather(0, kept) for part in (ids, firsts, cuts))
 
 

@@ -1,17 +1,40 @@
 """Converts the WordPiece tables that runs of format 1 store."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from seqfw.layers.hashing import POWERS
 from seqfw.layers.unicode import CodePointTable
 from seqfw_plugins.hub.tokenizer.mapping import CUT, mapping
+from seqfw_plugins.hub.tokenizer.pieces import Pieces
 from seqfw_plugins.hub.tokenizer.reading import pipeline
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, positions, previous
 from seqfw_plugins.hub.tokenizer.template import bert_template
+from seqfw_plugins.tokenizers.matching import marked_keys
 
 _TABLE_SIZE = 0x20000
 """Each later code point was a word of its own."""
 _SPACE, _LETTER = 0, 1
+
+
+class SpellingKeys(nn.Module):
+    """In format 1, a token's key is the hash of its spelling. The run's other parts may have stored those keys."""
+
+    powers: Tensor
+
+    def __init__(self, pieces: Stored) -> None:
+        super().__init__()
+        self.pieces = Pieces(**pieces)
+        self.register_buffer("powers", torch.tensor(POWERS), persistent=False)
+
+    def forward(self, stream: Stream, firsts: Tensor) -> Tensor:
+        piece = torch.zeros_like(stream.points).scatter(0, firsts, torch.ones_like(firsts)).cumsum(0) - 1
+        depth = (positions(piece) - firsts.gather(0, piece)).clamp(max=len(POWERS) - 1)
+        keys = torch.zeros_like(firsts).scatter_add(0, piece, stream.points * self.powers.gather(0, depth))
+        return marked_keys(keys, previous(stream.points).gather(0, firsts) < GAP)
+
+    def indexes(self, keys: Tensor) -> Tensor:
+        return self.pieces.ids.gather(0, self.pieces.matching.lookup(keys.flatten())).reshape(keys.shape)
 
 
 def converted(table: dict[str, Tensor], vocabulary: Stored) -> Stored:

@@ -26,14 +26,15 @@ class Mapping(nn.Module):
 
     def __init__(self, table: dict[str, Tensor], spellings: Tensor) -> None:
         super().__init__()
-        self.table = CodePointTable(table)
-        self.register_buffer("spellings", spellings, persistent=False)
+        self.table = CodePointTable({name: column.long() for name, column in table.items()})  # saves casts
+        self.register_buffer("spellings", spellings.long(), persistent=False)
 
     def forward(self, stream: Stream) -> Stream:
         first, size = self.table(stream.points, "first", "size")
-        source, number = repeat(size.long())
-        points = self.spellings.gather(0, first.gather(0, source) + number).long()
-        return stream.at(source).put(points != ord(_SAME), points)
+        source, number = repeat(size)
+        points = self.spellings.gather(0, first.gather(0, source) + number)
+        stream = stream.at(source)
+        return stream._replace(points=torch.where(points == ord(_SAME), stream.points, points))
 
 
 def mapping(forms: Forms, isolated: slice = slice(0)) -> Stored:

@@ -19,7 +19,7 @@ class Pieces(nn.Module):
     def __init__(self, keys: Tensor, ids: Tensor, longest: int) -> None:
         super().__init__()
         self.matching = LongestMatch(keys, longest)
-        self.register_buffer("ids", ids, persistent=False)
+        self.register_buffer("ids", ids.long(), persistent=False)
 
     def forward(self, points: Tensor, certain: Tensor, marked: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Takes the longest piece again and again, from each place where one is `certain` to begin.
@@ -29,7 +29,7 @@ class Pieces(nn.Module):
         matches = self.matching.matches(points[None], None if marked is None else marked[None])
         sizes = self.matching.sizes(matches)
         longest = matches.gather(2, (sizes - 1).clamp(min=0)[:, :, None]).flatten()
-        return walk(sizes, certain[None]).flatten() > 0, sizes.flatten(), self.ids.gather(0, longest).long()
+        return walk(sizes, certain[None]).flatten().bool(), sizes.flatten(), self.ids.gather(0, longest)
 
 
 def piece_tables(ids: Mapping[str, int], otherwise: int) -> Stored:

@@ -38,7 +38,7 @@ class Graphemes(nn.Module):
         grapheme = first.long().cumsum(0) - 1
         prefix = self.pieces.matching.matches(points[None]).sum(2).flatten()  # no piece begins another
         replaced = first & (prefix > 0) & (group_sums(utf8_sizes(points), grapheme) <= _MOST_BYTES)
-        shortened = stream.put(replaced, self.pieces.ids.gather(0, prefix).long())
+        shortened = stream.put(replaced, self.pieces.ids.gather(0, prefix))
         return shortened.keep(first | (group_sums(replaced.long(), grapheme) == 0))
 
 

@@ -6,8 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw.control import largest
-
 # Values past Unicode are boundaries. No step drops one or looks across one.
 GAP = 0x110000
 """Stands between words, and at the end of each text."""
@@ -46,11 +44,11 @@ class Stream(NamedTuple):
 def stream_of(characters: Tensor) -> Stream:
     """`characters` is [batch, characters], padded with 0."""
     points = functional.pad(functional.pad(characters, (1, 0), value=OPEN), (0, 1))
-    columns = torch.ones_like(points).cumsum(1) - 1
+    columns = torch.arange(points.shape[1], device=points.device)
     last = (points.sign() * columns).amax(1, keepdim=True) + 1
     points = torch.where(columns == last, GAP, points)
     kept = places_of((columns <= last).flatten())
-    ends = columns.flatten().gather(0, kept)
+    ends = columns.expand_as(points).flatten().gather(0, kept)
     return Stream(points.flatten().gather(0, kept), ends - 1, ends)
 
 
@@ -98,7 +96,7 @@ def group_minima(values: Tensor, groups: Tensor, ceiling: int) -> Tensor:
 def repeat(counts: Tensor) -> tuple[Tensor, Tensor]:
     """Repeats each place `counts` times. Returns the place that each copy comes from, and its number, from 0."""
     after = counts.cumsum(0)
-    size = largest(after)
+    size: int = after[-1].item()  # type: ignore[assignment]
     torch._check(size >= 2)
     before = after - counts
     source = counts.new_zeros(size).scatter_add(0, before, torch.ones_like(before)).cumsum(0) - 1

@@ -14,6 +14,7 @@ from seqfw_plugins.hub.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.hub.tokenizer.bpe import Bpe
 from seqfw_plugins.hub.tokenizer.characters import repertoire
 from seqfw_plugins.hub.tokenizer.composing import Canonical
+from seqfw_plugins.hub.tokenizer.format1 import SpellingKeys, converted
 from seqfw_plugins.hub.tokenizer.mapping import Mapping
 from seqfw_plugins.hub.tokenizer.normalising import ReplaceRuns, ReplaceString, Strip
 from seqfw_plugins.hub.tokenizer.precompiled import Graphemes
@@ -24,9 +25,6 @@ from seqfw_plugins.hub.tokenizer.template import Template
 from seqfw_plugins.hub.tokenizer.trimming import Trimming
 from seqfw_plugins.hub.tokenizer.unigram import Unigram
 from seqfw_plugins.hub.tokenizer.wordpiece import WordPiece
-
-_MOST_IDS = 2**24
-"""A key is an id plus 1, or else one of WordPiece's hashes. One hash in 2⁴⁰ is this small."""
 
 # Runs store these names, and the names of the classes' arguments, so neither can change.
 _KINDS: dict[str, Callable[..., nn.Module]] = {
@@ -42,7 +40,7 @@ _KINDS: dict[str, Callable[..., nn.Module]] = {
     "prefix": Prefix,
     "split runs": SplitRuns,
     "split gpt2": SplitGpt2,
-    # A model returns the stream that it cut, and each piece's first place and key. A boundary is a piece too.
+    # A model returns the stream that it cut, and each piece's first place and id. A boundary is a piece too.
     "wordpiece": WordPiece,
     "bpe": Bpe,
     "unigram": Unigram,
@@ -54,7 +52,11 @@ class HubTokenizer(Tokenizer):
 
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool, load: Callable[[], Any]) -> None:
         super().__init__(options, texts, line_ends)
-        stored = self.fitted("pipeline", lambda: read_pipeline(load()))
+        stored = self.fitted("pipeline", lambda: read_pipeline(load()), default={})
+        self.spelling = None
+        if not stored:  # a run of format 1, which is only ever opened
+            stored = converted(self.fitted("table", dict), self.fitted("vocabulary", dict))
+            self.spelling = SpellingKeys(stored["model"]["pieces"])
         self.steps = nn.Sequential(*map(_module, stored["steps"].values()))
         self.model = _module(stored["model"])
         self.trimming = Trimming(**stored["trimming"]) if stored["trimming"] else None
@@ -64,12 +66,13 @@ class HubTokenizer(Tokenizer):
         self.template = Template(**template)
 
     def forward(self, characters: Tensor) -> Tokens:
-        """The pieces, with no special tokens."""
-        stream, firsts, keys = self.model(self.steps(stream_of(characters)))
+        """The pieces, with no special tokens. A piece's key is its id plus 1."""
+        stream, firsts, ids = self.model(self.steps(stream_of(characters)))
         points, starts, _ = stream.at(firsts)
         ends = stream.ends.gather(0, following(firsts, 1) - 1)  # the last piece is a gap, and needs none
-        keys = torch.where(points < GAP, keys, points - (ADDED - 1))
-        real = ((points < GAP) | (points >= ADDED)).long()
+        ids = torch.where(points < GAP, ids, points - ADDED)  # below 0 for a boundary that is no added token
+        keys = self.spelling(stream, firsts) if self.spelling else ids + 1
+        real = (ids >= 0).long()
         pieces = torch.stack([keys, starts, ends], 1).index_select(0, real.nonzero().flatten())  # [tokens, 3]
 
         row = (points == OPEN).long().cumsum(0) - 1
@@ -85,12 +88,8 @@ class HubTokenizer(Tokenizer):
         return tokens
 
     def indexes(self, tokens: Tokens) -> Tensor:
-        """[batch, tokens] The checkpoint's own ids. Padding has 0."""
-        ids = (tokens.keys - 1).clamp(min=0)
-        if isinstance(self.model, WordPiece):
-            hashed = (tokens.keys < 0) | (tokens.keys > _MOST_IDS)
-            return torch.where(hashed, self.model.indexes(tokens.keys), ids)
-        return ids
+        """[batch, tokens] The checkpoint's own ids."""
+        return self.spelling.indexes(tokens.keys) if self.spelling else (tokens.keys - 1).clamp(min=0)
 
     def characters(self) -> Iterable[str]:
         # U+FFFD can stand for none of them: it has bytes of its own, and most normalisers drop it.

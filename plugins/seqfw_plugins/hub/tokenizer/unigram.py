@@ -41,10 +41,10 @@ class Unigram(nn.Module):
         closes = walk((self.longest - choices).flip(0)[None], boundary.flip(0)[None])[0].flip(0)
         lasts = places_of(closes)
         chosen = matches.gather(1, choices[:, None]).flatten().gather(0, lasts)
-        unknown = ((chosen == 0) & ~boundary.gather(0, lasts)).long()
-        kept = places_of(unknown * previous(unknown) == 0)  # unknown neighbours are one token
+        unknown = (chosen == 0) & ~boundary.gather(0, lasts)
+        kept = places_of(~(unknown & previous(unknown)))  # unknown neighbours are one token
         firsts = previous(lasts, -1) + 1
-        return stream, firsts.gather(0, kept), self.pieces.ids.gather(0, chosen.gather(0, kept)).long() + 1
+        return stream, firsts.gather(0, kept), self.pieces.ids.gather(0, chosen.gather(0, kept))
 
     def _viterbi(self, scores: Tensor, boundary: Tensor) -> Tensor:
         """[places] The column of `scores` that ends the best path to each place.

@@ -5,41 +5,27 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.hashing import POWERS
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, group_sums, places_of, positions, previous
-from seqfw_plugins.tokenizers.matching import MARK, marked_keys
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, group_sums, places_of, previous
+from seqfw_plugins.tokenizers.matching import MARK
 
 
 class WordPiece(nn.Module):
-    """A word of more than `limit` characters, or with a part that is no piece, is one `unknown` token.
-
-    A piece's key is the hash of its spelling, so that unknown words differ. Runs store such keys.
-    """
-
-    powers: Tensor
+    """A word of more than `limit` characters, or with a part that is no piece, is one `unknown` token."""
 
     def __init__(self, pieces: Stored, limit: int, unknown: int) -> None:
         super().__init__()
         self.pieces, self.limit, self.unknown = Pieces(**pieces), limit, unknown
-        self.register_buffer("powers", torch.tensor(POWERS), persistent=False)
 
     def forward(self, stream: Stream) -> tuple[Stream, Tensor, Tensor]:
-        opens = (stream.points >= GAP) | (previous(stream.points) >= GAP)
-        marked = ~opens
-        begins, sizes, _ = self.pieces(stream.points, opens, marked)
-        faults = (begins & (sizes == 0)).long() * self.limit + 1
+        boundary = stream.points >= GAP
+        opens = boundary | previous(boundary)
+        begins, sizes, ids = self.pieces(stream.points, opens, marked=~opens)
+        faults = torch.where(begins & (sizes == 0), self.limit + 1, 1)
         known = group_sums(faults, opens.long().cumsum(0) - 1) <= self.limit
-        begins = opens | (begins & known)
-        firsts, piece = places_of(begins), begins.long().cumsum(0) - 1
-        depth = (positions(piece) - firsts.gather(0, piece)).clamp(max=len(POWERS) - 1)
-        keys = torch.zeros_like(firsts).scatter_add(0, piece, stream.points * self.powers.gather(0, depth))
-        return stream, firsts, marked_keys(keys, marked.gather(0, firsts))
-
-    def indexes(self, keys: Tensor) -> Tensor:
-        found = self.pieces.matching.lookup(keys.flatten())
-        return self.pieces.ids.gather(0, found).long().reshape(keys.shape)
+        firsts = places_of(opens | (begins & known))
+        return stream, firsts, torch.where(known, ids, self.unknown).gather(0, firsts)
 
 
 def read_wordpiece(layout: dict[str, Any], special: set[int]) -> Stored:
@@ -47,9 +33,5 @@ def read_wordpiece(layout: dict[str, Any], special: set[int]) -> Stored:
     if (unknown := layout["vocab"].get(layout["unk_token"])) is None:
         raise unsupported(f"WordPiece with unk_token={layout['unk_token']!r} outside its vocabulary")
     limit = layout["max_input_chars_per_word"]
-    ids = {
-        piece: index
-        for piece, index in layout["vocab"].items()
-        if piece and len(piece.removeprefix(MARK)) <= limit and index not in special
-    }
+    ids = {piece: index for piece, index in layout["vocab"].items() if piece and index not in special}
     return {"kind": "wordpiece", "pieces": piece_tables(ids, unknown), "limit": limit, "unknown": unknown}
