@@ -22,13 +22,11 @@ import transformers
 import measure
 from corpora import TAGGING, classification, examples, multi30k
 from seqfw import plugin
-from seqfw.data.ragged import code_points
-from seqfw.layers.unicode import Alphabet, alphabet
-from seqfw_onnx import tidying
-from seqfw_onnx.edges import add_edges
+from seqfw.data import code_points
+from seqfw.tensors.unicode import Alphabet, alphabet
+from seqfw_onnx import optimization
+from seqfw_onnx.signature import add_signature
 from seqfw_onnx.tracing import trace
-from seqfw_plugins.heads.qa import Qa
-from seqfw_plugins.heads.tag import Tag
 from seqfw_plugins.hub.tokenizer import HubTokenizer
 
 CHECKPOINTS = {
@@ -46,7 +44,7 @@ SAMPLE = 2000
 SCRIPTS = {
     "Korean": "한국어 문장은 음절로 쓰이고, 자모로 풀어 쓸 수도 있습니다. ㅋㅋ",
     "Thai": "ภาษาไทยไม่เว้นวรรคระหว่างคำ น้ำดื่มที่นี่ราคา ๒๐ บาท",
-    "Hindi": "हिंदी में मात्राएँ और संयुक्त अक्षर होते हैं। ज़रूर, क्\u200dष १२",  # noqa: RUF001
+    "Hindi": "हिंदी में मात्राएँ और संयुक्त अक्षर होते हैं। ज़रूर, क्\u200dष १२",
     "Arabic": "تُكْتَبُ اللُّغَةُ العربية من اليمين، أليس كذلك؟ آمل ﻻ ٣٤",
     "Vietnamese": "Tiếng Việt có nhiều dấu, người học phải luyện đọc kỹ ở trường.",
     "Emoji": "so 😀 👍🏽 ❤️ 👨\u200d👩\u200d👧 🇫🇷 1️⃣ ™ ok!",
@@ -93,8 +91,8 @@ def exported(name: str, folder: Path) -> tuple[Callable[..., Any], Path, dict[st
 
     model = trace(ours, forward, (points(["The quick brown fox.", "Who?", "A third text"]),), [[0, 1]])
     described: Any = SimpleNamespace(inputs=[SimpleNamespace(name="text", columns=())], settings={}, strings={})
-    add_edges(model, described, ["ids", "starts", "ends", "lengths"], listed.points)
-    tidying.finish(model)
+    add_signature(model, described, ["ids", "starts", "ends", "lengths"], listed.points)
+    optimization.finish(model)
     ir.save(model, file := folder / f"{name.partition('/')[2]}.tokenizer.onnx")
     costs = {"Build": f"{built - began:.1f} s", "Export": f"{time.perf_counter() - built:.0f} s"}
     return lambda texts: forward(points(texts)), file, costs
@@ -114,9 +112,16 @@ def real_texts(data: Path) -> Iterator[tuple[str, list[str]]]:
     for name in ("SST-2", "TREC", "ChnSentiCorp", "20 Newsgroups"):
         yield name, [item for split in ("train", "test") for item, _ in classification(data, name, split)]
     for name, files in TAGGING.items():
-        yield name, [item["text"] for file in files for item in examples(data / file, Tag.fields)]
+        yield name, [item["text"] for file in files for item in examples(data / file, ("text", "spans"))]
     for name, file in {"SQuAD": "squad11/dev-v1.1.json", "CMRC 2018": "cmrc2018/cmrc2018_dev.json"}.items():
-        yield name, [item[field] for item in examples(data / file, Qa.fields) for field in ("question", "context")]
+        yield (
+            name,
+            [
+                item[field]
+                for item in examples(data / file, ("question", "context"))
+                for field in ("question", "context")
+            ],
+        )
     yield "CLINC150", [item for part in json.loads(text("clinc150/data_full.json.gz")).values() for item, _ in part]
     yield "GoEmotions", [line.partition("\t")[0] for line in lines("goemotions/train.tsv.gz")]
     yield "Multi30k", lines(*multi30k(Path(), "train"))

@@ -14,16 +14,12 @@ import measure
 import seqfw
 import tag
 from corpora import TAGGING, classification, examples, write_table
-from seqfw.data.ragged import code_points
-from seqfw.registry import Registry
 from seqfw.tasks.scores import split_words
-from seqfw.training.run import StoredRun
 from seqfw_plugins.heads.qa import Qa
 from seqfw_plugins.heads.tag import Tag
 from seqfw_plugins.readers.schemes import entities
 
 SQUAD, NER = "distilbert/distilbert-base-cased-distilled-squad", "dslim/bert-base-NER"
-TOKENIZERS = [SQUAD, "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-multilingual-cased"]
 
 
 def adopted(given: argparse.Namespace, recipe: str) -> Any:
@@ -35,29 +31,6 @@ def adopted(given: argparse.Namespace, recipe: str) -> Any:
 
 def questions(given: argparse.Namespace) -> list[dict[str, Any]]:
     return examples(given.data / "squad11" / "dev-v1.1.json", Qa.fields)
-
-
-def wordpiece(given: argparse.Namespace) -> None:
-    sets = {
-        "CoNLL-2003": [e["text"] for file in TAGGING["CoNLL-2003"] for e in examples(given.data / file, Tag.fields)],
-        "SQuAD": list({e[name] for e in questions(given) for name in ("question", "context")}),
-        "ChnSentiCorp": [t for s in ("train", "dev", "test") for t, _ in classification(given.data, "ChnSentiCorp", s)],
-    }
-    data, rows = write_table(given.work / "two.csv", ("text", "label"), [("a", "a"), ("b", "b")]), []
-    for name in TOKENIZERS:
-        options = {"train": data, "output": given.work / "wordpiece", "overrides": {"representation.model": name}}
-        run = StoredRun(seqfw.build("classify-pretrained", **options), Registry())
-        ours, theirs, row = run.head.stack.tokenizer, transformers.AutoTokenizer.from_pretrained(name), {"": name}
-        for title, texts in sets.items():
-            texts, same = sorted(texts, key=len), 0
-            for batch in (texts[start : start + 32] for start in range(0, len(texts), 32)):
-                tokens = ours(run.alphabet(torch.from_numpy(code_points(batch)).long()))
-                found = zip(ours.indexes(tokens).tolist(), tokens.lengths, strict=True)
-                expected = theirs(batch, add_special_tokens=False, verbose=False)["input_ids"]
-                same += sum(ids[:length] == wanted for (ids, length), wanted in zip(found, expected, strict=True))
-            row[f"{title} ({len(texts):,})"] = len(texts) - same
-        rows.append(row)
-    measure.print_table("Texts whose ids differ from the checkpoint's own", rows)
 
 
 def their_answerer() -> Any:
@@ -163,4 +136,4 @@ def elmo(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [wordpiece, squad, ner, classify, bilstm, elmo], "transformers")
+    measure.main(__doc__, [squad, ner, classify, bilstm, elmo], "transformers")

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.unicode import CodePointTable
+from seqfw.layers import CodePointTable
 from seqfw_plugins.hub.tokenizer.characters import space_table
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.refusals import unsupported

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from seqfw.layers.unicode import paged
+from seqfw.layers import paged
 from seqfw_plugins.hub.tokenizer.stream import GAP
 
 TABLE_SIZE = GAP + 64

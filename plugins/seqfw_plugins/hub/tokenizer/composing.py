@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.control import Tensors, loop
-from seqfw.layers import Lookup
-from seqfw.layers.unicode import CodePointTable, paged
+from seqfw.layers import CodePointTable, Lookup, paged
 from seqfw_plugins.hub.tokenizer.characters import TABLE_SIZE, library_part, repertoire
 from seqfw_plugins.hub.tokenizer.mapping import Forms
 from seqfw_plugins.hub.tokenizer.stream import Stored, Stream, group_minima, last_chosen, places_of, positions, previous

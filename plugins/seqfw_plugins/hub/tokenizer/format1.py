@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.hashing import POWERS
-from seqfw.layers.unicode import CodePointTable
+from seqfw.layers import POWERS, CodePointTable
 from seqfw_plugins.hub.tokenizer.mapping import CUT, mapping
 from seqfw_plugins.hub.tokenizer.pieces import Pieces
 from seqfw_plugins.hub.tokenizer.reading import pipeline

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.unicode import CodePointTable, paged
+from seqfw.layers import CodePointTable, paged
 from seqfw_plugins.hub.tokenizer.characters import TABLE_SIZE
 from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, repeat
 

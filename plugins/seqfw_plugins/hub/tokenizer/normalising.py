@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.unicode import CodePointTable, paged
+from seqfw.layers import CodePointTable, paged
 from seqfw_plugins.hub.tokenizer.characters import column, library_part, members, repertoire, space_table
 from seqfw_plugins.hub.tokenizer.composing import canonical
 from seqfw_plugins.hub.tokenizer.mapping import Forms, by_character

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.hashing import POWERS, word_keys
+from seqfw.layers import POWERS, word_keys
 from seqfw_plugins.hub.tokenizer.refusals import unsupported
 from seqfw_plugins.hub.tokenizer.stream import Stored
 from seqfw_plugins.tokenizers.matching import LongestMatch, walk
+
+_NUL = "\ud800"
+"""Spells U+0000, which would add nothing to a key."""
 
 
 class Pieces(nn.Module):
@@ -26,10 +29,15 @@ class Pieces(nn.Module):
 
         Returns, for each place: whether a piece begins there, and the size (or 0) and id of the longest there.
         """
-        matches = self.matching.matches(points[None], None if marked is None else marked[None])
+        matches = self.matches(points, marked)[None]
         sizes = self.matching.sizes(matches)
         longest = matches.gather(2, (sizes - 1).clamp(min=0)[:, :, None]).flatten()
         return walk(sizes, certain[None]).flatten().bool(), sizes.flatten(), self.ids.gather(0, longest)
+
+    def matches(self, points: Tensor, marked: Tensor | None = None) -> Tensor:
+        """[places, longest] The row of `ids` for the piece of each size that begins at each place."""
+        spelt = torch.where(points == 0, ord(_NUL), points)
+        return self.matching.matches(spelt[None], None if marked is None else marked[None]).squeeze(0)
 
 
 def piece_tables(ids: Mapping[str, int], otherwise: int) -> Stored:
@@ -38,4 +46,4 @@ def piece_tables(ids: Mapping[str, int], otherwise: int) -> Stored:
     if longest > len(POWERS) - 2:
         raise unsupported(f"a piece of {longest} characters")
     table = torch.tensor([otherwise, *ids.values()], dtype=torch.int32)
-    return {"keys": word_keys(list(ids)), "ids": table, "longest": longest}
+    return {"keys": word_keys([piece.replace("\0", _NUL) for piece in ids]), "ids": table, "longest": longest}

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from torch import Tensor, nn
 
-from seqfw.layers.unicode import CodePointTable, paged
+from seqfw.layers import CodePointTable, paged
 from seqfw_plugins.hub.tokenizer.bpe import utf8_sizes
 from seqfw_plugins.hub.tokenizer.characters import column, members, repertoire, without
 from seqfw_plugins.hub.tokenizer.mapping import by_character
@@ -36,7 +36,7 @@ class Graphemes(nn.Module):
         line_end = (points == ord("\n")) & (previous(points) == ord("\r"))
         first = ~(((kind == _EXTENDS) & (previous(kind) != _CONTROL)) | line_end)
         grapheme = first.long().cumsum(0) - 1
-        prefix = self.pieces.matching.matches(points[None]).sum(2).flatten()  # no piece begins another
+        prefix = self.pieces.matches(points).sum(1)  # no piece begins another
         replaced = first & (prefix > 0) & (group_sums(utf8_sizes(points), grapheme) <= _MOST_BYTES)
         shortened = stream.put(replaced, self.pieces.ids.gather(0, prefix))
         return shortened.keep(first | (group_sums(replaced.long(), grapheme) == 0))

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.unicode import CodePointTable, paged
+from seqfw.layers import CodePointTable, paged
 from seqfw_plugins.hub.tokenizer.characters import column, library_part, members, repertoire
 from seqfw_plugins.hub.tokenizer.mapping import CUT, by_character
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import plugin
-from seqfw.control import largest
+from seqfw.control import dynamic_size
 from seqfw.interfaces import Tokenizer, Tokens
 from seqfw_plugins.hub.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.hub.tokenizer.bpe import Bpe
@@ -77,7 +77,7 @@ class HubTokenizer(Tokenizer):
 
         row = (points == OPEN).long().cumsum(0) - 1
         lengths = characters.new_zeros(characters.shape[0]).scatter_add(0, row, real)
-        columns = torch.arange(largest(lengths), device=lengths.device)
+        columns = torch.arange(dynamic_size(lengths), device=lengths.device)
         mask = (columns < lengths[:, None]).long()
         numbers = ((lengths.cumsum(0) - lengths + 1)[:, None] + columns) * mask  # from 1, and 0 for padding
         keys, starts, ends = functional.embedding(numbers, functional.pad(pieces, (0, 0, 1, 0))).unbind(2)

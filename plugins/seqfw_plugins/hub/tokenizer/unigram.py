@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.control import Tensors, largest, scan
+from seqfw.control import Tensors, dynamic_size, scan
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
 from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, last_chosen, places_of, positions, previous
@@ -34,7 +34,7 @@ class Unigram(nn.Module):
     def forward(self, stream: Stream) -> tuple[Stream, Tensor, Tensor]:
         boundary = stream.points >= GAP
         # [places, longest] The pieces that end at each place. The longest is first, and so wins a tie.
-        matches = self.pieces.matching.matches(stream.points.flip(0)[None])[0].flip(0, 1)
+        matches = self.pieces.matches(stream.points.flip(0)).flip(0, 1)
         scores = self.scores.gather(0, matches.flatten()).reshape(matches.shape)
         choices = self._viterbi(torch.where(matches > 0, scores, self.barred), boundary)
         # Back from each boundary, along the best path.
@@ -56,7 +56,7 @@ class Unigram(nn.Module):
         stride = (place - last_chosen(boundary)).max() + 1
         lane = (place.div(stride, rounding_mode="trunc") - 1).clamp(min=0)
         step = place - lane * stride
-        lanes, steps = (torch.arange(largest(part + 1), device=place.device) for part in (lane, step))
+        lanes, steps = (torch.arange(dynamic_size(part + 1), device=place.device) for part in (lane, step))
         read = (lanes[:, None] * stride + steps).minimum(place[-1:])  # [lanes, steps]
         inside = (~boundary).to(scores.dtype)[:, None]
         start = scores.new_zeros(lanes.shape[0], self.longest)

@@ -94,8 +94,8 @@ def _text_task(config: Any) -> str | None:
     return None if config.problem_type == "regression" else "classify"
 
 
-def read_tokenizer(name: str) -> tuple[Any, dict[str, int]]:
-    """The checkpoint's `tokenizers.Tokenizer`, and the indexes of its special tokens."""
+def read_tokenizer(name: str) -> Any:
+    """The checkpoint's `tokenizers.Tokenizer`."""
     with _loading(name) as transformers:
         _config(transformers, name)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -107,7 +107,7 @@ def read_tokenizer(name: str) -> tuple[Any, dict[str, int]]:
         raise SeqfwError(f"{name} has a {kinds[2] or type(tokenizer).__name__} tokenizer. {_SUPPORTED}")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise SeqfwError(f"{name} has no vocabulary. It needs tokenizer.json or vocab.txt.")
-    return backend, special
+    return backend
 
 
 def _config(transformers: Any, name: str) -> Any:

@@ -12,9 +12,9 @@ from seqfw import SeqfwError, plugin
 from seqfw.control import dynamic_size
 from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
+from seqfw_plugins.hub.tokenizer import HubTokenizer
 from seqfw_plugins.representations.pretrained.bert import Bert
-from seqfw_plugins.representations.pretrained.checkpoint import read_checkpoint
-from seqfw_plugins.representations.pretrained.wordpiece import WordPiece
+from seqfw_plugins.representations.pretrained.checkpoint import read_checkpoint, read_tokenizer
 
 _UNITS = {"classify": "text", "multilabel": "text", "regress": "text", "tag": "token", "qa": "piece"}
 
@@ -35,8 +35,8 @@ class Pretrained(Representation):
         assert self.part
         self.per_token = options.unit != "text"
         shared = corpus.tokenizer
-        self.cuts_itself = not (isinstance(shared, WordPiece) and shared.options.model == options.model)
-        self.wordpiece: WordPiece = _wordpiece(self.part) if self.cuts_itself else shared  # type: ignore[assignment]
+        self.cuts_itself = not (isinstance(shared, HubTokenizer) and shared.options.model == options.model)
+        self.wordpiece: HubTokenizer = _wordpiece(self.part) if self.cuts_itself else shared  # type: ignore[assignment]
         self.checkpoint = read_checkpoint(options.model, not self.per_token) if self.building else None
         shape = self.fitted("shape", lambda: self.checkpoint.shape if self.checkpoint else {})
         self.bert, self.size = Bert(**shape), shape["dim"]
@@ -103,7 +103,7 @@ class Pretrained(Representation):
 
     def _with_mark(self, ids: Tensor, mask: Tensor, role: str) -> tuple[Tensor, Tensor]:
         side = (1, 0) if role == "cls" else (0, 1)
-        index = self.wordpiece.vocabulary["special"][role]
+        [index] = self.wordpiece.template.before if role == "cls" else self.wordpiece.template.after
         return functional.pad(ids, side, value=index), functional.pad(mask.long(), side, value=1) > 0
 
     def train(self, mode: bool = True) -> "Pretrained":
@@ -138,5 +138,7 @@ class Pretrained(Representation):
         return {"model": self.options.model, "layers": len(self.bert.layers), "width": self.size}
 
 
-def _wordpiece(part: plugin.Part) -> WordPiece:
-    return dataclasses.replace(part, cls=WordPiece, place=f"{part.place}.wordpiece").create(WordPiece, (), False)
+def _wordpiece(part: plugin.Part) -> HubTokenizer:
+    options: Any = part.options
+    inner = dataclasses.replace(part, cls=HubTokenizer, place=f"{part.place}.wordpiece")
+    return inner.create(HubTokenizer, (), False, lambda: read_tokenizer(options.model))
