@@ -113,14 +113,11 @@ def real_texts(data: Path) -> Iterator[tuple[str, list[str]]]:
         yield name, [item for split in ("train", "test") for item, _ in classification(data, name, split)]
     for name, files in TAGGING.items():
         yield name, [item["text"] for file in files for item in examples(data / file, ("text", "spans"))]
+    asked = "question", "context"
     for name, file in {"SQuAD": "squad11/dev-v1.1.json", "CMRC 2018": "cmrc2018/cmrc2018_dev.json"}.items():
         yield (
             name,
-            [
-                item[field]
-                for item in examples(data / file, ("question", "context"))
-                for field in ("question", "context")
-            ],
+            [item[field] for item in examples(data / file, (*asked, "answers")) for field in asked],
         )
     yield "CLINC150", [item for part in json.loads(text("clinc150/data_full.json.gz")).values() for item, _ in part]
     yield "GoEmotions", [line.partition("\t")[0] for line in lines("goemotions/train.tsv.gz")]

@@ -30,13 +30,8 @@ CORPUS = [
     "aaaa aaa aa banana bandana 2024 12 3.14 well-known ``quoted''  two   three    spaces\n\nand\tlines",
     "Café naïve Việt người ﬁne ½ İstanbul 电影很好 한국어 น้ำดื่ม हिंदी ज़रूर اللُّغَة 😀 👍🏽",
 ]
-ODD = [
-    *"  \t\r\n\xa0\u3000'▁\u0301\u0323\u0302\u031b\u200d\ufffd𠀀龘…Ａ",
-    "e\u0301",
-    "\u1112\u1161\u11ab",
-    "\r\n",
-    "a\0b",
-]
+ODD = [*"  \t\r\n\xa0\u3000'▁\u0301\u0323\u0302\u031b\u200d\ufffd𠀀龘…Ａ"]
+ODD += ["e\u0301", "\u1112\u1161\u11ab", "\r\n", "a\0b"]
 SPECIAL = ["[UNK]", "[CLS]", "[SEP]"]
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
