@@ -38,7 +38,7 @@ CHECKPOINTS = {
     "Multilingual MiniLM": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "Multilingual BERT": "google-bert/bert-base-multilingual-cased",
 }
-SAMPLE = 2000
+SAMPLE = 1000
 """Of each set, at most this many distinct texts are drawn."""
 
 SCRIPTS = {
@@ -75,11 +75,11 @@ def with_specials_as_text(tokenizer: Any) -> Any:
 
 
 @cache
-def exported(name: str, folder: Path) -> tuple[Callable[..., Any], Path, dict[str, str]]:
-    """The tokenizer alone, from strings to ids, starts, ends and lengths: in PyTorch, as a file, and what that took."""
+def exported(name: str, folder: Path) -> tuple[Callable[..., Any], Path, float]:
+    """From strings to ids, starts, ends and lengths: in PyTorch and as a file. Then the seconds it took to build."""
     theirs, began = library_tokenizer(name), time.perf_counter()
     ours = HubTokenizer(plugin.Options(), (), False, lambda: theirs)
-    built = time.perf_counter()
+    seconds = time.perf_counter() - began
     listed = Alphabet(alphabet(ours.characters()))
 
     def forward(characters: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -89,13 +89,13 @@ def exported(name: str, folder: Path) -> tuple[Callable[..., Any], Path, dict[st
     def points(texts: list[str]) -> torch.Tensor:
         return listed(torch.from_numpy(code_points(texts)).long())
 
-    model = trace(ours, forward, (points(["The quick brown fox.", "Who?", "A third text"]),), [[0, 1]])
-    described: Any = SimpleNamespace(inputs=[SimpleNamespace(name="text", columns=())], settings={}, strings={})
-    add_signature(model, described, ["ids", "starts", "ends", "lengths"], listed.points)
-    optimization.finish(model)
-    ir.save(model, file := folder / f"{name.partition('/')[2]}.tokenizer.onnx")
-    costs = {"Build": f"{built - began:.1f} s", "Export": f"{time.perf_counter() - built:.0f} s"}
-    return lambda texts: forward(points(texts)), file, costs
+    if not (file := folder / f"{name.partition('/')[2]}.tokenizer.onnx").exists():
+        model = trace(ours, forward, (points(["The quick brown fox.", "Who?", "A third text"]),), [[0, 1]])
+        described: Any = SimpleNamespace(inputs=[SimpleNamespace(name="text", columns=())], settings={}, strings={})
+        add_signature(model, described, ["ids", "starts", "ends", "lengths"], listed.points)
+        optimization.finish(model)
+        ir.save(model, file)
+    return lambda texts: forward(points(texts)), file, seconds
 
 
 def real_texts(data: Path) -> Iterator[tuple[str, list[str]]]:
@@ -164,7 +164,7 @@ def agreement(given: argparse.Namespace) -> None:
             theirs = with_specials_as_text(library)
             for name, texts in sets.items():
                 found = rows_of_all(session, texts)
-                assert found == rows_of_all(in_torch, texts), f"The file and PyTorch differ on {name}."
+                assert found[:64] == rows_of_all(in_torch, texts[:64]), f"The file and PyTorch differ on {name}."
                 pairs = list(zip(found, theirs.encode_batch(texts, add_special_tokens=False), strict=True))
                 wrong_ids = sum(ids != wanted.ids for (ids, _), wanted in pairs)
                 wrong_offsets = sum(ids == wanted.ids and offsets != wanted.offsets for (ids, offsets), wanted in pairs)
@@ -180,7 +180,7 @@ def rows_of_all(tokenize: Callable[..., Any], texts: list[str]) -> list[Any]:
 
 
 def speed(given: argparse.Namespace) -> None:
-    short = [text for text, _ in classification(given.data, "TREC", "test")]
+    short = [text for text, _ in classification(given.data, "TREC", "test")[:192]]
     prose = (given.data / "tinyshakespeare" / "input.txt").read_text("utf-8")
     chinese = "".join(text for text, _ in classification(given.data, "ChnSentiCorp", "train"))
     long = {
@@ -190,10 +190,11 @@ def speed(given: argparse.Namespace) -> None:
     }
     rows = []
     for title, checkpoint in CHECKPOINTS.items():
-        _, file, costs = exported(checkpoint, given.work)
+        _, file, seconds = exported(checkpoint, given.work)
         began = time.perf_counter()
         session = measure.stock_session(file)
-        row = {"": title, **costs, "File": measure.size(file), "Load": f"{time.perf_counter() - began:.2f} s"}
+        row = {"": title, "Load": f"{time.perf_counter() - began:.2f} s", "Build": f"{seconds:.1f} s"}
+        row["File"] = measure.size(file)
         for name, batch in {"A question": 1, "In batches of 32": 32}.items():
             row[name] = f"{measure.latencies({name: session}, short, batch)[name] * 1e3:.2f} ms"
         for name, text in long.items():

@@ -70,7 +70,7 @@ def read_added(tokens: list[dict[str, Any]], spell: Callable[[str], str], widen:
     ids = {spelling: token["id"] for token in reversed(tokens) if (spelling := spell(token["content"]))}
     if not ids:
         return []
-    steps = [{"kind": "added tokens", "pieces": piece_tables(ids, 0)}]
+    steps: list[Stored] = [{"kind": "added tokens", "pieces": piece_tables(ids, 0)}]
     left, right = torch.zeros(2, max(token["id"] for token in tokens) + 3, dtype=torch.bool)
     for token in tokens:
         left[token["id"] + 1], right[token["id"] + 1] = token["lstrip"], token["rstrip"]

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from seqfw.layers import CodePointTable, paged
 from seqfw_plugins.hub.tokenizer.bpe import utf8_sizes
 from seqfw_plugins.hub.tokenizer.characters import column, members, repertoire, without
-from seqfw_plugins.hub.tokenizer.mapping import by_character
+from seqfw_plugins.hub.tokenizer.mapping import Forms, by_character
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.stream import Stored, Stream, group_sums, previous
 
@@ -47,7 +47,8 @@ def read_precompiled(charsmap: str) -> list[Stored]:
     # `\y` is a grapheme's edge, so what is left has joined the letter before it.
     extending = set(without(r"\y[\s\S]", "a" + "a".join(repertoire()))) - {"a"}
     controls = set(members(r"\p{Cc}\p{Cf}\p{Zl}\p{Zp}")) - extending
-    forms, prefixes = {}, {}
+    forms: Forms = {}
+    prefixes: dict[str, int] = {}
     for key, form in entries.items():
         if len(key) == 1 or (key[0] not in controls and extending.issuperset(key[1:])) or key == "\r\n":
             prefixes[key] = ord(key) if len(key) == 1 else _STAND_INS + len(prefixes)

@@ -52,7 +52,7 @@ class HubTokenizer(Tokenizer):
 
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool, load: Callable[[], Any]) -> None:
         super().__init__(options, texts, line_ends)
-        stored = self.fitted("pipeline", lambda: read_pipeline(load()), default={})
+        stored: Stored = self.fitted("pipeline", lambda: read_pipeline(load()), default={})
         self.spelling = None
         if not stored:  # a run of format 1, which is only ever opened
             stored = converted(self.fitted("table", dict), self.fitted("vocabulary", dict))
