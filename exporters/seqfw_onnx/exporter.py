@@ -105,7 +105,10 @@ def _traced_rows(run: Run) -> list[Row]:
 def _save(model: ir.Model, path: Path) -> None:
     size = sum(value.const_value.nbytes for value in model.graph.initializers.values() if value.const_value)
     if size > PROTOBUF_LIMIT:
-        raise SeqfwError(f"The model takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most.")
+        raise SeqfwError(
+            f"The model takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most. "
+            "Choose a smaller one, or give the run itself to `predict` and `serve`."
+        )
     path.write_bytes(ir.to_proto(model).SerializeToString())
 
 

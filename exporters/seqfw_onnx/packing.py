@@ -14,6 +14,9 @@ _SMALLEST = 4096
 _SHORTEST_ROW = 16
 """A shorter row does not repay a scale of its own."""
 
+_LARGE_TABLE = 1_000_000
+"""A table of this many numbers stays in 8 bits in memory. Only the rows that are looked up are unpacked."""
+
 _FINGERPRINTS = 65_521
 _HEAVY_KEYS = 0.15
 """Only keys that take this share of a file become fingerprints. A tokenizer's never do."""
@@ -33,7 +36,10 @@ def pack_constants(model: ir.Model) -> None:
             assert test.graph is not None
             test.replace_input_with(1, Builder(test.graph, model.graph).op("Mod", test.inputs[1], _FINGERPRINTS))
     for value, array in constants.items():
-        if array.dtype == np.float32 and np.isfinite(array).all():
+        finite = array.dtype == np.float32 and np.isfinite(array).all()
+        if finite and _is_large_table(value, array):
+            _unpack_rows_on_use(model, value, array)
+        elif finite:
             replace(value, _floats(build, array))
         elif array.dtype.kind == "i" and _bytes(array) < array.itemsize:
             replace(value, _integers(build, array))
@@ -44,6 +50,23 @@ def rounded(array: Array, axes: tuple[int, ...], levels: int = 127) -> tuple[Arr
     """int8 values, and the scales that they share along `axes`."""
     scales = (np.abs(array).max(axes, keepdims=True) / levels).clip(min=1e-30).astype(np.float32)
     return np.ascontiguousarray((array / scales).round().astype(np.int8)), scales
+
+
+def _is_large_table(value: ir.Value, array: Array) -> bool:
+    looked_up = all(
+        use.node.op_type == "Gather" and use.idx == 0 and not use.node.attributes.get_int("axis")
+        for use in value.uses()
+    )
+    return looked_up and array.ndim == 2 and array.size >= _LARGE_TABLE and array.shape[1] >= _SHORTEST_ROW
+
+
+def _unpack_rows_on_use(model: ir.Model, table: ir.Value, array: Array) -> None:
+    levels, scales = map(Builder(model.graph).constant, rounded(array, (-1,)))
+    for lookup in list(table.consumers()):
+        assert lookup.graph is not None
+        build, rows = Builder(lookup.graph, model.graph), lookup.inputs[1]
+        floats = build.op("Cast", build.op("Gather", levels, rows), to=ir.DataType.FLOAT)
+        replace(lookup.outputs[0], build.op("Mul", floats, build.op("Gather", scales, rows)))
 
 
 def _floats(build: Builder, array: Array) -> ir.Value:

@@ -6,7 +6,7 @@ from typing import Any
 import onnx_ir as ir
 import torch
 from onnxscript import opset18
-from onnxscript.function_libs.torch_lib.ops import core
+from onnxscript.function_libs.torch_lib.ops import core, nn
 
 aten = torch.ops.aten
 op: Any = opset18
@@ -28,8 +28,17 @@ def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
     return op.GatherElements(self, index, axis=dim)
 
 
+def _gelu(self: Any, approximate: str = "none") -> Any:
+    if approximate != "none":
+        return nn.aten_gelu(self, approximate)
+    # In this order onnxruntime fuses the five nodes into one, and with the bias before them.
+    root, one, half = (ir.tensor(value, dtype=self.dtype) for value in (2**0.5, 1.0, 0.5))
+    return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root)), one)), half)
+
+
 TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.where.self: _where,
     aten.div.Tensor_mode: _div,
     aten.gather.default: _gather,
+    aten.gelu.default: _gelu,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -76,6 +76,30 @@ def export(
     table = {"type": exporter} if isinstance(exporter, str) else dict(exporter)
     table |= export_options(input, int8, _paths(dev), "auto")
     export_and_describe(Path(run), Path(output), table, plugins)
+    return Path(output)
+
+
+def import_model(
+    checkpoint: StrPath,
+    output: StrPath,
+    *,
+    recipe: StrPath | None = None,
+    revision: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    int8: bool = False,
+    overwrite: bool = False,
+    plugins: Iterable[StrPath] = (),
+) -> Path:
+    """Makes a file of a pretrained model, if `output` ends in .onnx, or else a run. Returns its path.
+
+    `checkpoint` is a Hugging Face name or a folder. It chooses the head, unless `recipe` does.
+    """
+    from seqfw.registry import Registry
+
+    plugins = list(plugins)
+    verb = Registry(plugins).find("verb", "import_model").load()
+    options = {"recipe": recipe, "revision": revision, "int8": int8, "overwrite": overwrite, "plugins": plugins}
+    verb(fspath(checkpoint), Path(output), overrides=overrides or {}, **options)
     return Path(output)
 
 

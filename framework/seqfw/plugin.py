@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from seqfw.errors import suggest
+from seqfw.registry.discovery import Registry
 from seqfw.registry.hookspecs import Host, Registration, hookimpl
 from seqfw.system.files import replacing
 
-__all__ = ["Host", "Options", "Part", "Registration", "hookimpl", "replacing", "slot", "suggest"]
+__all__ = ["Host", "Options", "Part", "Registration", "Registry", "hookimpl", "replacing", "slot", "suggest"]
 
 if TYPE_CHECKING:
     from seqfw.options import Options, Part, slot

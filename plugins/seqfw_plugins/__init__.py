@@ -34,8 +34,16 @@ _COMPONENTS = {
         "pairs": ("pairs:Pairs", "A learnt vector for each token together with the next"),
         "char-cnn": ("char_cnn:CharCnn", "A vector for each token, from its spelling"),
         "contextual": ("contextual:Contextual", "The states of your own language models, as ELMo and GPT use them"),
-        "pretrained": ("pretrained:Pretrained", "A BERT-family encoder, with its WordPiece tokenizer"),
+        "pretrained": ("pretrained:Pretrained", "An encoder from the Hugging Face hub, with its own tokenizer"),
         "concat": ("concat:Concat", "Several representations side by side"),
+    },
+    "architecture": {
+        "bert": ("bert:Bert", "BERT, MiniLM, E5 and BGE"),
+        "distilbert": ("distilbert:DistilBert", "DistilBERT"),
+        "roberta": ("roberta:Roberta", "RoBERTa and DistilRoBERTa"),
+        "xlm-roberta": ("xlm_roberta:XlmRoberta", "XLM-R, for a hundred languages"),
+        "mpnet": ("mpnet:MpNet", "MPNet"),
+        "modernbert": ("modernbert:ModernBert", "ModernBERT"),
     },
     "cell": {
         "rnn": ("rnn:Rnn", "The simple recurrent cell"),
@@ -55,6 +63,7 @@ _COMPONENTS = {
         "translate": ("translate:Translate", "Text to text"),
         "lm": ("lm:LanguageModel", "Continues a text"),
         "qa": ("qa:Qa", "Finds a question's answer in a passage"),
+        "embed": ("embed:Embed", "A vector for a text, for search and clustering"),
         "vectors": ("vectors:Vectors", "Word vectors from raw text"),
         "forecast": ("forecast:Forecast", "Continues a series of numbers"),
     },
@@ -83,18 +92,27 @@ _COMPONENTS = {
 }
 
 
-_LATER = ("multilabel", "regress")
+_LATER = ("multilabel", "regress", "embed")
 """How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""
+
+
+def _is_later(name: str) -> bool:
+    return any(name == later or name.startswith(f"{later}-") for later in _LATER)
 
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
-    components = [Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors.")]
+    importing, purpose = f"{__name__}.importing", "Make one file, or a run, of a pretrained model."
+    components = [
+        Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors."),
+        Registration("command", "import", f"{importing}.command:command", purpose, yields=True),
+        Registration("verb", "import_model", f"{importing}.importer:import_checkpoint", purpose, yields=True),
+    ]
     for kind, named in _COMPONENTS.items():
         folder = f"{__name__}.{'searches' if kind == 'search' else kind + 's'}"
         for name, (target, summary) in named.items():
             task = f"{__name__}.tasks.{target}Task" if kind == "head" else None
-            yields = name.startswith(_LATER)
+            yields = kind == "architecture" or _is_later(name)
             components.append(Registration(kind, name, f"{folder}.{target}", summary, task=task, yields=yields))
     return components
 
@@ -102,7 +120,7 @@ def seqfw_components() -> list[Registration]:
 @hookimpl
 def seqfw_recipes() -> list[Registration]:
     paths = sorted(Path(__file__).with_name("recipes").glob("*.toml"))
-    return [Registration("recipe", path.stem, path, yields=path.stem.startswith(_LATER)) for path in paths]
+    return [Registration("recipe", path.stem, path, yields=_is_later(path.stem)) for path in paths]
 
 
 @hookimpl

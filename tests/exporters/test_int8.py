@@ -1,6 +1,7 @@
 import numpy as np
 import onnx
 import onnx_ir as ir
+import onnxruntime
 import pytest
 import torch
 from torch import nn
@@ -108,3 +109,22 @@ def test_agreement_is_the_worse_of_choices_and_numbers():
     answers = [{"label": "a", "score": float(n)} for n in (0, 2, 0, 2)]
     assert agreement(answers, [answers[0] | {"label": "b"}, *answers[1:]]) == 0.75
     assert agreement(answers, [answers[0] | {"score": 1.0}, *answers[1:]]) == 0.75
+
+
+def test_a_large_table_stays_in_8_bits_once_it_is_loaded(tmp_path):
+    torch.manual_seed(0)
+    table, ids = nn.Embedding(40_000, 32), torch.randint(40_000, (3, 5))
+
+    def look_up(ids):
+        return table(ids[:, 0]), *scan(lambda state, step, _: ((), (table(step[0]),)), (), (ids,))[1]
+
+    model = trace(table, look_up, (ids,), [[0, 1]])
+    quantise(model)
+    optimization.finish(model)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "loaded.onnx")
+    session = onnxruntime.InferenceSession(ir.to_proto(model).SerializeToString(), options, ["CPUExecutionProvider"])
+    assert (tmp_path / "loaded.onnx").stat().st_size < table.weight.nbytes / 3
+    outputs = session.run(None, {session.get_inputs()[0].name: ids.numpy()})
+    for actual, expected in zip(outputs, look_up(ids), strict=True):
+        np.testing.assert_allclose(actual, expected.detach(), atol=0.02)

@@ -1,6 +1,6 @@
 """What a command is made from, a plugin's as well as our own."""
 
-from seqfw.commands.arguments import PATH, json_option, plugin_files, set_option, utf8
+from seqfw.commands.arguments import PATH, json_option, overwrite_option, plugin_files, plugin_option, set_option, utf8
 from seqfw.commands.display import print_facts, print_json, print_table
 from seqfw.system.plots import figure
 
@@ -8,7 +8,9 @@ __all__ = [
     "PATH",
     "figure",
     "json_option",
+    "overwrite_option",
     "plugin_files",
+    "plugin_option",
     "print_facts",
     "print_json",
     "print_table",

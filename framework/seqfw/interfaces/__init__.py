@@ -2,6 +2,7 @@
 
 from seqfw.control import Fused
 from seqfw.data.reader import Reader
+from seqfw.interfaces.architecture import Architecture, CheckpointHead
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
 from seqfw.interfaces.batches import MIN_BATCHES, Batches, Rows, by_length, pack
 from seqfw.interfaces.cell import Cell
@@ -29,10 +30,12 @@ __all__ = [
     "MIN_BATCHES",
     "RARE",
     "Answer",
+    "Architecture",
     "Attention",
     "AttentionWeights",
     "Batches",
     "Cell",
+    "CheckpointHead",
     "Column",
     "Component",
     "Dataset",

@@ -75,6 +75,10 @@ class Component(nn.Module):
         """What `build` should print about this component, such as a vocabulary's size."""
         return {}
 
+    def provenance(self) -> dict[str, str]:
+        """What it took from elsewhere, such as a checkpoint, each with its exact version. A file records these."""
+        return {}
+
     def characters(self) -> Iterable[str]:
         """Texts whose characters this component knows from elsewhere than the training data.
 

@@ -57,6 +57,10 @@ class Representation(ReleasedRepresentation, Component, ABC):
         """One vector [batch, size] for two texts that are read together, and whether [batch] either was cut."""
         raise NotImplementedError
 
+    def is_truncated(self, tokens: Tokens) -> Tensor | None:
+        """[batch] Whether `forward` leaves the end of a text unread. None where it never does."""
+        return None
+
     def trained_output(self, task: str) -> TrainedOutput:
         """The last layer that it came with for a head, which a run with no training data adopts."""
         raise SeqfwError(f"{self.title} comes with no output layer, so it needs training data. Give --train FILE.")

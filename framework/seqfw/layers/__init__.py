@@ -11,6 +11,7 @@ from seqfw.layers.linear import affine
 from seqfw.layers.pooling import Pooling, PoolingKind
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
 from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
+from seqfw.layers.transformer import ACTIVATIONS, Activation, FeedForward, Rotary, SelfAttention, TransformerLayer
 from seqfw.layers.windows import in_windows
 from seqfw.tensors.counting import KeyCounter
 from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
@@ -18,22 +19,28 @@ from seqfw.tensors.lookup import Lookup
 from seqfw.tensors.unicode import REPLACEMENT, TABLE_SIZE, CodePointTable, Kind, kinds, paged, unspaced
 
 __all__ = [
+    "ACTIVATIONS",
     "BOUNDARY",
     "NGRAM_BASE",
     "POWERS",
     "REPLACEMENT",
     "TABLE_SIZE",
     "UNKNOWN",
+    "Activation",
     "CodePointTable",
     "Corpus",
     "Dropout",
+    "FeedForward",
     "KeyCounter",
     "Kind",
     "Lookup",
     "Pooling",
     "PoolingKind",
+    "Rotary",
+    "SelfAttention",
     "TextStack",
     "Tokenized",
+    "TransformerLayer",
     "Vocabulary",
     "Words",
     "adopt",

@@ -64,6 +64,8 @@ class Description:
     metrics: dict[str, float] = field(default_factory=dict)
     package: str = ""
     """The plugin that the head came from."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     format: int = FORMAT
 
     def metadata(self) -> dict[str, str]:

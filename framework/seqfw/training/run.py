@@ -108,6 +108,7 @@ class StoredRun(Run):
     def description(self) -> Description:  # type: ignore[override]
         head, task = self.head, self.spec.task
         form, limit = task.answer_form(head.inputs, head.labels), self.spec.data.max_characters or task.max_characters
+        components = [module for module in head.modules() if isinstance(module, Component)]
         return Description(
             head=self.spec.head.entry.name,
             package=self.spec.head.entry.package,
@@ -121,6 +122,7 @@ class StoredRun(Run):
             strings={name: list(strings) for name, strings in head.strings.items()},
             spec=self.spec.table_without_paths(self.manifest.local_names),
             metrics=self.manifest.metrics,
+            sources={name: version for part in components for name, version in part.provenance().items()},
         )
 
     def dataset(self) -> Dataset:

@@ -51,6 +51,13 @@ def pairs() -> Toy:
     return Toy({"toy.csv": f"source,target\n{rows}"}, "to write letters as capitals", lambda dev: dev["chrf"] >= 60)
 
 
+def paraphrases() -> Toy:
+    generator = random.Random(0)
+    synonyms = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
+    rows = "".join(f"{' '.join(_around(generator, word))},{synonym}\n" for word, synonym in synonyms)
+    return Toy({"toy.csv": f"text,text_pair\n{rows}"}, "to match four words", lambda dev: dev["mrr"] >= 0.9)
+
+
 def text() -> Toy:
     generator = random.Random(0)
     lines = "".join(generator.choices(["one two three four.\n", "red green blue.\n"], k=400))

@@ -1,130 +1,179 @@
-"""A pretrained BERT-family encoder. Text that is longer than its window is read in overlapping ones."""
+"""A pretrained encoder of any architecture. Text that is longer than its window is read in overlapping ones."""
 
 import dataclasses
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
 import torch
-from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
-from seqfw.control import dynamic_size
 from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
-from seqfw_plugins.hub.tokenizer import HubTokenizer
-from seqfw_plugins.representations.pretrained.bert import Bert
-from seqfw_plugins.representations.pretrained.checkpoint import read_checkpoint, read_tokenizer
+from seqfw_plugins.hub.sentence import SentenceConfig
+from seqfw_plugins.hub.sentence_vector import SentenceVector, pool
+from seqfw_plugins.representations.pretrained.coverage import warn_of_unknown_text
+from seqfw_plugins.representations.pretrained.framing import Ids, framed, joined, shared_lengths, squeezed
+from seqfw_plugins.representations.pretrained.options import PretrainedOptions
+from seqfw_plugins.representations.pretrained.stored import StoredEncoder, rename_format_1
+from seqfw_plugins.representations.pretrained.tokenizer import CheckpointTokenizer, create_tokenizer
 
-_UNITS = {"classify": "text", "multilabel": "text", "regress": "text", "tag": "token", "qa": "piece"}
+_UNITS = {"tag": "token", "qa": "piece"}
+"""For a checkpoint's own head. The other tasks take the text."""
 
 
 class Pretrained(Representation):
-    class Options(plugin.Options):
-        model: str = "sentence-transformers/all-MiniLM-L6-v2"
-        """A Hugging Face name, or a folder. The run keeps a copy, and works offline."""
-        unit: Literal["token", "piece", "text"] = "token"
-        """What gets a vector: each of the tokenizer's tokens (its first piece's), each piece, or the text."""
-        frozen: bool = False
-        """Leave the encoder as it is."""
-        window: int = Field(384, ge=16)
-        """The most pieces that are read at once, unless the checkpoint takes fewer."""
+    Options = PretrainedOptions
 
-    def __init__(self, options: Options, corpus: Corpus) -> None:
+    def __init__(self, options: PretrainedOptions, corpus: Corpus) -> None:
         super().__init__(options, corpus)
         assert self.part
         self.per_token = options.unit != "text"
-        shared = corpus.tokenizer
-        self.cuts_itself = not (isinstance(shared, HubTokenizer) and shared.options.model == options.model)
-        self.wordpiece: HubTokenizer = _wordpiece(self.part) if self.cuts_itself else shared  # type: ignore[assignment]
-        self.checkpoint = read_checkpoint(options.model, not self.per_token) if self.building else None
-        shape = self.fitted("shape", lambda: self.checkpoint.shape if self.checkpoint else {})
-        self.bert, self.size = Bert(**shape), shape["dim"]
-        if self.checkpoint:
-            self.bert.load_state_dict(self.checkpoint.weights)
-        if options.frozen:
-            self.bert.requires_grad_(False)
-        self.window = min(options.window, shape["positions"])
-        self.first_window = self.window // 6
         self.reads_pairs = not self.per_token
+        shared = corpus.tokenizer
+        usable = isinstance(shared, CheckpointTokenizer) and shared.cuts_as(options)
+        self.tokenizer = shared if isinstance(shared, CheckpointTokenizer) and usable else create_tokenizer(self.part)
+        self.cuts_itself, self.template = not usable, self.tokenizer.template
+
+        stored = self.fitted("encoder", self._describe_encoder, default={})
+        self.is_format_1 = not stored
+        self.stored = StoredEncoder(**stored) if stored else StoredEncoder.of_format_1(self.fitted("shape", dict))
+        self.encoder = self.stored.create(self.part)
+        self.register_load_state_dict_pre_hook(rename_format_1)  # type: ignore[no-untyped-call]
+        self.size, self.window = self.encoder.size, min(options.window, self.encoder.max_length)
+        self.sentence = None
+        if modules := self.fitted("sentence modules", self._describe_modules, default={}):
+            self.sentence = SentenceVector(SentenceConfig(**modules["config"]), self.size, modules["prompt_length"])
+            self.size, self.window = self.sentence.size, modules["max_length"]
+        self.first_window = self.window // 6
+        self.room = self.window - len(self.template.before + self.template.after)
+        self.pair_room = self.window - len(
+            self.template.pair_before + self.template.pair_between + self.template.pair_after
+        )
+        if self.building:
+            self.tokenizer.checkpoint.load(self.encoder)
+            if self.sentence:
+                self.sentence.load(self.tokenizer.checkpoint.repository)
+            warn_of_unknown_text(corpus.texts, self.tokenizer, self.part.place)
+        if options.frozen:
+            self.requires_grad_(False)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        return self._read(tokens, self._with_mark(tokens.keys[:, :0], tokens.mask[:, :0], "cls"), self.window - 2)
-
-    def in_context(self, first: Tokens, tokens: Tokens) -> Tensor:
-        pieces = self._pieces(first).head(self.first_window)
-        opened = self._with_mark(self.wordpiece.indexes(pieces), pieces.mask, "cls")
-        return self._read(tokens, self._with_mark(*opened, "sep"), self.window - self.first_window - 3, segment=1)
-
-    def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
-        """A pair that does not fit the window is cut as transformers cuts it: the longer text first."""
-        room = self.window - 3
-        a, b = first.lengths, second.lengths
-        shorter = torch.minimum(a, b).clamp(max=room // 2)
-        longer = torch.maximum(a, b).clamp(max=room - shorter)
-        sides = []
-        for tokens, kept in (
-            (first, torch.where(a <= b, shorter, longer)),
-            (second, torch.where(a <= b, longer, shorter)),
-        ):
-            ids = self.wordpiece.indexes(tokens.head(room))
-            sides.append(self._with_mark(ids, length_mask(kept, ids.shape[1]), "sep"))
-        opening, closing = self._with_mark(*sides[0], "cls"), sides[1]
-        ids, real = (torch.cat(parts, 1) for parts in zip(opening, closing, strict=True))
-        segments = torch.cat([torch.zeros_like(opening[0]), torch.ones_like(closing[0])], 1)
-        # The padding between the two texts is squeezed out. Column 0 takes it, and is dropped.
-        places, lengths = real.long().cumsum(1) * real, shorter + longer + 3
-        empty = ids.new_zeros(ids.shape[0], dynamic_size(lengths) + 1)
-        ids, segments = (empty.scatter(1, places, part)[:, 1:] for part in (ids, segments))
-        mask = length_mask(lengths, ids.shape[1])
-        return self.bert.pool(self.bert(ids, mask, segments), mask), a + b > room
-
-    def _read(self, tokens: Tokens, before: tuple[Tensor, Tensor], size: int, segment: int = 0) -> Tensor:
-        """`before` holds the ids that open each window, and their mask."""
-
-        def encode(ids: Tensor, lengths: Tensor) -> Tensor:
-            closed, real = self._with_mark(ids, length_mask(lengths, ids.shape[1]), "sep")
-            mask = torch.cat([before[1], real], 1)
-            segments = torch.cat([before[0] * 0, closed * 0 + segment], 1)
-            states: Tensor = self.bert(torch.cat([before[0], closed], 1), mask, segments)
-            if self.per_token:
-                return states.narrow(1, before[0].shape[1], ids.shape[1])
-            return self.bert.pool(states, mask)[:, None].expand(-1, ids.shape[1], -1)
+        def frame(ids: Tensor, lengths: Tensor) -> Ids:
+            return framed(self.template.before, ids, lengths, self.template.after)
 
         pieces = self._pieces(tokens)
-        states = in_windows(encode, self.wordpiece.indexes(pieces), pieces.lengths, size, size // 6)
+        if self.sentence:
+            kept = pieces.head(self.room)
+            return self._text_vector(frame(self.tokenizer.indexes(kept), kept.lengths))
+        return self._in_windows(frame, len(self.template.before), tokens, pieces, self.room)
+
+    def is_truncated(self, tokens: Tokens) -> Tensor | None:
+        return self._pieces(tokens).lengths > self.room if self.sentence else None
+
+    def in_context(self, first: Tokens, tokens: Tokens) -> Tensor:
+        question = self._pieces(first).head(self.first_window)
+        opening = self._opening(self.tokenizer.indexes(question), question.lengths)
+
+        def frame(ids: Tensor, lengths: Tensor) -> Ids:
+            return joined(opening, self._closing(ids, lengths))
+
+        room = self.pair_room - self.first_window
+        return self._in_windows(frame, opening.ids.shape[1], tokens, self._pieces(tokens), room)
+
+    def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
+        first, second = self._pieces(first), self._pieces(second)
+        truncated = first.lengths + second.lengths > self.pair_room
+        first_lengths, second_lengths = shared_lengths(first.lengths, second.lengths, self.pair_room)
+        first_ids = self.tokenizer.indexes(first.head(self.pair_room))
+        second_ids = self.tokenizer.indexes(second.head(self.pair_room))
+        both = joined(self._opening(first_ids, first_lengths), self._closing(second_ids, second_lengths))
+        return self._text_vector(squeezed(both)), truncated
+
+    def _opening(self, ids: Tensor, lengths: Tensor) -> Ids:
+        return framed(self.template.pair_before, ids, lengths, self.template.pair_between)
+
+    def _closing(self, ids: Tensor, lengths: Tensor) -> Ids:
+        return framed((), ids, lengths, self.template.pair_after, self.template.second_segment)
+
+    def _text_vector(self, text: Ids) -> Tensor:
+        return self.pool(self.encoder(*text), text.mask)
+
+    def pool(self, states: Tensor, mask: Tensor) -> Tensor:
+        """[batch, size] By the sentence modules, or as the checkpoint's classifier does, or else the mean."""
+        if self.sentence:
+            vector: Tensor = self.sentence(states, mask)
+            return vector
+        return self.encoder.pool(states, mask) if self.stored.head else pool("mean", states, mask)
+
+    def _in_windows(
+        self, frame: Callable[[Tensor, Tensor], Ids], offset: int, tokens: Tokens, pieces: Tokens, room: int
+    ) -> Tensor:
+        """`frame` makes the encoder's input of at most `room` pieces, which it puts at `offset`."""
+
+        def encode(ids: Tensor, lengths: Tensor) -> Tensor:
+            if not self.per_token:
+                return self._text_vector(frame(ids, lengths))[:, None].expand(-1, ids.shape[1], -1)
+            states: Tensor = self.encoder(*frame(ids, lengths))
+            return states.narrow(1, offset, ids.shape[1])
+
+        states = in_windows(encode, self.tokenizer.indexes(pieces), pieces.lengths, room, room // 6)
         if not self.per_token:  # each piece holds its window's vector
-            counted = pieces.lengths.clamp(min=1)
-            return (states * length_mask(counted, states.shape[1])[:, :, None]).sum(1) / counted[:, None]
-        return pick(states, token_at(pieces, tokens.starts)) if self.cuts_itself else states
+            return pool("mean", states, length_mask(pieces.lengths.clamp(min=1), states.shape[1]))
+        if not self.cuts_itself:
+            return states
+        # Where several pieces spell a token's first character, runs of format 1 learnt from the last.
+        return pick(states, token_at(pieces, tokens.starts) if self.is_format_1 else _first_pieces(pieces, tokens))
 
     def _pieces(self, tokens: Tokens) -> Tokens:
-        return self.wordpiece(tokens.characters) if self.cuts_itself else tokens
+        return self.tokenizer(tokens.characters) if self.cuts_itself else tokens
 
-    def _with_mark(self, ids: Tensor, mask: Tensor, role: str) -> tuple[Tensor, Tensor]:
-        side = (1, 0) if role == "cls" else (0, 1)
-        [index] = self.wordpiece.template.before if role == "cls" else self.wordpiece.template.after
-        return functional.pad(ids, side, value=index), functional.pad(mask.long(), side, value=1) > 0
+    def _describe_encoder(self) -> dict[str, Any]:
+        if not self.template.before or not self.template.pair_before:
+            raise SeqfwError(
+                f"The tokenizer of {self.options.model} puts no special token before a text, as an encoder's does. "
+                "Give it the tokenizer.json that it was trained with."
+            )
+        return dataclasses.asdict(StoredEncoder.of(self.tokenizer.checkpoint, self.per_token))
+
+    def _describe_modules(self) -> dict[str, Any]:
+        checkpoint, config = self.tokenizer.checkpoint, self.tokenizer.sentence_config()
+        if not config:
+            if self.options.max_length:
+                raise SeqfwError(
+                    f"{self.title} has no sentence modules, so it reads all of a text. Set window, not max_length."
+                )
+            return {}
+        limit = self.options.max_length or config.max_seq_length or checkpoint.max_length
+        prompt = checkpoint.tokenizer.encode(self.tokenizer.prompt, add_special_tokens=False).ids
+        return {
+            "config": config.model_dump(mode="json"),
+            "max_length": min(limit, self.encoder.max_length),
+            "prompt_length": len(self.template.before) + len(prompt) if self.tokenizer.prompt else 0,
+        }
 
     def train(self, mode: bool = True) -> "Pretrained":
         super().train(mode and not self.options.frozen)
         return self
 
     def trained_output(self, task: str) -> TrainedOutput:
-        assert self.checkpoint and self.part
-        if self.checkpoint.task not in (task, None):
+        assert self.part
+        checkpoint = self.tokenizer.checkpoint
+        if checkpoint.task not in (task, None):
             raise SeqfwError(
-                f"{self.options.model} was trained for the {self.checkpoint.task} head, not for {task}. Use the recipe "
-                f"{self.checkpoint.task}-pretrained, or give --train FILE."
+                f"{self.options.model} was trained for the {checkpoint.task} head, not for {task}. Use the recipe "
+                f"{checkpoint.task}-pretrained, or give --train FILE."
             )
-        if not self.checkpoint.task or not self.checkpoint.output:
+        if not checkpoint.task:
             raise SeqfwError(
                 f"{self.options.model} was not trained for the {task} head, so it needs training data. Give --train "
                 f"FILE, or name another checkpoint with {self.part.place}.model."
             )
-        if (self.options.unit == "text") != (_UNITS[task] == "text"):
-            raise SeqfwError(f"To use the checkpoint's own head, set {self.part.place}.unit={_UNITS[task]}.")
-        return self.checkpoint.output
+        if not self.stored.head:
+            unit = _UNITS.get(task, "text")
+            raise SeqfwError(f"To use the checkpoint's own head, set {self.part.place}.unit={unit}.")
+        return checkpoint.output()
 
     @classmethod
     def comes_trained(cls, part: plugin.Part) -> bool:
@@ -132,13 +181,22 @@ class Pretrained(Representation):
 
     @classmethod
     def own_tokenizer(cls, part: plugin.Part) -> Tokenizer | None:
-        return None if part.options.unit == "token" else _wordpiece(part)  # type: ignore[attr-defined]
+        return None if part.options.unit == "token" else create_tokenizer(part)  # type: ignore[attr-defined]
+
+    def provenance(self) -> dict[str, str]:
+        return {self.options.model: self.stored.commit} if self.stored.commit else {}
 
     def facts(self) -> dict[str, Any]:
-        return {"model": self.options.model, "layers": len(self.bert.layers), "width": self.size}
+        facts = {"model": self.options.model, "family": self.stored.family, "width": self.size}
+        if self.stored.commit:
+            facts["commit"] = self.stored.commit[:10]
+        if self.tokenizer.prompt:
+            facts["prompt"] = repr(self.tokenizer.prompt)
+        return facts
 
 
-def _wordpiece(part: plugin.Part) -> HubTokenizer:
-    options: Any = part.options
-    inner = dataclasses.replace(part, cls=HubTokenizer, place=f"{part.place}.wordpiece")
-    return inner.create(HubTokenizer, (), False, lambda: read_tokenizer(options.model))
+def _first_pieces(pieces: Tokens, tokens: Tokens) -> Tensor:
+    """[batch, tokens] For each token, the first piece that reaches into it."""
+    places = functional.pad(torch.zeros_like(pieces.characters), (0, 1))
+    ended = places.scatter_add(1, pieces.ends, pieces.mask.long()).cumsum(1)
+    return torch.minimum(ended.gather(1, tokens.starts), pieces.lengths[:, None] - 1).clamp(min=0)

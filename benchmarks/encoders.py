@@ -1,0 +1,183 @@
+"""Imported encoders beside sentence-transformers, and a fine-tuned tagger."""
+
+import argparse
+import csv
+import json
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx_ir
+import torch
+from onnx_ir.passes.common import RemoveUnusedNodesPass
+from playwright.sync_api import sync_playwright
+from sentence_transformers import SentenceTransformer
+
+import measure
+import seqfw
+from corpora import classification
+from seqfw_plugins.correlation import spearman
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENCODERS = [MINILM, "sentence-transformers/all-mpnet-base-v2", MULTILINGUAL, "intfloat/e5-small-v2"]
+WNUT = {
+    "representation.model": "FacebookAI/roberta-base",
+    "train.epochs": 1,
+    "train.batch_tokens": 250,
+    "train.learning_rate": 7e-5,
+}
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+IN_JAVASCRIPT = """async (ort, model, texts) => {
+  const session = await ort.InferenceSession.create(model);
+  const { vector } = await session.run({ text: new ort.Tensor("string", texts, [texts.length]) });
+  return Array.from(vector.data);
+}"""
+
+
+def imported(given: argparse.Namespace, name: str, int8: bool = False) -> Path:
+    file = given.work / f"{name.partition('/')[2]}{'.int8' * int8}.onnx"
+    return file if file.exists() else seqfw.import_model(name, file, int8=int8)
+
+
+def stsb(given: argparse.Namespace) -> list[list[str]]:
+    with (given.data / "stsb" / "stsb-en-test.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def varied_texts(given: argparse.Namespace) -> list[str]:
+    """English sentences, Chinese reviews, texts that pass each model's limit, and a few odd ones."""
+    english = [first for first, _, _ in stsb(given)[::7]]
+    chinese = [text for text, _ in classification(given.data, "ChnSentiCorp", "test")[:20]]
+    odd = ["", " Große Straße, naïve café ", "Москва — столица. مرحبا 😀👍🏽", "a [SEP] b </s> c <mask>"]
+    return [*english, *chinese, *odd, " ".join(english), " ".join(english[::-1])]
+
+
+def vectors_of(file: Path, texts: list[str]) -> np.ndarray:
+    return np.array([answer["vector"] for answer in seqfw.load(file, threads=1).predict(texts)])
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
+
+
+def agreement(given: argparse.Namespace) -> None:
+    texts, (firsts, seconds, values), rows = varied_texts(given), zip(*stsb(given), strict=True), []
+    for name in ENCODERS:
+        ours, theirs = vectors_of(imported(given, name), texts), SentenceTransformer(name, device="cpu").encode(texts)
+        row = {"": name, "Least cosine": f"{cosines(ours, theirs).min():.7f}"}
+        row["Largest difference"] = f"{np.abs(ours - theirs).max():.0e}"
+        for title, file in {"fp32": imported(given, name), "int8": imported(given, name, int8=True)}.items():
+            both = np.split(vectors_of(file, [*firsts, *seconds]), 2)
+            score = spearman(np.array(values, float), cosines(*both))
+            row[f"STS-B, {title}"] = f"{100 * score:.2f} ({measure.size(file)})"
+        rows.append(row)
+        print(row, flush=True)
+    measure.print_table(f"{len(texts)} texts beside sentence-transformers, and STS-B test", rows)
+
+
+def tokenizer_of(file: Path) -> Path:
+    """The part of the file that makes the ids which the word table is read with."""
+    model = onnx.load(file)
+    table = max(model.graph.initializer, key=lambda tensor: np.prod(tensor.dims))
+    [ids] = [node.input[1] for node in model.graph.node if table.name in node.input]
+    del model.graph.output[:]
+    model.graph.output.append(onnx.helper.make_tensor_value_info(ids, onnx.TensorProto.INT64, None))
+    graph = onnx_ir.from_proto(model)
+    RemoveUnusedNodesPass()(graph)
+    onnx_ir.save(graph, part := file.with_suffix(".tokenizer.onnx"))
+    return part
+
+
+def processor_times(sides: dict[str, Callable[[list[str]], Any]], texts: list[str]) -> dict[str, float]:
+    """The median processor time for one text. The sides take turns, after a round of warm-up."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(8):
+        for name, call in sides.items():
+            began = time.process_time()
+            for text in texts:
+                call([text])
+            times[name].append((time.process_time() - began) / len(texts))
+    return {name: statistics.median(values[1:]) for name, values in times.items()}
+
+
+def speed(given: argparse.Namespace) -> None:
+    torch.set_num_threads(1)
+    texts, rows = [first for first, _, _ in stsb(given)[::46]], []
+    for name in ENCODERS:
+        file = imported(given, name)
+        files = {"The file": file, "int8": imported(given, name, int8=True), "Its tokenizer": tokenizer_of(file)}
+        sides = {title: measure.stock_session(path) for title, path in files.items()}
+        times = processor_times(
+            sides | {"sentence-transformers": SentenceTransformer(name, device="cpu").encode}, texts
+        )
+        row = {"": name} | {title: f"{1000 * seconds:.2f} ms" for title, seconds in times.items()}
+        row["Times as fast"] = f"{times['sentence-transformers'] / times['The file']:.2f}"
+        row["In int8"] = f"{times['sentence-transformers'] / times['int8']:.2f}"
+        row["Tokenizer's share"] = f"{times['Its tokenizer'] / times['The file']:.0%}"
+        rows.append(row)
+    words = statistics.mean(len(text.split()) for text in texts)
+    measure.print_table(f"One STS-B sentence of {words:.0f} words on average, one thread", rows)
+
+
+def importing(given: argparse.Namespace) -> None:
+    imported(given, MINILM)  # downloads it
+    cost = measure.seqfw_command("import", MINILM, "-o", given.work / "timed.onnx")
+    measure.print_table("`seqfw import`, with the comparison", [{"": MINILM, "Time and memory": cost}])
+
+
+def wnut(given: argparse.Namespace) -> None:
+    names = "wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"
+    train, dev, test = (given.data / "wnut17" / name for name in names)
+    settings = [f"--set={key}={value}" for key, value in WNUT.items()]
+    file, cost = measure.trained(given, "wnut", "tag-pretrained", "--train", train, "--dev", dev, *settings)
+    model = seqfw.load(file, threads=1)
+    row = {"Dev F1": f"{100 * model.description.metrics['f1']:.1f}"}
+    row |= {"Test F1": f"{100 * seqfw.evaluate(model, test)['f1']:.1f}", "Build and train": str(cost)}
+    measure.print_table(f"`tag-pretrained` on WNUT-17, with {WNUT}", [row])
+
+
+def javascript(given: argparse.Namespace) -> None:
+    """Needs npm, and Chromium on the PATH."""
+    node, browser = (shutil.copytree(EXAMPLES / n, given.work / n, dirs_exist_ok=True) for n in ("node", "browser"))
+    subprocess.run(["npm", "install"], cwd=node, check=True)
+    subprocess.run("npm install --ignore-scripts && npm run build", shell=True, cwd=browser, check=True)
+    texts, rows = varied_texts(given)[:-2][-30:], []
+    for file in (imported(given, MINILM), imported(given, MULTILINGUAL), imported(given, MULTILINGUAL, int8=True)):
+        expected = vectors_of(file, texts)
+        found = {"Node": in_node(node, file, texts), "Chromium": in_chromium(browser, file, texts)}
+        row = {"": file.name}
+        for title, numbers in found.items():
+            vectors = np.reshape(numbers, expected.shape)
+            row[title] = f"{np.abs(vectors - expected).max():.0e}; cosine {cosines(vectors, expected).min():.6f}"
+        rows.append(row)
+    measure.print_table(
+        f"The largest difference from Python's vectors, and the least cosine, over {len(texts)} texts", rows
+    )
+
+
+def in_node(folder: Path, file: Path, texts: list[str]) -> Any:
+    arguments = f'require("onnxruntime-node"), {json.dumps(str(file.resolve()))}, {json.dumps(texts)}'
+    (folder / "embed.cjs").write_text(f"({IN_JAVASCRIPT})({arguments}).then((v) => console.log(JSON.stringify(v)));")
+    return json.loads(subprocess.run(["node", "embed.cjs"], cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def in_chromium(folder: Path, file: Path, texts: list[str]) -> Any:
+    (folder / "embed.html").write_text('<script src="runtime.js"></script><input type="file">')
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
+        page.goto((folder / "embed.html").resolve().as_uri())
+        page.set_input_files("input", file)
+        model = 'await document.querySelector("input").files[0].arrayBuffer()'
+        return page.evaluate(f"async (texts) => ({IN_JAVASCRIPT})(ort, {model}, texts)", texts)
+
+
+if __name__ == "__main__":
+    measure.main(__doc__, [agreement, speed, importing, wnut, javascript], "sentence-transformers", "transformers")

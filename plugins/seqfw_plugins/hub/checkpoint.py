@@ -1,0 +1,129 @@
+"""A checkpoint: its family, what it was trained for, and its weights. It is read only while a run is built."""
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, get_args
+
+import torch
+from torch import Tensor, nn
+
+from seqfw import SeqfwError, plugin
+from seqfw.interfaces import Architecture, CheckpointHead, TrainedOutput
+from seqfw_plugins.hub.config import checked
+from seqfw_plugins.hub.repository import Repository
+from seqfw_plugins.hub.sentence import SentenceConfig, encoder_settings, listed_modules, read_sentence_config
+from seqfw_plugins.hub.weights import checkpoint_name, fill, read_weights, without_prefix
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+
+class _AnyFamily(plugin.Options):
+    """What changes the computation in every family."""
+
+    model_type: str
+    quantization_config: None = None
+    pruned_heads: None = None
+    architectures: list[str] | None = None
+
+
+class Checkpoint:
+    def __init__(self, repository: Repository, registry: plugin.Registry) -> None:
+        self.repository, self.name = repository, repository.name
+        modules = listed_modules(repository)
+        self.has_pooling = any(kind == "Pooling" for kind, _ in modules)
+        """Whether sentence-transformers' modules make a text's vector."""
+        self.folder = modules[0][1] if modules and modules[0][0] == "Transformer" else ""
+        """Of the encoder's files."""
+        repository.path(f"{self.folder}config.json")
+        self.config = repository.settings(f"{self.folder}config.json")
+        if self.config.get("auto_map"):
+            raise SeqfwError(
+                f"{self.name} needs remote code (its config has auto_map), which seqfw never runs. "
+                "Choose a checkpoint that transformers loads without trust_remote_code."
+            )
+        where = f"The config of {self.name}"
+        general = checked(_AnyFamily, {key: value for key, value in self.config.items() if value}, where)
+        self.family = general.model_type
+        families = [entry.name for entry in registry.entries("architecture")]
+        if self.family not in families:
+            raise SeqfwError(
+                f"{self.name} is a {self.family} model, and seqfw supports {', '.join(families)}. "
+                "Choose one of those, or install a plugin that adds the architecture."
+            )
+        self.entry = registry.find("architecture", self.family)
+        self.architecture: type[Architecture] = self.entry.load()
+        self.options = checked(self.architecture.Options, self.config, where)
+        self.classes = general.architectures or []
+
+    @property
+    def head(self) -> CheckpointHead | None:
+        """A sentence encoder's config may still name the classifier that it was made from."""
+        if self.has_pooling:
+            return None
+        heads: tuple[CheckpointHead, ...] = get_args(CheckpointHead)
+        return next((head for head in heads for name in self.classes if name.endswith(f"For{head}")), None)
+
+    @property
+    def task(self) -> str | None:
+        """The name of seqfw's head for what it was trained for."""
+        if self.head != "SequenceClassification":
+            return {"TokenClassification": "tag", "QuestionAnswering": "qa", None: None}[self.head]
+        if self.config.get("problem_type") == "multi_label_classification":
+            return "multilabel"
+        return "regress" if len(self.labels) == 1 or self.config.get("problem_type") == "regression" else "classify"
+
+    @property
+    def labels(self) -> list[str]:
+        named = {int(index): label for index, label in (self.config.get("id2label") or {}).items()}
+        count = len(named) or self.config.get("num_labels", 2)
+        return [str(named.get(index, f"LABEL_{index}")) for index in range(count)]
+
+    @cached_property
+    def outline(self) -> Architecture:
+        """The encoder's sizes, with no memory for its weights."""
+        with torch.device("meta"):
+            return self.architecture(self.options, self.head)
+
+    @cached_property
+    def max_length(self) -> int:
+        """The most ids that it was made to read."""
+        stated = self.repository.settings(f"{self.folder}tokenizer_config.json").get("model_max_length")
+        return int(min(stated or self.outline.max_length, self.outline.max_length))
+
+    @cached_property
+    def sentence_config(self) -> SentenceConfig:
+        return read_sentence_config(self.repository)
+
+    @property
+    def lower_case(self) -> bool:
+        """Whether sentence-transformers puts texts in lower case, whatever the tokenizer does."""
+        return bool(encoder_settings(self.repository, self.folder).get("do_lower_case"))
+
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        from seqfw_plugins.hub.vocabulary import load_tokenizer, lower_first  # these need the extra
+
+        tokenizer = load_tokenizer(self.repository, self.folder, self.config)
+        if self.lower_case:
+            lower_first(tokenizer)
+        if (largest := max(tokenizer.get_vocab().values(), default=0)) >= self.outline.vocabulary:
+            raise SeqfwError(
+                f"The tokenizer of {self.name} has ids up to {largest:,}, and its model has vectors for only "
+                f"{self.outline.vocabulary:,}. Give it the tokenizer that it was trained with."
+            )
+        return tokenizer
+
+    def load(self, encoder: Architecture) -> None:
+        fill(encoder, encoder.convert(self._weights()), partial(checkpoint_name, encoder), self.name)
+
+    def output(self) -> TrainedOutput:
+        """Its head's last layer."""
+        assert self.head
+        if self.task == "regress" and len(self.labels) > 1:
+            raise SeqfwError(f"{self.name} gives {len(self.labels)} numbers, and the head regress gives one.")
+        layer, name = nn.Linear(self.outline.size, len(self.labels)), self.architecture.outputs[self.head]
+        fill(layer, self._weights(), lambda ending: f"{name}.{ending}", self.name)
+        return TrainedOutput(self.labels, layer.weight.data, layer.bias.data)
+
+    def _weights(self) -> dict[str, Tensor]:
+        return without_prefix(read_weights(self.repository, self.folder), self.architecture.prefix)

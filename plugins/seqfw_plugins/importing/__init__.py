@@ -1,0 +1,1 @@
+"""`seqfw import`: a checkpoint as a run or a file."""

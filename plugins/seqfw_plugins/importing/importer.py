@@ -1,0 +1,112 @@
+"""Chooses a recipe for a checkpoint, builds it with no data, checks it, and exports it."""
+
+import logging
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import seqfw
+from seqfw import SeqfwError, plugin
+from seqfw.interfaces import Run
+from seqfw_plugins.hub.checkpoint import Checkpoint
+from seqfw_plugins.hub.repository import open_repository
+from seqfw_plugins.importing.comparison import compare
+
+log = logging.getLogger("seqfw.import")
+
+StrPath = str | PathLike[str]
+
+_FILE_BYTES = 2**31
+_SMALLEST_WINDOW = 16
+
+
+def import_checkpoint(
+    name: str,
+    output: Path,
+    *,
+    recipe: StrPath | None,
+    revision: str | None,
+    overrides: Mapping[str, Any],
+    int8: bool,
+    overwrite: bool,
+    plugins: Sequence[StrPath],
+) -> dict[str, Any]:
+    """Returns facts for the user. Nothing is left at `output` unless every check has passed."""
+    to_file = output.suffix.lower() == ".onnx"
+    if int8 and not to_file:
+        raise SeqfwError(f"--int8 is for a file, and {output} would be a run. End the name in .onnx.")
+    if taken := overrides.keys() & {"representation.model", "representation.revision"}:
+        raise SeqfwError(f"--set {taken.pop()}: import takes the checkpoint as its argument, and --revision.")
+    checkpoint = Checkpoint(open_repository(name, revision), plugin.Registry(plugins))
+    if to_file:
+        _check_size(checkpoint)
+    spec = recipe or _recipe_for(checkpoint)
+    settings = _settings_for(checkpoint) | dict(overrides)
+
+    output.absolute().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=output.absolute().parent) as scratch:
+        draft = seqfw.build(spec, output=Path(scratch) / "run", overrides=settings, plugins=plugins)
+        facts = _check(checkpoint, draft, plugins)
+        if to_file:
+            log.info("Exporting, and verifying the file")
+            seqfw.export(draft, output, int8=int8, plugins=plugins)
+            return {"file": output, "bytes": output.stat().st_size, **facts}
+        if output.exists():  # `build` knows what may be replaced
+            seqfw.build(spec, output=output, overrides=settings, overwrite=overwrite, plugins=plugins)
+        else:
+            draft.rename(output)
+    return {"run": output, **facts}
+
+
+def _recipe_for(checkpoint: Checkpoint) -> str:
+    if checkpoint.task:
+        return f"seqfw:{checkpoint.task}-pretrained"
+    if not checkpoint.has_pooling:
+        log.warning(
+            f"{checkpoint.name} has no head that seqfw takes, and no sentence-transformers modules. Its vector will be "
+            "the mean of its states, which serves search poorly unless it was trained for that. To fine-tune it, "
+            f"run: seqfw train RECIPE --train FILE --set representation.model={checkpoint.name}"
+        )
+    return "seqfw:embed"
+
+
+def _settings_for(checkpoint: Checkpoint) -> dict[str, Any]:
+    settings: dict[str, Any] = {
+        "representation.model": checkpoint.name,
+        "representation.revision": checkpoint.repository.commit or "none",
+        # A text that the checkpoint can read at once then gets the checkpoint's own answer.
+        "representation.window": max(checkpoint.max_length, _SMALLEST_WINDOW),
+    }
+    if checkpoint.task == "classify" and "entailment" in map(str.lower, checkpoint.labels):
+        settings["data.text_pair"] = "text_pair"
+    return settings
+
+
+def _check_size(checkpoint: Checkpoint) -> None:
+    """From the config alone, so before the weights are downloaded."""
+    size = sum(weights.nbytes for weights in checkpoint.outline.parameters())
+    if size > _FILE_BYTES:
+        raise SeqfwError(
+            f"{checkpoint.name} takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most. That goes for "
+            "--int8 too, which starts from the full file. Choose a smaller checkpoint, or import it as a run with "
+            "-o FOLDER, which `predict` and `serve` take."
+        )
+
+
+def _check(checkpoint: Checkpoint, folder: Path, plugins: Sequence[StrPath]) -> dict[str, Any]:
+    run = seqfw.load(folder, device="cpu", plugins=plugins)
+    assert isinstance(run, Run)
+    description = run.description
+    facts = {
+        "family": checkpoint.family,
+        "head": description.head,
+        "inputs": ", ".join(item.name for item in description.inputs),
+    }
+    if checkpoint.repository.commit:
+        facts["revision"] = checkpoint.repository.commit
+    listed = checkpoint.sentence_config.prompts if checkpoint.has_pooling else {}
+    if prompts := [name for name, text in listed.items() if text]:
+        facts["its prompts"] = f"{', '.join(prompts)} (choose one with --set representation.prompt_name=NAME)"
+    return facts | {"compared with transformers": compare(checkpoint, run)}
