@@ -6,7 +6,7 @@ from seqfw.plugin import Options
 from seqfw.registry import Registry
 from seqfw.spec.reference import option_rows
 
-KINDS = "head tokenizer representation encoder cell decoder attention search objective reader exporter"
+KINDS = "head tokenizer representation architecture encoder cell decoder attention search objective reader exporter"
 
 
 def print_options(options: type[Options]) -> None:

@@ -213,6 +213,7 @@ SPECS = {
     "classify": small(),
     "multilabel": small(epochs=4) | {"head": "multilabel"},
     "regress": small(epochs=4) | {"head": "regress"},
+    "embed": {"representation": EMBEDDING, "head": "embed", "train": QUICK | {"epochs": 2}},
     "tag": {
         "representation": {"type": "concat", "parts": [EMBEDDING, "pairs", {"type": "char-cnn", "dim": 16}]},
         "encoder": RECURRENT_ENCODER,
@@ -299,6 +300,7 @@ def inputs_for(head):
     usual = {
         "multilabel": "a goal 雨",
         "classify": "great film",
+        "embed": "great film",
         "tag": "Bob saw 加州",
         "translate": "1 2 3",
         "lm": "one two",
@@ -314,7 +316,7 @@ def data_for(head, folder):
         return write_csv(folder / "train.csv", reversals(700), ("source", "target"))
     if head == "multilabel":
         return write_csv(folder / "train.csv", topics(), ("text", "labels"))
-    if head == "regress":
+    if head in ("regress", "embed"):
         return write_csv(folder / "train.csv", ratings(), ("text", "text_pair", "value"))
     if head == "forecast":
         return write_csv(folder / "train.csv", waves(200), WAVES)

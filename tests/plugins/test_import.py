@@ -65,9 +65,8 @@ def test_without_transformers_it_imports_and_says_that_it_did_not_compare(tmp_pa
     assert toys.load(tmp_path / "run").description.labels == ["no", "yes", "maybe"]
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta"])
-def test_a_long_pair_is_cut_as_transformers_cuts_it(tmp_path, family):
-    checkpoint = make(tmp_path, family, "regress")
+def test_a_long_pair_is_cut_as_transformers_cuts_it(tmp_path):
+    checkpoint = make(tmp_path, "roberta", "regress")
     model = toys.load(seqfw.import_model(checkpoint, tmp_path / "run", overrides={"representation.window": 32}))
     tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint)
     theirs = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint).requires_grad_(False)

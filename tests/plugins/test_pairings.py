@@ -13,12 +13,13 @@ from seqfw.registry import Registry
 KINDS = ("head", "representation", "encoder", "cell", "decoder")
 NAMES = {kind: [entry.name for entry in Registry().entries(kind) if entry.package == "seqfw"] for kind in KINDS}
 PER_TEXT = {"bow", "tfidf"}
-WHOLE_TEXT = {"classify", "multilabel", "regress"}
+WHOLE_TEXT = {"classify", "multilabel", "regress", "embed"}
 # The decoders that each head accepts, and whether it has a representation and an encoder.
 HEADS = {
     "classify": ([None], True, True),
     "multilabel": ([None], True, True),
     "regress": ([None], True, True),
+    "embed": ([None], True, True),
     "tag": (["softmax", "crf"], True, True),
     "translate": (["recurrent", "transformer"], True, True),
     "qa": (["span"], True, True),

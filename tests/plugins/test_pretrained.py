@@ -35,7 +35,7 @@ def theirs(checkpoint, kind):
 @pytest.mark.parametrize("name", ["classify", "tag"], ids=["uncased", "cased"])
 def test_wordpiece_gives_the_checkpoints_ids_and_offsets(tmp_path, checkpoints, name):
     run = toys.load(adopted(tmp_path, checkpoints / name, f"{name}-pretrained"))
-    wordpiece = run.head.stack.representation.wordpiece
+    wordpiece = run.head.stack.representation.tokenizer
     reference = transformers.AutoTokenizer.from_pretrained(checkpoints / name)
 
     def both(text):
@@ -134,18 +134,18 @@ def test_it_is_frozen_or_fine_tuned(tmp_path, checkpoints, frozen):
     overrides = {"representation.model": str(checkpoints / "plain"), "representation.frozen": frozen, "train.epochs": 1}
     run = toys.train(tmp_path, "classify-pretrained", toys.reviews(20), overrides)
     before = transformers.AutoModel.from_pretrained(checkpoints / "plain").encoder.layer[0].output.dense.weight
-    assert toys.load(run).head.stack.representation.bert.layers[0].down.weight.equal(before) == frozen
+    assert toys.load(run).head.stack.representation.encoder.layers[0].feed_forward.down.weight.equal(before) == frozen
 
 
 def test_refusals(tmp_path, checkpoints, monkeypatch):
     transformers.GPT2Config().save_pretrained(tmp_path / "gpt")
     pickled = shutil.copytree(checkpoints / "tag", tmp_path / "pickled")
     (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
-    cases = {tmp_path / "gpt": "gpt2 model.*supports BERT", pickled: "safetensors", checkpoints / "plain": "--train"}
+    cases = {tmp_path / "gpt": "gpt2 model.*supports bert", pickled: "safetensors", checkpoints / "plain": "--train"}
     for checkpoint, message in cases.items():
         with pytest.raises(SeqfwError, match=message):
             adopted(tmp_path, checkpoint, "tag-pretrained")
-    monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(SeqfwError, match=r"pip install '\.\[pretrained\]'"):
         adopted(tmp_path, checkpoints / "tag", "tag-pretrained")
 

@@ -6,6 +6,7 @@ import seqfw
 import toys
 
 BORROWING = {
+    "embed",
     "qa",
     "tag-elmo",
     *(entry.name for entry in toys.registry().entries("recipe") if "pretrained" in entry.name),

@@ -19,7 +19,8 @@ RELEASED, LATER = (Path(__file__).with_name(name) for name in ("surface.txt", "s
 # Of these classes, the other members are the framework's own.
 PARTLY = {
     "Predictor": {"predict", "description", "head", "compute"},
-    "Part": {"create", "cls", "options", "place"},
+    "Part": {"create", "cls", "options", "place", "registry"},
+    "Registry": {"entries", "find", "claims", "pinned"},
     "Source": {"name", "suffix", "binary", "lines", "numbered", "sample", "error", "note", "kinds", "parse"},
 }
 
@@ -73,7 +74,7 @@ def registered():
             yield from flags(entry.load(), f"seqfw {entry.name}")
         elif entry.package == "seqfw":
             yield f"{entry.kind} {entry.name}"
-            options = () if entry.kind == "recipe" else entry.load().Options.model_fields
+            options = () if entry.kind in ("recipe", "verb") else entry.load().Options.model_fields
             yield from (f"{entry.kind} {entry.name}.{option}" for option in options)
     for name, table in (("data", DataOptions), ("train", TrainOptions)):
         yield from (f"spec {name}.{key}" for key, info in table.model_fields.items() if not info.exclude)

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from torch import Tensor
 
 from seqfw.interfaces.component import Component
-from seqfw.registry.options import Options
+from seqfw.options import Options
 
 CheckpointHead = Literal["SequenceClassification", "TokenClassification", "QuestionAnswering"]
 """What a checkpoint was trained for, as the name of its class in transformers ends."""

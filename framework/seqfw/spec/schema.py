@@ -19,7 +19,7 @@ def spec_schema(registry: Registry) -> Schema:
     definitions: Schema = {}
     tables, data = {"head": _part("head")}, _table(DataOptions, definitions)
     for entry in registry.entries():
-        if entry.kind in ("recipe", "command"):
+        if entry.kind in ("recipe", "command", "verb", "architecture"):  # no spec names these
             continue
         try:
             cls = entry.load()

@@ -1,7 +1,9 @@
 """What the machine offers."""
 
+import ctypes
 import math
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -16,3 +18,10 @@ def usable_cores() -> int:
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text(encoding="ascii").split()
         cores = min(cores, math.ceil(int(quota) / int(period)))
     return cores
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what large tensors have freed, and often cannot use it again. Over many checkpoints, that is
+    several times the model's own memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -12,6 +12,7 @@ import torch
 from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.session import Session
 from seqfw.system import files
+from seqfw.system.hardware import release_freed_memory
 from seqfw.tasks.scores import Scores
 from seqfw.training import storage
 from seqfw.training.run import StoredRun, evaluating
@@ -49,7 +50,7 @@ class RunSession(Session):
             self.history, self.resumed = saved["history"], saved["state"]
             self._started -= saved["seconds"]
             log.info(f"Resuming after {_clock(saved['seconds'])} of training.")
-        self._saved = self.seconds
+        self._saved, self._saving_seconds = self.seconds, 0.0
 
     @property
     def chief(self) -> bool:
@@ -65,7 +66,8 @@ class RunSession(Session):
 
     @property
     def checkpoint_due(self) -> bool:
-        return self.seconds - self._saved > CHECKPOINT_SECONDS
+        """A large model takes seconds to write, so it is written as much more seldom."""
+        return self.seconds - self._saved > CHECKPOINT_SECONDS * max(self._saving_seconds, 1)
 
     def descend(self) -> Scores | None:
         return self._descent(self)
@@ -89,11 +91,13 @@ class RunSession(Session):
             log.info(f"{figures}  ({_clock(self.seconds)}, {_clock(left)} left)")
 
     def checkpoint(self, state: dict[str, Any]) -> None:
+        began = self.seconds
         if self.workers.chief:
             weights = self.model.head.state_dict()
             content = {"weights": weights, "state": state, "history": self.history, "seconds": self.seconds}
             storage.save(self.model.folder.checkpoint, content)
-        self._saved = self.seconds
+            release_freed_memory()
+        self._saved, self._saving_seconds = self.seconds, self.seconds - began
 
     def save_weights(self) -> None:
         if self.chief:

@@ -76,12 +76,13 @@ class WholeTextHead(Head):
         return needs_training(slots)
 
     def infer(self, texts: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        """Code points → the logits, and the output `truncated` if a pair may be cut."""
+        """Code points → the logits, and the output `truncated` if a text may be cut."""
         tokens = [self.stack.tokenizer(text) for text in texts]
-        if not self.reads_together:
-            return self.logits(tokens), {}
-        vectors, truncated = self.stack.representation.pair(*tokens)
-        return self.output(vectors), {"truncated": truncated.long()}
+        if self.reads_together:
+            vectors, truncated = self.stack.representation.pair(*tokens)
+            return self.output(vectors), {"truncated": truncated.long()}
+        cuts = [cut for text in tokens if (cut := self.stack.representation.is_truncated(text)) is not None]
+        return self.logits(tokens), {"truncated": torch.stack(cuts).long().amax(0)} if cuts else {}
 
     def logits(self, texts: Sequence[Tokens]) -> Tensor:
         """[batch, size]"""
