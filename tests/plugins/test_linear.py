@@ -18,7 +18,14 @@ def test_coordinate_descent_finds_the_same_weights(hinge):
     y, scale = (np.sign(y) if hinge else y).astype(np.float32), generator.uniform(0.5, 2, 60).astype(np.float32)
     rows = np.arange(300)
     weights, bias = descend(
-        (x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data), y, rows, scale, 0.5, hinge, 0
+        (x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data),
+        y,
+        rows,
+        scale,
+        0.5,
+        hinge,
+        0,
+        (np.zeros(60, np.float32), 0.0),
     )
 
     roots = np.sqrt(np.r_[scale, BIAS_SCALE])

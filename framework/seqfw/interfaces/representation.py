@@ -57,6 +57,20 @@ class Representation(ReleasedRepresentation, Component, ABC):
         """One vector [batch, size] for two texts that are read together, and whether [batch] either was cut."""
         raise NotImplementedError
 
+    def is_truncated(self, tokens: Tokens) -> Tensor | None:
+        """[batch] Whether `forward` leaves the end of a text unread. None where it never does."""
+        return None
+
+    @property
+    def form_size(self) -> int:
+        """The width of the second vector of `with_form`."""
+        return self.size
+
+    def with_form(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
+        """For a whole text: its vector, and one that says more of how it opens. By default, the same twice."""
+        vector: Tensor = self(tokens)
+        return vector, vector
+
     def trained_output(self, task: str) -> TrainedOutput:
         """The last layer that it came with for a head, which a run with no training data adopts."""
         raise SeqfwError(f"{self.title} comes with no output layer, so it needs training data. Give --train FILE.")

@@ -66,6 +66,8 @@ class Description:
     """False for a model that was built with no training data, as an imported one is."""
     package: str = ""
     """The plugin that the head came from."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     format: int = FORMAT
 
     def metadata(self) -> dict[str, str]:

@@ -65,7 +65,8 @@ def _adopt_spec(run: StoredRun, overrides: Mapping[str, Any]) -> None:
         if not (fresh and key.startswith("train.") and key != "train.seed"):
             since = "was built" if fresh else "began to train"
             raise SeqfwError(
-                f"The spec has changed since {run.folder.path} {since}: {key} was {old} and is now {new}. Undo that, or build a new run."
+                f"The spec has changed since {run.folder.path} {since}: {key} was {old} and is now {new}. "
+                "Undo that, or build a new run."
             )
     run.spec, run.manifest.spec = spec, spec.table()
 

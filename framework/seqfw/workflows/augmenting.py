@@ -1,4 +1,4 @@
-"""Makes new texts from old ones, for a teacher to answer. They need not keep their meaning, as the teacher reads each."""
+"""Makes new texts from old ones. They need not keep their meaning, as the teacher answers each."""
 
 import random
 import re

@@ -57,6 +57,12 @@ class Crf(TagDecoder):
         slope = ((marginals - gold) * emissions).sum() + ((expected - used) * scores).sum()
         return (value + slope - slope.detach()) / lengths.sum().clamp(min=1)  # type: ignore[no-any-return]
 
+    def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
+        if name == "transitions":  # the start and end scores stay the last two rows
+            super().inherit(name, weights[-2:], earlier[-2:])
+            earlier = earlier[:-2]
+        super().inherit(name, weights, earlier)
+
     def _bounded(self) -> Tensor:
         return self.transitions.clamp(-_LARGEST_TRANSITION, _LARGEST_TRANSITION)
 

@@ -31,10 +31,15 @@ class Ngram(StepDecoder):
         super().__init__(options, vocabulary, memory_size)
         if memory_size:
             raise SeqfwError(f"{self.title} cannot read a source. Choose 'recurrent' or 'transformer'.")
-        model = self.fitted("ngrams", lambda: count_ngrams(vocabulary.stream(), vocabulary.size, options.order))
+        model = self.fitted(
+            "ngrams", lambda: count_ngrams(vocabulary.stream(), vocabulary.size, options.order), grow=self._refuse
+        )
         self.histories = Lookup(model["histories"])
         for name in ("unigrams", "backoffs", "offsets", "tokens", "shares"):
             self.register_buffer(name, model[name], persistent=False)
+
+    def _refuse(self, earlier: Any) -> Any:
+        raise SeqfwError(f"{self.title} is counted, and cannot go on from a run. Give --train for each file instead.")
 
     def start(self, like: Tensor, memory: Memory | None) -> tuple[Tensors, Tensors]:
         """The state is the history, the latest token first."""

@@ -1,10 +1,13 @@
 """One label for a text or a pair: the softmax of an affine map of its vector."""
 
-from collections import Counter
+import dataclasses
+import logging
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
@@ -12,49 +15,90 @@ from torch.nn import functional
 from seqfw import SeqfwError
 from seqfw.data import Array, Example
 from seqfw.interfaces import Dataset, Session, Slots, Trace
-from seqfw.tasks import Scores
+from seqfw.tasks import Predictor, Scores
+from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels
 from seqfw_plugins.heads.solving import fit_linear
-from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, label_facts
+from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
+from seqfw_plugins.linear.problem import Problem, Solution
 from seqfw_plugins.tasks.classify import ClassifyTask
+
+log = logging.getLogger(__name__)
+
+_FEW = 50
+"""With fewer examples than this for most labels, a pretrained model does much better."""
 
 
 class Classify(WholeTextHead):
-    class Options(WholeTextOptions):
+    class Options(LabelOptions, WholeTextOptions):
         solver: Literal["gradient", "svm"] = "gradient"
         """`svm` solves a support vector machine over `bow` or `tfidf`, and calibrates its probabilities.
         Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
         cost: float = Field(0.7, gt=0)
         """The SVM's C. A higher one fits the training data more closely."""
+        naive_bayes: float = Field(1.0, ge=0, le=4)
+        """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM."""
+        temperature: float = Field(2.0, gt=0)
+        """Softens a teacher's scores, so that a student learns which labels came close too."""
 
     task = ClassifyTask()
     checkpoint_task = "classify"
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
-        super().__init__(options, slots, data, solved=options.solver == "svm")
-        self.counts: dict[str, int] = dict(self.fitted("labels", lambda: self._count_labels(data)))
+        super().__init__(options, slots, data)
+        counts = self.fitted(
+            "labels", lambda: self._count(data), grow=lambda earlier: add_labels(earlier, self._count(data, earlier))
+        )
+        self.counts: dict[str, int] = dict(counts)
         self.labels = list(self.counts)
         self.strings = {"label": self.labels}
         self.add_output(len(self.labels))
+        self.other = OtherLabel(options, self.labels) if options.other else None
+        if self.building and self.other and options.solver == "gradient" and not data.dev:
+            raise SeqfwError("head.other is fitted on dev data, and there is none. Give --dev FILE, or more examples.")
+        self.taught = self.fitted("taught", lambda: any("scores" in example for example in data.train), default=False)
 
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:
         logits, others = self.infer(texts)
-        scores = logits.softmax(1)
+        scores = (self.other(logits) if self.other else logits).softmax(1)
         return {"label": scores.argmax(1), "scores": scores, **others}
 
     def targets(self, examples: Iterable[Example]) -> Array:
+        """Each label's index; or, to learn from a teacher by gradient descent, each example's distribution."""
         index = {label: number for number, label in enumerate(self.labels)}
-        return np.array([index[example["label"]] for example in examples], np.int64)
+        if not self.taught or self.options.solver == "svm":
+            return np.array([index[example["label"]] for example in examples], np.int64)
+        distributions = [example.get("scores", {example["label"]: 1}) for example in examples]
+        targets = np.zeros((len(distributions), len(index)), np.float32)
+        for row, scores in zip(targets, distributions, strict=True):
+            row[[index[label] for label in scores]] = list(scores.values())
+        softened: Array = targets ** (1 / self.options.temperature)
+        return softened / softened.sum(1, keepdims=True)
 
     def loss(self, batch: Batch) -> Tensor:
-        texts, labels = batch
-        return functional.cross_entropy(self.logits(texts), labels)
+        texts, targets = batch
+        logits = self.logits(texts)
+        return functional.cross_entropy(logits / self.options.temperature if self.taught else logits, targets)
+
+    def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        if self.other:  # fitted here, it is stored with each epoch's weights
+            fitting = [example for example in examples if example["label"] != self.options.other]
+            chunks = (fitting[first : first + 32] for first in range(0, len(fitting), 32))
+            texts = (
+                [self.stack.tokenize(example[name] for example in chunk) for name in self.texts] for chunk in chunks
+            )
+            self.other.fit(torch.cat([torch.zeros(0, len(self.labels)), *(self.logits(part).cpu() for part in texts)]))
+        return super().validate(model, examples)
 
     def fit(self, session: Session) -> Scores | None:
-        if self.options.solver == "gradient":
-            return session.descend()
+        return session.descend() if self.options.solver == "gradient" else fit_linear(self, session, self._solve)
+
+    def _solve(self, problem: Problem) -> Solution:
         from seqfw_plugins.linear.svm import solve_one_label  # numba takes a while to import
 
-        return fit_linear(self, session, solve_one_label)
+        solution, held_out, logits = solve_one_label(dataclasses.replace(problem, naive_bayes=self.options.naive_bayes))
+        if self.other:
+            self.other.fit(torch.from_numpy(logits[problem.y[held_out] != self.other.index]))
+        return solution
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         if self.stack.per_token or not self.stack.sparse or len(inputs) > 1:
@@ -73,13 +117,16 @@ class Classify(WholeTextHead):
     def facts(self) -> dict[str, Any]:
         return super().facts() | label_facts(self.counts)
 
-    def _count_labels(self, data: Dataset) -> list[tuple[str, int]]:
+    def _count(self, data: Dataset, earlier: Sequence[Any] = ()) -> list[tuple[str, int]]:
         if self.imported:
             return [(label, 0) for label in self.imported.labels]
-        counts = Counter(data.column("label"))
-        if len(counts) == 1:
-            raise SeqfwError(
-                f"The training data has only one label, '{next(iter(counts))}'. A classifier needs two or more. "
-                "If that is the wrong column, name the right one with data.label."
+        counts = count_labels(data.train, self.options, known=[label for label, _ in earlier])
+        typical = statistics.median(count for _, count in counts)
+        if self.options.solver == "svm" and typical < _FEW and not self.options.labels:
+            held_out = f" Its dev score rests on {len(data.dev)} examples, and says little." * (
+                0 < len(data.dev) < _FEW
             )
-        return sorted(counts.items())
+            log.warning(
+                f"Most labels have {typical:.0f} examples or fewer, from which `classify-few` learns more than this model.{held_out}"
+            )
+        return counts

@@ -16,7 +16,7 @@ from seqfw.interfaces import Dataset, Session, Slots
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.heads.solving import fit_linear
 from seqfw_plugins.heads.thresholds import fit_thresholds
-from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, label_facts
+from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
 from seqfw_plugins.linear.problem import Problem, Solution
 from seqfw_plugins.tasks.multilabel import MultilabelTask
 
@@ -36,14 +36,20 @@ class Multilabel(WholeTextHead):
     thresholds: Tensor
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
-        super().__init__(options, slots, data, solved=options.solver == "svm")
-        self.counts: dict[str, int] = dict(self.fitted("labels", lambda: self._count_labels(data)))
+        super().__init__(options, slots, data)
+        self.counts: dict[str, int] = dict(
+            self.fitted(
+                "labels",
+                lambda: self._count_labels(data),
+                grow=lambda earlier: add_labels(earlier, self._count_labels(data)),
+            )
+        )
         self.labels = list(self.counts)
         self.add_output(len(self.labels))
         self.register_buffer("thresholds", torch.full((len(self.labels),), options.threshold or 0.5))
         if self.building and not self.imported:  # most labels are rare, and a sigmoid is slow to learn that
             shares = torch.tensor(list(self.counts.values())) / (sum(1 for _ in data.train) + 1)
-            self.output.get_parameter("bias").data = shares.logit()
+            self.output.get_parameter("bias").data = shares.logit(1e-4)
 
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:
         logits, others = self.infer(texts)

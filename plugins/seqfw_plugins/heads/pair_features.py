@@ -1,4 +1,4 @@
-"""One vector for two texts that were read apart: u, v, |u − v| and u ⊙ v, so that a linear layer can compare them."""
+"""One vector for two texts that were read apart, for a linear layer: u, v, |u − v|, u ⊙ v and their cosine."""
 
 import torch
 from torch import Tensor
@@ -11,14 +11,21 @@ _SUMMARIES = 3
 
 
 def pair_size(size: int, sparse: bool) -> int:
-    return _BLOCKS * size + _SUMMARIES * sparse
+    return _BLOCKS * size + (_SUMMARIES if sparse else 1)
 
 
 def pair_features(u: Tensor | Sparse, v: Tensor | Sparse, size: int) -> Tensor | Sparse:
     if isinstance(u, Sparse) and isinstance(v, Sparse):
         return _sparse(u, v, size)
     assert isinstance(u, Tensor) and isinstance(v, Tensor)
-    return torch.cat([u, v, (u - v).abs(), u * v], 1)
+    return torch.cat([u, v, (u - v).abs(), u * v, functional.cosine_similarity(u, v)[:, None]], 1)
+
+
+def inherit_pair_weights(weights: Tensor, earlier: Tensor) -> None:
+    """Both are [sparse pair features, outputs], and `weights` is for a larger vocabulary."""
+    blocks, earlier_blocks = (part[:-_SUMMARIES].view(_BLOCKS, -1, part.shape[1]) for part in (weights, earlier))
+    blocks[tuple(map(slice, earlier_blocks.shape))] = earlier_blocks
+    weights[-_SUMMARIES:, : earlier.shape[1]] = earlier[-_SUMMARIES:]
 
 
 def _sparse(u: Sparse, v: Sparse, size: int) -> Sparse:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import SeqfwError
@@ -15,6 +16,8 @@ from seqfw.tasks import Scores
 from seqfw_plugins.heads.solving import fit_linear
 from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions
 from seqfw_plugins.tasks.regress import RegressTask
+
+_SAMPLE = 300
 
 
 class Regress(WholeTextHead):
@@ -29,7 +32,7 @@ class Regress(WholeTextHead):
     checkpoint_reads_pairs = True  # most checkpoints with one output are rerankers
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
-        super().__init__(options, slots, data, solved=options.solver == "ridge")
+        super().__init__(options, slots, data)
         # The model learns standardised values, so that one setting suits any unit.
         self.mean, self.scale = self.fitted("values", lambda: [0.0, 1.0] if self.imported else _spread(data))
         self.add_output(1)
@@ -47,10 +50,24 @@ class Regress(WholeTextHead):
 
     def fit(self, session: Session) -> Scores | None:
         if self.options.solver == "gradient":
+            if self.options.pairs == "apart" and len(self.texts) == 2 and not (session.resumed or session.inherited):
+                self._start_from_the_cosine(list(session.data.train))
             return session.descend()
         from seqfw_plugins.linear.ridge import solve_ridge  # numba takes a while to import
 
         return fit_linear(self, session, solve_ridge)
+
+    @torch.no_grad()
+    def _start_from_the_cosine(self, examples: list[Example]) -> None:
+        """A sentence encoder's cosine is a good first answer, which a random layer would spoil in the first steps."""
+        sample = examples[:: len(examples) // _SAMPLE + 1]
+        if not isinstance(self.output, nn.Linear) or self.reads_together:
+            return
+        pairs = ([self.stack.tokenize([example[name]]) for name in self.texts] for example in sample)
+        cosines = np.array([float(self.features(pair)[0][-1]) for pair in pairs])
+        (slope, intercept), *_ = np.linalg.lstsq(np.c_[cosines, np.ones(len(sample))], self.targets(sample), rcond=0.01)
+        self.output.weight.zero_()[0, -1] = slope
+        self.output.bias.fill_(intercept)
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | ({} if self.imported else {"mean": self.mean, "standard deviation": self.scale})

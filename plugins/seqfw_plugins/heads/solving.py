@@ -23,9 +23,15 @@ def fit_linear(head: WholeTextHead, session: Session, solver: Callable[[Problem]
     matrix, order = _matrix(head, examples, session)
     targets, (features, outputs) = head.targets(examples)[order], head.output.get_parameter("weight").shape
 
+    start = None
+    if session.inherited:
+        start = Solution(*(head.output.get_parameter(name).detach().cpu().numpy().copy() for name in Solution._fields))
+
     def solve(rows: Ints) -> None:
         seed = session.options.seed
-        solution = solver(Problem(matrix, targets, rows, features, outputs, head.options.cost, seed, session.threads))
+        solution = solver(
+            Problem(matrix, targets, rows, features, outputs, head.options.cost, seed, session.threads, start)
+        )
         head.output.load_state_dict({name: torch.from_numpy(part) for name, part in solution._asdict().items()})
 
     solve(np.flatnonzero(order < len(examples) - len(held_out)))

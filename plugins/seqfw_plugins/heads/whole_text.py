@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
@@ -12,7 +12,7 @@ from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example
 from seqfw.interfaces import Batches, Column, Dataset, Head, Input, Slots, Sparse, Tokens, TrainedOutput
 from seqfw.layers import Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
-from seqfw_plugins.heads.pair_features import pair_features, pair_size
+from seqfw_plugins.heads.pair_features import inherit_pair_weights, pair_features, pair_size
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
@@ -23,18 +23,21 @@ class WholeTextOptions(plugin.Options):
     """How the tokens' vectors become the text's."""
     dropout: float = Field(0.0, ge=0, lt=1)
     """On the text's vector, if it is dense."""
+    pairs: Literal["together", "apart"] = "together"
+    """Whether a pretrained encoder reads a pair as one text, or reads each and has their vectors compared."""
 
 
 class WholeTextHead(Head):
-    """A subclass calls `add_output` in `__init__`. `solved` says that it is fitted over sparse vectors by a solver."""
+    """A subclass calls `add_output` in `__init__`. Its option `solver` is `gradient`, or one for sparse vectors."""
 
     checkpoint_task: str
     """What a checkpoint must have been trained for, to be taken with no training data."""
     checkpoint_reads_pairs = False
     """Whether such a checkpoint is given a pair, where `data.text_pair` does not say."""
 
-    def __init__(self, options: WholeTextOptions, slots: Slots, data: Dataset, solved: bool = False) -> None:
+    def __init__(self, options: WholeTextOptions, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
+        solved = self.is_solved(options)
         paired = self.fitted(
             "paired", lambda: data.optional.get("text_pair", self.checkpoint_reads_pairs), default=False
         )
@@ -54,7 +57,8 @@ class WholeTextHead(Head):
         self.pooling = Pooling(options.pooling if self.stack.per_token else "mean", self.stack.size, self.stack.last)
         self.register_load_state_dict_pre_hook(_move_attention)  # type: ignore[no-untyped-call]
         self.dropout = Dropout(options.dropout)
-        self.reads_together = paired and self.stack.representation.reads_pairs
+        together = self.fitted("together", lambda: options.pairs == "together" or not data.train, default=True)
+        self.reads_together = paired and together and self.stack.representation.reads_pairs
 
         self.imported: TrainedOutput | None = None
         if self.building and not data.train:
@@ -72,16 +76,27 @@ class WholeTextHead(Head):
         """What `loss` gets of each example."""
 
     @classmethod
+    def is_solved(cls, options: Any) -> bool:
+        return bool(options.solver != "gradient")
+
+    def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
+        if self.stack.sparse and len(self.texts) == 2 and name == "output.weight":  # each block has grown
+            inherit_pair_weights(weights, earlier)
+        else:
+            super().inherit(name, weights, earlier)
+
+    @classmethod
     def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
         return needs_training(slots)
 
     def infer(self, texts: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        """Code points → the logits, and the output `truncated` if a pair may be cut."""
+        """Code points → the logits, and the output `truncated` if a text may be cut."""
         tokens = [self.stack.tokenizer(text) for text in texts]
-        if not self.reads_together:
-            return self.logits(tokens), {}
-        vectors, truncated = self.stack.representation.pair(*tokens)
-        return self.output(vectors), {"truncated": truncated.long()}
+        if self.reads_together:
+            vectors, truncated = self.stack.representation.pair(*tokens)
+            return self.output(vectors), {"truncated": truncated.long()}
+        cuts = [cut for text in tokens if (cut := self.stack.representation.is_truncated(text)) is not None]
+        return self.logits(tokens), {"truncated": torch.stack(cuts).long().amax(0)} if cuts else {}
 
     def logits(self, texts: Sequence[Tokens]) -> Tensor:
         """[batch, size]"""
@@ -106,6 +121,11 @@ class WholeTextHead(Head):
 
     def facts(self) -> dict[str, Any]:
         return {"inputs": " and ".join(self.texts)} if len(self.texts) == 2 else {}
+
+
+def add_labels(earlier: Sequence[Any], counted: Sequence[Any]) -> list[tuple[str, int]]:
+    """Pairs of a label and its count. The earlier labels keep their places."""
+    return list((dict(earlier) | dict(counted)).items())
 
 
 def label_facts(counts: dict[str, int]) -> dict[str, str]:

@@ -11,16 +11,17 @@ MAX_EPOCHS = 30
 
 
 @kernel
-def descend(x: Csr, y: Floats, rows: Ints, scale: Floats, cost: float, hinge: bool, seed: int) -> tuple[Floats, float]:
-    """Minimises |w|² / 2 + cost × Σ (y − w · x)² over `rows`, as if feature j were multiplied by sqrt(scale[j]).
+def descend(
+    x: Csr, y: Floats, rows: Ints, scale: Floats, cost: float, hinge: bool, seed: int, start: tuple[Floats, float]
+) -> tuple[Floats, float]:
+    """Minimises |w − start|² / 2 + cost × Σ (y − w · x)² over `rows`, as if feature j were multiplied by sqrt(scale[j]).
 
     With `hinge`, y is 1 or −1, and a margin beyond it costs nothing: that is an SVM. The weights returned apply
     to the unscaled features.
     """
     starts, indices, values = x
     np.random.seed(seed)  # numba's own generator, one for each thread
-    weights = np.zeros(len(scale), np.float32)
-    bias = 0.0
+    weights, bias = start[0].copy(), start[1]
     ridge = 0.5 / cost
     duals = np.zeros(len(rows))
     curvature = np.full(len(rows), BIAS_SCALE + ridge)
@@ -32,9 +33,9 @@ def descend(x: Csr, y: Floats, rows: Ints, scale: Floats, cost: float, hinge: bo
         for i in np.random.permutation(len(rows)):
             row = rows[i]
             # Unsigned indices spare numba its check for negative ones.
-            start, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
+            first, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
             margin = np.float32(0)
-            for j in range(start, stop):
+            for j in range(first, stop):
                 margin += values[j] * weights[np.uint32(indices[j])]
             gradient = margin + bias - y[row] + ridge * duals[i]
             if hinge and duals[i] == 0 and gradient * y[row] >= 0:
@@ -46,7 +47,7 @@ def descend(x: Csr, y: Floats, rows: Ints, scale: Floats, cost: float, hinge: bo
             step = np.float32(dual - duals[i])
             duals[i] = dual
             bias += np.float64(step) * BIAS_SCALE
-            for j in range(start, stop):
+            for j in range(first, stop):
                 feature = np.uint32(indices[j])
                 weights[feature] += step * values[j] * scale[feature]
         if worst < TOLERANCE:

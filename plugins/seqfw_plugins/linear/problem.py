@@ -14,6 +14,12 @@ Csr = tuple[Ints, NDArray[np.int32], Floats]
 """Sparse rows: their starts, then the entries' feature indices and values."""
 
 
+class Solution(NamedTuple):
+    weight: Floats
+    """[features, outputs]"""
+    bias: Floats
+
+
 @dataclass(frozen=True)
 class Problem:
     x: Csr
@@ -28,9 +34,13 @@ class Problem:
     seed: int = 0
     threads: int = 1
     """The solution does not depend on it."""
+    start: Solution | None = None
+    """The weights are drawn towards these, and not towards 0."""
+    naive_bayes: float = 1.0
+    """For an SVM, the power of each feature's naive Bayes scale."""
 
-
-class Solution(NamedTuple):
-    weight: Floats
-    """[features, outputs]"""
-    bias: Floats
+    def start_of(self, output: int, factor: float = 1.0) -> tuple[Floats, float]:
+        """One output's first weights and bias."""
+        if self.start is None:
+            return np.zeros(self.features, np.float32), 0.0
+        return self.start.weight[:, output] * np.float32(factor), float(self.start.bias[output]) * factor

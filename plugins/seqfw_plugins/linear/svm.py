@@ -3,14 +3,14 @@
 The scaling is a softened form of NB-SVM (Wang and Manning 2012), and folds into the weights.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqfw_plugins.compiled import kernel
-from seqfw_plugins.linear.calibration import platt_scaling, sharpness, sigmoid
+from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.linear.descent import descend
 from seqfw_plugins.linear.problem import Csr, Floats, Ints, Problem, Solution
 
@@ -25,8 +25,11 @@ Positives = Callable[[int], NDArray[np.bool_]]
 """For a label: whether each row has it."""
 
 
-def solve_one_label(problem: Problem) -> Solution:
-    """`y` holds integers in range(outputs). The softmax of the solution's outputs is calibrated."""
+def solve_one_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
+    """`y` holds integers in range(outputs). The softmax of the solution's outputs is calibrated.
+
+    Also returns some rows, and their logits under models that did not learn them.
+    """
     y = problem.y
     # Stratified folds. A label's only example is never held out.
     order = np.random.default_rng(problem.seed).permutation(problem.rows)
@@ -35,15 +38,16 @@ def solve_one_label(problem: Problem) -> Solution:
 
     def fit(rows: Ints) -> Solution:
         if problem.outputs > 2:
-            return _one_against_rest(problem, rows, lambda label: y == label, problem.outputs)
-        weight, bias = _one_against_rest(problem, rows, lambda _: y == 1, 1)  # the other problem mirrors this one
-        return Solution(np.c_[-weight, weight], np.r_[-bias, bias])
+            return _one_against_rest(problem, rows, lambda label: y == label, range(problem.outputs))
+        weight, bias = _one_against_rest(problem, rows, lambda _: y == 1, [1])  # the other problem mirrors this one
+        weight[:, 0], bias[0] = -weight[:, 1], -bias[1]
+        return Solution(weight, bias)
 
     held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_A_TEMPERATURE)
     factor = sharpness(margins, y[held_out])
     weight, bias = fit(problem.rows)
     weight *= factor
-    return Solution(weight, bias * factor)
+    return Solution(weight, bias * factor), held_out, margins * factor
 
 
 def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
@@ -53,7 +57,7 @@ def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
     """
 
     def fit(rows: Ints) -> Solution:
-        return _one_against_rest(problem, rows, lambda label: problem.y[:, label], problem.outputs)
+        return _one_against_rest(problem, rows, lambda label: problem.y[:, label], range(problem.outputs))
 
     order = np.random.default_rng(problem.seed).permutation(problem.rows)
     held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_THRESHOLDS)
@@ -80,24 +84,25 @@ def _cross_validated(
     return held_out, margins
 
 
-def _one_against_rest(problem: Problem, rows: Ints, positives: Positives, labels: int) -> Solution:
+def _one_against_rest(problem: Problem, rows: Ints, positives: Positives, labels: Sequence[int]) -> Solution:
     x, features = problem.x, problem.features
-    weights, bias = np.zeros((features, labels), np.float32), np.zeros(labels, np.float32)
+    weights, bias = np.zeros((features, problem.outputs), np.float32), np.zeros(problem.outputs, np.float32)
     counts, squares = _column_totals(x, rows, features)
 
     def fit_label(label: int) -> None:
         positive = positives(label)
         own = _column_totals(x, rows[positive[rows]], features)[0]
         inside, outside = own + SMOOTHING, counts - own + SMOOTHING
-        ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside))
+        ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) ** problem.naive_bayes
         # Keep the rows' mean squared norm, so that one cost suits every label and data set.
         total = (ratio * squares).sum()
         scale = (ratio * (squares.sum() / total) if total > 1e-9 else np.ones(features)).astype(np.float32)
+        start = problem.start_of(label, 1 / PRIOR_SHARPNESS)  # calibration had multiplied them by about that
         signs = np.where(positive, np.float32(1), np.float32(-1))
-        weights[:, label], bias[label] = descend(x, signs, rows, scale, problem.cost, True, problem.seed)
+        weights[:, label], bias[label] = descend(x, signs, rows, scale, problem.cost, True, problem.seed, start)
 
     with ThreadPoolExecutor(problem.threads) as pool:
-        list(pool.map(fit_label, range(labels)))
+        list(pool.map(fit_label, labels))
     return Solution(weights, bias)
 
 

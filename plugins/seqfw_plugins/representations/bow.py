@@ -1,5 +1,6 @@
 """Counts of word and character n-grams: one sparse vector for a whole text."""
 
+from collections import Counter
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
@@ -73,14 +74,35 @@ class BagOfWords(Representation):
             ("words", options.words, options.min_documents, 1),
             ("characters", options.characters, options.character_min_documents, options.character_weight),
         ]
-        for unit, orders, least, scale in units:
-            if orders:
-                ngrams = Ngrams(unit, *orders, options.marks)
-                found = self.fitted(unit, partial(ngrams.count_documents, corpus, least, options.max_features))
-                self.blocks.append(
-                    _Block(ngrams, found["keys"], self.weigh(found["documents"], texts), scale, self.size)
-                )
-                self.size += self.blocks[-1].lookup.size
+        wanted = {
+            unit: (Ngrams(unit, *orders, options.marks), least, scale) for unit, orders, least, scale in units if orders
+        }
+
+        def count(unit: Any) -> dict[str, Tensor]:
+            ngrams, least, _ = wanted[unit]
+            return ngrams.count_documents(corpus, least, options.max_features)
+
+        def add_block(unit: Any, found: dict[str, Tensor], texts: int) -> None:
+            ngrams, _, scale = wanted[unit]
+            self.blocks.append(_Block(ngrams, found["keys"], self.weigh(found["documents"], texts), scale, self.size))
+            self.size += self.blocks[-1].lookup.size
+
+        def grow(added: dict[str, Any]) -> dict[str, Any]:
+            """New n-grams get blocks of their own, so that the earlier ones keep their places and their values."""
+            added = dict(added)
+            for unit in wanted:
+                found, known = count(unit), [first[unit], *(block for block in added.values() if block["unit"] == unit)]
+                new = ~torch.isin(found["keys"], torch.cat([block["keys"] for block in known]))
+                if new.any():
+                    block = {name: column[new] for name, column in found.items()}
+                    added[str(len(added))] = block | {"unit": unit, "texts": len(corpus.tokenized)}
+            return added
+
+        first = {unit: self.fitted(unit, partial(count, unit)) for unit in wanted}
+        for unit, found in first.items():
+            add_block(unit, found, texts)
+        for block in self.fitted("added", dict, default={}, grow=grow).values():
+            add_block(block["unit"], block, block["texts"])
 
     def weigh(self, documents: Tensor, texts: int) -> Tensor:
         """Each n-gram's weight, given the number of the training `texts` that it occurs in."""
@@ -110,4 +132,7 @@ class BagOfWords(Representation):
         return names
 
     def facts(self) -> dict[str, Any]:
-        return {f"n-grams of {block.ngrams.unit}": block.lookup.size - 1 for block in self.blocks}
+        sizes = Counter[str]()
+        for block in self.blocks:
+            sizes[f"n-grams of {block.ngrams.unit}"] += block.lookup.size - 1
+        return dict(sizes)

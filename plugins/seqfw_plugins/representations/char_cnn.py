@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from seqfw import plugin
 from seqfw.control import dynamic_size
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Dropout, KeyCounter, Lookup
+from seqfw.layers import Corpus, Dropout, KeyCounter, Lookup, add_keys
 
 _EDGE = 0x110000
 """No code point: it stands before and after each token."""
@@ -37,7 +37,7 @@ class CharCnn(Representation):
             return torch.cat([torch.tensor([_EDGE]), torch.from_numpy(counter.commonest(min_count=2)[0])])
 
         self.size = options.dim
-        self.lookup = Lookup(self.fitted("characters", count))
+        self.lookup = Lookup(self.fitted("characters", count, grow=lambda earlier: add_keys(earlier, count())))
         self.table = nn.Embedding(self.lookup.size, options.character_dim)
         self.filters = nn.Linear(options.width * options.character_dim, options.dim)
         self.dropout = Dropout(options.dropout)

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Dropout, Lookup
+from seqfw.layers import Corpus, Dropout, Lookup, add_counts
 from seqfw_plugins.representations.word_vectors import fit_vectors
 
 
@@ -49,7 +49,14 @@ class Embedding(Representation):
             ready = fit_vectors(options.vectors, words, corpus, options.extra_words) if options.vectors else {}
             return {"keys": words.keys, "counts": words.counts} | ready
 
-        self.words = self.fitted("words", count)
+        def grow(earlier: dict[str, Any]) -> dict[str, Any]:
+            if options.vectors:  # its extra words stand in for the new ones
+                return earlier
+            counted = count()
+            keys, counts = add_counts(earlier["keys"], earlier["counts"], counted["keys"], counted["counts"])
+            return {"keys": keys, "counts": counts}
+
+        self.words = self.fitted("words", count, grow=grow)
         self.lookup = Lookup(self.words["keys"])
         self.register_buffer("ready", self.words.get("vectors"), persistent=False)
         self.size = options.dim if self.ready is None else self.ready.shape[1]

@@ -3,10 +3,11 @@
 from typing import Any
 
 from pydantic import Field
+from torch import Tensor
 
 from seqfw import plugin
 from seqfw.interfaces import Representation, Sparse, Tokens
-from seqfw.layers import Corpus, Lookup
+from seqfw.layers import Corpus, Lookup, add_keys
 
 
 class OneHot(Representation):
@@ -20,7 +21,11 @@ class OneHot(Representation):
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
-        self.lookup = Lookup(self.fitted("keys", lambda: corpus.words(options.min_count, options.max_words).keys))
+
+        def count() -> Tensor:
+            return corpus.words(options.min_count, options.max_words).keys
+
+        self.lookup = Lookup(self.fitted("keys", count, grow=lambda earlier: add_keys(earlier, count())))
         self.size = self.lookup.size
 
     def forward(self, tokens: Tokens) -> Sparse:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import NGRAM_BASE, Corpus, KeyCounter, Lookup
+from seqfw.layers import NGRAM_BASE, Corpus, KeyCounter, Lookup, add_keys
 
 
 class Pairs(Representation):
@@ -33,7 +33,7 @@ class Pairs(Representation):
             return torch.from_numpy(counter.commonest(options.min_count, options.max_pairs)[0])
 
         self.size = options.dim
-        self.lookup = Lookup(self.fitted("pairs", count))
+        self.lookup = Lookup(self.fitted("pairs", count, grow=lambda earlier: add_keys(earlier, count())))
         self.table = nn.Embedding(self.lookup.size, self.size)
         nn.init.normal_(self.table.weight, std=0.1)
 

@@ -1,12 +1,30 @@
 """One label for a text, or for a pair of texts."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from seqfw.data import DataOptions, Example, Field, shuffled_split
-from seqfw.tasks import Answer, AnswerForm, ByLabel, Output, ScoreOfLabel, Scores, Task, View, confusion_tables
+from seqfw.tasks import (
+    Answer,
+    AnswerForm,
+    ByLabel,
+    Description,
+    Output,
+    Predictor,
+    ScoreOfLabel,
+    Scores,
+    Task,
+    View,
+    confusion_tables,
+)
 from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.confidence import calibration, share_answered
 from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
+
+_KEPT_SCORES = 30
 
 
 class ClassifyTask(Task):
@@ -18,6 +36,7 @@ class ClassifyTask(Task):
         [View("text", "label"), View("probability", "score"), View("bars", "scores")],
     )
     toy = toys.labels()
+    student = "classify-small"
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
@@ -27,10 +46,48 @@ class ClassifyTask(Task):
             if gold["label"] != answer["label"]
         ]
         tables = confusion_tables(Counter((gold["label"], answer["label"]) for gold, answer in pairs), mistakes)
+        confidence = np.array([answer["score"] for answer in answers])
+        right = np.array([gold["label"] == answer["label"] for gold, answer in pairs])
+        tables["calibration"], error = calibration(confidence, right)
+        tables["share_answered"] = share_answered(confidence, right)
         macro_f1 = sum(row["f1"] for row in tables["by_label"]) / len(tables["by_label"])
-        scores = Scores({"accuracy": 1 - len(mistakes) / len(pairs), "macro_f1": macro_f1}, tables)
+        scores = Scores(
+            {"accuracy": 1 - len(mistakes) / len(pairs), "macro_f1": macro_f1, "calibration_error": error}, tables
+        )
         scores.note_unknown({example["label"] for example in examples} - set(answers[0]["scores"]))
         return scores
+
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        scores = super().evaluate(model, examples)
+        other = model.description.spec["head"].get("other", "none")
+        by_label = {row["label"]: row for row in scores.tables["by_label"] if row["examples"]}
+        if other in model.description.labels:
+            if stray := by_label.pop(other, None):
+                scores.metrics["other_recall"] = stray["recall"]
+            if total := sum(row["examples"] for row in by_label.values()):
+                scores.metrics["in_scope_accuracy"] = (
+                    sum(r["recall"] * r["examples"] for r in by_label.values()) / total
+                )
+        return scores
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        likeliest = sorted(answer["scores"].items(), key=lambda item: -item[1])[:_KEPT_SCORES]
+        return {**inputs, "label": answer["label"], "scores": dict(likeliest)}
+
+    def student_options(self, teacher: Description) -> dict[str, Any]:
+        options: dict[str, Any] = {"labels": teacher.labels}
+        if (other := teacher.spec["head"].get("other")) in teacher.labels and other != "none":
+            options |= {"other": other, "other_share": 0.02}  # it also copies the teacher's doubts
+        return options
+
+    def doubt(self, example: Example, answer: Answer) -> float:
+        """By how much another label is likelier."""
+        others = [score for label, score in answer["scores"].items() if label != example["label"]]
+        return float(max(others) - answer["scores"].get(example["label"], 0))
+
+    def uncertainty(self, answer: Answer) -> float:
+        second, first = sorted(answer["scores"].values())[-2:]
+        return float(1 - first + second)
 
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int

@@ -30,6 +30,16 @@ class MultilabelTask(Task):
     )
     toy = toys.label_lists()
 
+    def doubt(self, example: Example, answer: Answer) -> float:
+        """How sure the model is of the label that it would most like to add or remove."""
+        scores, given = answer["scores"], example["labels"]
+        return float(
+            max([1 - scores.get(label, 0) for label in given] + [scores[label] for label in scores.keys() - given])
+        )
+
+    def uncertainty(self, answer: Answer) -> float:
+        return float(sum(min(score, 1 - score) for score in answer["scores"].values()))
+
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """Macro F1 is the mean over the labels that the examples or the answers have."""
         gold, predicted, right = Counter[str](), Counter[str](), Counter[str]()

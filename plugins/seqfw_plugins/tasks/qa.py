@@ -41,6 +41,9 @@ class QaTask(Task):
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {**inputs, "answers": [(answer["start"], answer["text"])]}
 
+    def uncertainty(self, answer: Answer) -> float:
+        return float(1 - answer["score"])
+
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         return score_answers(examples, answers)
 

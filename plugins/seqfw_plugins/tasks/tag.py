@@ -49,6 +49,22 @@ class TagTask(Task):
         spans = [(token["start"], token["end"], token["tag"]) for token in answer["tokens"]]
         return {"text": inputs["text"], "spans": spans, "tagging": "words"}
 
+    def doubt(self, example: Example, answer: Answer) -> float:
+        """The score of the surest span that the example lacks, or of the surest O inside one that it has."""
+        spans = {tuple(span) for span in example["spans"]}
+        found = answer["tokens"] if are_words([example]) else answer["entities"]
+        extra = [
+            span["score"]
+            for span in found
+            if (span["start"], span["end"], span.get("label", span.get("tag"))) not in spans
+        ]
+        outside = [token for token in answer["tokens"] if token["tag"] == "O"]
+        missed = [token["score"] for token in outside if any(start <= token["start"] < end for start, end, _ in spans)]
+        return float(max(extra + missed, default=0))
+
+    def uncertainty(self, answer: Answer) -> float:
+        return float(max((1 - token["score"] for token in answer["tokens"]), default=0))
+
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         return score_words(examples, answers) if are_words(examples) else score_entities(examples, answers)
 

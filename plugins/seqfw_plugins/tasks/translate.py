@@ -32,6 +32,9 @@ class TranslateTask(Task):
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {"source": inputs["text"], "target": answer["text"]}
 
+    def uncertainty(self, answer: Answer) -> float:
+        return float(-answer["score"] / (len(split_words(answer["text"])) + 1))
+
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         return score_translations([example["target"] for example in examples], [answer["text"] for answer in answers])
 

@@ -38,7 +38,11 @@ class Tag(Head):
         super().__init__(options, slots, data)
         self.stack = TextStack(slots, data.column("text"))
         ready = self.stack.representation.trained_output("tag") if self.building and not data.train else None
-        self.survey = self.fitted("tags", lambda: _adopted(ready.labels) if ready else self._survey(list(data.train)))
+        self.survey = self.fitted(
+            "tags",
+            lambda: _adopted(ready.labels) if ready else self._survey(list(data.train)),
+            grow=lambda earlier: _grown(earlier, self._survey(list(data.train))),
+        )
         names = self.survey["names"]
         self.words: bool = self.survey["words"]
         # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
@@ -101,6 +105,12 @@ class Tag(Head):
             names = [name for name in names if name in used or name.startswith("S-")]
         counts = Counter(label for example in examples for *_, label in example["spans"])
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
+
+
+def _grown(earlier: dict[str, Any], survey: dict[str, Any]) -> dict[str, Any]:
+    if earlier["words"] != survey["words"]:
+        raise SeqfwError("Of the earlier run and the new data, one marks entities and the other tags every word.")
+    return survey | {"names": list(dict.fromkeys(earlier["names"] + survey["names"]))}
 
 
 def _adopted(labels: list[str]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class Vectors(Head):
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         self.tokenizer = required(slots, "tokenizer").create(Tokenizer, data.column("text"), True)
-        self.words = self.fitted("words", lambda: self._index(data))
+        self.words = self.fitted("words", lambda: self._index(data), grow=_refuse)
         self.lookup = Lookup(self.words["keys"])
         self.objective = options.objective.create(Objective, self.words["counts"], options.dim)
         self.register_buffer("table", torch.zeros(self.lookup.size, options.dim))
@@ -90,6 +90,10 @@ class Vectors(Head):
         with plugin.replacing(_stream(data)) as draft:
             texts = data.column("text")
             return index_corpus(texts, self.tokenizer, draft, self.options.min_count, self.options.max_words)
+
+
+def _refuse(earlier: Any) -> Any:
+    raise SeqfwError("Word vectors cannot go on from a run. Give --train for each file instead.")
 
 
 def _stream(data: Dataset) -> Path:

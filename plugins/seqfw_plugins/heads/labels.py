@@ -1,0 +1,73 @@
+"""A classifier's labels, and the one for texts that fit no other."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from seqfw import SeqfwError, plugin
+from seqfw.data import Example
+from seqfw.interfaces import MASKED
+
+log = logging.getLogger(__name__)
+
+
+class LabelOptions(plugin.Options):
+    labels: list[str] = []
+    """Labels that the model has, whether or not the data shows them."""
+    other: str | None = Field(None, min_length=1)
+    """A label for texts that fit no other. The data need not have examples of it."""
+    other_share: float = Field(0.04, gt=0, lt=1)
+    """The share of held-out texts that get `other` although they fit a label. A larger one catches more strays."""
+
+
+def count_labels(
+    examples: Iterable[Example], options: LabelOptions, known: Sequence[str] = ()
+) -> list[tuple[str, int]]:
+    """Each label with its number of examples. `known` are those of the run that this one starts from."""
+    counts = Counter(example["label"] for example in examples)
+    labels = list(dict.fromkeys([*options.labels, *sorted(counts), *filter(None, [options.other])]))
+    if (
+        len(choices := [label for label in dict.fromkeys([*labels, *known]) if label != options.other or counts[label]])
+        < 2
+    ):
+        raise SeqfwError(
+            f"The training data has only one label, '{(choices or labels)[0]}'. A classifier needs two or more. "
+            "If that is the wrong column, name the right one with data.label."
+        )
+    if len(counts) == 1 and known:
+        raise SeqfwError(
+            f"The new data has only the label '{next(iter(counts))}'. Add some examples of the others, to tell it from."
+        )
+    if single := [label for label in labels if counts[label] == 1]:
+        listed = ", ".join(f"'{label}'" for label in single[:10]) + ", …" * (len(single) > 10)
+        log.warning(f"Some labels have only one example, which is too few to learn or to score: {listed}.")
+    return [(label, counts[label]) for label in labels]
+
+
+class OtherLabel(nn.Module):
+    """Gives `other` a logit of at least a threshold, so that it wins where no label's logit reaches that."""
+
+    threshold: Tensor
+    elsewhere: Tensor
+
+    def __init__(self, options: LabelOptions, labels: Sequence[str]) -> None:
+        super().__init__()
+        self.index, self.share = list(labels).index(str(options.other)), options.other_share
+        self.register_buffer("threshold", torch.zeros(()))
+        self.register_buffer("elsewhere", (torch.arange(len(labels)) != self.index) * MASKED, persistent=False)
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return torch.maximum(logits, self.threshold + self.elsewhere)
+
+    def fit(self, logits: Tensor) -> None:
+        """`logits` [texts, labels] are for texts that fit a label, and that the model has not learnt."""
+        if not len(logits):
+            raise SeqfwError(
+                "head.other needs held-out examples to find its threshold. Give two or more for each label."
+            )
+        best = logits.index_fill(1, torch.tensor(self.index), MASKED).amax(1)
+        self.threshold.copy_(best.quantile(self.share))
