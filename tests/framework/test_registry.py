@@ -111,3 +111,10 @@ def test_a_name_that_yields_is_kept_by_the_other_package_and_a_stored_model_keep
     assert (registry.name_of(early), registry.name_of(late)) == ("twin", "late:twin")
     assert registry.pinned([{"kind": "cell", "name": "twin", "package": "late"}]).find("cell", "twin") == late
     assert registry.pinned([{"kind": "cell", "name": "twin", "package": "moved.py"}]).find("cell", "twin") == early
+
+
+def test_a_plugin_keeps_a_command_that_a_later_built_in_also_has(install):
+    source = offering("command", "tune", "TARGET").replace("'TARGET'", "tune")
+    install("tuner", f"import click\n@click.command()\ndef tune():\n    click.echo('theirs')\n{source}")
+    assert toys.command("tune").stdout == "theirs\n"
+    assert "--minutes" in toys.command("seqfw:tune", "--help").stdout

@@ -12,6 +12,7 @@ from seqfw.registry import Registry
 
 KINDS = ("head", "representation", "encoder", "cell", "decoder")
 NAMES = {kind: [entry.name for entry in Registry().entries(kind) if entry.package == "seqfw"] for kind in KINDS}
+NAMES["head"].remove("classify-few")  # its parts are not free to choose
 PER_TEXT = {"bow", "tfidf"}
 WHOLE_TEXT = {"classify", "multilabel", "regress", "embed"}
 # The decoders that each head accepts, and whether it has a representation and an encoder.

@@ -6,6 +6,7 @@ import seqfw
 import toys
 
 BORROWING = {
+    "classify-few",
     "embed",
     "qa",
     "tag-elmo",

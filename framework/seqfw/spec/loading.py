@@ -120,7 +120,7 @@ def load_spec(
 
 def _choices(table: Any, place: str = "") -> dict[str, list[Any]]:
     """A dotted key is one string if it is quoted, and else nested tables."""
-    choices = {}
+    choices: dict[str, list[Any]] = {}
     for key, values in as_table(table, f"tune.{place}".rstrip(".")).items():
         if isinstance(values, dict):
             choices |= _choices(values, f"{place}{key}.")

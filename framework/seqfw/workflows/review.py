@@ -85,7 +85,8 @@ def _fair_answers(
     if learnt is not None and len(others) == len(learnt):
         log.info("The model has learnt none of these rows, so it judges them itself.")
         return model.predict(inputs)
-    spec, answers = _spec_of(model, registry), {}
+    spec = _spec_of(model, registry)
+    answers: dict[int, Answer] = {}
     for number, fold in enumerate(assign_folds(task, examples, FOLDS, spec.train.seed), 1):
         log.info(f"Training model {number} of {FOLDS}, without the rows that it will judge.")
         judge = train_without(spec, [*examples, *others], fold, device)

@@ -71,8 +71,9 @@ class Classify(WholeTextHead):
         targets = np.zeros((len(distributions), len(index)), np.float32)
         for row, scores in zip(targets, distributions, strict=True):
             row[[index[label] for label in scores]] = list(scores.values())
-        softened: Array = targets ** (1 / self.options.temperature)
-        return softened / softened.sum(1, keepdims=True)
+        targets **= 1 / self.options.temperature
+        targets /= targets.sum(1, keepdims=True)
+        return targets
 
     def loss(self, batch: Batch) -> Tensor:
         texts, targets = batch
@@ -127,6 +128,7 @@ class Classify(WholeTextHead):
                 0 < len(data.dev) < _FEW
             )
             log.warning(
-                f"Most labels have {typical:.0f} examples or fewer, from which `classify-few` learns more than this model.{held_out}"
+                f"Most labels have {typical:.0f} examples or fewer. The recipe `classify-few` learns more from so "
+                f"few.{held_out}"
             )
         return counts

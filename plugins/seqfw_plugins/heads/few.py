@@ -34,7 +34,7 @@ _FEWEST_SCORED = 20
 _FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES = (0.05, 0.3, 1.0), (0.1, 0.4), (0.05, 0.5)
 _NAME_SHARPNESS = 30.0
 _NAME_COSINE = 0.2
-"""With names alone, nothing is held out. Likeness is multiplied by the first, and a text is `other` below the second."""
+"""With names alone, nothing is held out. The first multiplies likeness. Below the second, a text is `other`."""
 _NGRAMS = {
     "type": "tfidf",
     "words": [1, 2],
@@ -158,7 +158,8 @@ class FewShot(Head):
         examples = list({(example["text"], example["label"]): example for example in given}.values())
         if len(examples) > _MOST_EXAMPLES:
             raise SeqfwError(
-                f"{self.title} takes {_MOST_EXAMPLES:,} examples at most, and there are {len(examples):,}. Use classify or classify-pretrained."
+                f"{self.title} takes {_MOST_EXAMPLES:,} examples at most, and there are {len(examples):,}. "
+                "Use classify or classify-pretrained."
             )
         for label, count in self.counts.items():
             wanted = not count or (self.options.names and any(map(str.isalpha, label)))

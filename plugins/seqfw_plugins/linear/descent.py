@@ -14,10 +14,10 @@ MAX_EPOCHS = 30
 def descend(
     x: Csr, y: Floats, rows: Ints, scale: Floats, cost: float, hinge: bool, seed: int, start: tuple[Floats, float]
 ) -> tuple[Floats, float]:
-    """Minimises |w − start|² / 2 + cost × Σ (y − w · x)² over `rows`, as if feature j were multiplied by sqrt(scale[j]).
+    """Minimises |w − start|² / 2 + cost × Σ (y − w · x)² over `rows`.
 
-    With `hinge`, y is 1 or −1, and a margin beyond it costs nothing: that is an SVM. The weights returned apply
-    to the unscaled features.
+    With `hinge`, y is 1 or −1, and a margin beyond it costs nothing: that is an SVM. Feature j counts as if it were
+    multiplied by sqrt(scale[j]), and the weights returned apply to the unscaled features.
     """
     starts, indices, values = x
     np.random.seed(seed)  # numba's own generator, one for each thread

@@ -101,7 +101,8 @@ class BagOfWords(Representation):
         first = {unit: self.fitted(unit, partial(count, unit)) for unit in wanted}
         for unit, found in first.items():
             add_block(unit, found, texts)
-        for block in self.fitted("added", dict, default={}, grow=grow).values():
+        later: dict[str, Any] = self.fitted("added", dict, default={}, grow=grow)
+        for block in later.values():
             add_block(block["unit"], block, block["texts"])
 
     def weigh(self, documents: Tensor, texts: int) -> Tensor:

@@ -1,0 +1,151 @@
+"""A student learns from a teacher's answers."""
+
+import json
+import shutil
+
+import pytest
+
+import seqfw
+import toys
+from seqfw import SeqfwError
+from seqfw.runtime.file import OnnxModel
+from seqfw.training.step import Stepper
+from seqfw.workflows.augmenting import variations
+
+
+def lines(path, texts):
+    path.write_text("".join(f"{text}\n" for text in texts), "utf-8")
+    return path
+
+
+@pytest.fixture
+def texts(tmp_path):
+    return lines(tmp_path / "texts.txt", [text for text, _ in toys.reviews(700, seed=3)])
+
+
+def learnt(run):
+    [item] = json.loads((run / "run.json").read_text())["data"]["train"]
+    return toys.read_jsonl(run / "derived" / item["path"].rpartition("/")[2])
+
+
+def test_the_command_ends_with_the_two_side_by_side(tmp_path, classifier_file, texts):
+    dev = toys.write_csv(tmp_path / "dev.csv", toys.reviews(40, seed=3))
+    result = toys.command("distill", classifier_file, "--unlabelled", texts, "--dev", dev, "-o", tmp_path / "small")
+    header, teacher, student, _, agreement = result.stdout.splitlines()
+    assert header.split() == ["accuracy", "macro_f1", "megabytes", "median_ms"] and "agreement (accuracy)" in agreement
+    assert teacher.split()[:2] == ["teacher", "1.0000"] and float(student.split()[1]) > 0.9
+    assert "are in the dev data too" in result.stderr and "The teacher has answered" in result.stderr
+    assert not {example["text"] for example in learnt(tmp_path / "small")} & dict(toys.reviews(40, seed=3)).keys()
+
+
+def test_a_true_label_replaces_the_teachers_and_counts_for_more(tmp_path, classifier_run, texts):
+    true = toys.write_csv(tmp_path / "true.csv", [("great plot", "neg"), ("dull", "neg")])
+    more = lines(tmp_path / "more.txt", ["Great  plot"])
+    seqfw.distill(classifier_run, unlabelled=[texts, more], train=true, student="classify", output=tmp_path / "small")
+    examples = [
+        example for example in learnt(tmp_path / "small") if example["text"].lower().split() == ["great", "plot"]
+    ]
+    assert examples == [{"text": "great plot", "label": "neg"}] * 4
+
+
+def test_a_killed_job_asks_nothing_twice_and_resumes_its_training(
+    tmp_path, classifier_file, texts, monkeypatch, caplog
+):
+    answer, update, asked, updates = OnnxModel.answer, Stepper.update, [], []
+
+    def answer_once(model, rows, settings):
+        asked.append(len(rows))
+        if len(asked) == 2:
+            raise KeyboardInterrupt
+        return answer(model, rows, settings)
+
+    def update_once(stepper, progress):
+        updates.append(progress)
+        if len(updates) == 50:
+            raise KeyboardInterrupt
+        update(stepper, progress)
+
+    monkeypatch.setattr(OnnxModel, "answer", answer_once)
+    monkeypatch.setattr(Stepper, "update", update_once)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            seqfw.distill(classifier_file, unlabelled=texts, output=tmp_path / "small")
+        [cache] = (tmp_path / "small" / "derived").glob("teacher-*")
+        cache.write_bytes(cache.read_bytes() + b'[{"text": "cut sh')
+    assert asked[0] + sum(asked[2:]) == len(set(texts.read_text("utf-8").splitlines()))
+    caplog.set_level("INFO")
+    assert seqfw.distill(classifier_file, unlabelled=texts, output=tmp_path / "small")["agreement"]["accuracy"] > 0.9
+    assert "Resuming" in caplog.text and "has answered" not in caplog.text and updates[50] > 0
+
+
+@pytest.mark.parametrize(("head", "least"), [("multilabel", 0.9), ("regress", None), ("tag", 0.9), ("translate", 30)])
+def test_other_tasks(tmp_path, exported, head, least):
+    inputs = {
+        "multilabel": [{"text": text} for text, _ in toys.topics(900)],
+        "regress": [{"text": a, "text_pair": b} for a, b, _ in toys.ratings(400)],
+        "tag": [
+            {"text": f"{a} saw {b}{c}"}
+            for a in ("Bob", "Ann Lee", "France")
+            for b in ("Paris", "Bob")
+            for c in ".,!?;:"
+        ],
+        "translate": [{"text": source} for source, _ in toys.reversals(900, seed=1)],
+    }[head]
+    unlabelled = toys.write_jsonl(tmp_path / "texts.jsonl", inputs)
+    student = None if head in ("multilabel", "regress") else toys.SPECS[head]
+    result = seqfw.distill(exported(head)[1], unlabelled=unlabelled, student=student, output=tmp_path / "small")
+    [agreement] = result["agreement"].values()
+    assert agreement >= least if least else agreement < 300
+
+
+def test_an_encoders_student_is_a_table_of_vectors(tmp_path, checkpoints, texts):
+    teacher = seqfw.build(
+        "embed", output=tmp_path / "big", overrides={"representation.model": str(checkpoints / "plain")}
+    )
+    result = seqfw.distill(teacher, unlabelled=texts, augment=200, output=tmp_path / "small")
+    student = toys.load(tmp_path / "small")
+    assert result["agreement"]["cosine"] > 0.85 and len(student.predict(["a"])[0]["vector"]) == 16
+    assert student.description.spec["representation"]["type"] == "embedding" and student.head.stack.encoder is None
+
+
+def test_a_plugins_head_is_distilled_through_its_task(tmp_path, texts):
+    toys.command("plugins", "new", "stars", "--kind", "head", "-o", tmp_path / "new")
+    plugin = shutil.copy(tmp_path / "new" / "seqfw_stars" / "head.py", tmp_path / "stars.py")
+    registration = (
+        "@plugin.hookimpl\ndef seqfw_components():\n    return [plugin.Registration('head', 'stars', Stars)]\n"
+    )
+    plugin.write_text(plugin.read_text() + registration)
+    rows = [(text, 5 if label == "pos" else 1) for text, label in toys.reviews()]
+    data = toys.write_csv(tmp_path / "rated.csv", rows, ("text", "rating"))
+    teacher = toys.train(tmp_path, {"head": "stars"}, data, plugins=[plugin])
+    assert (
+        seqfw.distill(teacher, unlabelled=texts, output=tmp_path / "small", plugins=[plugin])["agreement"]["mae"] < 0.3
+    )
+
+
+def test_a_poor_student_gets_a_warning(tmp_path, classifier_file, texts, caplog):
+    overrides = {"train.epochs": 1, "train.learning_rate": 1e-9}
+    dev = toys.write_csv(tmp_path / "dev.csv", toys.reviews(seed=5))
+    for files, message in (((), "far from its teacher"), (dev, "far worse than its teacher")):
+        seqfw.distill(
+            classifier_file, unlabelled=texts, dev=files, overrides=overrides, output=tmp_path / "small", overwrite=True
+        )
+        assert message in caplog.text
+
+
+def test_refusals(tmp_path, classifier_run, texts, exported):
+    cases = [
+        ({"unlabelled": lines(tmp_path / "empty.txt", ["", " "])}, "empty.txt holds no text"),
+        ({"student": "tag"}, "of another task"),
+        ({"output": classifier_run}, "is the teacher"),
+        ({"teacher": exported("lm")[1]}, "nothing to give it"),
+    ]
+    for changed, message in cases:
+        with pytest.raises(SeqfwError, match=message):
+            seqfw.distill(**{"teacher": classifier_run, "unlabelled": texts, "output": tmp_path / "small"} | changed)
+    assert not (tmp_path / "small").exists()
+
+
+def test_varied_texts_are_made_of_the_given_words():
+    made = [row["text"] for row in variations([{"text": "a b c"}, {"text": "很好看"}], 200, 0)]
+    assert len(set(made)) > 20 and set("".join(made)) == set("abc很好看 ") and "好看" in made
