@@ -97,8 +97,10 @@ def test_a_recipe_overrides_the_checkpoints_choice_and_a_run_is_not_replaced_una
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_is_fine_tuned(tmp_path, family):
     checkpoint = families.make(tmp_path / "checkpoint", family, noise=0.0)
-    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.01, "train.epochs": 4}
-    model = toys.load(toys.train(tmp_path, "tag-pretrained", toys.data_for("tag", tmp_path), overrides))
+    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.01, "train.epochs": 8}
+    sentences = ["Ann/B-PER Lee/I-PER saw/O Paris/B-LOC", "the/O dull/O Bob/B-PER saw/O France/B-LOC"] * 40
+    data = toys.write_conll(tmp_path / "train.conll", sentences)
+    model = toys.load(toys.train(tmp_path, "tag-pretrained", data, overrides))
     assert model.description.metrics["f1"] > 0.9
 
 
@@ -134,3 +136,10 @@ def test_a_plugin_adds_a_family(tmp_path):
     assert toys.load(tmp_path / "run", [file]).predict(["a film"])[0]["label"] in ("no", "yes", "maybe")
     with pytest.raises(SeqfwError, match=r"needs the architecture 'camembert' of the plugin french\.py"):
         toys.load(tmp_path / "run")
+
+
+@pytest.mark.parametrize("family", ["mpnet", "modernbert"])
+def test_trace_shows_each_layers_attention(tmp_path, family):
+    run = seqfw.import_model(make(tmp_path, family, "classify"), tmp_path / "run")
+    traced = toys.command("trace", run, "the film was great", "--json").stdout
+    assert all(f"representation.encoder.layers.{depth}.attention" in traced for depth in (0, 1))

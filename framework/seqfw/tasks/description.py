@@ -64,9 +64,9 @@ class Description:
     metrics: dict[str, float] = field(default_factory=dict)
     package: str = ""
     """The plugin that the head came from."""
+    format: int = FORMAT
     sources: dict[str, str] = field(default_factory=dict)
     """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
-    format: int = FORMAT
 
     def metadata(self) -> dict[str, str]:
         """What a file must hold for `seqfw.load` to open it."""

@@ -77,7 +77,7 @@ class Bert(Architecture):
         return mask.long().cumsum(1) - 1
 
     def attention_bias(self, mask: Tensor) -> Tensor:
-        return ~mask[:, None, None] * MASKED
+        return torch.where(mask[:, None, None], 0.0, MASKED)
 
     def pool(self, states: Tensor, mask: Tensor) -> Tensor:
         return torch.tanh(self.pooler(states[:, 0]))

@@ -136,7 +136,7 @@ def _explained(name: str, revision: str | None, file: str) -> Iterator[None]:
             f"The hub cannot be reached, and {file} of {name} is not in the cache. "
             "Check the network and HF_HUB_OFFLINE, or give a folder that holds the checkpoint."
         ) from None
-    except (OSError, errors.HTTPError) as error:
+    except (OSError, errors.HTTPError) as error:  # type: ignore[attr-defined]
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise SeqfwError(
             f"The download of {file} of {name} was cut short ({reason}). "

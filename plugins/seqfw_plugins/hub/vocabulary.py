@@ -138,9 +138,8 @@ def _roberta(files: _Files) -> Tokenizer:
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     special = files.special_tokens(_ROBERTA_TOKENS)
     tokenizer.add_special_tokens(list(special.values()))
-    closing, opening = (
-        (special[role].content, tokenizer.token_to_id(special[role].content)) for role in ("sep", "cls")
-    )
+    ids = tokenizer.get_vocab()
+    closing, opening = ((token.content, ids[token.content]) for token in (special["sep"], special["cls"]))
     prefixed = bool(files.settings.get("add_prefix_space"))
     tokenizer.post_processor = processors.RobertaProcessing(closing, opening, add_prefix_space=prefixed)
     return tokenizer
@@ -149,7 +148,8 @@ def _roberta(files: _Files) -> Tokenizer:
 def _xlm_roberta(files: _Files) -> Tokenizer:
     from sentencepiece import sentencepiece_model_pb2
 
-    model = sentencepiece_model_pb2.ModelProto.FromString(Path(files.path("sentencepiece.bpe.model")).read_bytes())
+    content = Path(files.path("sentencepiece.bpe.model")).read_bytes()
+    model = sentencepiece_model_pb2.ModelProto.FromString(content)  # type: ignore[attr-defined]
     # fairseq puts four tokens of its own in place of sentencepiece's three, and the mask last.
     pieces = [(text, 0.0) for text in ("<s>", "<pad>", "</s>", "<unk>")]
     pieces += [(piece.piece, piece.score) for piece in model.pieces[3:]]

@@ -16,7 +16,7 @@ _OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
 
 def read_weights(repository: Repository, folder: str) -> dict[str, Tensor]:
     """All the tensors in one of its folders, which is "" or ends in a slash. They are mapped, not yet read."""
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for file in _weight_files(repository, folder):
         try:
             weights |= safetensors.torch.load_file(repository.path(file))

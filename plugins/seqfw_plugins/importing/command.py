@@ -32,5 +32,14 @@ def command(
     """
     from seqfw_plugins.importing.importer import import_checkpoint  # torch takes a while to import
 
-    options = {"recipe": recipe, "revision": revision, "overrides": overrides, "int8": int8, "overwrite": overwrite}
-    print_facts(import_checkpoint(checkpoint, output, **options, plugins=plugin_files()))
+    facts = import_checkpoint(
+        checkpoint,
+        output,
+        recipe=recipe,
+        revision=revision,
+        overrides=overrides,
+        int8=int8,
+        overwrite=overwrite,
+        plugins=plugin_files(),
+    )
+    print_facts(facts)

@@ -36,14 +36,15 @@ class Pretrained(Representation):
         self.tokenizer = shared if isinstance(shared, CheckpointTokenizer) and usable else create_tokenizer(self.part)
         self.cuts_itself, self.template = not usable, self.tokenizer.template
 
-        stored = self.fitted("encoder", self._describe_encoder, default={})
+        stored: dict[str, Any] = self.fitted("encoder", self._describe_encoder, default={})
         self.is_format_1 = not stored
         self.stored = StoredEncoder(**stored) if stored else StoredEncoder.of_format_1(self.fitted("shape", dict))
         self.encoder = self.stored.create(self.part)
         self.register_load_state_dict_pre_hook(rename_format_1)  # type: ignore[no-untyped-call]
         self.size, self.window = self.encoder.size, min(options.window, self.encoder.max_length)
         self.sentence = None
-        if modules := self.fitted("sentence modules", self._describe_modules, default={}):
+        modules: dict[str, Any] = self.fitted("sentence modules", self._describe_modules, default={})
+        if modules:
             self.sentence = SentenceVector(SentenceConfig(**modules["config"]), self.size, modules["prompt_length"])
             self.size, self.window = self.sentence.size, modules["max_length"]
         self.first_window = self.window // 6
