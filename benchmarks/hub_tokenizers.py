@@ -161,17 +161,19 @@ def agreement(given: argparse.Namespace) -> None:
         for column, checkpoint in CHECKPOINTS.items():
             in_torch, file, _ = exported(checkpoint, given.work)
             session, library = measure.stock_session(file), library_tokenizer(checkpoint)
-            theirs = with_specials_as_text(library)
+            special = [token.content for token in library.get_added_tokens_decoder().values() if token.special]
+            spelling = {text for texts in sets.values() for text in texts if any(token in text for token in special)}
+            rows["special"][column] = f"{len(spelling):,}"
+            renamed = with_specials_as_text(library)
             for name, texts in sets.items():
                 found = rows_of_all(session, texts)
                 assert found[:64] == rows_of_all(in_torch, texts[:64]), f"The file and PyTorch differ on {name}."
-                pairs = list(zip(found, theirs.encode_batch(texts, add_special_tokens=False), strict=True))
-                wrong_ids = sum(ids != wanted.ids for (ids, _), wanted in pairs)
-                wrong_offsets = sum(ids == wanted.ids and offsets != wanted.offsets for (ids, offsets), wanted in pairs)
+                # The copy only where it is needed: reading JSON rounds Unigram's scores, which can turn a tie.
+                wanted = [(renamed if t in spelling else library).encode(t, add_special_tokens=False) for t in texts]
+                pairs = list(zip(found, wanted, strict=True))
+                wrong_ids = sum(ids != theirs.ids for (ids, _), theirs in pairs)
+                wrong_offsets = sum(ids == theirs.ids and offsets != theirs.offsets for (ids, offsets), theirs in pairs)
                 rows[name][column] = f"{wrong_ids} + {wrong_offsets}" if wrong_ids or wrong_offsets else "0"
-            special = [token.content for token in library.get_added_tokens_decoder().values() if token.special]
-            spelling = sum(any(token in text for token in special) for texts in sets.values() for text in texts)
-            rows["special"][column] = f"{spelling:,}"
         measure.print_table(f"{title} that differ: in ids + in offsets alone", list(rows.values()))
 
 
