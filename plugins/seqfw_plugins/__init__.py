@@ -94,7 +94,7 @@ _COMPONENTS = {
 
 
 _SHARED_TASKS = {"classify-few": "classify:Classify"}
-_LATER = ("multilabel", "regress", "embed", "classify-few", "classify-small")
+_LATER = ("multilabel", "regress", "embed", "classify-few")
 """How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""
 
 

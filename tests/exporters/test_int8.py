@@ -128,3 +128,9 @@ def test_a_large_table_stays_in_8_bits_once_it_is_loaded(tmp_path):
     outputs = session.run(None, {session.get_inputs()[0].name: ids.numpy()})
     for actual, expected in zip(outputs, look_up(ids), strict=True):
         np.testing.assert_allclose(actual, expected.detach(), atol=0.02)
+
+
+def test_one_doubtful_score_among_sure_ones_is_no_reason_to_refuse():
+    sure = [{"tag": "O", "score": 0.99}] * 30
+    assert agreement([*sure, {"tag": "X", "score": 0.8}], [*sure, {"tag": "X", "score": 0.5}]) > 0.95
+    assert agreement(sure, [{"tag": "O", "score": 0.8}] * 30) < 0.9

@@ -74,6 +74,7 @@ def test_a_killed_job_asks_nothing_twice_and_resumes_its_training(
         cache.write_bytes(cache.read_bytes() + b'[{"text": "cut sh')
     assert asked[0] + sum(asked[2:]) == len(set(texts.read_text("utf-8").splitlines()))
     caplog.set_level("INFO")
+    caplog.clear()
     assert seqfw.distill(classifier_file, unlabelled=texts, output=tmp_path / "small")["agreement"]["accuracy"] > 0.9
     assert "Resuming" in caplog.text and "has answered" not in caplog.text and updates[50] > 0
 

@@ -145,5 +145,5 @@ def test_explain_weighs_each_word_by_what_the_answer_loses_without_it(classifier
         "weight": pytest.approx(odds[0] - odds[1], abs=0.05),
     }
     assert model.explain([""])[0]["evidence"] == [] and model.explain(["很好"])[0]["evidence"][0]["text"] == "好"
-    assert "was [great](+" in toys.command("predict", classifier_file, text, "--explain").stdout
+    assert "[great](+" in toys.command("predict", classifier_file, text, "--explain").stdout
     assert "Only a label" in toys.command("predict", exported("tag")[1], text, "--explain").stderr

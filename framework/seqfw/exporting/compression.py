@@ -25,6 +25,8 @@ MIN_AGREEMENT = 0.9
 """With no dev metric, how much of the full file's answers it must keep."""
 
 _COMPARED = 200
+_SCORE_VARIANCE = 1 / 12
+"""That of scores which are spread evenly from 0 to 1."""
 _REFUSAL = "No file was written. Export it without --int8."
 _SENTENCES = (
     "I loved this film, and the ending was wonderful.",
@@ -81,8 +83,9 @@ def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
     shares = [2 * shared[key] / count for key, count in made.items()]
     for pairs in numbers.values():
         a, b = np.array(pairs).T
-        # Numbers that hardly vary, such as scores that are all near 1, are judged by their size instead.
-        spread = max(a.var(), 0.01 * np.mean(a**2), 1e-12)
+        # Numbers that hardly vary are judged by their size instead, and the scores of choices by their range.
+        are_scores = bool(made) and a.min() >= 0 and a.max() <= 1
+        spread = max(a.var(), _SCORE_VARIANCE if are_scores else 0.01 * np.mean(a**2), 1e-12)
         shares.append(1 - float(np.mean((a - b) ** 2) / spread))
     return max(min(shares, default=1.0), 0.0)
 

@@ -39,8 +39,6 @@ class Task:
     max_characters: int = 1_000_000
     """The default of `data.max_characters`."""
     toy: Toy | None = None
-    student: str | None = None
-    """The recipe that `distill` trains, of the head's own package. By default, the one that is named as the head is."""
     mixes_with_answers: bool = True
     """Whether a student can learn from true examples and a teacher's answers together."""
 
@@ -67,6 +65,10 @@ class Task:
                     raise SeqfwError(f"The answers have no '{field.name}', so their task must define `as_example`.")
                 example[field.name] = answer[field.name]
         return example
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        """What `distill` trains unless it is told: a recipe of the head's own package, and overrides of its keys."""
+        return teacher.head, {}
 
     def student_options(self, teacher: Description) -> dict[str, Any]:
         """Options that a student's head takes over from its teacher, if it has them."""

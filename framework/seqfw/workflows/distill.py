@@ -71,10 +71,8 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
     repeats = min(math.ceil(len(guessed) / 3 / max(len(true), 1)), _MOST_REPEATS)
     log.info(f"The student learns from {len(guessed):,} answers of the teacher and {len(true):,} labelled examples.")
 
-    train_file, dev_files = (
-        folder.keep_examples(guessed + true * repeats),
-        [folder.keep_examples(held_out)] if held_out else [],
-    )
+    train_file = folder.keep_examples(guessed + true * repeats)
+    dev_files = [folder.keep_examples(held_out)] if held_out else []
     if not (interrupted and _is_same_job(folder, spec, train_file)):
         build_run(spec, [train_file], dev_files, lesson.output, registry, lesson.overwrite)
     student = train_run(lesson.output, {}, registry, device)
@@ -83,16 +81,20 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
 
 def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry) -> Spec:
     described = teacher.description
-    if any(item.columns for item in described.inputs) or len(fields_for(task, described.inputs)) <= len(
-        described.inputs
-    ):
+    has_target = len(fields_for(task, described.inputs)) > len(described.inputs)
+    if not has_target or any(item.columns for item in described.inputs):
         raise SeqfwError(f"A {described.head} model learns without labels, so a teacher has nothing to give it.")
     head = registry.pinned([{"kind": "head", "name": described.head, "package": described.package}]).find(
         "head", described.head
     )
-    recipes = registry.claims("recipe", f"{head.package}:{task.student or head.name}")
-    source = lesson.student or (recipes[0].load() if recipes else {"head": registry.name_of(head)})
-    student = load_spec(source, lesson.overrides, registry)
+    source, overrides = lesson.student, dict(lesson.overrides)
+    if not source:
+        name, defaults = task.default_student(described)
+        recipes = registry.claims("recipe", f"{head.package}:{name}")
+        source = recipes[0].load() if recipes else {"head": registry.name_of(head)}
+        if not any(key.endswith(".type") for key in overrides):  # another part would lack those keys
+            overrides = defaults | overrides
+    student = load_spec(source, overrides, registry)
     if student.task.fields != task.fields:
         raise SeqfwError(
             f"The teacher is a {described.head} model, and the student has {student.head}, which is of another task. "
@@ -100,7 +102,7 @@ def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Regi
         )
     offered = student.head.cls.Options.model_fields
     passed_on = {f"head.{key}": value for key, value in task.student_options(described).items() if key in offered}
-    return load_spec(source, {**passed_on, **lesson.overrides}, registry)
+    return load_spec(source, passed_on | overrides, registry)
 
 
 def _labelled(
@@ -168,6 +170,5 @@ def _digest(teacher: Path) -> str:
 
 def _is_same_job(folder: RunFolder, spec: Spec, train_file: Path) -> bool:
     manifest = folder.read_manifest()
-    return manifest.spec == spec.table() and [Path(item["path"]).name for item in manifest.data["train"]] == [
-        train_file.name
-    ]
+    learnt = [Path(item["path"]).name for item in manifest.data["train"]]
+    return manifest.spec == spec.table() and learnt == [train_file.name]

@@ -1,10 +1,9 @@
 """One label for a text or a pair: the softmax of an affine map of its vector."""
 
-import dataclasses
 import logging
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -27,6 +26,8 @@ log = logging.getLogger(__name__)
 _FEW = 50
 """With fewer examples than this for most labels, a pretrained model does much better."""
 
+Power = Annotated[float, Field(ge=0, le=4)]
+
 
 class Classify(WholeTextHead):
     class Options(LabelOptions, WholeTextOptions):
@@ -35,8 +36,9 @@ class Classify(WholeTextHead):
         Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
         cost: float = Field(0.7, gt=0)
         """The SVM's C. A higher one fits the training data more closely."""
-        naive_bayes: float = Field(1.0, ge=0, le=4)
-        """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM."""
+        naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] = 1.0
+        """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM. Of a list,
+        cross-validation chooses one."""
         temperature: float = Field(2.0, gt=0)
         """Softens a teacher's scores, so that a student learns which labels came close too."""
 
@@ -96,7 +98,7 @@ class Classify(WholeTextHead):
     def _solve(self, problem: Problem) -> Solution:
         from seqfw_plugins.linear.svm import solve_one_label  # numba takes a while to import
 
-        solution, held_out, logits = solve_one_label(dataclasses.replace(problem, naive_bayes=self.options.naive_bayes))
+        solution, held_out, logits = solve_one_label(problem, np.atleast_1d(self.options.naive_bayes).tolist())
         if self.other:
             self.other.fit(torch.from_numpy(logits[problem.y[held_out] != self.other.index]))
         return solution

@@ -117,7 +117,7 @@ class FewShot(Head):
         labels = torch.tensor([self.labels.index(example["label"]) for example in examples])
         # A name is no fair example, and a label's only example cannot be told from the others.
         scored = torch.tensor([not e.get("is_name") and self.counts[e["label"]] > 1 for e in examples])
-        parts = _likeness(vectors, vectors), forms @ forms.T, torch.sparse.mm(ngrams, ngrams.T).to_dense()
+        parts = _likeness(vectors, vectors), forms @ forms.T, _products(ngrams)
 
         def fit(weights: tuple[float, float, float]) -> KernelFit:
             form_weight, ngram_weight, ridge = weights
@@ -221,6 +221,12 @@ class FewShot(Head):
 def _likeness(vectors: Tensor, examples: Tensor) -> Tensor:
     """[vectors, examples] A Gaussian kernel, for unit vectors."""
     return (2 * (vectors @ examples.T - 1)).exp()
+
+
+def _products(rows: Tensor) -> Tensor:
+    """[rows, rows] The dot products of a sparse matrix's rows. Few of them are dense at once."""
+    blocks = (rows.index_select(0, block).to_dense() for block in torch.arange(len(rows)).split(256))
+    return torch.cat([torch.sparse.mm(rows, block.T.contiguous()) for block in blocks], 1)
 
 
 def _as_words(label: str) -> str:

@@ -30,6 +30,8 @@ class Multilabel(WholeTextHead):
         """The SVM's C. A higher one fits the training data more closely."""
         threshold: float | None = Field(None, gt=0, lt=1)
         """A label is given above this probability. By default each label gets its own, from held-out examples."""
+        labels: list[str] = []
+        """Labels that the model has, whether or not the data shows them."""
 
     task = MultilabelTask()
     checkpoint_task = "multilabel"
@@ -98,7 +100,7 @@ class Multilabel(WholeTextHead):
         counts = Counter(label for labels in data.column("labels") for label in labels)
         if not counts:
             raise SeqfwError("No training example has a label. If that is the wrong column, set data.labels.")
-        return sorted(counts.items())
+        return [(label, counts[label]) for label in dict.fromkeys([*self.options.labels, *sorted(counts)])]
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | label_facts(self.counts)

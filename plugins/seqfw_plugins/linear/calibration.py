@@ -22,6 +22,11 @@ def sharpness(margins: Floats, y: Ints) -> float:
     return float((low * high) ** 0.5)
 
 
+def log_loss(logits: Floats, y: Ints) -> float:
+    """Summed over the rows."""
+    return float((np.logaddexp.reduce(logits, axis=1) - logits[np.arange(len(y)), y]).sum())
+
+
 def platt_scaling(margins: Floats, y: Array) -> tuple[Floats, Floats]:
     """For each label, the slope and intercept of the sigmoid with the least log loss, under a weak normal prior."""
     prior = np.array([PRIOR_SHARPNESS, 0])

@@ -36,8 +36,6 @@ class Problem:
     """The solution does not depend on it."""
     start: Solution | None = None
     """The weights are drawn towards these, and not towards 0."""
-    naive_bayes: float = 1.0
-    """For an SVM, the power of each feature's naive Bayes scale."""
 
     def start_of(self, output: int, factor: float = 1.0) -> tuple[Floats, float]:
         """One output's first weights and bias."""

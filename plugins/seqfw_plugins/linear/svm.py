@@ -5,12 +5,13 @@ The scaling is a softened form of NB-SVM (Wang and Manning 2012), and folds into
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqfw_plugins.compiled import kernel
-from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, platt_scaling, sharpness, sigmoid
+from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.linear.descent import descend
 from seqfw_plugins.linear.problem import Csr, Floats, Ints, Problem, Solution
 
@@ -25,10 +26,11 @@ Positives = Callable[[int], NDArray[np.bool_]]
 """For a label: whether each row has it."""
 
 
-def solve_one_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
+def solve_one_label(problem: Problem, powers: Sequence[float] = (1.0,)) -> tuple[Solution, Ints, Floats]:
     """`y` holds integers in range(outputs). The softmax of the solution's outputs is calibrated.
 
-    Also returns some rows, and their logits under models that did not learn them.
+    Of the `powers` of the naive Bayes scale, the one with the least held-out loss is used. Also returns some rows, and
+    their logits under models that did not learn them.
     """
     y = problem.y
     # Stratified folds. A label's only example is never held out.
@@ -36,18 +38,23 @@ def solve_one_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
     order = order[np.argsort(y[order], kind="stable")]
     order = order[np.bincount(y[problem.rows])[y[order]] > 1]
 
-    def fit(rows: Ints) -> Solution:
+    def fit(power: float, rows: Ints) -> Solution:
         if problem.outputs > 2:
-            return _one_against_rest(problem, rows, lambda label: y == label, range(problem.outputs))
-        weight, bias = _one_against_rest(problem, rows, lambda _: y == 1, [1])  # the other problem mirrors this one
+            return _one_against_rest(problem, rows, lambda label: y == label, range(problem.outputs), power)
+        # The first label's problem mirrors the second's.
+        weight, bias = _one_against_rest(problem, rows, lambda _: y == 1, [1], power)
         weight[:, 0], bias[0] = -weight[:, 1], -bias[1]
         return Solution(weight, bias)
 
-    held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_A_TEMPERATURE)
-    factor = sharpness(margins, y[held_out])
-    weight, bias = fit(problem.rows)
-    weight *= factor
-    return Solution(weight, bias * factor), held_out, margins * factor
+    factors, logits = {}, {}
+    for power in powers:
+        held_out, margins = _cross_validated(problem, partial(fit, power), order, ENOUGH_FOR_A_TEMPERATURE)
+        factors[power] = sharpness(margins, y[held_out])
+        logits[power] = margins * factors[power]
+    best = min(powers, key=lambda power: log_loss(logits[power], y[held_out]))
+    weight, bias = fit(best, problem.rows)
+    weight *= factors[best]
+    return Solution(weight, bias * factors[best]), held_out, logits[best]
 
 
 def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
@@ -84,7 +91,9 @@ def _cross_validated(
     return held_out, margins
 
 
-def _one_against_rest(problem: Problem, rows: Ints, positives: Positives, labels: Sequence[int]) -> Solution:
+def _one_against_rest(
+    problem: Problem, rows: Ints, positives: Positives, labels: Sequence[int], power: float = 1.0
+) -> Solution:
     x, features = problem.x, problem.features
     weights, bias = np.zeros((features, problem.outputs), np.float32), np.zeros(problem.outputs, np.float32)
     counts, squares = _column_totals(x, rows, features)
@@ -93,7 +102,7 @@ def _one_against_rest(problem: Problem, rows: Ints, positives: Positives, labels
         positive = positives(label)
         own = _column_totals(x, rows[positive[rows]], features)[0]
         inside, outside = own + SMOOTHING, counts - own + SMOOTHING
-        ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) ** problem.naive_bayes
+        ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) ** power
         # Keep the rows' mean squared norm, so that one cost suits every label and data set.
         total = (ratio * squares).sum()
         scale = (ratio * (squares.sum() / total) if total > 1e-9 else np.ones(features)).astype(np.float32)

@@ -22,7 +22,7 @@ from seqfw.tasks import (
 )
 from seqfw_plugins.tasks import toys
 from seqfw_plugins.tasks.confidence import calibration, share_answered
-from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
+from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 
 _KEPT_SCORES = 30
 
@@ -36,7 +36,6 @@ class ClassifyTask(Task):
         [View("text", "label"), View("probability", "score"), View("bars", "scores")],
     )
     toy = toys.labels()
-    student = "classify-small"
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
@@ -73,6 +72,9 @@ class ClassifyTask(Task):
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         likeliest = sorted(answer["scores"].items(), key=lambda item: -item[1])[:_KEPT_SCORES]
         return {**inputs, "label": answer["label"], "scores": dict(likeliest)}
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        return "classify", small_vocabulary(teacher) | {"head.naive_bayes": [0.0, 1.0]}
 
     def student_options(self, teacher: Description) -> dict[str, Any]:
         options: dict[str, Any] = {"labels": teacher.labels}

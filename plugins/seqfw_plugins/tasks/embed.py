@@ -8,7 +8,7 @@ import numpy as np
 
 from seqfw import SeqfwError
 from seqfw.data import Array, Example, Field
-from seqfw.tasks import Answer, AnswerForm, Output, Predictor, Scores, Task, View
+from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scores, Task, View
 from seqfw_plugins.correlation import pearson, spearman
 from seqfw_plugins.tasks import toys
 
@@ -21,11 +21,13 @@ class EmbedTask(Task):
     fields = (Field("text"), Field("text_pair"), Field("value", "number", optional=True))
     answer = AnswerForm("vector", {"vector": Output("vector")}, [View("numbers", "vector")])
     toy = toys.paraphrases()
-    student = "embed-static"
     mixes_with_answers = False
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {"text": inputs["text"], "vector": answer["vector"]}
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        return "embed-static", {}
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         texts = list(dict.fromkeys(text for example in examples for text in texts_of(example)))

@@ -10,6 +10,7 @@ from seqfw.tasks import (
     AnswerForm,
     ByLabel,
     ChosenLabels,
+    Description,
     Scores,
     Task,
     View,
@@ -17,7 +18,7 @@ from seqfw.tasks import (
     precision_recall_f1,
 )
 from seqfw_plugins.tasks import toys
-from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
+from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 
 
 class MultilabelTask(Task):
@@ -29,6 +30,12 @@ class MultilabelTask(Task):
         [View("text", "labels"), View("bars", "scores")],
     )
     toy = toys.label_lists()
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        return "multilabel", small_vocabulary(teacher)
+
+    def student_options(self, teacher: Description) -> dict[str, Any]:
+        return {"labels": teacher.labels}
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """How sure the model is of the label that it would most like to add or remove."""

@@ -1,14 +1,15 @@
 """A number for a text, or for a pair of texts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from seqfw.data import Example, Field
-from seqfw.tasks import Answer, AnswerForm, Output, Scores, Task, View
+from seqfw.tasks import Answer, AnswerForm, Description, Output, Scores, Task, View
 from seqfw_plugins.correlation import pearson, spearman
 from seqfw_plugins.tasks import toys
-from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text
+from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 
 _SHOWN = 20
 
@@ -18,6 +19,9 @@ class RegressTask(Task):
     inputs = TEXT_INPUTS
     answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value")])
     toy = toys.values()
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        return "regress", small_vocabulary(teacher)
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         gold, predicted = (np.array([item["value"] for item in side]) for side in (examples, answers))

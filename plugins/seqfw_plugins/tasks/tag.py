@@ -10,6 +10,7 @@ from seqfw.data import Example, Field
 from seqfw.tasks import (
     Answer,
     AnswerForm,
+    Description,
     Input,
     MergedSpans,
     Predictor,
@@ -48,6 +49,10 @@ class TagTask(Task):
             return {"text": inputs["text"], "spans": spans, "tagging": "entities"}
         spans = [(token["start"], token["end"], token["tag"]) for token in answer["tokens"]]
         return {"text": inputs["text"], "spans": spans, "tagging": "words"}
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        """Its tables are bounded, so that its file stays under 10 MB."""
+        return "tag", {"representation.parts.0.max_words": 22_000, "representation.parts.1.max_pairs": 12_000}
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """The score of the surest span that the example lacks, or of the surest O inside one that it has."""

@@ -1,11 +1,26 @@
 """What the tasks share that read a text, or a pair of texts."""
 
+from typing import Any
+
 from seqfw.data import Example, Field
+from seqfw.tasks import Description
 
 TEXTS = (Field("text"), Field("text_pair", optional=True))
 TEXT_INPUTS = {"text": "text", "text_pair": "text_pair"}
+
+_STUDENT_BYTES = 8_400_000
+_KEY_BYTES = 28
+"""What a file spends on finding one n-gram."""
+_FEWEST_NGRAMS = 4000
 
 
 def shown_text(example: Example) -> str:
     """For a table of mistakes."""
     return "\n".join(example[field.name][:300] for field in TEXTS if field.name in example)
+
+
+def small_vocabulary(teacher: Description) -> dict[str, Any]:
+    """Keeps a linear student's file under 10 MB, unless it has very many labels."""
+    blocks = 4 if len(teacher.inputs) == 2 else 1  # a pair has four weights for each n-gram and label
+    ngrams = _STUDENT_BYTES // (4 * blocks * max(len(teacher.labels), 1) + _KEY_BYTES)
+    return {"representation.max_features": max(ngrams // 2, _FEWEST_NGRAMS)}  # of words, and as many of characters

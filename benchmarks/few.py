@@ -1,0 +1,173 @@
+"""Few labels beside SetFit, small students beside their teachers, `review` and `tune`."""
+
+import argparse
+import json
+import random
+import re
+import statistics
+import sys
+from pathlib import Path
+from typing import Any
+
+import corpora
+import measure
+import seqfw
+from corpora import Labelled
+
+SHUFFLES = (0, 1, 2)
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+SST2_TEACHER, CONLL_TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "dslim/bert-base-NER"
+HEADER = ("text", "label")
+
+
+def intents(given: argparse.Namespace, name: str) -> tuple[Labelled, Labelled]:
+    """The training and the test examples."""
+    if name == "CLINC150":
+        return corpora.clinc(given.data, "train"), corpora.clinc(given.data, "test")
+    return corpora.classification(given.data, name, "train"), corpora.classification(given.data, name, "test")
+
+
+def write_lines(path: Path, texts: list[str]) -> Path:
+    path.write_text("".join(" ".join(text.split()) + "\n" for text in texts), "utf-8")
+    return path
+
+
+def split(given: argparse.Namespace, name: str, shuffle: int) -> tuple[Path, Path, Path]:
+    """The files of the few examples, the unlabelled texts and the test examples."""
+    train, test = intents(given, name)
+    few, others = corpora.few_labels(train, shuffle)
+    return (
+        corpora.write_table(given.work / f"{name}-{shuffle}.csv", HEADER, few),
+        write_lines(given.work / f"{name}-{shuffle}.txt", [text for text, _ in others]),
+        corpora.write_table(given.work / f"{name}-test.csv", HEADER, test),
+    )
+
+
+def distilled(given: argparse.Namespace, name: str, teacher: Path, *words: Any) -> Path:
+    run, file = given.work / name, given.work / f"{name}.onnx"
+    if not file.exists():
+        measure.seqfw_command("distill", teacher, *words, "-o", run, "--overwrite", "--threads", given.threads)
+        seqfw.export(run, file)
+    return file
+
+
+def score(given: argparse.Namespace, file: Path, test: Path, metric: str = "accuracy") -> float:
+    return 100 * seqfw.evaluate(seqfw.load(file, threads=given.threads), test)[metric]
+
+
+def mean(scores: list[float]) -> str:
+    return f"{statistics.mean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
+
+
+def few(given: argparse.Namespace) -> None:
+    rows = []
+    for name in ("CLINC150", "TREC"):
+        teachers, students = [], []
+        for shuffle in SHUFFLES:
+            train, texts, test = split(given, name, shuffle)
+            teacher, cost = measure.trained(given, f"few-{name}-{shuffle}", "classify-few", "--train", train)
+            student = distilled(given, f"small-{name}-{shuffle}", teacher, "--unlabelled", texts, "--train", train)
+            teachers.append(score(given, teacher, test))
+            students.append(score(given, student, test))
+        row = {"": name, "`classify-few`": mean(teachers), "Build and train": cost, "File": measure.size(teacher)}
+        rows.append(row | {"Its student": mean(students), "Its file": measure.size(student)})
+        print(rows[-1], flush=True)
+    measure.print_table("Accuracy", rows)
+
+
+def speed(given: argparse.Namespace) -> None:
+    """Needs the files of `few`."""
+    rows = []
+    for name in ("CLINC150", "TREC"):
+        sides = {side: measure.stock_session(given.work / f"{side}-{name}-0.onnx") for side in ("few", "small")}
+        times = measure.latencies(sides, [text for text, _ in intents(given, name)[1]][::5][:200])
+        row = {"": name, "Teacher": f"{1e3 * times['few']:.2f} ms", "Student": f"{1e3 * times['small']:.2f} ms"}
+        rows.append(row | {"Times as fast": f"{times['few'] / times['small']:.0f}"})
+    measure.print_table("One text a call", rows)
+
+
+def setfit(given: argparse.Namespace) -> None:
+    """One shuffle, as it is slow."""
+    rows = []
+    for name in ("TREC", "CLINC150"):
+        train, _, test = split(given, name, 0)
+        printed = given.work / f"setfit-{name}.json"
+        measure.command(sys.executable, Path(__file__).with_name("setfit_peer.py"), MINILM, train, test, output=printed)
+        rows.append({"": name} | json.loads(printed.read_text().splitlines()[-1]))
+        print(rows[-1], flush=True)
+    measure.print_table("SetFit", rows)
+
+
+def other(given: argparse.Namespace) -> None:
+    strays = [(text, "oos") for text, _ in corpora.clinc(given.data, "oos_test")]
+    test = corpora.write_table(given.work / "strays.csv", HEADER, corpora.clinc(given.data, "test") + strays)
+    results = []
+    for shuffle in SHUFFLES:
+        train = split(given, "CLINC150", shuffle)[0]
+        file, _ = measure.trained(given, f"other-{shuffle}", "classify-few", "--train", train, "--set=head.other=oos")
+        results.append(seqfw.evaluate(seqfw.load(file, threads=given.threads), test))
+    row = {name: mean([100 * result[name] for result in results]) for name in ("in_scope_accuracy", "other_recall")}
+    measure.print_table("CLINC150 with `head.other`", [row])
+
+
+def sst2(given: argparse.Namespace) -> None:
+    teacher = given.work / "sst-teacher.onnx"
+    if not teacher.exists():
+        seqfw.import_model(SST2_TEACHER, teacher, int8=True)
+    phrases = (given.data / "sst2" / "glue_phrases_train.tsv").read_text("utf-8").splitlines()[1:]
+    texts = write_lines(given.work / "phrases.txt", [line.partition("\t")[0] for line in phrases])
+    student = distilled(given, "sst-student", teacher, "--unlabelled", texts)
+    rows = [(text, ("NEGATIVE", "POSITIVE")[int(n)]) for text, n in corpora.classification(given.data, "SST-2", "test")]
+    test = corpora.write_table(given.work / "sst2-test.csv", HEADER, rows)
+    measure.print_table(
+        "SST-2",
+        [
+            {"": file.stem, "Accuracy": f"{score(given, file, test):.1f}", "File": measure.size(file)}
+            for file in (teacher, student)
+        ],
+    )
+
+
+def conll(given: argparse.Namespace) -> None:
+    """The student learns CoNLL's training set, and the teacher's answers for the sentences of SQuAD's articles."""
+    teacher = given.work / "conll-teacher.onnx"
+    if not teacher.exists():
+        seqfw.import_model(CONLL_TEACHER, teacher, int8=True)
+    articles = json.loads((given.data / "squad11" / "dev-v1.1.json").read_bytes())["data"]
+    passages = [paragraph["context"] for article in articles for paragraph in article["paragraphs"]]
+    sentences = [text for passage in passages for text in re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z])", passage)]
+    texts = write_lines(given.work / "wikipedia.txt", [text for text in sentences if re.search(" [A-Z]", text)])
+    train, dev, test = (given.data / name for name in corpora.TAGGING["CoNLL-2003"])
+    student = distilled(given, "conll-student", teacher, "--unlabelled", texts, "--train", train)
+    row = {f"{name} F1": f"{score(given, student, file, 'f1'):.1f}" for name, file in (("Dev", dev), ("Test", test))}
+    measure.print_table("CoNLL-2003", [row | {"File": measure.size(student)}])
+
+
+def review(given: argparse.Namespace) -> None:
+    rows, generator = corpora.clinc(given.data, "train"), random.Random(0)
+    labels, changed = sorted({label for _, label in rows}), generator.sample(range(len(rows)), len(rows) // 20)
+    for row in changed:
+        rows[row] = rows[row][0], generator.choice([label for label in labels if label != rows[row][1]])
+    noisy = corpora.write_table(given.work / "noisy.csv", HEADER, rows)
+    run, _ = measure.trained_run(given, "noisy", "classify", "--train", noisy)
+    printed = given.work / "review.json"
+    words = "review", run, noisy, "--json", "--threads", given.threads
+    cost = measure.command(sys.executable, "-m", "seqfw", *words, output=printed)
+    first = {row["row"] for row in json.loads(printed.read_text())[: len(changed)]}
+    found = f"{len(first & set(changed)) / len(changed):.1%}"
+    measure.print_table("`review` on CLINC150", [{f"Changed, of the first {len(changed)}": found, "Cost": cost}])
+
+
+def tune(given: argparse.Namespace) -> None:
+    train, test = (
+        corpora.write_table(given.work / f"trec-{part}.csv", HEADER, corpora.classification(given.data, "TREC", part))
+        for part in ("train", "test")
+    )
+    run, words = given.work / "tuned", ("--minutes", 5, "--overwrite", "--threads", given.threads)
+    cost = measure.seqfw_command("tune", "classify", "--train", train, "-o", run, *words)
+    row = {"Accuracy": f"{score(given, seqfw.export(run, given.work / 'tuned.onnx'), test):.1f}", "Cost": cost}
+    measure.print_table("`tune classify` on TREC", [row | json.loads((run / "tuning.json").read_text())["settings"]])
+
+
+if __name__ == "__main__":
+    measure.main(__doc__, [few, speed, setfit, other, sst2, conll, review, tune])
