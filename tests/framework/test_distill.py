@@ -1,5 +1,6 @@
 """A student learns from a teacher's answers."""
 
+import dataclasses
 import json
 import shutil
 
@@ -11,6 +12,7 @@ from seqfw import SeqfwError
 from seqfw.runtime.file import OnnxModel
 from seqfw.training.step import Stepper
 from seqfw.workflows.augmenting import variations
+from seqfw_plugins.tasks.classify import ClassifyTask
 
 
 def lines(path, texts):
@@ -69,13 +71,14 @@ def test_a_killed_job_asks_nothing_twice_and_resumes_its_training(
     monkeypatch.setattr(Stepper, "update", update_once)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            seqfw.distill(classifier_file, unlabelled=texts, output=tmp_path / "small")
+            seqfw.distill(classifier_file, unlabelled=texts, student="classify-tfidf", output=tmp_path / "small")
         [cache] = (tmp_path / "small" / "derived").glob("teacher-*")
         cache.write_bytes(cache.read_bytes() + b'[{"text": "cut sh')
     assert asked[0] + sum(asked[2:]) == len(set(texts.read_text("utf-8").splitlines()))
     caplog.set_level("INFO")
     caplog.clear()
-    assert seqfw.distill(classifier_file, unlabelled=texts, output=tmp_path / "small")["agreement"]["accuracy"] > 0.9
+    result = seqfw.distill(classifier_file, unlabelled=texts, student="classify-tfidf", output=tmp_path / "small")
+    assert result["agreement"]["accuracy"] > 0.9
     assert "Resuming" in caplog.text and "has answered" not in caplog.text and updates[50] > 0
 
 
@@ -125,12 +128,10 @@ def test_a_plugins_head_is_distilled_through_its_task(tmp_path, texts):
 
 
 def test_a_poor_student_gets_a_warning(tmp_path, classifier_file, texts, caplog):
-    overrides = {"train.epochs": 1, "train.learning_rate": 1e-9}
+    poor = {"student": "classify-tfidf", "overrides": {"train.epochs": 1, "train.learning_rate": 1e-9}}
     dev = toys.write_csv(tmp_path / "dev.csv", toys.reviews(seed=5))
     for files, message in (((), "far from its teacher"), (dev, "far worse than its teacher")):
-        seqfw.distill(
-            classifier_file, unlabelled=texts, dev=files, overrides=overrides, output=tmp_path / "small", overwrite=True
-        )
+        seqfw.distill(classifier_file, unlabelled=texts, dev=files, **poor, output=tmp_path / "small", overwrite=True)
         assert message in caplog.text
 
 
@@ -150,3 +151,10 @@ def test_refusals(tmp_path, classifier_run, texts, exported):
 def test_varied_texts_are_made_of_the_given_words():
     made = [row["text"] for row in variations([{"text": "a b c"}, {"text": "很好看"}], 200, 0)]
     assert len(set(made)) > 20 and set("".join(made)) == set("abc很好看 ") and "好看" in made
+
+
+def test_the_default_students_vocabulary_shrinks_as_the_labels_grow(classifier_file):
+    teacher = toys.load(classifier_file).description
+    for count in (2, 30, 150):
+        _, overrides = ClassifyTask().default_student(dataclasses.replace(teacher, labels=["label"] * count))
+        assert 4e5 < 2 * overrides["representation.max_features"] * count < 2.2e6

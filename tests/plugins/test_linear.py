@@ -6,8 +6,10 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
-from seqfw_plugins.linear.calibration import platt_scaling, sharpness, sigmoid
+from seqfw_plugins.linear.calibration import log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.linear.descent import BIAS_SCALE, descend
+from seqfw_plugins.linear.problem import Problem
+from seqfw_plugins.linear.svm import solve_one_label
 
 
 @pytest.mark.parametrize("hinge", [True, False], ids=["svm", "ridge"])
@@ -44,3 +46,14 @@ def test_calibration_recovers_the_odds_that_made_the_labels():
     for label, found in enumerate(zip(*platt_scaling(margins, y), strict=True)):
         peer = LogisticRegression(C=1e6).fit(margins[:, label, None], y[:, label])
         assert found == pytest.approx((peer.coef_.item(), peer.intercept_.item()), abs=0.1)
+
+
+def test_cross_validation_chooses_the_naive_bayes_power_and_refits_with_it():
+    generator = np.random.default_rng(0)
+    x = sparse.random_array((600, 300), density=0.05, rng=generator, dtype=np.float32).tocsr()
+    y = (x @ generator.normal(size=(300, 3))).argmax(1)
+    problem = Problem((x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data), y, np.arange(600), 300, 3, 1.0)
+    (plain, rows, good), (_, _, poor) = (solve_one_label(problem, [power]) for power in (0, 4))
+    assert log_loss(good, y[rows]) < log_loss(poor, y[rows])
+    for powers in ([0, 4], [4, 0]):
+        np.testing.assert_array_equal(solve_one_label(problem, powers)[0].weight, plain.weight)

@@ -26,6 +26,7 @@ PRINTED = {
     "qa.md": "Paris",
     "specs.md": "gru",
     "training.md": "median_ms",
+    "improving.md": "[charge](+",
     "plugins.md": "ok      export",
 }
 

@@ -124,8 +124,8 @@ class TransformerLayer(nn.Module):
     def forward(self, x: Tensor, bias: Tensor, rotation: Rotation | None = None) -> Tensor:
         if self.norm_first:
             x = x + self.dropout(self.attention(self.attention_norm(x), bias, rotation))
-            x = x + self.dropout(self.feed_forward(self.output_norm(x)))
+            output: Tensor = x + self.dropout(self.feed_forward(self.output_norm(x)))
         else:
             x = self.attention_norm(x + self.dropout(self.attention(x, bias, rotation)))
-            x = self.output_norm(x + self.dropout(self.feed_forward(x)))
-        return x
+            output = self.output_norm(x + self.dropout(self.feed_forward(x)))
+        return output

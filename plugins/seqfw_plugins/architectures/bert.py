@@ -71,7 +71,8 @@ class Bert(Architecture):
         bias = self.attention_bias(mask)
         for layer in self.layers:
             x = layer(x, bias)
-        return x
+        states: Tensor = x
+        return states
 
     def position_ids(self, ids: Tensor, mask: Tensor) -> Tensor:
         return mask.long().cumsum(1) - 1
