@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-embed test-install test-manual lint docs
+.PHONY: demo test test-slow test-embed test-install test-manual test-outside lint docs
 
 demo: .venv/installed
 	$(BIN)/seqfw train classify --train examples/reviews/reviews.csv -o runs/demo --overwrite
@@ -12,7 +12,7 @@ test: .venv/installed
 	$(BIN)/pytest -n 2
 
 test-slow: .venv/installed
-	$(BIN)/pytest -n 2 -m slow $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD))
+	$(BIN)/pytest -n 2 -m slow $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:))
 
 test-embed: .venv/installed
 	$(BIN)/pytest -n 2 -m embed
@@ -22,6 +22,10 @@ test-install: .venv/installed
 
 test-manual: .venv/installed
 	$(BIN)/pytest -n 2 -m manual
+
+# The three above at once, so that they share their models.
+test-outside: .venv/installed
+	$(BIN)/pytest -n 2 -m 'embed or install or manual'
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -34,5 +38,5 @@ docs: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) -c constraints.txt -e '.[dev]'
 	touch $@

@@ -21,7 +21,7 @@ def test_every_head_has_a_report_and_a_trace(tmp_path, exported, head):
     run, given = exported(head)[0], toys.inputs_for(head)[0]
     assert toys.command("report", run, "-o", tmp_path / "report.html").exit_code == 0
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "Training loss" in page and ("steps back" in page) == (head not in ("translate", "vectors"))
+    assert "Training loss" in page and ("steps back" in page) == (head not in ("translate", "vectors", "embed"))
     assert "mathdefault" not in page
     assert not re.search(r"""(src|href)=["'](?!#|data:)""", page)
     texts = (

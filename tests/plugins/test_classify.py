@@ -60,7 +60,7 @@ def test_metrics_equal_scikit_learn():
     scores = ClassifyTask().score([{"text": "", "label": label} for label in gold], answers)
     pair = list(gold), list(predicted)
     assert scores.metrics == pytest.approx(
-        {"accuracy": accuracy_score(*pair), "macro_f1": f1_score(*pair, average="macro")}
+        {"accuracy": accuracy_score(*pair), "macro_f1": f1_score(*pair, average="macro"), "calibration_error": 0.1}
     )
     assert [row["f1"] for row in scores.tables["by_label"]] == pytest.approx(f1_score(*pair, average=None))
     assert {row["gold"] + row["predicted"] for row in scores.tables["confusions"]} == {"ab", "bc", "ca", "de"}

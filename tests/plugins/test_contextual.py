@@ -22,6 +22,7 @@ def test_a_static_vector_is_the_same_in_any_sentence_and_a_contextual_one_is_not
         assert not found[0].allclose(found[sees], atol=1e-3) and found[0].allclose(found[misses], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_elmo_keeps_its_own_copy_of_both_models_and_exports(tmp_path, language_models):
     copy = shutil.copytree(language_models, tmp_path / "models")
     overrides = {f"representation.parts.0.{name}": str(copy / name / "run") for name in ("forward", "backward")}

@@ -70,6 +70,7 @@ def test_a_checkpoint_of_several_labels_gets_sigmoids(tmp_path, checkpoints):
     assert [len(answer["labels"]) for answer in answers] == (expected > 0.5).sum(1).tolist()
 
 
+@pytest.mark.slow
 def test_a_reranker_gives_one_number_for_a_pair_and_cuts_it_as_transformers_does(tmp_path, checkpoints):
     tokenizer, model = theirs(checkpoints / "regress", "SequenceClassification")
     sizes = [(1, 3), (30, 5), (22, 23), (23, 23), (60, 4), (4, 60), (30, 40), (40, 30), (0, 2)]

@@ -57,10 +57,11 @@ def test_the_recommended_recipes_learn(tmp_path, head, metric):
     assert json.loads((run / "run.json").read_text())["metrics"][metric] > 0.9
 
 
-def test_a_linear_model_compares_a_pair(tmp_path):
+@pytest.mark.parametrize("exported", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_linear_model_compares_a_pair(tmp_path, exported):
     data = toys.write_csv(tmp_path / "pairs.csv", matches(200), ("a", "b", "label"))
     run = toys.train(tmp_path, "classify", data, {"data.text": "a", "data.text_pair": "b"})
-    file = seqfw.export(run, tmp_path / "pairs.onnx")
+    file = seqfw.export(run, tmp_path / "pairs.onnx") if exported else run
     assert (
         seqfw.evaluate(file, toys.write_csv(tmp_path / "new.csv", matches(60, 1), ("a", "b", "label")))["accuracy"]
         > 0.95

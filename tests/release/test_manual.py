@@ -55,7 +55,10 @@ def test_links_lead_somewhere_and_commands_have_their_flags(page):
         with click.Context(cli) as context:
             while isinstance(command, click.Group):
                 command = command.get_command(context, words.pop(0))
-        assert {word for word in words if word.startswith("--")} <= {o for p in command.params for o in p.opts}
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        if command.name == "predict":  # it takes a model's inputs by name
+            flags.add("--text-pair")
+        assert {word for word in words if word.startswith("--")} <= flags
 
 
 def test_the_component_reference_is_current():

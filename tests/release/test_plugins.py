@@ -1,6 +1,7 @@
 """Plugins that were written for the first release train and export unchanged. Never edit those in plugins1/."""
 
 import json
+import sys
 import tomllib
 from pathlib import Path
 
@@ -29,6 +30,15 @@ def installed(tmp_path, monkeypatch):
         (info / "entry_points.txt").write_text(f"[seqfw]\n{points}")
         monkeypatch.syspath_prepend(folder)
     monkeypatch.syspath_prepend(tmp_path / "site")
+    forget_the_example()
+    yield
+    forget_the_example()
+
+
+def forget_the_example():
+    """Today's example and the frozen one have the same module name."""
+    for name in [name for name in sys.modules if name.startswith("seqfw_extras")]:
+        del sys.modules[name]
 
 
 @pytest.mark.parametrize("kind", SCAFFOLDS)

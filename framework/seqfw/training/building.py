@@ -43,13 +43,19 @@ class Survey:
 
     def texts(self, examples: Iterable[Example], head: Head, limit: int) -> Iterator[str]:
         """Passes the examples' texts on, and takes note of them on the way."""
+        task = type(head).task
+        # A model may learn from a text that is no input of it, as from the partner of an embedded one.
+        others = [
+            field.name for field in task.fields if field.kind == "text" and field.name not in task.inputs.values()
+        ]
         for example in examples:
             self.examples += 1
-            inputs = type(head).task.inputs_of(example, head.inputs)
+            inputs = task.inputs_of(example, head.inputs)
             self.lengths[sum(map(len, inputs.values()))] += 1
             if len(self.samples) < SAMPLES:
                 self.samples.append({name: _excerpt(value, limit) for name, value in inputs.items()})
-            yield from (value for value in inputs.values() if isinstance(value, str))
+            texts = [*inputs.values(), *map(example.get, others)]
+            yield from (text for text in texts if isinstance(text, str))
 
 
 @dataclass(frozen=True)
