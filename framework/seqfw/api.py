@@ -155,7 +155,7 @@ def distill(
     lesson = workflow.Lesson(Path(teacher), *files, augment, overrides or {}, overwrite)
     plugins = list(plugins)
     with _working(plugins, device, threads) as (registry, chosen):
-        model = load(teacher, device=device, threads=threads, plugins=plugins)
+        model = _load_on(teacher, chosen, device, threads, plugins)
         return workflow.distill(lesson, model, task_of(model, registry), registry, chosen)
 
 
@@ -194,7 +194,7 @@ def review(
     plugins = list(plugins)
     with _working(plugins, device, threads) as (registry, chosen):
         if isinstance(model, str | PathLike):
-            model = load(model, device=device, threads=threads, plugins=plugins)
+            model = _load_on(model, chosen, device, threads, plugins)
         return workflow.review(model, task_of(model, registry), Path(data), overrides or {}, registry, chosen)
 
 
@@ -303,6 +303,13 @@ def _working(
     chosen = choose_device(_checked(device))
     with using_threads(threads or default_threads()):
         yield Registry(plugins), chosen
+
+
+def _load_on(
+    path: StrPath, chosen: torch.device, device: Device, threads: int | None, plugins: Iterable[StrPath]
+) -> Predictor:
+    """Opens a model where training has already said that it runs."""
+    return load(path, device="cpu" if chosen.type == "cpu" else device, threads=threads, plugins=plugins)
 
 
 def _paths(files: Files) -> list[Path]:

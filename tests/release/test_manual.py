@@ -10,6 +10,8 @@ import click
 import pytest
 
 import manual
+import seqfw
+import toys
 from seqfw.cli import cli
 
 PAGES = sorted([*manual.ROOT.glob("*.md"), *manual.ROOT.glob("docs/*.md")])
@@ -73,3 +75,16 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     [(_, _, code)] = manual.BLOCK.findall((manual.ROOT / "docs" / "python.md").read_text("utf-8"))
     exec(code, names := {})
     assert names["model"].predict(["A warm film"])[0]["label"] == "pos"
+
+
+@pytest.mark.manual
+def test_the_readmes_three_commands_beat_the_examples_alone(tmp_path, monkeypatch):
+    """This downloads MiniLM."""
+    shutil.copytree(manual.ROOT / "examples" / "tickets", tmp_path / "examples" / "tickets")
+    monkeypatch.chdir(tmp_path)
+    _, _, code = manual.BLOCK.findall((manual.ROOT / "README.md").read_text("utf-8"))[0]
+    for line in re.findall(r"^\$ seqfw (.*)", code, re.M):
+        assert toys.command(*shlex.split(line)).exit_code == 0, line
+    alone = toys.train(tmp_path, "classify", Path("examples/tickets/labelled.csv"))
+    small, direct = (seqfw.evaluate(model, "examples/tickets/test.csv") for model in ("tickets.onnx", alone))
+    assert small["accuracy"] > direct["accuracy"] + 0.1 and Path("tickets.onnx").stat().st_size < 1e6

@@ -34,12 +34,12 @@ def review(
         examples: FileExamples = read_examples([path], fields, options, registry)
         # A line of plain text has been taken for a text and a label, if all that it holds is a comma.
         labelled = next(iter(examples), None) and not _is_plain_text(path, examples)
-        reason = f"{path} is plain text."
+        reason = ""
     except SeqfwError as error:
-        labelled, reason = False, str(error)
+        labelled, reason = False, "" if path.suffix.lower() == ".txt" else f" {error}"
     if not labelled:
         rows = [model.check(*item) for item in read_inputs(path, options.encoding, None, model.description)]
-        log.info(f"No labels were found, so the texts are ranked by how much a label would teach. {reason}")
+        log.info("No labels were found, so the texts are ranked by how much a label would teach." + reason)
         return _worth_labelling(model, task, rows)
     numbers, found = zip(*examples.numbered(), strict=True)
     answers = _fair_answers(model, task, found, registry, device)

@@ -21,7 +21,7 @@ from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOption
 from seqfw_plugins.linear.problem import Problem, Solution
 from seqfw_plugins.tasks.classify import ClassifyTask
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("seqfw.classify")
 
 _FEW = 50
 """With fewer examples than this for most labels, a pretrained model does much better."""

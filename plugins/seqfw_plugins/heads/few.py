@@ -26,7 +26,7 @@ from seqfw_plugins.heads.whole_text import label_facts
 from seqfw_plugins.linear.kernel import KernelFit, fit_kernel
 from seqfw_plugins.tasks.classify import ClassifyTask
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("seqfw.classify")
 
 _MOST_EXAMPLES = 6000
 """Time grows with the cube of their number."""

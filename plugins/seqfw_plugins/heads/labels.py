@@ -12,7 +12,7 @@ from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.interfaces import MASKED
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("seqfw.classify")
 
 
 class LabelOptions(plugin.Options):
