@@ -17,6 +17,18 @@ _COMPONENTS = {
         "parallel": ("parallel:ParallelReader", "Two line-aligned files"),
         "text": ("text:TextReader", "Plain text"),
         "squad": ("squad:SquadReader", "SQuAD's JSON"),
+        "parquet": ("parquet:ParquetReader", "Parquet"),
+        "folders": ("folders:FoldersReader", "A folder of texts for each label"),
+        "brat": ("brat:BratReader", "brat's .txt and .ann files"),
+        "label-studio": ("label_studio:LabelStudioReader", "Label Studio's JSON"),
+        "spacy": ("spacy:SpacyReader", "spaCy's lists of a text and its entities, in JSON"),
+        "token-lists": ("token_lists:TokenListsReader", "A list of tokens and one of tags for each example"),
+        "token-rows": ("token_rows:TokenRowsReader", "A table with a token on each row, and a sentence column"),
+        "token-bars": ("token_bars:TokenBarsReader", "A sentence a line, with a bar between each token and its tag"),
+        "translations": ("translations:TranslationsReader", "Objects that are keyed by language"),
+        "chat": ("chat:ChatReader", "Chat messages, with roles"),
+        "tmx": ("tmx:TmxReader", "A translation memory in TMX"),
+        "po": ("po:PoReader", "A gettext catalogue"),
         "series": ("series:SeriesReader", "A table of numbers in time order"),
     },
     "tokenizer": {
@@ -94,7 +106,10 @@ _COMPONENTS = {
 
 
 _SHARED_TASKS = {"classify-few": "classify:Classify"}
-_LATER = ("multilabel", "regress", "embed", "classify-few")
+_LATER = (
+    *("multilabel", "regress", "embed", "classify-few"),
+    *("parquet", "folders", "brat", "label-studio", "spacy", "token", "translations", "chat", "tmx", "po"),
+)
 """How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""
 
 

@@ -158,3 +158,12 @@ def test_the_default_students_vocabulary_shrinks_as_the_labels_grow(classifier_f
     for count in (2, 30, 150):
         _, overrides = ClassifyTask().default_student(dataclasses.replace(teacher, labels=["label"] * count))
         assert 4e5 < 2 * overrides["representation.max_features"] * count < 2.2e6
+
+
+def test_a_label_that_the_teacher_never_gives_is_named_and_data_keys_read_the_texts(tmp_path, classifier_file, caplog):
+    (tmp_path / "a.csv").write_bytes(b"id,body\n" + "".join(f"{n},很好 great {n}\n" for n in range(9)).encode("gbk"))
+    options = {"unlabelled": tmp_path / "a.csv", "output": tmp_path / "small"}
+    with pytest.raises(SeqfwError, match=r"--set data\.encoding=gbk"):
+        seqfw.distill(classifier_file, **options)
+    seqfw.distill(classifier_file, overrides={"data.encoding": "gbk", "data.text": "body"}, **options)
+    assert "no example of them: 'neg'" in caplog.text

@@ -110,7 +110,7 @@ def test_the_process_keeps_its_threads(tmp_path, classifier_run):
 
 
 def parsed(kind, *cells, separator=None):
-    source = Source(["a.csv"], fields=[Field("x", kind)], label_separator=separator)
+    source = Source(["a.csv"], fields=[Field("x", kind)], settings={"label_separator": separator})
     return [(source.parse({"x": cell}, line) or {}).get("x") for line, cell in enumerate(cells, 1)]
 
 

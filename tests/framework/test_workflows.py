@@ -11,6 +11,7 @@ import toys
 from seqfw import SeqfwError
 from seqfw.system.files import digest
 from seqfw.workflows import tune
+from seqfw_plugins.tasks.translate import TranslateTask
 
 NEW = [(f"{filler} {cue}", "mixed") for filler in toys.FILLERS for cue in ("meh", "凑合")] * 2
 
@@ -147,3 +148,44 @@ def test_explain_weighs_each_word_by_what_the_answer_loses_without_it(classifier
     assert model.explain([""])[0]["evidence"] == [] and model.explain(["很好"])[0]["evidence"][0]["text"] == "好"
     assert "[great](+" in toys.command("predict", classifier_file, text, "--explain").stdout
     assert "Only a label" in toys.command("predict", exported("tag")[1], text, "--explain").stderr
+
+
+def test_from_is_scored_on_rows_that_neither_run_has_learnt(tmp_path):
+    rows = [(f"{text} {number}", label) for number, (text, label) in enumerate(toys.reviews())]
+    earlier = toys.train(tmp_path, toys.small(epochs=1), rows)
+    new = [(f"{text} {number}", label) for number, (text, label) in enumerate(NEW)]
+    run = toys.untrained(toys.build(tmp_path / "new", toys.small(), new, start_from=earlier))
+    learnt = {example["text"] for model in (toys.load(earlier), run) for example in model.dataset().train}
+    dev = run.dataset().dev
+    assert {example["label"] for example in dev} == {"pos", "neg", "mixed"}
+    assert not learnt & {example["text"] for example in dev}
+
+
+def test_from_refuses_data_with_other_inputs(tmp_path, classifier_run):
+    pairs = toys.write_csv(
+        tmp_path / "pairs.csv", [("a", "b", "pos"), ("c", "d", "neg")], ("text", "text_pair", "label")
+    )
+    with pytest.raises(SeqfwError, match="takes text, and the new data has text and text_pair"):
+        toys.build(tmp_path, "classify", pairs, start_from=classifier_run)
+
+
+def test_an_imported_encoder_goes_on_with_pairs_and_review_says_that_it_cannot_rank_them(tmp_path, checkpoints):
+    overrides = {"representation.model": str(checkpoints / "plain"), "train.epochs": 1}
+    earlier, pairs = (
+        seqfw.build("embed", output=tmp_path / "big", overrides=overrides),
+        toys.data_for("embed", tmp_path),
+    )
+    run = continued(tmp_path, "embed", earlier, pairs, overrides)
+    assert toys.load(run).predict(["great"]) != toys.load(earlier).predict(["great"])
+    with pytest.raises(SeqfwError, match="cannot judge one row"):
+        seqfw.review(run, pairs)
+
+
+def test_review_takes_a_spare_column_for_no_labels(tmp_path, classifier_run):
+    data = toys.write_csv(tmp_path / "new.csv", [("great", "mail"), ("the film", "mail")], ("text", "channel"))
+    assert [(row["row"], "uncertainty" in row) for row in seqfw.review(classifier_run, data)] == [(1, True), (0, True)]
+
+
+def test_a_short_translation_that_is_right_is_not_doubted():
+    doubts = [TranslateTask().doubt({"target": "1 May"}, {"text": text}) for text in ("1 May", "2 June")]
+    assert doubts[0] == 0 and doubts[1] > 0.8

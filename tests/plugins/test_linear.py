@@ -57,3 +57,10 @@ def test_cross_validation_chooses_the_naive_bayes_power_and_refits_with_it():
     assert log_loss(good, y[rows]) < log_loss(poor, y[rows])
     for powers in ([0, 4], [4, 0]):
         np.testing.assert_array_equal(solve_one_label(problem, powers)[0].weight, plain.weight)
+
+
+def test_a_row_is_never_judged_by_its_own_copy():
+    x = sparse.random_array((60, 300), density=0.05, rng=np.random.default_rng(0), dtype=np.float32).tocsr()
+    x, y = x[[*range(60), *range(10)]], np.arange(70) % 2
+    problem = Problem((x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data), y, np.arange(70), 300, 2, 1.0)
+    assert sorted(solve_one_label(problem)[1]) == list(range(10, 60))

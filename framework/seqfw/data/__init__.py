@@ -2,12 +2,14 @@
 
 from seqfw.data.fields import Field
 from seqfw.data.options import DataOptions
+from seqfw.data.parquet import parquet_rows
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.data.reader import Reader
 from seqfw.data.series import in_column_order, read_series
 from seqfw.data.source import Example, Source
 from seqfw.data.splits import dev_size, grouped_split, shuffled_split
 from seqfw.data.tables import Row, Table, open_table
+from seqfw.system.files import files_in
 
 __all__ = [
     "Array",
@@ -21,11 +23,13 @@ __all__ = [
     "Table",
     "code_points",
     "dev_size",
+    "files_in",
     "flat_code_points",
     "grouped_split",
     "in_column_order",
     "open_table",
     "padded",
+    "parquet_rows",
     "read_series",
     "shuffled_split",
 ]

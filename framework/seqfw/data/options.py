@@ -1,5 +1,7 @@
 """The `[data]` table of a spec."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from seqfw.options import Options, Part, slot
@@ -20,4 +22,10 @@ class DataOptions(Options):
     """The longest input that is accepted. By default, the head's own limit."""
     label_separator: str | None = Field(None, min_length=1)
     """What divides several labels in one cell. By default, whichever one of `,` `;` `#` and a bar the file uses."""
+    offset_unit: Literal["code-points", "utf-16"] | None = None
+    """What the offsets of spans count. By default, whichever fits the words."""
+    tag_names: list[str] = Field(default_factory=list)
+    """The names of tags that the data gives as numbers, from 0 up."""
+    sentence_column: str | None = None
+    """In a table with a token on each row, the column that tells the sentences apart."""
     columns: dict[str, str] = Field(default_factory=dict, exclude=True)

@@ -14,6 +14,8 @@ class Reader(ABC):
     Options: type[options.Options] = options.Options
     files: ClassVar[int] = 1
     """How many files it reads side by side."""
+    folders: ClassVar[bool] = False
+    """Whether it is offered folders too."""
     toy_files: ClassVar[dict[str, str]] = {}
     """For `seqfw plugins check`: the names and contents of files that it reads."""
     toy_fields: ClassVar[tuple[str, ...]] = ("text", "label")

@@ -28,14 +28,17 @@ def read_examples(
     fields = tuple(field.name for field in declared if not field.optional)
     named = options.reader.create(Reader) if options.reader else None
     classes = [type(named)] if named else _installed(registry)
+    settings = {name: value for name, value in options if name not in ("reader", "encoding", "columns")}
 
     def reader_for(source: Source) -> Reader | None:
         # A reader is offered several files at once only if it says that it takes that many.
         able = [cls for cls in classes if cls.files == len(source.paths)]
+        if any(path.is_dir() for path in source.paths):
+            able = [cls for cls in able if cls.folders]
         if not able:
             return None
         for index in range(len(source.paths)):
-            if not source.is_workbook(index) and not source.sample(index):
+            if not source.is_binary(index) and not source.sample(index):
                 raise SeqfwError(f"{source.name(index)} is empty. Name a file that holds examples.")
         if named:
             return named
@@ -43,7 +46,7 @@ def read_examples(
         best = max(claims, key=claims.__getitem__)
         return best(best.Options()) if claims[best] > 0 else None
 
-    together = Source(paths, options.encoding, columns, declared, options.label_separator)
+    together = Source(paths, options.encoding, columns, declared, settings)
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
         return FileExamples([(together, reader)], fields)
     readings: list[tuple[Source, Reader]] = []
@@ -51,8 +54,10 @@ def read_examples(
         if path.suffix == SUFFIX:
             readings.append((Source([path], fields=declared), StoredReader(Options())))
             continue
-        source = Source([path], options.encoding, columns, declared, options.label_separator)
+        source = Source([path], options.encoding, columns, declared, settings)
         if not (reader := reader_for(source)):
+            if path.is_dir():
+                raise SeqfwError(f"{path} is a folder, and has no layout that suits the task. Name a file in it.")
             raise source.error(
                 f"{options.reader or 'the installed readers'} cannot find {', '.join(fields)} in this. "
                 "Check that the format suits the task, or choose a reader with data.reader."
@@ -67,8 +72,9 @@ def named_in(options: DataOptions) -> dict[str, bool]:
 
 
 def _installed(registry: Registry) -> list[type[Reader]]:
+    """Those that yield come last, so that an equal claim never takes a file from a plugin."""
     classes = []
-    for entry in registry.entries("reader"):
+    for entry in sorted(registry.entries("reader"), key=lambda entry: entry.yields):
         try:
             classes.append(entry.load())
         except SeqfwError as error:

@@ -36,16 +36,18 @@ class Source:
         encoding: str = "utf-8",
         columns: Mapping[str, str] = {},
         fields: Sequence[Field] = (),
-        label_separator: str | None = None,
+        settings: Mapping[str, Any] = {},
     ) -> None:
         self.paths = tuple(map(Path, paths))
         self.encoding = encoding
         self.columns = dict(columns)
+        self.settings = dict(settings)
+        """The other keys of `[data]`."""
         self.optional = tuple(field.name for field in fields if field.optional)
         """The fields that a reader adds to each example, if the file has them."""
         self._kinds = {field.name: field.kind for field in fields}
         self._parsers: dict[str, Callable[[Any], Any]] = {
-            field.name: Numbers() if field.kind == "number" else LabelLists(label_separator)
+            field.name: Numbers() if field.kind == "number" else LabelLists(settings.get("label_separator"))
             for field in fields
             if field.kind in ("number", "labels")
         }
@@ -67,6 +69,14 @@ class Source:
     def is_workbook(self, index: int = 0) -> bool:
         return self.suffix(index) in (".xlsx", ".xlsm", ".xls", ".ods")
 
+    def is_binary(self, index: int = 0) -> bool:
+        """Whether it has no lines to sample: a workbook, Parquet, TMX in an encoding of its own, or a folder."""
+        return self.is_workbook(index) or self.suffix(index) in (".parquet", ".tmx") or self.paths[index].is_dir()
+
+    def beside(self, path: Path) -> "Source":
+        """Another file that belongs to these, such as one in a folder."""
+        return Source([path], self.encoding)
+
     def binary(self, index: int = 0) -> AbstractContextManager[IO[bytes]]:
         """Opens the file, unzipped."""
         return self._open(index, keep=True)
@@ -80,8 +90,8 @@ class Source:
         return enumerate(self._lines(index, keep=True), 1)
 
     def sample(self, index: int = 0) -> list[str]:
-        """The first lines that are not blank, to recognise a format by. A workbook has none."""
-        if self.is_workbook(index):
+        """The first lines that are not blank, to recognise a format by. A binary file has none."""
+        if self.is_binary(index):
             return []
         return list(islice((line for _, line in self.numbered(index) if line.strip()), SAMPLE_LINES))
 

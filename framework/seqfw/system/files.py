@@ -34,5 +34,15 @@ def write(path: Path, content: bytes | str) -> None:
 
 
 def digest(path: Path) -> str:
+    """Of a file; or of the names and contents of those in a folder."""
+    if path.is_dir():
+        parts = (os.fsencode(file.relative_to(path).as_posix() + digest(file)) for file in files_in(path))
+        return hashlib.sha256(b"\0".join(parts)).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, in a fixed order, without hidden ones."""
+    shown = (path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts))
+    return sorted(path for path in shown if path.is_file())

@@ -62,8 +62,11 @@ class ReaderTrial:
 
     def _source(self, save: Callable[[bytes], bytes]) -> Source:
         for name, content in self.reader.toy_files.items():
-            (self.folder / name).write_bytes(save(content.encode()))
-        return Source([self.folder / name for name in self.reader.toy_files])
+            (self.folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / "data" / name).write_bytes(save(content.encode()))
+        if self.reader.folders:
+            return Source([self.folder / "data"])
+        return Source([self.folder / "data" / name for name in self.reader.toy_files])
 
     def _read(self, save: Callable[[bytes], bytes]) -> list[Example]:
         return list(self.reader.read(self._source(save), self.fields))

@@ -47,8 +47,8 @@ def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:
     for path in paths:
         if str(path) == "-":
             raise SeqfwError("Training reads its data more than once, so standard input will not do. Give a file.")
-        if not path.is_file():
-            cause = "is a folder" if path.is_dir() else "is not a regular file" if path.exists() else "does not exist"
+        if not (path.is_file() or path.is_dir()):
+            cause = "is not a regular file" if path.exists() else "does not exist"
             raise SeqfwError(f"{path} {cause}. Give the path of a data file.")
     return [{"path": str(path.absolute()), "sha256": files.digest(path)} for path in paths]
 
@@ -57,7 +57,7 @@ def unchanged(recorded: list[dict[str, str]]) -> list[Path]:
     """The paths of `fingerprints`, if the files are still as they were."""
     paths = [Path(item["path"]) for item in recorded]
     for path, item in zip(paths, recorded, strict=True):
-        if not path.is_file() or files.digest(path) != item["sha256"]:
-            happened = "has changed" if path.is_file() else "has gone"
+        if not path.exists() or files.digest(path) != item["sha256"]:
+            happened = "has changed" if path.exists() else "has gone"
             raise SeqfwError(f"{path} {happened} since the run was built. Restore it, or build the run again.")
     return paths

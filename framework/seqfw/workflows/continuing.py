@@ -17,7 +17,7 @@ from seqfw.workflows.folds import example_key
 
 log = logging.getLogger(__name__)
 
-_LEAST_REPLAYED = 1000
+_LEAST_REPLAYED, _LEAST_HELD_OUT = 1000, 20
 
 
 def build_from(
@@ -39,13 +39,19 @@ def build_from(
     check_output(RunFolder(output), overwrite)
 
     new, learnt = read_training_examples(spec, train, registry), earlier.training_examples()
+    _check_same_inputs(earlier, spec, new[0])
     solved = spec.head.cls.is_solved(spec.head.options)
     if learnt is None:
         log.warning(
             f"The data of {start} has changed or gone, so the new run may forget what the new data does not show."
         )
-    replayed = _replayed(spec, learnt or [], new, all_of_them=solved)
-    if replayed:
+    # A teacher's answers may be of another kind than true examples, and cannot then be learnt beside them.
+    needed = {field.name for field in spec.task.fields if field.name in new[0]}
+    learnt = learnt and [example for example in learnt if needed <= example.keys()]
+    if replayed := _replayed(spec, learnt or [], new, all_of_them=solved):
+        if not dev and not solved and len(needed) > len(earlier.head.inputs):
+            new, replayed, held = _held_out(earlier, spec, new, replayed)
+            dev = [RunFolder(output).keep_examples(held)] if held else []
         log.info(f"{len(replayed):,} of the earlier examples are learnt again, so that they are not forgotten.")
         train = [RunFolder(output).keep_examples(replayed + new)]
     # With all the examples at hand, a solver finds the best model anew, and has no use for the earlier weights.
@@ -58,6 +64,25 @@ def _replayed(spec: Spec, learnt: list[Example], new: list[Example], all_of_them
     others = [example for example in learnt if example_key(spec.task, example) not in keys]
     count = len(others) if all_of_them else min(len(others), max(2 * len(new), _LEAST_REPLAYED))
     return [others[row] for row in sorted(random.Random(spec.train.seed).sample(range(len(others)), count))]
+
+
+def _held_out(
+    earlier: StoredRun, spec: Spec, new: list[Example], replayed: list[Example]
+) -> tuple[list[Example], list[Example], list[Example]]:
+    """The new and the earlier examples to learn; and dev examples, which neither run learns."""
+    kept, held = spec.task.split(new, spec.data, spec.train.seed)
+    unseen = [] if earlier.manifest.data["dev"] or earlier.manifest.held_out_used else list(earlier.dataset().dev)
+    unseen = random.Random(spec.train.seed).sample(unseen, min(len(unseen), max(2 * len(held), _LEAST_HELD_OUT)))
+    keys = {example_key(spec.task, example) for example in unseen}
+    others = [example for example in replayed if example_key(spec.task, example) not in keys]
+    return list(kept), others or replayed, [*held, *unseen]
+
+
+def _check_same_inputs(earlier: StoredRun, spec: Spec, example: Example) -> None:
+    old = [item.name for item in earlier.head.inputs]
+    new = [name for name, field in spec.task.inputs.items() if field in example]
+    if spec.task.inputs.keys() >= set(old) and set(old) != set(new):
+        raise SeqfwError(f"The earlier run takes {' and '.join(old)}, and the new data has {' and '.join(new)}.")
 
 
 def _check_same_model(earlier: StoredRun, spec: Spec) -> None:

@@ -12,12 +12,12 @@ from typing import Any
 
 import torch
 
+from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
-from seqfw.runtime.inputs import read_inputs
-from seqfw.spec import Spec, load_spec
+from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.system import files
 from seqfw.tasks.answers import Row
 from seqfw.tasks.predictor import Predictor
@@ -30,6 +30,7 @@ from seqfw.workflows.augmenting import variations
 from seqfw.workflows.folds import example_key, text_key
 from seqfw.workflows.side_by_side import side_by_side
 from seqfw.workflows.teaching import taught_examples
+from seqfw.workflows.unlabelled import read_unlabelled
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +62,17 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
     if not interrupted:
         check_output(folder, lesson.overwrite)
 
-    true, dev = _labelled(lesson, teacher, spec, registry)
-    rows, held = _unlabelled(lesson, teacher, spec, true, dev)
+    # The files are as the teacher's were, unless the student's spec says otherwise.
+    told = {key: value for key, value in lesson.overrides.items() if key.startswith("data.")}
+    is_run = isinstance(teacher, StoredRun) and not spec.data.columns
+    options = load_data_options(teacher.description.spec, told, task, registry) if is_run else spec.data
+    true, dev = _labelled(lesson, teacher, spec, options, registry)
+    rows, held = _unlabelled(lesson, teacher, spec, options, true, dev)
     folder.data.mkdir(parents=True, exist_ok=True)
     cache = folder.data / f"teacher-{_digest(lesson.teacher)}.jsonl"
     taught = taught_examples(teacher, task, [*held, *rows], cache)
     held_out, guessed = taught[: len(held)], taught[len(held) :]
+    _warn_of_unused_labels(teacher, task, guessed + true)
     # A true label counts for more than a guess, until the true ones are a quarter of all.
     repeats = min(math.ceil(len(guessed) / 3 / max(len(true), 1)), _MOST_REPEATS)
     log.info(f"The student learns from {len(guessed):,} answers of the teacher and {len(true):,} labelled examples.")
@@ -106,12 +112,10 @@ def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Regi
 
 
 def _labelled(
-    lesson: Lesson, teacher: Predictor, spec: Spec, registry: Registry
+    lesson: Lesson, teacher: Predictor, spec: Spec, options: DataOptions, registry: Registry
 ) -> tuple[list[Example], list[Example]]:
     """The true examples, by default those that the teacher learnt; and those of `dev`."""
     fields = fields_for(spec.task, teacher.description.inputs)
-    # The files are as the teacher's were, unless the student's spec says otherwise.
-    options = teacher.spec.data if isinstance(teacher, StoredRun) and not spec.data.columns else spec.data
     true, dev = (
         list(read_examples(paths, fields, options, registry)) if paths else [] for paths in (lesson.train, lesson.dev)
     )
@@ -128,17 +132,20 @@ def _labelled(
 
 
 def _unlabelled(
-    lesson: Lesson, teacher: Predictor, spec: Spec, true: list[Example], dev: list[Example]
+    lesson: Lesson, teacher: Predictor, spec: Spec, options: DataOptions, true: list[Example], dev: list[Example]
 ) -> tuple[list[Row], list[Row]]:
     """The distinct inputs for the teacher to answer: those to learn from, and those that are held out."""
     task, described = spec.task, teacher.description
     rows: dict[str, Row] = {}
     for path in lesson.unlabelled:
-        found = [teacher.check(*item) for item in read_inputs(path, spec.data.encoding, None, described)]
+        found = [teacher.check(*item) for item in read_unlabelled(path, options, task, described)]
         if not (filled := [row for row in found if all(text.strip() for text in row.values())]):
             raise SeqfwError(f"{path} holds no text. Give a file with an unlabelled text on each line.")
         rows.update((text_key(row), row) for row in filled)
     tested = {example_key(task, example) for example in dev}
+    if not task.mixes_with_answers:  # each text of an example is then an input, as both of an embedded pair are
+        texts = (example[field.name] for example in dev for field in task.fields if field.kind == "text")
+        tested |= {text_key({"text": text}) for text in texts}
     if leaked := len(tested & rows.keys()):
         log.warning(
             f"{leaked:,} unlabelled texts are in the dev data too. They are left out, so that its scores stay fair."
@@ -160,6 +167,15 @@ def _unlabelled(
         if text_key(row) not in taken and all(0 < len(text) <= described.max_characters for text in row.values()):
             kept[text_key(row)] = row
     return list(kept.values()), held
+
+
+def _warn_of_unused_labels(teacher: Predictor, task: Task, examples: list[Example]) -> None:
+    single, several = ([field.name for field in task.fields if field.kind == kind] for kind in ("label", "labels"))
+    used = {example[name] for example in examples for name in single}
+    used |= {label for example in examples for name in several for label in example[name]}
+    if used and (unused := [label for label in teacher.description.labels if label not in used]):
+        listed = ", ".join(f"'{label}'" for label in unused[:10]) + ", …" * (len(unused) > 10)
+        log.warning(f"The teacher gave no text these labels, so the student has no example of them: {listed}.")
 
 
 def _digest(teacher: Path) -> str:

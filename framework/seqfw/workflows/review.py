@@ -8,17 +8,18 @@ from typing import Any
 
 import torch
 
+from seqfw.data.fields import Field
 from seqfw.data.reading import FileExamples, read_examples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
-from seqfw.runtime.inputs import read_inputs
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.task import Task, fields_for
 from seqfw.training.run import StoredRun
 from seqfw.workflows.folds import assign_folds, example_key, text_key, train_without
+from seqfw.workflows.unlabelled import read_unlabelled
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +36,21 @@ def review(
         # A line of plain text has been taken for a text and a label, if all that it holds is a comma.
         labelled = next(iter(examples), None) and not _is_plain_text(path, examples)
         reason = ""
+        if labelled and (stranger := _foreign_label(model, fields, examples)):
+            labelled, reason = (
+                False,
+                f" No value of its other column, such as '{stranger:.40}', is a label of the model.",
+            )
     except SeqfwError as error:
         labelled, reason = False, "" if path.suffix.lower() == ".txt" else f" {error}"
     if not labelled:
-        rows = [model.check(*item) for item in read_inputs(path, options.encoding, None, model.description)]
+        rows = [model.check(*item) for item in read_unlabelled(path, options, task, model.description)]
         log.info("No labels were found, so the texts are ranked by how much a label would teach." + reason)
         return _worth_labelling(model, task, rows)
+    if (type(task).doubt, type(task).score) == (Task.doubt, Task.score):
+        raise SeqfwError(
+            f"A {model.description.head} model cannot judge one row by itself, so there is nothing to rank."
+        )
     numbers, found = zip(*examples.numbered(), strict=True)
     answers = _fair_answers(model, task, found, registry, device)
     ranked = []
@@ -57,6 +67,16 @@ def review(
             }
         )
     return sorted(ranked, key=lambda row: -row["doubt"])
+
+
+def _foreign_label(model: Predictor, fields: Sequence[Field], examples: FileExamples) -> str | None:
+    """A spare column, of dates say, is read as the labels. One of its values, if the model knows none of them."""
+    values = [example[field.name] for field in fields if field.kind == "label" for example in examples]
+    values += [
+        label for field in fields if field.kind == "labels" for example in examples for label in example[field.name]
+    ]
+    known = set(model.description.labels)
+    return str(values[0]) if values and known and known.isdisjoint(values) else None
 
 
 def _is_plain_text(path: Path, examples: FileExamples) -> bool:
@@ -85,6 +105,11 @@ def _fair_answers(
     if learnt is not None and len(others) == len(learnt):
         log.info("The model has learnt none of these rows, so it judges them itself.")
         return model.predict(inputs)
+    if learnt is None:
+        log.warning(
+            "The model's training data is not at hand, so the judges learn from this file alone. "
+            "If it is small, give the run that still has its data."
+        )
     spec = _spec_of(model, registry)
     answers: dict[int, Answer] = {}
     for number, fold in enumerate(assign_folds(task, examples, FOLDS, spec.train.seed), 1):

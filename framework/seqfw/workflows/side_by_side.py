@@ -45,13 +45,18 @@ def side_by_side(
         )
     elif not dev:
         log.info("Agreement says how well the student copies the teacher. To see how often each is right, give --dev.")
-        # The teacher agrees with itself as well as any model can. Where that is no error at all, no share says much.
-        if not agreement.lower_is_better and _is_far_below(agreement, task.evaluate(teacher[0], taught[:100]), 2):
+        if _is_far_from(agreement, task.evaluate(teacher[0], taught[:100])):
             log.warning(
                 f"The student is far from its teacher: they agree with a {metric} of only {value:.3g}. {_ADVICE}"
             )
     return result
 
 
-def _is_far_below(student: Scores, teacher: Scores, leeway: float = 1) -> bool:
-    return student.merit < teacher.merit - leeway * _FAR_WORSE * abs(teacher.merit)
+def _is_far_below(student: Scores, teacher: Scores) -> bool:
+    return student.merit < teacher.merit - _FAR_WORSE * abs(teacher.merit)
+
+
+def _is_far_from(agreement: Scores, perfect: Scores) -> bool:
+    """`perfect` is the teacher's agreement with itself. An error is 0 there, so the first other metric counts."""
+    name = next((name for name, value in perfect.metrics.items() if round(value)), None)
+    return name is not None and agreement.metrics[name] < (1 - 2 * _FAR_WORSE) * perfect.metrics[name]

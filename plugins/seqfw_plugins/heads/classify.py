@@ -122,6 +122,8 @@ class Classify(WholeTextHead):
 
     def _count(self, data: Dataset, earlier: Sequence[Any] = ()) -> list[tuple[str, int]]:
         if self.imported:
+            if self.options.other or self.options.labels:
+                raise SeqfwError("A checkpoint has its own labels. head.other and head.labels need --train FILE.")
             return [(label, 0) for label in self.imported.labels]
         counts = count_labels(data.train, self.options, known=[label for label, _ in earlier])
         typical = statistics.median(count for _, count in counts)

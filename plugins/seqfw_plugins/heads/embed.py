@@ -34,7 +34,11 @@ class Embed(Head):
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
-        survey = self.fitted("survey", lambda: _survey(list(data.train), options.dim))
+        survey = self.fitted(
+            "survey",
+            lambda: _survey(list(data.train), options.dim),
+            grow=lambda earlier: _survey(list(data.train), None) | {"dim": earlier["dim"]},
+        )
         self.signal: Signal | None = survey["signal"]
         self.texts = ("text",) if self.signal == "a teacher's vectors" else ("text", "text_pair")
         self.stack = TextStack(slots, data.column(*self.texts), per_text=True)

@@ -91,7 +91,9 @@ class Multilabel(WholeTextHead):
         return solution
 
     def _fit_thresholds(self, probabilities: Array, targets: Array) -> None:
-        if not self.options.threshold:
+        if self.options.threshold:  # under `train --from`, the earlier run's were copied in
+            self.thresholds.fill_(self.options.threshold)
+        else:
             self.thresholds.copy_(torch.from_numpy(fit_thresholds(probabilities, targets)))
 
     def _count_labels(self, data: Dataset) -> list[tuple[str, int]]:

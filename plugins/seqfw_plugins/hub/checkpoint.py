@@ -30,7 +30,7 @@ class Checkpoint:
     def __init__(self, repository: Repository, registry: plugin.Registry) -> None:
         self.repository, self.name = repository, repository.name
         modules = listed_modules(repository)
-        self.has_pooling = any(kind == "Pooling" for kind, _ in modules)
+        self.has_pooling = any(kind != "Transformer" for kind, _ in modules)
         """Whether sentence-transformers' modules make a text's vector."""
         self.folder = modules[0][1] if modules and modules[0][0] == "Transformer" else ""
         """Of the encoder's files."""

@@ -78,6 +78,10 @@ def _cross_validated(
     problem: Problem, fit: Callable[[Ints], Solution], order: Ints, enough: int
 ) -> tuple[Ints, Floats]:
     """Some of the rows in `order`, and their margins under models that were fitted without them."""
+    # A row would be judged by its own copy. Where most rows have one, so will new texts.
+    _, kind, copies = np.unique(_fingerprints(problem.x, order), return_inverse=True, return_counts=True)
+    if 2 * (copies == 1).sum() > len(order):
+        order = order[copies[kind] == 1]
     folds = max(FOLDS, len(order) // MAX_HELD_OUT)
     held_out, margins = order[:0], np.empty((0, problem.outputs), np.float32)
     for fold in range(min(folds, len(order))):
@@ -125,6 +129,17 @@ def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[NDArray[np.float6
             counts[indices[j]] += 1
             squares[indices[j]] += values[j] * values[j]
     return counts, squares
+
+
+@kernel
+def _fingerprints(x: Csr, rows: Ints) -> Ints:
+    """Equal for rows with the same features."""
+    starts, indices, _ = x
+    sums = np.zeros(len(rows), np.int64)
+    for i, row in enumerate(rows):
+        for j in range(starts[row], starts[row + 1]):
+            sums[i] += (np.int64(indices[j]) * 2654435761 + 1) ** 2 >> 20
+    return sums
 
 
 @kernel

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from unicodedata import east_asian_width
 
 from seqfw.data import Example, Reader, Source
-from seqfw_plugins.readers.schemes import TAGGED, entities, has_prefix, join_tokens
+from seqfw_plugins.readers.schemes import TAGGED, has_prefix, is_entity_tag, with_prefixes
+from seqfw_plugins.readers.sentences import Sentences, Token, tagged_examples
 
 _SPACES = re.compile(" +")
 _FORMAT = "Write a token and its tag on each line, and an empty line after each sentence."
@@ -20,56 +20,43 @@ class ConllReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        return int(source.kinds(fields) == TAGGED and not source.is_workbook())
+        return int(source.kinds(fields) == TAGGED and not source.is_binary())
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        prefixed, by_character = _survey(source)
-        for document, sentence in _sentences(source):
-            # `1 .` is two words in an English file, whereas wide characters are never spaced.
-            glued = all(len(form) == 1 for _, form, _ in sentence) and (
-                by_character or any(form.isalpha() and east_asian_width(form) == "W" for _, form, _ in sentence)
-            )
-            text, spans = join_tokens((form, tag, not glued) for _, form, tag in sentence)
-            if prefixed:
-                for line, _, tag in sentence:
-                    if tag != "O" and not has_prefix(tag):
-                        raise source.error(f"the tag '{tag}' is neither O nor like B-PER, as the others are.", line)
-                spans = entities(spans)
-            yield {
-                fields[0]: text,
-                fields[1]: spans,
-                "tagging": "entities" if prefixed else "words",
-                "document": document,
-            }
+        if "".join(source.sample()[:1]).startswith("#FORMAT=WebAnno"):
+            raise source.error("this is WebAnno TSV, which seqfw does not read. Export it as CoNLL 2002.")
+        _check_columns(source, fields[1])
+        return tagged_examples(source, fields, lambda: _sentences(source, fields[1]))
 
 
-def _survey(source: Source) -> tuple[bool, bool]:
-    """Whether the file's tags mark entities, and whether its tokens are characters."""
+def _check_columns(source: Source, field: str) -> None:
     tags: Counter[str] = Counter()
-    characters = phrases = swapped = 0
-    for _, sentence in _sentences(source):
+    phrases = swapped = 0
+    for _, sentence in _sentences(source, field):
         tags.update(tag for _, _, tag in sentence)
-        characters += sum(len(form) == 1 for _, form, _ in sentence)
         phrases += sum(" " in form.strip() or " " in tag or len(form + tag) > 30 for _, form, tag in sentence)
-        swapped += sum(form == "O" or has_prefix(form) for _, form, _ in sentence)
-    total = tags.total()
-    marked = sum(count for tag, count in tags.items() if has_prefix(tag))
-    prefixed = tags["O"] == total or (marked > 0 and 2 * (marked + tags["O"]) > total)
-    if not prefixed and 2 * swapped > total:
+        swapped += sum(is_entity_tag(form) for _, form, _ in sentence)
+        if tags.total() > 20_000:
+            break
+    if with_prefixes(tags):
+        return
+    if 2 * swapped > (total := tags.total()):
         raise source.error(f"the tags stand before the tokens. Swap the columns. {_FORMAT}")
-    if not prefixed and (2 * phrases > total or 2 * len(tags) > total > 100):
+    if 2 * phrases > total or 2 * len(tags) > total > 100:
         raise source.error(f"this holds whole texts, not tagged tokens. {_FORMAT}")
-    return prefixed, characters >= 0.9 * total
 
 
-def _sentences(source: Source) -> Iterator[tuple[int, list[tuple[int, str, str]]]]:
-    """Each sentence's document, and the line, form and tag of its tokens."""
-    sample = [_cells(line) for line in source.sample() if not line.startswith("-DOCSTART-")]
+def _sentences(source: Source, field: str) -> Sentences:
+    lines = [line for line in source.sample() if not line.startswith("-DOCSTART-")]
+    sample = [_cells(line) for line in [line for line in lines if not line.startswith("#")] or lines]
     widths = Counter(map(len, sample))
     width = max(2, max(widths, key=lambda size: (widths[size], size), default=2))
     numbered = width > 2 and all(cells[0].isdecimal() for cells in sample)
+    rows = [cells for cells in sample if len(cells) == width]
+    column = _tag_column(source, field, rows, first=1 + numbered, width=width)
+    has_entities = all(is_entity_tag(cells[column]) for cells in rows)
     document = 0
-    sentence: list[tuple[int, str, str]] = []
+    sentence: list[Token] = []
     for number, line in source.numbered():
         if not line.strip() or line.startswith("-DOCSTART-"):
             if sentence:
@@ -78,14 +65,35 @@ def _sentences(source: Source) -> Iterator[tuple[int, list[tuple[int, str, str]]
             document += line.startswith("-DOCSTART-")
             continue
         cells = _cells(line)
+        is_token = len(cells) == width and (not has_entities or is_entity_tag(cells[column]))
+        if line.startswith("#") and not sentence and not is_token:  # a comment
+            continue
         if len(cells) == width - 1 and line[0] == " ":  # The token is a space.
             cells.insert(0, " ")
         if len(cells) != width or not cells[numbered]:
             fault = "no tag" if len(cells) < width else "no token" if len(cells) == width else "too many columns"
             raise source.error(f"'{line[:40]}' has {fault}. {_FORMAT}", number)
-        sentence.append((number, cells[numbered], cells[-1].strip()))
+        sentence.append(Token(number, cells[numbered], cells[column].strip()))
     if sentence:
         yield document, sentence
+
+
+def _tag_column(source: Source, field: str, rows: list[list[str]], first: int, width: int) -> int:
+    """The last, unless it only nests entities inside those of the column before it."""
+    if named := source.columns.get(field):
+        if not named.isdecimal() or not first < int(named) <= width:
+            raise source.error(f"data.{field} must be the number of a column of tags, from {first + 1} to {width}.")
+        return int(named) - 1
+    if width - first < 2 or not all(is_entity_tag(cells[-2]) for cells in rows):
+        return width - 1
+    outer, inner = (Counter(cells[i][2:] for cells in rows if has_prefix(cells[i])) for i in (-2, -1))
+    # Chunks, such as B-NP, stand there too. They have other types than the entities, and cover most tokens.
+    are_chunks = not inner.keys() & outer.keys() and (bool(inner) or "NP" in outer)
+    if inner.total() >= outer.total() or are_chunks:
+        return width - 1
+    both = f"Columns {width - 1} and {width} both hold entities, and the first is read"
+    source.note(f"{both}. data.{field}={width} reads the other", "the whole file")
+    return width - 2
 
 
 def _cells(line: str) -> list[str]:

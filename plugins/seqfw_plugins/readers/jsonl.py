@@ -15,8 +15,9 @@ from seqfw_plugins.readers.columns import (
     with_optional,
 )
 from seqfw_plugins.readers.indicators import as_cell
-from seqfw_plugins.readers.records import Record, as_offset, as_text, looks_like_json, read_records
-from seqfw_plugins.readers.schemes import TAGGED, Span
+from seqfw_plugins.readers.records import Record, as_text, first_record, looks_like_json, read_records
+from seqfw_plugins.readers.schemes import TAGGED
+from seqfw_plugins.readers.spans import Marked, spanned_examples
 
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
 
@@ -31,7 +32,7 @@ class JsonlReader(Reader):
         if source.kinds(fields) != TAGGED and not fits_cells(source, fields):
             return 0
         if fields != ("text",) and looks_like_json(source):
-            return 3
+            return 2 if is_nested(first_record(source), fields) else 3
         return 2 if source.suffix() in JSON_SUFFIXES else 0
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
@@ -40,10 +41,20 @@ class JsonlReader(Reader):
         if not keys:
             return
         if source.kinds(fields) == TAGGED:
-            yield from _tagged(source, keys, *fields)
+            yield from spanned_examples(source, fields, lambda: _marked(source, keys, *fields))
             return
         fields = with_optional(source, keys, fields)
         yield from complete_examples(source, fields, _rows(source, keys, fields, sample))
+
+
+def is_nested(record: Record, fields: tuple[str, ...]) -> bool:
+    """Whether the first field's text is not a value of the record itself. Another reader may know that layout."""
+    has_lists = any(isinstance(value, list | dict) for value in record.values())
+    is_tokenized = isinstance(record.get("tokens"), list) and all(isinstance(t, str) for t in record["tokens"])
+    has_spans = any(
+        isinstance(item, list | dict) for key in _SPAN_KEYS if isinstance(record.get(key), list) for item in record[key]
+    )
+    return has_lists and not has_spans and (is_tokenized or not isinstance(record.get(fields[0]), str))
 
 
 def _rows(
@@ -69,7 +80,7 @@ def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:
             yield line, record
 
 
-def _tagged(source: Source, keys: list[str], text_field: str, spans_field: str) -> Iterator[Example]:
+def _marked(source: Source, keys: list[str], text_field: str, spans_field: str) -> Marked:
     text_key = find_column(source, keys, text_field)
     names = [spans_field] if spans_field in source.columns else [spans_field, *_SPAN_KEYS]
     found = [find_column(source, keys, name) for name in names]
@@ -77,33 +88,5 @@ def _tagged(source: Source, keys: list[str], text_field: str, spans_field: str) 
     if text_key is None or not span_keys:
         raise unmatched(source, keys, (text_field, spans_field))
     for line, record in _accepted(source):
-        text = as_text(source, record.get(keys[text_key]), "text", line)
-        if not text.strip():
-            source.skip("Rows with no text are left out", line)
-            continue
         items: Any = next((record[key] for key in span_keys if record.get(key) is not None), [])
-        spans: list[Span] = []
-        given = [_span(source, text, item, line) for item in (items if isinstance(items, list) else [None])]
-        for span in sorted({span for span in given if span}, key=lambda span: (span[0], -span[1], span[2])):
-            if spans and span[0] < spans[-1][1]:
-                source.note("Spans that overlap an earlier or longer one are left out", line)
-            else:
-                spans.append(span)
-        yield {text_field: text, spans_field: spans, "tagging": "entities", "document": 0}
-
-
-def _span(source: Source, text: str, item: Any, line: int | str) -> Span | None:
-    if isinstance(item, dict):
-        item = [item.get(key, item.get(f"{key}_offset")) for key in ("start", "end", "label")]
-    match [*map(as_offset, item[:2]), *item[2:]] if isinstance(item, list) else None:
-        case [int(start), int(end), name] if label := as_text(source, name, "label", line).strip():
-            piece = text[start:end]
-            if start < 0 or end > len(text) or start >= end or not piece.strip():
-                source.note("Spans that are empty or reach outside their text are left out", line)
-                return None
-            start += len(piece) - len(piece.lstrip())
-            return start, start + len(piece.strip()), label
-    raise source.error(
-        'the spans must be a list of [start, end, label], or of objects with "start", "end" and "label".',
-        line,
-    )
+        yield line, as_text(source, record.get(keys[text_key]), "text", line), items

@@ -1,11 +1,12 @@
-"""JSON objects: one a line, or a whole file that holds one or a list."""
+"""Records: JSON objects, one a line or in a list; or the rows of a Parquet file."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from seqfw.data import Source
+from seqfw import SeqfwError
+from seqfw.data import Source, parquet_rows
 
 Record = dict[str, Any]
 
@@ -17,12 +18,24 @@ def looks_like_json(source: Source) -> bool:
 
 def read_records(source: Source) -> Iterator[tuple[int | str, Record]]:
     """Each object, with its line or its place in the list."""
-    for line, value in _values(source):
+    if source.suffix() == ".parquet":
+        yield from ((f"row {number}", row) for number, row in enumerate(parquet_rows(source), 1))
+        return
+    for line, value in json_values(source):
         items = [(f"item {i}", v) for i, v in enumerate(value, 1)] if isinstance(value, list) else [(line, value)]
         for place, item in items:
             if not isinstance(item, dict):
                 raise source.error('this is not a JSON object. Write each example as {"key": …}.', place)
             yield place, item
+
+
+def first_record(source: Source) -> Record:
+    """To recognise a layout by. It is empty where the file holds no records."""
+    try:
+        has_records = source.suffix() == ".parquet" or looks_like_json(source)
+        return next(read_records(source))[1] if has_records else {}
+    except (SeqfwError, StopIteration):
+        return {}
 
 
 def as_text(source: Source, value: object, field: str, line: int | str) -> str:
@@ -47,7 +60,8 @@ def as_offset(value: object) -> int | None:
     return int(found[1]) if (found := re.fullmatch(r"\s*(-?\d{1,18})(\.0*)?\s*", str(value))) else None
 
 
-def _values(source: Source) -> Iterator[tuple[Any, Any]]:
+def json_values(source: Source) -> Iterator[tuple[Any, Any]]:
+    """Each line's value, or the whole file's, with its line."""
     lines = ((number, line) for number, line in source.numbered() if line.strip())
     for count, (number, line) in enumerate(lines):
         if count == 0 and line.rstrip()[-1] not in "}]":  # The value goes on over several lines.

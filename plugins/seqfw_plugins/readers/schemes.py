@@ -1,6 +1,7 @@
 """From a tag on each token to spans of a text, in IOB1, BIO, BIOES, BILOU or BMES."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 TAGGED = ("text", "spans")
@@ -8,10 +9,32 @@ TAGGED = ("text", "spans")
 Span = tuple[int, int, str]
 
 _PREFIXED = re.compile(r"[BIMELSU][-_]\w.*")
+_SUFFIXED = re.compile(r"(\w.*)[-_]([BIMELSU])")
+_UNNAMED = "ENT"
 
 
 def has_prefix(tag: str) -> bool:
     return bool(_PREFIXED.fullmatch(tag))
+
+
+def is_entity_tag(tag: str) -> bool:
+    return tag == "O" or has_prefix(tag)
+
+
+def with_prefixes(tags: Counter[str]) -> dict[str, str] | None:
+    """Each tag as B-PER is written, where a file's tags mark entities. None, where they are parts of speech."""
+    total, others = tags.total(), [tag for tag in tags if tag != "O"]
+    marked = sum(count for tag, count in tags.items() if has_prefix(tag))
+    if not others or (marked and 2 * (marked + tags["O"]) > total):
+        return {tag: tag for tag in tags}
+    suffixed = [found for tag in others if (found := _SUFFIXED.fullmatch(tag))]
+    if len(suffixed) == len(others):
+        return {"O": "O"} | {found[0]: f"{found[2]}-{found[1]}" for found in suffixed}
+    if tags["O"] and set(others) <= set("BIMELSU"):
+        return {"O": "O"} | {tag: f"{tag}-{_UNNAMED}" for tag in others}
+    if 4 * tags["O"] >= total:  # no part of speech that is called O is so common
+        return {"O": "O"} | {tag: f"I-{tag}" for tag in others}
+    return None
 
 
 def join_tokens(tokens: Iterable[tuple[str, str, bool]]) -> tuple[str, list[Span]]:

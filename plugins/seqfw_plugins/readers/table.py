@@ -39,6 +39,8 @@ class TableReader(Reader):
             return 0
         if source.suffix() in TABLE_SUFFIXES:
             return 2
+        if source.is_binary():
+            return 0
         return int(fields != ("text",) or 2 * ("text" in source.columns))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:

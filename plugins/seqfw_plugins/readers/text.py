@@ -13,7 +13,7 @@ class TextReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        return int(fields == ("text",) and "text" not in source.columns)
+        return int(fields == ("text",) and "text" not in source.columns and not source.is_binary())
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         return ({"text": line} for line in source.lines())

@@ -32,6 +32,10 @@ class TranslateTask(Task):
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {"source": inputs["text"], "target": answer["text"]}
 
+    def doubt(self, example: Example, answer: Answer) -> float:
+        """By chrF, as the BLEU of one short text is 0."""
+        return 1 - self.score([example], [answer]).metrics["chrf"] / 100
+
     def uncertainty(self, answer: Answer) -> float:
         return float(-answer["score"] / (len(split_words(answer["text"])) + 1))
 
