@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from seqfw.data.source import Example
     from seqfw.registry import Registry
+    from seqfw.spec import Spec
     from seqfw.tasks.predictor import Predictor
     from seqfw.tasks.scores import Scores
     from seqfw.tasks.task import Task
@@ -24,15 +26,16 @@ if TYPE_CHECKING:
     from seqfw.training.run import StoredRun
 
 StrPath = str | PathLike[str]
-Files = StrPath | Sequence[StrPath]
+Data = StrPath | Iterable[Any] | Any
+"""A path or a pattern, or a list of those; a list of dicts or tuples; a DataFrame, an Arrow table or a data set."""
 
 
 def build(
     spec: StrPath | Mapping[str, Any],
     *,
-    train: Files = (),
-    dev: Files = (),
-    output: StrPath,
+    train: Data = (),
+    dev: Data = (),
+    output: StrPath | None = None,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     plugins: Iterable[StrPath] = (),
@@ -41,10 +44,11 @@ def build(
     """Checks a spec (a recipe's name, a file or a table) and the data, and makes the run folder `output`.
 
     `overrides` maps dotted keys to values. `plugins` are local .py files. `start_from` is a trained run to go on
-    from. Returns the folder.
+    from. Returns the folder, which by default is a new temporary one.
     """
-    build_and_describe(spec, train, dev, Path(output), overrides or {}, overwrite, plugins, start_from=start_from)
-    return Path(output)
+    folder = _output(output, "run")
+    build_and_describe(spec, train, dev, folder, overrides or {}, overwrite, plugins, start_from=start_from)
+    return folder
 
 
 def train(
@@ -64,11 +68,11 @@ def train(
 
 def export(
     run: StrPath,
-    output: StrPath,
+    output: StrPath | None = None,
     *,
     input: Literal["text", "codepoints"] = "text",
     int8: bool = False,
-    dev: Files = (),
+    dev: Data = (),
     exporter: str | Mapping[str, Any] = "onnx",
     plugins: Iterable[StrPath] = (),
 ) -> Path:
@@ -77,9 +81,12 @@ def export(
     `dev` scores an int8 file, in place of the run's own dev data. `exporter` is a name, or a table of its options.
     """
     table = {"type": exporter} if isinstance(exporter, str) else dict(exporter)
-    table |= export_options(input, int8, _paths(dev), "auto")
-    export_and_describe(Path(run), Path(output), table, plugins)
-    return Path(output)
+    plugins, file = list(plugins), _output(output, "model.onnx")
+    with tempfile.TemporaryDirectory() as scratch:
+        spec = open_run(Path(run), plugins).spec if _is_given(dev) else None
+        table |= export_options(input, int8, _files(dev, spec, Path(scratch)) if spec else [], "auto")
+        export_and_describe(Path(run), file, table, plugins)
+    return file
 
 
 def import_model(
@@ -122,7 +129,7 @@ def load(
 
 def evaluate(
     model: StrPath | Predictor,
-    data: Files,
+    data: Data,
     *,
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[StrPath] = (),
@@ -136,11 +143,11 @@ def evaluate(
 def distill(
     teacher: StrPath,
     *,
-    unlabelled: Files,
-    output: StrPath,
+    unlabelled: Data,
+    output: StrPath | None = None,
     student: StrPath | Mapping[str, Any] | None = None,
-    train: Files = (),
-    dev: Files = (),
+    train: Data = (),
+    dev: Data = (),
     augment: int = 0,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
@@ -149,21 +156,25 @@ def distill(
     plugins: Iterable[StrPath] = (),
 ) -> dict[str, Any]:
     """Trains the run `output` on the answers of a run or a file. Returns the two models' figures, side by side."""
+    from seqfw.data.fields import Field
+    from seqfw.data.given import as_files
     from seqfw.workflows import distill as workflow
 
-    files = _paths(unlabelled), Path(output), student, _paths(train), _paths(dev)
-    lesson = workflow.Lesson(Path(teacher), *files, augment, overrides or {}, overwrite)
-    plugins = list(plugins)
-    with _working(plugins, device, threads) as (registry, chosen):
+    plugins, run = list(plugins), _output(output, "run")
+    with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         model = _load_on(teacher, chosen, device, threads, plugins)
-        return workflow.distill(lesson, model, task_of(model, registry), registry, chosen)
+        task = task_of(model, registry)
+        texts = as_files(unlabelled, [Field(item.name) for item in model.description.inputs], Path(scratch))
+        true, held = (as_files(data, task.fields, Path(scratch)) for data in (train, dev))
+        lesson = workflow.Lesson(Path(teacher), texts, run, student, true, held, augment, overrides or {}, overwrite)
+        return workflow.distill(lesson, model, task, registry, chosen) | {"run": str(run)}
 
 
 def tune(
     spec: StrPath | Mapping[str, Any],
     *,
-    train: Files,
-    output: StrPath,
+    train: Data,
+    output: StrPath | None = None,
     minutes: float = 5,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
@@ -173,15 +184,19 @@ def tune(
 ) -> dict[str, Any]:
     """Chooses among the spec's `[tune]` values, and trains the run `output`. Returns the choice and the trials."""
     deadline = time.monotonic() + 60 * minutes
+    from seqfw.spec import load_spec
+    from seqfw.training.folder import RunFolder
     from seqfw.workflows import tune as workflow
 
+    run, overrides = _output(output, "run"), overrides or {}
     with _working(plugins, device, threads) as (registry, chosen):
-        return workflow.tune(spec, overrides or {}, _paths(train), Path(output), deadline, registry, chosen, overwrite)
+        files = _files(train, load_spec(spec, overrides, registry), RunFolder(run).data)
+        return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
 
 
 def review(
     model: StrPath | Predictor,
-    data: StrPath,
+    data: Data,
     *,
     overrides: Mapping[str, Any] | None = None,
     device: Device = "auto",
@@ -189,13 +204,17 @@ def review(
     plugins: Iterable[StrPath] = (),
 ) -> list[dict[str, Any]]:
     """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling."""
+    from seqfw.data.given import as_files
     from seqfw.workflows import review as workflow
 
     plugins = list(plugins)
-    with _working(plugins, device, threads) as (registry, chosen):
+    with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         if isinstance(model, str | PathLike):
             model = _load_on(model, chosen, device, threads, plugins)
-        return workflow.review(model, task_of(model, registry), Path(data), overrides or {}, registry, chosen)
+        task = task_of(model, registry)
+        if len(files := as_files(data, task.fields, Path(scratch))) != 1:
+            raise SeqfwError(f"review numbers the rows of one file, and {len(files)} were given.")
+        return workflow.review(model, task, files[0], overrides or {}, registry, chosen)
 
 
 # The commands use these too, for what they print.
@@ -203,8 +222,8 @@ def review(
 
 def build_and_describe(
     spec: StrPath | Mapping[str, Any],
-    train: Files,
-    dev: Files,
+    train: Data,
+    dev: Data,
     output: Path,
     overrides: Mapping[str, Any],
     overwrite: bool,
@@ -219,13 +238,15 @@ def build_and_describe(
     checked = load_spec(spec, overrides, registry)
     from seqfw.training.building import build_run
     from seqfw.training.devices import default_threads, using_threads
+    from seqfw.training.folder import RunFolder
 
+    train_files, dev_files = (_files(data, checked, RunFolder(output).data) for data in (train, dev))
     with using_threads(threads or default_threads()):
         if start_from:
             from seqfw.workflows.continuing import build_from
 
-            return build_from(Path(start_from), checked, _paths(train), _paths(dev), output, registry, overwrite)
-        return build_run(checked, _paths(train), _paths(dev), output, registry, overwrite)
+            return build_from(Path(start_from), checked, train_files, dev_files, output, registry, overwrite)
+        return build_run(checked, train_files, dev_files, output, registry, overwrite)
 
 
 def export_options(form: str, int8: bool, dev: list[Path], device: Device) -> dict[str, Any]:
@@ -259,7 +280,7 @@ def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", thr
     return run
 
 
-def score(model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]) -> Scores:
+def score(model: Predictor, data: Data, overrides: Mapping[str, Any], plugins: Iterable[StrPath]) -> Scores:
     task, examples = task_and_examples(model, data, overrides, plugins)
     scores = task.evaluate(model, examples)
     scores.warn()
@@ -267,8 +288,9 @@ def score(model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: 
 
 
 def task_and_examples(
-    model: Predictor, data: Files, overrides: Mapping[str, Any], plugins: Iterable[StrPath]
+    model: Predictor, data: Data, overrides: Mapping[str, Any], plugins: Iterable[StrPath]
 ) -> tuple[Task, list[Example]]:
+    from seqfw.data.given import as_files
     from seqfw.data.reading import read_examples
     from seqfw.registry import Registry
     from seqfw.spec import load_data_options
@@ -277,7 +299,11 @@ def task_and_examples(
     registry, description = Registry(plugins), model.description
     task = task_of(model, registry)
     options = load_data_options(description.spec, overrides, task, registry)
-    return task, list(read_examples(_paths(data), fields_for(task, description.inputs), options, registry))
+    fields = fields_for(task, description.inputs)
+    with tempfile.TemporaryDirectory() as scratch:
+        return task, list(
+            read_examples(as_files(data, fields, Path(scratch), options.encoding), fields, options, registry)
+        )
 
 
 def task_of(model: Predictor, registry: Registry) -> Task:
@@ -312,8 +338,18 @@ def _load_on(
     return load(path, device="cpu" if chosen.type == "cpu" else device, threads=threads, plugins=plugins)
 
 
-def _paths(files: Files) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
+def _files(data: Data, spec: Spec, folder: Path) -> list[Path]:
+    from seqfw.data.given import as_files
+
+    return as_files(data, spec.task.fields, folder, spec.data.encoding)
+
+
+def _is_given(data: Data) -> bool:
+    return not isinstance(data, list | tuple) or bool(data)
+
+
+def _output(path: StrPath | None, name: str) -> Path:
+    return Path(tempfile.mkdtemp(prefix="seqfw-"), name) if path is None else Path(path)
 
 
 def _checked(device: Device) -> Device:

@@ -14,8 +14,17 @@ _jit: Any = numba.njit
 
 
 def kernel(function: F) -> F:
-    """Free of the GIL, so that a thread pool can drive it. Not cached, so that a read-only install works."""
+    """Free of the GIL, so that a thread pool can drive it."""
     compiled: F = _jit(nogil=True, fastmath=True, error_model="numpy")(function)
+    return compiled
+
+
+def cached_kernel(function: F) -> F:
+    """A kernel that is compiled once for all processes, which takes longer than a small problem does."""
+    try:
+        compiled: F = _jit(nogil=True, fastmath=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # numba has no folder that it may write to
+        return kernel(function)
     return compiled
 
 

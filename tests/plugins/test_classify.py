@@ -97,3 +97,20 @@ def test_parts_that_do_not_fit_are_refused_by_build(tmp_path, recipe, overrides,
     with pytest.raises(SeqfwError, match=message):
         toys.build(tmp_path, recipe, overrides=overrides)
     assert [path.name for path in tmp_path.iterdir()] == ["train.csv"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(["joy", "love", "joy,love", "love#joy"] * 20, "2 labels are made of others"), (range(60), "column of ids")],
+)
+def test_labels_that_look_wrong_for_the_task_get_a_warning(tmp_path, caplog, labels, message):
+    toys.build(tmp_path, "classify", [(f"text {number}", label) for number, label in enumerate(labels)])
+    assert message in caplog.text
+
+
+@pytest.mark.parametrize("spec", ["classify", "classify-tfidf"])
+def test_balance_gives_a_doubtful_text_to_the_rare_label(tmp_path, spec):
+    rows = [("plain", "usual")] * 270 + [("odd", "usual")] * 30 + [("odd", "rare")] * 15
+    for balance, expected in ((0.0, "usual"), (1.0, "rare")):
+        run = toys.train(tmp_path / expected, spec, rows, {"head.balance": balance, "data.dev_share": 0})
+        assert [answer["label"] for answer in toys.load(run).predict(["plain", "odd"])] == ["usual", expected]

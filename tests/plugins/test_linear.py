@@ -24,7 +24,7 @@ def test_coordinate_descent_finds_the_same_weights(hinge):
         y,
         rows,
         scale,
-        0.5,
+        np.full(300, 0.5, np.float32),
         hinge,
         0,
         (np.zeros(60, np.float32), 0.0),

@@ -126,3 +126,11 @@ def test_local_confidence_changes_the_scores_and_not_the_tags(tmp_path, exported
     local, marginal = (toys.load(path).predict(["Bob saw zzz Lee"])[0]["tokens"] for path in (run, exported("tag")[0]))
     assert [token["tag"] for token in local] == [token["tag"] for token in marginal]
     assert [token["score"] for token in local] != [token["score"] for token in marginal]
+
+
+def test_entities_that_end_inside_words_name_the_tokenizer_that_fits(tmp_path, caplog):
+    data = toys.write_jsonl(tmp_path / "a.jsonl", [{"text": "서울에서 왔다", "label": [[0, 2, "LOC"]]}] * 60)
+    toys.build(tmp_path, toys.SPECS["tag"], data)
+    assert "tokenizer.type=characters" in caplog.text
+    run = toys.train(tmp_path, toys.SPECS["tag"], data, {"tokenizer.type": "characters"})
+    assert [entity["text"] for entity in toys.load(run).predict(["서울에서 왔다"])[0]["entities"]] == ["서울"]

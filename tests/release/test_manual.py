@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shlex
@@ -88,3 +89,12 @@ def test_the_readmes_three_commands_beat_the_examples_alone(tmp_path, monkeypatc
     alone = toys.train(tmp_path, "classify", Path("examples/tickets/labelled.csv"))
     small, direct = (seqfw.evaluate(model, "examples/tickets/test.csv") for model in ("tickets.onnx", alone))
     assert small["accuracy"] > direct["accuracy"] + 0.1 and Path("tickets.onnx").stat().st_size < 1e6
+
+
+@pytest.mark.manual
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    shutil.copytree(manual.ROOT / "examples" / "tickets", tmp_path / "tickets")
+    monkeypatch.chdir(tmp_path)
+    cells, names = json.loads((manual.ROOT / "examples" / "notebook.ipynb").read_bytes())["cells"], {}
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
+    assert names["scores"].mean() > 0.5 and names["scored"]["label"].tolist() == ["delivery", "account"]

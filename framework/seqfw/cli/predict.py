@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -30,7 +31,7 @@ from seqfw.errors import SeqfwError
 from seqfw.system.hardware import Device
 
 if TYPE_CHECKING:
-    from seqfw.tasks.answers import Row
+    from seqfw.tasks.answers import Answer, Row
     from seqfw.tasks.description import Input
 
 _NAMES = "seqfw.names"
@@ -67,6 +68,9 @@ def _released_flags(command: F) -> F:
 @click.option("--file", type=PATH, help="One text a line, a table, JSON Lines, or a series. - is stdin.")
 @click.option("--column", help="The table's column of texts. By default, the one named as the model's input.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
+@click.option(
+    "-o", "--output", type=PATH, help="Write the file's own columns, then the answer's: .csv, .tsv, .jsonl or .parquet."
+)
 @click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
 @_released_flags
 @set_option("A setting of the model.")
@@ -79,6 +83,7 @@ def command(
     file: Path | None,
     column: str | None,
     encoding: str,
+    output: Path | None,
     explain: bool,
     overrides: dict[str, Any],
     as_json: bool,
@@ -102,18 +107,35 @@ def command(
     arrays = predictor.check_settings({name: _number(values[-1]) for name, values in named.items()} | overrides)
     typed = _typed_inputs(columns) if any(columns.values()) or not file else []
 
-    def inputs() -> Iterator[tuple[Any, str]]:
+    waiting: deque[Mapping[str, Any]] = deque()  # the cells of the rows that have been read and not yet answered
+
+    def inputs() -> Iterator[Row]:
         for number, item in enumerate(typed, 1):
-            yield item, f"Text {number}"
+            waiting.append(item)
+            yield predictor.check(item, f"Text {number}")
         if file:
-            from seqfw.runtime.inputs import read_inputs
+            from seqfw.runtime.inputs import read_records
 
-            yield from read_inputs(file, encoding, column, description)
+            for record in read_records(file, encoding, column, description, empty_rows=bool(output)):
+                waiting.append(record.cells)
+                yield predictor.check(record.item, record.place)
 
-    typing = str(file) == "-" and sys.stdin.isatty()
-    for rows in _chunks((predictor.check(*item) for item in inputs()), 1 if typing else CHUNK_ROWS):
-        answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
-        warn_of_truncation(answers)
+    def answered() -> Iterator[tuple[list[Row], list[Mapping[str, Any]], list[Answer]]]:
+        typing = str(file) == "-" and sys.stdin.isatty()
+        for rows in _chunks(inputs(), 1 if typing else CHUNK_ROWS):
+            answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
+            warn_of_truncation(answers)
+            yield rows, [waiting.popleft() for _ in rows], answers
+
+    if output:
+        from seqfw.runtime.outputs import write_answers
+
+        count = write_answers(
+            output, (pair for _, cells, answers in answered() for pair in zip(cells, answers, strict=True))
+        )
+        click.echo(f"{count:,} rows are in {output}.", err=True)
+        return
+    for rows, _, answers in answered():
         if as_json:
             lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
         else:

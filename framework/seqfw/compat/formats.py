@@ -6,6 +6,8 @@ from typing import Any
 from seqfw.compat.heads import RELEASED_SETTINGS, released_form
 from seqfw.tasks.description import setting_ranges
 
+_FIELDS = {"classify": {"text": "text", "label": ""}, "translate": {"source": "text", "target": ""}}
+
 
 def upgrade_description(stored: dict[str, Any]) -> dict[str, Any]:
     """A file's metadata. Format 1 named a kind of answer, where later ones declare it."""
@@ -14,7 +16,8 @@ def upgrade_description(stored: dict[str, Any]) -> dict[str, Any]:
     form = released_form(stored["answer"], [item["name"] for item in stored["inputs"]], stored["labels"])
     ranges = setting_ranges(stored["settings"], RELEASED_SETTINGS, stored["max_characters"])
     declared = {name: dataclasses.asdict(setting) for name, setting in ranges.items()}
-    return stored | {"form": dataclasses.asdict(form), "ranges": declared}
+    fields = _FIELDS.get(stored["head"], {})
+    return stored | {"form": dataclasses.asdict(form), "ranges": declared, "fields": fields}
 
 
 def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:

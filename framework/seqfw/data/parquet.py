@@ -11,8 +11,11 @@ from seqfw.errors import SeqfwError
 _BATCH = 4096
 
 
-def parquet_rows(source: Source) -> Iterator[dict[str, Any]]:
-    """Streams them as JSON's values. Labels that Hugging Face's library stored as numbers get their names."""
+def parquet_rows(source: Source, as_stored: bool = False) -> Iterator[dict[str, Any]]:
+    """Streams them as JSON's values. Labels that Hugging Face's library stored as numbers get their names.
+
+    With `as_stored`, the values keep their own types.
+    """
     require_pyarrow()
     import pyarrow
     import pyarrow.parquet
@@ -23,7 +26,7 @@ def parquet_rows(source: Source) -> Iterator[dict[str, Any]]:
             described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
             features = described.get("info", {}).get("features", {})
             for batch in file.iter_batches(_BATCH):
-                yield from (plain_row(row, features) for row in batch.to_pylist())
+                yield from (row if as_stored else plain_row(row, features) for row in batch.to_pylist())
     except (pyarrow.ArrowException, ValueError) as error:
         raise source.error(f"this is not a readable Parquet file ({error}). Copy it again.") from None
 

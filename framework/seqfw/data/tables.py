@@ -4,7 +4,7 @@ import csv
 import io
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from seqfw.data.source import SAMPLE_LINES, Source
@@ -30,6 +30,8 @@ class Table:
     """How many of the wanted names that row holds."""
     regularity: float
     """The share of the sample, from there on, that is as wide as that row."""
+    whole_rows: Callable[[], Iterator[Row]] | None = None
+    """As `rows`, with every cell as it was written, and with the rows whose cells are all empty."""
 
 
 def open_table(source: Source, names: Collection[str] = ()) -> Table:
@@ -74,7 +76,7 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
                 sample.append(row)
         except SeqfwError:  # Bad quoting with the right delimiter is raised again when the rows are read.
             pass
-        return _measure(rows, sample, delimiter, wanted)
+        return replace(_measure(rows, sample, delimiter, wanted), whole_rows=lambda: _split(source, delimiter, width))
 
     # A tie goes to the first: commas are also found in texts and numbers, and tabs hardly ever.
     tables = [attempt(d) for d in "\t;,|" if d == "\t" or any(d in line for line in lines)]
@@ -144,8 +146,10 @@ def _best_sheet(source: Source, wanted: set[str]) -> Table:
         raise source.error(f"this is not a readable workbook ({error}). Save it again, or as CSV.") from None
     tables, sizes = {}, {}
     for name, grid in grids.items():
-        if rows := list(_stripped(enumerate(([_cell(value) for value in row] for row in grid), 1))):
-            tables[name], sizes[name] = _measure(rows.__iter__, rows[:SAMPLE_LINES], "", wanted), len(rows)
+        whole = list(enumerate(([_cell(value) for value in row] for row in grid), 1))
+        if rows := list(_stripped(whole)):
+            table = _measure(rows.__iter__, rows[:SAMPLE_LINES], "", wanted)
+            tables[name], sizes[name] = replace(table, whole_rows=whole.__iter__), len(rows)
     if not tables:
         raise source.error("the workbook is empty. Name a file that holds examples.")
     best = max(tables, key=lambda name: (tables[name].named, sizes[name]))

@@ -72,7 +72,9 @@ class Registry:
                 self._add(point.load(), package, version)
             except (Exception, SystemExit) as error:
                 self.problems.append(f"The plugin {package} is left out: {_reason(error)}")
-        for path in {path.resolve(): path for path in map(Path, files)}.values():
+        given = {path.resolve(): path for path in map(Path, files)}
+        self.files = list(given)
+        for path in given.values():
             try:
                 self._add(_import_file(path), path.name, "local")
             except (Exception, SystemExit) as error:

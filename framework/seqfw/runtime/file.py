@@ -28,10 +28,14 @@ _LOAD_ERRORS = (
 
 
 class OnnxModel(Predictor):
-    def __init__(self, path: Path, device: Device = "auto", threads: int | None = None) -> None:
+    def __init__(self, path: Path, device: Device = "auto", threads: int | None = None, content: bytes = b"") -> None:
+        """`content` stands in for the file, which then need not exist."""
+        self._opened = path.absolute(), device, threads, content
+        self._stamp = None if content else _stamp(path)
         try:
             # In an ASCII locale, onnxruntime cannot be given any other path.
-            self.session = open_session(str(path) if str(path).isascii() else path.read_bytes(), device, threads)
+            model = content or (str(path) if str(path).isascii() else path.read_bytes())
+            self.session = open_session(model, device, threads)
         except _LOAD_ERRORS as error:
             reason = str(error).rpartition("failed:")[2].strip()
             raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {reason}") from None
@@ -40,6 +44,13 @@ class OnnxModel(Predictor):
         if list(self._types) != [item.name for item in self.description.inputs]:
             raise SeqfwError(f"{path} is damaged: its metadata does not match its graph.")
         self._outputs = [item.name for item in self.session.get_outputs()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the whole file."""
+        path, device, threads, content = self._opened
+        if not content and _stamp(path) != self._stamp:
+            raise SeqfwError(f"{path} has changed or gone since it was loaded. Load it again.")
+        return OnnxModel, (path, device, threads, content or path.read_bytes())
 
     def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
         feeds = dict(settings)
@@ -54,6 +65,10 @@ class OnnxModel(Predictor):
             else:
                 feeds[item.name] = code_points(column) if rows else np.zeros((0, 0), np.int32)
         return dict(zip(self._outputs, self.session.run(None, feeds), strict=True))
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 
 def _described(metadata: dict[str, str], path: Path) -> Description:

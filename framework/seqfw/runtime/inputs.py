@@ -1,12 +1,13 @@
 """Streams the inputs of `predict --file`, each with its place for messages."""
 
 import json
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seqfw.data.fields import Field
+from seqfw.data.parquet import parquet_rows
 from seqfw.data.series import in_column_order, read_series
 from seqfw.data.source import Source
 from seqfw.data.tables import open_table
@@ -15,47 +16,86 @@ from seqfw.tasks.description import Description
 Inputs = Iterator[tuple[Any, str]]
 
 
+class Record(NamedTuple):
+    item: Any
+    """What the model is given."""
+    place: str
+    cells: Mapping[str, Any]
+    """All that the file has in that row."""
+
+
 def read_inputs(path: Path, encoding: str, column: str | None, model: Description) -> Inputs:
+    return ((record.item, record.place) for record in read_records(path, encoding, column, model))
+
+
+def read_records(
+    path: Path, encoding: str, column: str | None, model: Description, empty_rows: bool = False
+) -> Iterator[Record]:
+    """With `empty_rows`, a table's rows of empty cells count too."""
     trained_on, first = model.spec.get("data", {}), model.inputs[0]
     named = {first.name: trained_on[first.name]} if first.columns and first.name in trained_on else {}
     source = Source([path], encoding, named, [Field(first.name, "series" if first.columns else "text")])
     source.encoding_hint = ", or name its encoding, as in --encoding gbk (or latin-1, cp1252, utf-16)"
     is_table = column is not None or source.suffix() in (".csv", ".tsv") or source.is_workbook()
-    if source.suffix() in (".jsonl", ".ndjson", ".json") or (len(model.inputs) > 1 and not is_table):
-        yield from _objects(source)
+    if source.suffix() == ".parquet":
+        for number, row in enumerate(parquet_rows(source, as_stored=True), 1):
+            columns = _columns(source, list(row), column, model)
+            item = {name: "" if row[key] is None else row[key] for name, key in columns.items()}
+            yield Record(item, f"{source}, row {number}", row)
+    elif source.suffix() in (".jsonl", ".ndjson", ".json") or (len(model.inputs) > 1 and not is_table):
+        for value, place in _json_values(source):
+            if isinstance(value, dict):
+                columns = model.find_columns(list(value), column)
+                yield Record(value | {name: value[key] for name, key in columns.items()}, place, value)
+            else:
+                yield Record(value, place, {first.name: value})
     elif first.columns:
         table = read_series(source)
         source.report()
-        yield in_column_order(table, first.columns, str(source)), str(source)
+        yield Record(in_column_order(table, first.columns, str(source)), str(source), {})
     elif is_table:
-        names = {item.name: trained_on.get(item.name, item.name) for item in model.inputs}
-        yield from _rows(source, names | ({first.name: column} if column else {}))
+        yield from _rows(source, column, model, empty_rows)
     else:
         for number, line in enumerate(source.lines(), 1):
-            yield line, f"{source}, line {number}"
+            yield Record(line, f"{source}, line {number}", {first.name: line})
 
 
-def _objects(source: Source) -> Inputs:
-    for number, line in enumerate(source.lines(), 1):
-        if line.strip():
-            try:
-                yield json.loads(line), f"{source}, line {number}"
-            except (ValueError, RecursionError) as error:
-                raise source.error(f"this is not JSON with one value a line: {error}.", number) from None
+def _json_values(source: Source) -> Inputs:
+    """One on each line, or the objects of the one list that the file holds."""
+    lines = ((number, line) for number, line in enumerate(source.lines(), 1) if line.strip())
+    for number, line in lines:
+        is_list = "".join(line[:200].split()) == "[" or "".join(line[:200].split()).startswith("[{")
+        try:
+            value = json.loads("\n".join(chain([line], (rest for _, rest in lines))) if is_list else line)
+        except (ValueError, RecursionError) as error:
+            raise source.error(f"this is not JSON with one value a line: {error}.", number) from None
+        if is_list:
+            yield from ((item, f"{source}, item {index}") for index, item in enumerate(value, 1))
+        else:
+            yield value, f"{source}, line {number}"
 
 
-def _rows(source: Source, columns: dict[str, str]) -> Inputs:
-    """`columns` maps each input to its column's name."""
-    table = open_table(source, columns.values())
-    header = [name.casefold() for name in table.sample[table.top][1]]
-    for name in columns.values():
-        if header.count(name.casefold()) != 1:
-            raise source.error(
-                f"the table needs one column '{name}', and its first row is: {', '.join(header)[:200]}. "
-                "Choose a column with --column. A file with one text a line needs another extension, such as .txt."
-            )
-    places = {field: header.index(name.casefold()) for field, name in columns.items()}
-    for number, cells in islice(table.rows(), table.top + 1, None):
-        if len(cells) > len(header):
-            raise source.error("the row has more cells than the header. Put quotes around its text.", number)
-        yield {field: cells[i] if i < len(cells) else "" for field, i in places.items()}, f"{source}, line {number}"
+def _rows(source: Source, column: str | None, model: Description, empty_rows: bool) -> Iterator[Record]:
+    named = model.spec.get("data", {})
+    fields = [*model.fields, *(item.name for item in model.inputs)]
+    table = open_table(source, [*(named.get(name, name) for name in fields), *filter(None, [column])])
+    top, header = table.sample[table.top]
+    columns = _columns(source, header, column, model)
+    names = [name if header.index(name) == place else f"{name}.{place}" for place, name in enumerate(header)]
+    for number, cells in (table.whole_rows or table.rows)():
+        is_filled = any(cell.strip() for cell in cells)
+        if number > top and (is_filled or (empty_rows and cells != [""])):
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise source.error("the row has more cells than the header. Put quotes around its text.", number)
+            row = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
+            yield Record({name: row[key].strip() for name, key in columns.items()}, f"{source}, line {number}", row)
+
+
+def _columns(source: Source, names: list[str], column: str | None, model: Description) -> dict[str, str]:
+    columns = model.find_columns(names, column)
+    if missing := [item.name for item in model.inputs if item.name not in columns]:
+        raise source.error(
+            f"the table needs one column '{column or missing[0]}', and its first row is: {', '.join(names)[:200]}. "
+            "Choose a column with --column. A file with one text a line needs another extension, such as .txt."
+        )
+    return columns

@@ -4,12 +4,13 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seqfw.data.frames import is_table, table_rows
 from seqfw.errors import SeqfwError, suggest
 from seqfw.tasks.answers import TRUNCATED, Answer, Row
 from seqfw.tasks.description import Description, Input
@@ -31,12 +32,28 @@ class Predictor(ABC):
     head: Any = None
     """The PyTorch model, where this is a run."""
 
+    @cached_property
+    def labels(self) -> list[str]:
+        """In the order of its scores."""
+        return list(self.description.labels)
+
+    def __repr__(self) -> str:
+        described = self.description
+        parts = [f"takes {' and '.join(item.name for item in described.inputs)}"]
+        if labels := described.labels:
+            parts.append(f"{len(labels):,} labels: {', '.join(labels[:6])}{', …' * (len(labels) > 6)}")
+        parts += [f"dev {name} {value:.4g}" for name, value in list(described.metrics.items())[:1]]
+        return f"<seqfw {described.head} model: {'; '.join(parts)}>"
+
     @abstractmethod
     def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
         """The outputs for one batch of checked inputs. A file must take an empty batch too."""
 
     def predict(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
-        """An answer for each input, in order. An input is a text or a series; or several, by name or in order."""
+        """An answer for each input, in order. An input is a text or a series; or several, by name or in order.
+
+        `inputs` may also be a DataFrame, an Arrow table or a data set, with a column for each of the model's inputs.
+        """
         answers = self.answer(self._check_all(inputs), self.check_settings(settings))
         warn_of_truncation(answers)
         return answers
@@ -90,7 +107,20 @@ class Predictor(ABC):
     def _check_all(self, inputs: Iterable[Any]) -> list[Row]:
         if isinstance(inputs, str | Mapping):
             raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
+        if is_table(inputs):
+            inputs = self._rows_of(inputs)
         return [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
+
+    def _rows_of(self, table: Any) -> Iterator[Row]:
+        """A missing value is an empty text, so that each row has its answer."""
+        inputs, columns = self.description.inputs, None
+        if inputs[0].columns:
+            raise SeqfwError("predict takes a list of series. Put this table's columns of values in a list.")
+        for row in table_rows(table):
+            if columns is None and len(columns := self.description.find_columns(list(row))) < len(inputs):
+                wanted = " and ".join(item.name for item in inputs)
+                raise SeqfwError(f"The table needs the column {wanted}. Its columns are: {', '.join(row)[:200]}.")
+            yield {name: "" if row[column] is None else row[column] for name, column in columns.items()}
 
     def _text(self, value: Any, spec: Input, place: str) -> str:
         if not isinstance(value, str):

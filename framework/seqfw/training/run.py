@@ -1,6 +1,9 @@
 """A stored run as a predictor."""
 
 import logging
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -86,6 +89,13 @@ class StoredRun(Run):
         self.alphabet = Alphabet(self.fitted.values["alphabet"]).to(self.device)
         self.load_weights()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the run's files, and the paths of its local plugins."""
+        parts = self.folder.manifest, self.folder.spec, self.folder.fitted, self.folder.weights, self.folder.samples
+        if self.folder.read_manifest() != self.manifest:
+            raise SeqfwError(f"{self.folder.path} has changed since it was loaded. Load it again.")
+        return _unpickled, ({path.name: path.read_bytes() for path in parts}, self.registry.files, self.threads)
+
     def load_weights(self) -> None:
         try:
             self.head.load_state_dict(storage.load(self.folder.weights))
@@ -108,6 +118,7 @@ class StoredRun(Run):
     def description(self) -> Description:  # type: ignore[override]
         head, task = self.head, self.spec.task
         form, limit = task.answer_form(head.inputs, head.labels), self.spec.data.max_characters or task.max_characters
+        filled = {task.inputs.get(item.name, item.name): item.name for item in head.inputs}
         components = [module for module in head.modules() if isinstance(module, Component)]
         return Description(
             head=self.spec.head.entry.name,
@@ -123,6 +134,7 @@ class StoredRun(Run):
             spec=self.spec.table_without_paths(self.manifest.local_names),
             metrics=self.manifest.metrics,
             learnt=bool(self.manifest.data["train"]),
+            fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
             sources={name: version for part in components for name, version in part.provenance().items()},
         )
 
@@ -170,6 +182,15 @@ class StoredRun(Run):
             inputs, named = self.tensors(rows, settings)
             outputs: dict[str, Any] = self.head(*inputs, **named)
         return {name: output.detach().cpu().numpy() for name, output in outputs.items()}
+
+
+def _unpickled(contents: dict[str, bytes], plugins: list[Path], threads: int | None) -> StoredRun:
+    folder = Path(tempfile.mkdtemp(prefix="seqfw-"))
+    for name, content in contents.items():
+        (folder / name).write_bytes(content)
+    run = StoredRun(folder, Registry(plugins), "cpu", threads)
+    weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
+    return run
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """One label for a text or a pair: the softmax of an affine map of its vector."""
 
+import dataclasses
 import logging
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +16,7 @@ from seqfw import SeqfwError
 from seqfw.data import Array, Example
 from seqfw.interfaces import Dataset, Session, Slots, Trace
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels
+from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels, label_weights
 from seqfw_plugins.heads.solving import fit_linear
 from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
 from seqfw_plugins.linear.problem import Problem, Solution
@@ -25,6 +26,7 @@ log = logging.getLogger("seqfw.classify")
 
 _FEW = 50
 """With fewer examples than this for most labels, a pretrained model does much better."""
+_ENOUGH_FOR_NAIVE_BAYES = 200
 
 Power = Annotated[float, Field(ge=0, le=4)]
 
@@ -36,14 +38,17 @@ class Classify(WholeTextHead):
         Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
         cost: float = Field(0.7, gt=0)
         """The SVM's C. A higher one fits the training data more closely."""
-        naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] = 1.0
+        naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] | Literal["auto"] = 1.0
         """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM. Of a list,
-        cross-validation chooses one."""
+        cross-validation chooses one. `auto` is 1, or a choice of 1 and 0 where labels have under 200 examples."""
+        balance: float = Field(0.0, ge=0, le=1)
+        """Gives rare labels more weight. At 1, each label counts as much as any other, however many examples it has."""
         temperature: float = Field(2.0, gt=0)
         """Softens a teacher's scores, so that a student learns which labels came close too."""
 
     task = ClassifyTask()
     checkpoint_task = "classify"
+    importance: Tensor
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -54,6 +59,7 @@ class Classify(WholeTextHead):
         self.labels = list(self.counts)
         self.strings = {"label": self.labels}
         self.add_output(len(self.labels))
+        self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
         self.other = OtherLabel(options, self.labels) if options.other else None
         if self.building and self.other and options.solver == "gradient" and not data.dev:
             raise SeqfwError("head.other is fitted on dev data, and there is none. Give --dev FILE, or more examples.")
@@ -80,7 +86,8 @@ class Classify(WholeTextHead):
     def loss(self, batch: Batch) -> Tensor:
         texts, targets = batch
         logits = self.logits(texts)
-        return functional.cross_entropy(logits / self.options.temperature if self.taught else logits, targets)
+        logits = logits / self.options.temperature if self.taught else logits
+        return functional.cross_entropy(logits, targets, self.importance if self.options.balance else None)
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         if self.other:  # fitted here, it is stored with each epoch's weights
@@ -98,7 +105,11 @@ class Classify(WholeTextHead):
     def _solve(self, problem: Problem) -> Solution:
         from seqfw_plugins.linear.svm import solve_one_label  # numba takes a while to import
 
-        solution, held_out, logits = solve_one_label(problem, np.atleast_1d(self.options.naive_bayes).tolist())
+        powers = self.options.naive_bayes
+        if powers == "auto":
+            powers = [1.0, 0.0] if statistics.median(self.counts.values()) < _ENOUGH_FOR_NAIVE_BAYES else 1.0
+        problem = dataclasses.replace(problem, importance=self.importance.cpu().numpy()[problem.y])
+        solution, held_out, logits = solve_one_label(problem, np.atleast_1d(powers).tolist())
         if self.other:
             self.other.fit(torch.from_numpy(logits[problem.y[held_out] != self.other.index]))
         return solution
@@ -127,7 +138,7 @@ class Classify(WholeTextHead):
             return [(label, 0) for label in self.imported.labels]
         counts = count_labels(data.train, self.options, known=[label for label, _ in earlier])
         typical = statistics.median(count for _, count in counts)
-        if self.options.solver == "svm" and typical < _FEW and not self.options.labels:
+        if self.options.solver == "svm" and 1 < typical < _FEW and not self.options.labels:
             held_out = f" Its dev score rests on {len(data.dev)} examples, and says little." * (
                 0 < len(data.dev) < _FEW
             )

@@ -1,8 +1,9 @@
 """A classifier's labels, and the one for texts that fit no other."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from pydantic import Field
@@ -13,6 +14,8 @@ from seqfw.data import Example
 from seqfw.interfaces import MASKED
 
 log = logging.getLogger("seqfw.classify")
+
+_ENOUGH_TO_JUDGE = 50
 
 
 class LabelOptions(plugin.Options):
@@ -42,10 +45,35 @@ def count_labels(
         raise SeqfwError(
             f"The new data has only the label '{next(iter(counts))}'. Add some examples of the others, to tell it from."
         )
-    if single := [label for label in labels if counts[label] == 1]:
+    _warn_of_joined_labels(counts)
+    if counts.total() >= _ENOUGH_TO_JUDGE and len(counts) > 0.9 * counts.total():
+        log.warning(
+            f"{counts.total():,} examples have {len(counts):,} labels, such as '{next(iter(counts)):.40}'. That is "
+            "most likely a column of ids: name the labels' column with data.label."
+        )
+    elif single := [label for label in labels if counts[label] == 1]:
         listed = ", ".join(f"'{label}'" for label in single[:10]) + ", …" * (len(single) > 10)
         log.warning(f"Some labels have only one example, which is too few to learn or to score: {listed}.")
     return [(label, counts[label]) for label in labels]
+
+
+def _warn_of_joined_labels(counts: Counter[str]) -> None:
+    def is_joined(label: str) -> bool:
+        parts = [part.strip(" '\"[]") for part in re.split("[,;|#，、]", label)]
+        return len(parts) > 1 and sum(part in counts or f"['{part}']" in counts for part in parts) > 1
+
+    if joined := list(filter(is_joined, counts)):
+        log.warning(
+            f"{len(joined):,} labels are made of others, such as '{joined[0]:.60}', and each is taken for a class "
+            "of its own. If a text can have several labels, use the recipe `multilabel`."
+        )
+
+
+def label_weights(counts: Mapping[str, int], balance: float) -> Tensor:
+    """[labels] Each is its count to the power of −balance, scaled so that the examples' mean weight is 1."""
+    sizes = torch.tensor(list(counts.values())).clamp(min=1).float()
+    weights = sizes**-balance
+    return weights * sizes.sum() / (weights * sizes).sum()
 
 
 class OtherLabel(nn.Module):

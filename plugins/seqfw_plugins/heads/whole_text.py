@@ -1,5 +1,6 @@
 """What the heads share that give a whole text, or a pair of texts, a few numbers: an affine map of one vector."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -13,6 +14,10 @@ from seqfw.data import Array, Example
 from seqfw.interfaces import Batches, Column, Dataset, Head, Input, Slots, Sparse, Tokens, TrainedOutput
 from seqfw.layers import Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
 from seqfw_plugins.heads.pair_features import inherit_pair_weights, pair_features, pair_size
+
+log = logging.getLogger("seqfw.classify")
+
+_LARGE = 50_000_000
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
@@ -67,6 +72,12 @@ class WholeTextHead(Head):
     def add_output(self, size: int) -> None:
         compared = len(self.texts) == 2 and not self.reads_together
         width = pair_size(self.stack.size, self.stack.sparse) if compared else self.stack.size
+        if self.building and width * size > _LARGE:
+            log.warning(
+                f"{width:,} features for each of {size:,} labels make {width * size / 1e6:,.0f} million weights: "
+                f"a file of {4 * width * size / 1e6:,.0f} MB, and about {16 * width * size / 1e9:.1f} GB of memory to train. "
+                "Fewer features make it smaller, as with representation.max_features."
+            )
         self.output = affine(width, size, self.stack.sparse)
         if self.imported:
             adopt(self.output, self.imported)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqfw_plugins.compiled import kernel
+from seqfw_plugins.compiled import cached_kernel
 from seqfw_plugins.linear.problem import Csr, Floats, Ints
 
 BIAS_SCALE = 0.1  # squared value of the constant feature
@@ -10,11 +10,11 @@ TOLERANCE = 0.1  # stop when no example's projected gradient is larger
 MAX_EPOCHS = 30
 
 
-@kernel
+@cached_kernel
 def descend(
-    x: Csr, y: Floats, rows: Ints, scale: Floats, cost: float, hinge: bool, seed: int, start: tuple[Floats, float]
+    x: Csr, y: Floats, rows: Ints, scale: Floats, costs: Floats, hinge: bool, seed: int, start: tuple[Floats, float]
 ) -> tuple[Floats, float]:
-    """Minimises |w − start|² / 2 + cost × Σ (y − w · x)² over `rows`.
+    """Minimises |w − start|² / 2 + Σ cost × (y − w · x)² over `rows`, each of which has its cost in `costs`.
 
     With `hinge`, y is 1 or −1, and a margin beyond it costs nothing: that is an SVM. Feature j counts as if it were
     multiplied by sqrt(scale[j]), and the weights returned apply to the unscaled features.
@@ -22,9 +22,9 @@ def descend(
     starts, indices, values = x
     np.random.seed(seed)  # numba's own generator, one for each thread
     weights, bias = start[0].copy(), start[1]
-    ridge = 0.5 / cost
+    ridges = 0.5 / costs.astype(np.float64)
     duals = np.zeros(len(rows))
-    curvature = np.full(len(rows), BIAS_SCALE + ridge)
+    curvature = BIAS_SCALE + ridges
     for i, row in enumerate(rows):
         for j in range(starts[row], starts[row + 1]):
             curvature[i] += values[j] * values[j] * scale[indices[j]]
@@ -37,7 +37,7 @@ def descend(
             margin = np.float32(0)
             for j in range(first, stop):
                 margin += values[j] * weights[np.uint32(indices[j])]
-            gradient = margin + bias - y[row] + ridge * duals[i]
+            gradient = margin + bias - y[row] + ridges[i] * duals[i]
             if hinge and duals[i] == 0 and gradient * y[row] >= 0:
                 continue
             worst = max(worst, abs(gradient))

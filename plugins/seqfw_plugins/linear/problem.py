@@ -36,6 +36,12 @@ class Problem:
     """The solution does not depend on it."""
     start: Solution | None = None
     """The weights are drawn towards these, and not towards 0."""
+    importance: Floats | None = None
+    """For each row, a factor on its cost."""
+
+    def costs(self, rows: Ints) -> Floats:
+        factors = np.ones(len(rows), np.float32) if self.importance is None else self.importance[rows]
+        return factors * np.float32(self.cost)
 
     def start_of(self, output: int, factor: float = 1.0) -> tuple[Floats, float]:
         """One output's first weights and bias."""

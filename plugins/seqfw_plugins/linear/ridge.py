@@ -10,6 +10,13 @@ def solve_ridge(problem: Problem) -> Solution:
     """`y` is [rows], of about unit variance."""
     unscaled = np.ones(problem.features, np.float32)
     weights, bias = descend(
-        problem.x, problem.y, problem.rows, unscaled, problem.cost, False, problem.seed, problem.start_of(0)
+        problem.x,
+        problem.y,
+        problem.rows,
+        unscaled,
+        problem.costs(problem.rows),
+        False,
+        problem.seed,
+        problem.start_of(0),
     )
     return Solution(weights[:, None], np.array([bias], np.float32))

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from seqfw_plugins.compiled import kernel
+from seqfw_plugins.compiled import cached_kernel
 from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.linear.descent import descend
 from seqfw_plugins.linear.problem import Csr, Floats, Ints, Problem, Solution
@@ -112,14 +112,14 @@ def _one_against_rest(
         scale = (ratio * (squares.sum() / total) if total > 1e-9 else np.ones(features)).astype(np.float32)
         start = problem.start_of(label, 1 / PRIOR_SHARPNESS)  # calibration had multiplied them by about that
         signs = np.where(positive, np.float32(1), np.float32(-1))
-        weights[:, label], bias[label] = descend(x, signs, rows, scale, problem.cost, True, problem.seed, start)
+        weights[:, label], bias[label] = descend(x, signs, rows, scale, problem.costs(rows), True, problem.seed, start)
 
     with ThreadPoolExecutor(problem.threads) as pool:
         list(pool.map(fit_label, labels))
     return Solution(weights, bias)
 
 
-@kernel
+@cached_kernel
 def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[NDArray[np.float64], ...]:
     """Each feature's document count and sum of squares over `rows`."""
     starts, indices, values = x
@@ -131,7 +131,7 @@ def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[NDArray[np.float6
     return counts, squares
 
 
-@kernel
+@cached_kernel
 def _fingerprints(x: Csr, rows: Ints) -> Ints:
     """Equal for rows with the same features."""
     starts, indices, _ = x
@@ -142,7 +142,7 @@ def _fingerprints(x: Csr, rows: Ints) -> Ints:
     return sums
 
 
-@kernel
+@cached_kernel
 def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias: Floats) -> Floats:
     """Score held-out rows as new texts would be: normalised over the features `seen` in training."""
     starts, indices, values = x

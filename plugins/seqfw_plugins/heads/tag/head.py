@@ -1,5 +1,6 @@
 """Finds labelled spans in raw text: entities, or words with their parts of speech."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -18,6 +19,8 @@ from seqfw.layers import Dropout, TextStack, adopt, needs_training
 from seqfw_plugins.heads.tag.batches import JoinedBatches
 from seqfw_plugins.heads.tag.scheme import as_bio, carry_over, grammar
 from seqfw_plugins.tasks.tag import TagTask, are_words
+
+log = logging.getLogger("seqfw.tag")
 
 
 class Tag(Head):
@@ -104,6 +107,11 @@ class Tag(Head):
             used = {names[index] for index in np.unique(tagging.tags)}
             names = [name for name in names if name in used or name.startswith("S-")]
         counts = Counter(label for example in examples for *_, label in example["spans"])
+        if not words and 4 * tagging.cut > counts.total():
+            log.warning(
+                f"{tagging.cut:,} of {counts.total():,} entities begin or end inside a token, so the model cannot find "
+                "them. If they are parts of words, set tokenizer.type=characters. Otherwise check the offsets."
+            )
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
 
 
