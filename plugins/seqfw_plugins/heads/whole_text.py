@@ -17,7 +17,7 @@ from seqfw_plugins.heads.pair_features import inherit_pair_weights, pair_feature
 
 log = logging.getLogger("seqfw.classify")
 
-_LARGE = 50_000_000
+_MANY_MILLIONS = 50
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
@@ -72,10 +72,10 @@ class WholeTextHead(Head):
     def add_output(self, size: int) -> None:
         compared = len(self.texts) == 2 and not self.reads_together
         width = pair_size(self.stack.size, self.stack.sparse) if compared else self.stack.size
-        if self.building and width * size > _LARGE:
+        if self.building and (millions := width * size / 1e6) > _MANY_MILLIONS:
             log.warning(
-                f"{width:,} features for each of {size:,} labels make {width * size / 1e6:,.0f} million weights: "
-                f"a file of {4 * width * size / 1e6:,.0f} MB, and about {16 * width * size / 1e9:.1f} GB of memory to train. "
+                f"{width:,} features for each of {size:,} labels make {millions:,.0f} million weights: a file of "
+                f"{4 * millions:,.0f} MB, and several times that in memory while it trains. "
                 "Fewer features make it smaller, as with representation.max_features."
             )
         self.output = affine(width, size, self.stack.sparse)
