@@ -149,8 +149,8 @@ def test_a_file_predicts_in_any_locale_without_torch_or_plugins(classifier_file)
 def test_predict_takes_a_tables_column_of_texts(tmp_path, classifier_file):
     texts = ['great, "lovely"', "", "差\nfilm"]
     expected = command("predict", classifier_file, *texts, "--json").stdout
-    for header, words in (("Text", []), ("review", ["--column", "review"])):
-        table = toys.write_csv(tmp_path / "a.csv", [("neg", text) for text in texts], ("label", header))
+    for header, words in (("label Text", []), ("label review", []), ("title review", ["--column", "review"])):
+        table = toys.write_csv(tmp_path / "a.csv", [("neg", text) for text in texts], header.split())
         assert command("predict", classifier_file, "--file", table, "--json", *words).stdout == expected
     assert "--column" in command("predict", classifier_file, "--file", table).stderr
 
