@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SAMPLING = $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:))
 
-.PHONY: demo test test-slow test-embed test-install test-manual test-outside lint docs
+.PHONY: demo test test-slow test-embed test-install test-manual test-rest lint docs
 
 demo: .venv/installed
 	$(BIN)/seqfw train classify --train examples/reviews/reviews.csv -o runs/demo --overwrite
@@ -12,7 +13,7 @@ test: .venv/installed
 	$(BIN)/pytest -n 2
 
 test-slow: .venv/installed
-	$(BIN)/pytest -n 2 -m slow $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:))
+	$(BIN)/pytest -n 2 -m slow $(SAMPLING)
 
 test-embed: .venv/installed
 	$(BIN)/pytest -n 2 -m embed
@@ -23,9 +24,9 @@ test-install: .venv/installed
 test-manual: .venv/installed
 	$(BIN)/pytest -n 2 -m manual
 
-# The three above at once, so that they share their models.
-test-outside: .venv/installed
-	$(BIN)/pytest -n 2 -m 'embed or install or manual'
+# The four above at once, so that they share their models.
+test-rest: .venv/installed
+	$(BIN)/pytest -n 2 -m 'slow or embed or install or manual' $(SAMPLING)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -18,14 +18,18 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sample", type=int, help="Run only this many of the selected tests.")
+    parser.addoption("--sample", type=int, help="Run only this many slow tests, and as many pages of the manual.")
     parser.addoption("--sample-seed", default="0", help="Decides which.")
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     if count := config.getoption("--sample"):
-        items[:] = random.Random(config.getoption("--sample-seed")).sample(items, min(count, len(items)))
+        generator = random.Random(config.getoption("--sample-seed"))
+        for marker in ("slow", "page"):
+            marked = [item for item in items if item.get_closest_marker(marker)]
+            left_out = set(marked) - set(generator.sample(marked, min(count, len(marked))))
+            items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(autouse=True)

@@ -29,12 +29,13 @@ PRINTED = {
     "qa.md": "Paris",
     "specs.md": "gru",
     "training.md": "median_ms",
-    "improving.md": "[charge](+",
+    "improving.md": "[refund](+",
     "plugins.md": "ok      export",
 }
 
 
 @pytest.mark.manual
+@pytest.mark.page
 @pytest.mark.parametrize("name", PRINTED)
 def test_a_pages_commands_run(tmp_path, name):
     site = tmp_path / "site"  # where the tutorial's `pip install` goes
