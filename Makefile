@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SAMPLING = $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:))
+SAMPLING = $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:plugins))
 
 .PHONY: demo test test-slow test-embed test-install test-manual test-rest lint docs
 

@@ -53,10 +53,13 @@ def stsb(given: argparse.Namespace) -> list[list[str]]:
 
 
 def varied_texts(given: argparse.Namespace) -> list[str]:
-    """English sentences, Chinese reviews, texts that pass each model's limit, and a few odd ones."""
+    """English sentences, Chinese reviews, texts that pass each model's limit, and a few odd ones.
+
+    None spells a special token, which seqfw reads as ordinary text.
+    """
     english = [first for first, _, _ in stsb(given)[::7]]
     chinese = [text for text, _ in classification(given.data, "ChnSentiCorp", "test")[:20]]
-    odd = ["", " Große Straße, naïve café ", "Москва — столица. مرحبا 😀👍🏽", "a [SEP] b </s> c <mask>"]
+    odd = ["", " Große Straße, naïve café ", "Москва — столица. مرحبا 😀👍🏽"]
     return [*english, *chinese, *odd, " ".join(english), " ".join(english[::-1])]
 
 

@@ -113,11 +113,13 @@ class Predictor(ABC):
 
     def _rows_of(self, table: Any) -> Iterator[Row]:
         """A missing value is an empty text, so that each row has its answer."""
-        inputs, columns = self.description.inputs, None
+        inputs = self.description.inputs
+        columns: dict[str, str] = {}
         if inputs[0].columns:
             raise SeqfwError("predict takes a list of series. Put this table's columns of values in a list.")
         for row in table_rows(table):
-            if columns is None and len(columns := self.description.find_columns(list(row))) < len(inputs):
+            columns = columns or self.description.find_columns(list(row))
+            if len(columns) < len(inputs):
                 wanted = " and ".join(item.name for item in inputs)
                 raise SeqfwError(f"The table needs the column {wanted}. Its columns are: {', '.join(row)[:200]}.")
             yield {name: "" if row[column] is None else row[column] for name, column in columns.items()}

@@ -28,7 +28,7 @@ class SpacyReader(Reader):
 
 def _marked(source: Source) -> Marked:
     for line, value in json_values(source):
-        items = value.get("annotations") if isinstance(value, dict) else value
+        items = value.get("annotations", value) if isinstance(value, dict) else value
         is_one = not isinstance(items, list) or (bool(items) and isinstance(items[0], str))
         for place, item in [(line, items)] if is_one else ((f"item {n}", item) for n, item in enumerate(items, 1)):
             match item:
