@@ -1,6 +1,8 @@
 """Compiles the loops that tensor code cannot make fast."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -20,11 +22,16 @@ def kernel(function: F) -> F:
 
 
 def cached_kernel(function: F) -> F:
-    """A kernel that is compiled once for all processes, which takes longer than a small problem does."""
+    """A kernel that is kept in the user's cache folder, as compiling it takes longer than a small problem does."""
+    config: Any = numba.config
+    chosen = config.CACHE_DIR
     try:
+        config.CACHE_DIR = chosen or str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "seqfw"))
         compiled: F = _jit(nogil=True, fastmath=True, error_model="numpy", cache=True)(function)
-    except RuntimeError:  # numba has no folder that it may write to
+    except RuntimeError:  # there is no folder that it may write to
         return kernel(function)
+    finally:
+        config.CACHE_DIR = chosen
     return compiled
 
 
