@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-STEPS = 500
+STEPS = 120
 
 
 def columns(path: str) -> dict[str, list[str]]:
