@@ -1,4 +1,4 @@
-"""Language models and forecasting."""
+"""Language models."""
 
 import argparse
 from pathlib import Path
@@ -7,7 +7,6 @@ import numpy as np
 
 import measure
 import seqfw
-from corpora import write_table
 
 
 def on_treebank(given: argparse.Namespace, recipe: str, *words: str, name: str = "") -> tuple[Path, measure.Cost]:
@@ -54,23 +53,5 @@ def speed(given: argparse.Namespace) -> None:
     measure.print_table("Generating", [{name: f"{value * 1e3:.0f} ms" for name, value in seconds.items()}])
 
 
-def forecast(given: argparse.Namespace) -> None:
-    path = given.data / "daily_min_temperatures" / "daily-min-temperatures.csv"
-    header, *rows = (tuple(line.replace('"', "").split(",")) for line in path.read_text("utf-8").splitlines())
-    train, table = write_table(given.work / "temperatures.csv", header, rows[:-730]), []
-    for recipe in ("forecast", "forecast-gru"):
-        file, cost = measure.trained(given, recipe, recipe, "--train", train)
-        history = seqfw.load(file).description.inputs[0].steps
-        scores = seqfw.evaluate(file, write_table(given.work / "last-days.csv", header, rows[-730 - history :]))
-        table.append(
-            {"": f"`{recipe}`", "MAE": f"{scores['mae']:.3f}", "Days": scores["forecasts"], "Build and train": cost}
-        )
-    table.append({"": "The last value", "MAE": f"{scores['last_value_mae']:.3f}"})
-    windows = np.lib.stride_tricks.sliding_window_view(np.array([float(row[1]) for row in rows]), 31)
-    x, y = np.c_[windows[:, :30], np.ones(len(windows))], windows[:, 30]
-    errors = x[-730:] @ np.linalg.lstsq(x[:-730], y[:-730])[0] - y[-730:]
-    measure.print_table("Daily temperatures", [*table, {"": "AR(30)", "MAE": f"{np.abs(errors).mean():.3f}"}])
-
-
 if __name__ == "__main__":
-    measure.main(__doc__, [ngram, neural, shakespeare, speed, forecast])
+    measure.main(__doc__, [ngram, neural, shakespeare, speed])

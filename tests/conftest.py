@@ -32,6 +32,11 @@ def pytest_collection_modifyitems(config, items):
             items[:] = [item for item in items if item not in left_out]
 
 
+def pytest_collection_finish():
+    """pytest gives a handler to each logger that does not propagate. With one, PyTorch logs all that it traces."""
+    logging.getLogger("torch.__trace").propagate = True
+
+
 @pytest.fixture(autouse=True)
 def _restore_logging():
     """The CLI configures the logger for its whole process."""

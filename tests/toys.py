@@ -30,6 +30,7 @@ PUBLIC_MODULES = [
             "exporting",
             "interfaces",
             "layers",
+            "layers.flat",
             "plugin",
             "tasks",
             "testing",
@@ -95,6 +96,7 @@ def small(cell="lstm", epochs=3, pooling="max", **encoder):
         "representation": {"type": "embedding", "dim": 12},
         "encoder": {"type": "recurrent", "cell": cell, "hidden": 10, **encoder},
         "head": {"type": "classify", "pooling": pooling},
+        "data": {"normalize": False},
         "train": {"epochs": epochs, "learning_rate": 0.03, "precision": "fp32"},
     }
 
@@ -247,6 +249,8 @@ SPECS = {
         "train": QUICK | {"epochs": 2, "learning_rate": 0.001},
     },
 }
+# Its nodes take seconds to export, so the normal form has tests of its own.
+SPECS = {head: spec | {"data": {"normalize": False}} for head, spec in SPECS.items()}
 
 
 def write_conll(path, sentences):

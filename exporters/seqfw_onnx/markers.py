@@ -4,7 +4,7 @@ A step is traced once, in line, between a Begin and an End node. `stitching` the
 them into the body of a Scan or a Loop. What does not depend on the step stays outside, and so runs once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,11 @@ class ScanMark:
 @dataclass(frozen=True)
 class LoopMark:
     pass
+
+
+@dataclass(frozen=True)
+class BranchMark:
+    """A loop of one step or none. The last input of its Begin says which."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,12 @@ class Markers:
         mark = self._note(LoopMark())
         return _node("End", mark, (*inside, again, *after), self._growing(mark, state, trial))
 
+    def branch(self, condition: Tensor, function: Callable[[Tensors], Tensors], state: Tensors) -> Tensors:
+        inside = _node("Begin", self._note(None), (*state, condition), _layouts(state))
+        after, mark = function(inside), self._note(BranchMark())
+        # The tracer takes an input's sizes for 2 or more, so these go where an input does.
+        return _node("End", mark, (*inside, *after), self._growing(mark, state, after, least=2))
+
     def fused(
         self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
     ) -> tuple[Tensor, Tensors]:
@@ -84,7 +95,7 @@ class Markers:
         self.marks.append(mark)
         return len(self.marks) - 1
 
-    def _growing(self, marker: int, state: Tensors, trial: Tensors) -> list[Layout]:
+    def _growing(self, marker: int, state: Tensors, trial: Tensors, least: int = 0) -> list[Layout]:
         """The state's layouts, with an unknown size on each axis that a step changes."""
         sizes: dict[tuple[str, str], int] = {}
         layouts = []
@@ -95,7 +106,7 @@ class Markers:
                     if change not in sizes:
                         mark = self._note(SizeMark(marker, output, axis))
                         sizes[change] = _node("Size", mark, (before,), [(torch.int64, ())])[0].item()  # type: ignore[assignment]
-                        torch._check(sizes[change] >= 0)
+                        torch._check(sizes[change] >= least)
                     shape[axis] = sizes[change]
             layouts.append((before.dtype, shape))
         return list(layouts)

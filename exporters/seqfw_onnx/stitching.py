@@ -7,7 +7,7 @@ import numpy as np
 import onnx_ir as ir
 
 from seqfw_onnx.building import Builder, like, replace
-from seqfw_onnx.markers import DOMAIN, FusedMark, ScanMark, SizeMark
+from seqfw_onnx.markers import DOMAIN, BranchMark, FusedMark, ScanMark, SizeMark
 from seqfw_onnx.recurrent import native_node
 
 
@@ -65,8 +65,13 @@ def _cut(graph: ir.Graph, end: ir.Node, mark: Any) -> None:
         whole = build.node("Scan", *begin.inputs, outputs=len(outputs), body=body, num_scan_inputs=xs, **layout)
     else:
         counters = [ir.val("", dtype, []) for dtype in (ir.DataType.INT64, ir.DataType.BOOL)]
+        first: list[Any] = [np.array(True), *begin.inputs]
+        if isinstance(mark, BranchMark):
+            first = [begin.inputs[-1], *begin.inputs[:-1]]
+            copies.append(ir.node("Not", [counters[1]], outputs=[like(counters[1])]))
+            outputs.insert(0, copies[-1].outputs[0])
         body = ir.Graph(counters + inputs, outputs, nodes=nodes + copies, name="step")
-        whole = build.node("Loop", None, np.array(True), *begin.inputs, outputs=len(inputs), body=body)
+        whole = build.node("Loop", None, *first, outputs=len(inputs), body=body)
     for old, new in zip(end.outputs, whole.outputs, strict=True):
         replace(old, new)
     graph.remove([end, begin], safe=True)

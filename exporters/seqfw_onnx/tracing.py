@@ -5,7 +5,6 @@ import io
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import onnx_ir as ir
 import torch
@@ -14,9 +13,8 @@ from torch import Tensor, nn
 from seqfw.control import Tensors
 from seqfw.exporting import recording
 from seqfw_onnx import optimization, stitching
-from seqfw_onnx.building import OPSET
 from seqfw_onnx.markers import Markers
-from seqfw_onnx.translations import TRANSLATIONS
+from seqfw_onnx.programs import convert
 
 IR_VERSION = 8
 
@@ -34,20 +32,8 @@ class _Call(nn.Module):
 def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, free: list[list[int]]) -> ir.Model:
     """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary."""
     markers = Markers()
-    shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
     with recording(markers), quiet(), torch.no_grad():
-        distinct = tuple(map(Tensor.clone, inputs))
-        call = _Call(owner, function).eval()
-        program = torch.export.export(call, (distinct,), dynamic_shapes=(shapes,), strict=False)
-        exported = torch.onnx.export(
-            program,
-            opset_version=OPSET,
-            custom_translation_table=TRANSLATIONS,
-            optimize=False,
-            verbose=False,
-        )
-        assert exported is not None
-        model = exported.model
+        model = convert(_Call(owner, function).eval(), tuple(map(Tensor.clone, inputs)), free)
         stitching.resolve_leaves(model.graph, markers.marks)
         optimization.optimize(model)
         stitching.cut_bodies(model.graph, markers.marks)

@@ -36,9 +36,25 @@ def _gelu(self: Any, approximate: str = "none") -> Any:
     return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root)), one)), half)
 
 
+def _argsort(self: Any, dim: int = -1, descending: bool = False) -> Any:
+    return core.aten_sort(self, dim, descending)[1]
+
+
+def _transposed(self: Any) -> Any:
+    *batch, rows, columns = range(len(self.shape))
+    return op.Transpose(self, perm=[*batch, columns, rows])
+
+
+def _reversed_axes(self: Any) -> Any:
+    return op.Transpose(self, perm=list(reversed(range(len(self.shape)))))
+
+
 TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.where.self: _where,
     aten.div.Tensor_mode: _div,
     aten.gather.default: _gather,
+    aten.argsort.default: _argsort,
+    aten.mT.default: _transposed,
+    aten.numpy_T.default: _reversed_axes,
     aten.gelu.default: _gelu,
 }

@@ -81,11 +81,8 @@ def export(
     `dev` scores an int8 file, in place of the run's own dev data. `exporter` is a name, or a table of its options.
     """
     table = {"type": exporter} if isinstance(exporter, str) else dict(exporter)
-    plugins, file = list(plugins), _output(output, "model.onnx")
-    with tempfile.TemporaryDirectory() as scratch:
-        spec = open_run(Path(run), plugins).spec if _is_given(dev) else None
-        table |= export_options(input, int8, _files(dev, spec, Path(scratch)) if spec else [], "auto")
-        export_and_describe(Path(run), file, table, plugins)
+    file = _output(output, "model.onnx")
+    export_and_describe(Path(run), file, table | export_options(input, int8, "auto"), dev, plugins)
     return file
 
 
@@ -185,11 +182,13 @@ def tune(
     """Chooses among the spec's `[tune]` values, and trains the run `output`. Returns the choice and the trials."""
     deadline = time.monotonic() + 60 * minutes
     from seqfw.spec import load_spec
+    from seqfw.training.building import check_output
     from seqfw.training.folder import RunFolder
     from seqfw.workflows import tune as workflow
 
     run, overrides = _output(output, "run"), overrides or {}
     with _working(plugins, device, threads) as (registry, chosen):
+        check_output(RunFolder(run), overwrite)
         files = _files(train, load_spec(spec, overrides, registry), RunFolder(run).data)
         return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
 
@@ -236,10 +235,13 @@ def build_and_describe(
 
     registry = Registry(plugins)
     checked = load_spec(spec, overrides, registry)
-    from seqfw.training.building import build_run
+    from seqfw.training.building import build_run, check_output
     from seqfw.training.devices import default_threads, using_threads
     from seqfw.training.folder import RunFolder
 
+    if start_from and Path(start_from).resolve() in (output.resolve(), *output.resolve().parents):
+        raise SeqfwError(f"--from never changes {start_from}. Give the new run a folder of its own.")
+    check_output(RunFolder(output), overwrite)  # before rows that are in memory are written there
     train_files, dev_files = (_files(data, checked, RunFolder(output).data) for data in (train, dev))
     with using_threads(threads or default_threads()):
         if start_from:
@@ -249,14 +251,14 @@ def build_and_describe(
         return build_run(checked, train_files, dev_files, output, registry, overwrite)
 
 
-def export_options(form: str, int8: bool, dev: list[Path], device: Device) -> dict[str, Any]:
+def export_options(form: str, int8: bool, device: Device) -> dict[str, Any]:
     """Those that differ from their defaults, so that an exporter need not have the others."""
-    options = {"input": (form, "text"), "int8": (int8, False), "dev": (dev, []), "device": (device, "auto")}
+    options = {"input": (form, "text"), "int8": (int8, False), "device": (device, "auto")}
     return {key: value for key, (value, default) in options.items() if value != default}
 
 
 def export_and_describe(
-    run: Path, output: Path, table: dict[str, Any], plugins: Iterable[StrPath], threads: int | None = None
+    run: Path, output: Path, table: dict[str, Any], dev: Data, plugins: Iterable[StrPath], threads: int | None = None
 ) -> dict[str, Any]:
     from seqfw.interfaces.exporter import Exporter
     from seqfw.spec import resolve
@@ -266,7 +268,9 @@ def export_and_describe(
         raise SeqfwError(f"{output} is a folder. Give the name of the file to write, such as model.onnx.")
     opened = open_run(run, plugins, "cpu", threads)
     opened.protect(output)
-    with using_threads(opened.threads):
+    with using_threads(opened.threads), tempfile.TemporaryDirectory() as scratch:
+        if files := _files(dev, opened.spec, Path(scratch)):
+            table = table | {"dev": files}
         return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
 
 
@@ -342,10 +346,6 @@ def _files(data: Data, spec: Spec, folder: Path) -> list[Path]:
     from seqfw.data.given import as_files
 
     return as_files(data, spec.task.fields, folder, spec.data.encoding)
-
-
-def _is_given(data: Data) -> bool:
-    return not isinstance(data, list | tuple) or bool(data)
 
 
 def _output(path: StrPath | None, name: str) -> Path:

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from seqfw import compat
 
-__all__ = ["Tensors", "dynamic_size", "is_static_one", "loop", "scan", "where_rows"]
+__all__ = ["Tensors", "branch", "dynamic_size", "is_static_one", "loop", "scan", "where_rows"]
 
 Tensors = tuple[Tensor, ...]
 ScanStep = Callable[[Tensors, Tensors, Tensors], tuple[Tensors, Tensors]]
@@ -51,6 +51,8 @@ class Recorder(Protocol):
     ) -> tuple[Tensors, Tensors]: ...
 
     def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors: ...
+
+    def branch(self, condition: Tensor, function: Callable[[Tensors], Tensors], state: Tensors) -> Tensors: ...
 
     def fused(
         self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
@@ -100,6 +102,17 @@ def loop(step: LoopStep, state: Tensors, constants: Tensors = ()) -> Tensors:
     while again:
         again, state = step(state, constants)
     return state
+
+
+def branch(condition: Tensor, function: Callable[[Tensors], Tensors], state: Tensors) -> Tensors:
+    """`function(state)` if the scalar `condition` is true, and otherwise `state`, which may have other sizes.
+
+    It only saves time: where the condition is false, the function must change nothing that matters.
+    """
+    if active := recorder.get():
+        # An exporter that came before `branch` always takes it.
+        return active.branch(condition, function, state) if hasattr(active, "branch") else function(state)
+    return function(state) if condition else state
 
 
 def dynamic_size(values: Tensor) -> int:

@@ -124,6 +124,8 @@ def seqfw_components() -> list[Registration]:
         Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors."),
         Registration("command", "import", f"{importing}.command:command", purpose, yields=True),
         Registration("verb", "import_model", f"{importing}.importer:import_checkpoint", purpose, yields=True),
+        Registration("verb", "open_table", f"{__name__}.tables.cells:open_table", "Finds a table's cells", yields=True),
+        Registration("verb", "read_series", f"{__name__}.tables.series:read", "Finds a table's series", yields=True),
     ]
     for kind, named in _COMPONENTS.items():
         folder = f"{__name__}.{'searches' if kind == 'search' else kind + 's'}"

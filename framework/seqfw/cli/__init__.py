@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -78,9 +79,10 @@ class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = plain(record.getMessage())
         if record.levelno >= logging.WARNING:
-            if message in self._warned:
+            gist = message.replace(f"{Path.cwd()}{os.sep}", "")  # a run keeps its data's whole path
+            if gist in self._warned:
                 return
-            self._warned.add(message)
+            self._warned.add(gist)
             message = f"Warning: {message}"
         print(message, file=sys.stderr)  # a progress bar may have replaced the stream
 

@@ -23,6 +23,11 @@ def render(inputs: Row, answer: Answer, model: Description) -> str:
     return "\t".join(parts) if parts else json.dumps(answer, ensure_ascii=False)
 
 
+def one_line(value: object) -> str:
+    """A line end or a tab would shift the answers against their inputs."""
+    return plain(str(value)).replace("\n", "\\n").replace("\t", "\\t")
+
+
 def render_evidence(text: str, evidence: list[Answer]) -> str:
     """The text, with the strong words and their weights marked: green for the answer, and red against it."""
     strongest = max((abs(span["weight"]) for span in evidence), default=0)

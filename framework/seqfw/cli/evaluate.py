@@ -10,7 +10,7 @@ from seqfw.commands.arguments import PATH, compute_options, json_option, plugin_
 from seqfw.commands.display import print_facts, print_json, print_table
 from seqfw.system.hardware import Device
 
-SHOWN = {"confusions": 10, "mistakes": 0}
+SHOWN = {"confusions": 10, "mistakes": 0, "drawn": 0}
 """How many rows are printed, of the tables that are not printed whole."""
 
 

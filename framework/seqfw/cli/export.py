@@ -40,5 +40,5 @@ def command(
     threads: int | None,
 ) -> None:
     """Write a trained run as one ONNX file, and verify it."""
-    table = {"type": exporter} | api.export_options(form, int8, list(dev), device) | overrides
-    print_facts({"file": output, **api.export_and_describe(run, output, table, plugin_files(), threads)})
+    table = {"type": exporter} | api.export_options(form, int8, device) | overrides
+    print_facts({"file": output, **api.export_and_describe(run, output, table, dev, plugin_files(), threads)})

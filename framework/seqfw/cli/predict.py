@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seqfw import api
-from seqfw.cli.answers import render, render_evidence
+from seqfw.cli.answers import one_line, render, render_evidence
 from seqfw.commands.arguments import (
     PATH,
     F,
@@ -98,10 +98,12 @@ def command(
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):
         raise click.UsageError("Give a TEXT, or --file F.")
+    from seqfw.runtime.series import long_table, with_names_and_dates
     from seqfw.tasks.predictor import warn_of_truncation
 
     predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
     description = predictor.description
+    is_series = bool(description.inputs[0].columns)
     columns = {item: named.pop(item.name, ()) for item in description.inputs}
     columns[description.inputs[0]] += texts
     arrays = predictor.check_settings({name: _number(values[-1]) for name, values in named.items()} | overrides)
@@ -125,15 +127,25 @@ def command(
         for rows in _chunks(inputs(), 1 if typing else CHUNK_ROWS):
             answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
             warn_of_truncation(answers)
-            yield rows, [waiting.popleft() for _ in rows], answers
+            cells = [waiting.popleft() for _ in rows]
+            if is_series:
+                answers = [with_names_and_dates(*pair, description) for pair in zip(answers, cells, strict=True)]
+            yield rows, cells, answers
+
+    def table() -> Iterator[tuple[Mapping[str, Any], Answer]]:
+        for _, cells, answers in answered():
+            for own, answer in zip(cells, answers, strict=True):
+                yield from long_table(answer, own, description) if is_series else [(own, answer)]
 
     if output:
         from seqfw.runtime.outputs import write_answers
 
-        count = write_answers(
-            output, (pair for _, cells, answers in answered() for pair in zip(cells, answers, strict=True))
-        )
-        click.echo(f"{count:,} rows are in {output}.", err=True)
+        click.echo(f"{write_answers(output, table()):,} rows are in {output}.", err=True)
+        return
+    if not as_json and sum(view.kind == "rows" for view in description.form.views) > 1:  # a forecast with its interval
+        for number, (cells, numbers) in enumerate(table()):
+            row = {**cells, **numbers}
+            click.echo("\n".join("\t".join(map(one_line, line)) for line in [row, row.values()][number > 0 :]))
         return
     for rows, _, answers in answered():
         if as_json:

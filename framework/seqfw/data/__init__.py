@@ -1,14 +1,14 @@
 """Fields, examples, and what a reader is made from. Importing it does not import torch."""
 
+from seqfw.data.examples import hold
 from seqfw.data.fields import Field
 from seqfw.data.options import DataOptions
 from seqfw.data.parquet import parquet_rows
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.data.reader import Reader
-from seqfw.data.series import in_column_order, read_series
 from seqfw.data.source import Example, Source
-from seqfw.data.splits import dev_size, grouped_split, shuffled_split
-from seqfw.data.tables import Row, Table, open_table
+from seqfw.data.splits import dev_size, grouped_split, shuffled_split, split_off
+from seqfw.data.tables import Row, Table, in_column_order, open_table, read_all_series, read_series
 from seqfw.system.files import files_in
 
 __all__ = [
@@ -26,10 +26,13 @@ __all__ = [
     "files_in",
     "flat_code_points",
     "grouped_split",
+    "hold",
     "in_column_order",
     "open_table",
     "padded",
     "parquet_rows",
+    "read_all_series",
     "read_series",
     "shuffled_split",
+    "split_off",
 ]

@@ -21,6 +21,8 @@ class Field:
     places in a text, and a `series` is an array [rows, columns]."""
     optional: bool = False
     """It is read where the data has it."""
+    gaps: bool = False
+    """A series may have NaN for an empty cell or a skipped date. Otherwise those are refused, or noted."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

@@ -4,6 +4,7 @@ import csv
 import glob
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "
     if isinstance(data, str | PathLike):
         return _matches(data)
     if isinstance(data, Iterator):
-        data = list(data)
+        first = list(islice(data, 1))
+        data = [*first, *data] if all(isinstance(item, str | PathLike) for item in first) else chain(first, data)
     if isinstance(data, list | tuple) and all(isinstance(item, str | PathLike) for item in data):
         return [path for item in data for path in _matches(item)]
     is_series = any(field.kind == "series" for field in fields)

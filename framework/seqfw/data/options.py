@@ -20,6 +20,10 @@ class DataOptions(Options):
     """The most examples that are held out."""
     max_characters: int | None = Field(None, ge=1)
     """The longest input that is accepted. By default, the head's own limit."""
+    normalize: bool = True
+    """Composed and decomposed text get the same answer, and so do full-width and half-width text."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. By default, the one that the file's numbers allow."""
     label_separator: str | None = Field(None, min_length=1)
     """What divides several labels in one cell. By default, whichever one of `,` `;` `#` and a bar the file uses."""
     offset_unit: Literal["code-points", "utf-16"] | None = None

@@ -30,6 +30,11 @@ class Ragged:
     def __getitem__(self, row: int) -> Array:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
+    def between(self, first: int, end: int) -> "Ragged":
+        """A copy of those rows."""
+        offsets = self.offsets[first : end + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]].copy(), offsets - offsets[0])
+
     def positions(self, rows: Array) -> NDArray[np.int64]:
         """Where the values of `rows` lie, one row after another."""
         lengths = self.offsets[rows + 1] - self.offsets[rows]

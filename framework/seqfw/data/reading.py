@@ -1,7 +1,7 @@
 """Chooses a reader for each file, and streams the examples."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,9 +18,16 @@ log = logging.getLogger(__name__)
 
 
 def read_examples(
-    paths: Sequence[Path], declared: Sequence[Field], options: DataOptions, registry: Registry
+    paths: Sequence[Path],
+    declared: Sequence[Field],
+    options: DataOptions,
+    registry: Registry,
+    limits: Mapping[str, int] = {},
 ) -> "FileExamples":
-    """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes."""
+    """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes.
+
+    `limits` are the most characters that some fields may have.
+    """
     if not paths:
         raise SeqfwError("There is no data to read. Name a file.")
     declared = settle(declared, named_in(options))
@@ -48,7 +55,7 @@ def read_examples(
 
     together = Source(paths, options.encoding, columns, declared, settings)
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
-        return FileExamples([(together, reader)], fields)
+        return FileExamples([(together, reader)], fields, limits)
     readings: list[tuple[Source, Reader]] = []
     for path in paths:
         if path.suffix == SUFFIX:
@@ -63,7 +70,7 @@ def read_examples(
                 "Check that the format suits the task, or choose a reader with data.reader."
             )
         readings.append((source, reader))
-    return FileExamples(readings, fields)
+    return FileExamples(readings, fields, limits)
 
 
 def named_in(options: DataOptions) -> dict[str, bool]:
@@ -86,6 +93,7 @@ def _installed(registry: Registry) -> list[type[Reader]]:
 class FileExamples:
     readings: list[tuple[Source, Reader]]
     fields: tuple[str, ...]
+    limits: Mapping[str, int]
     reported: bool = False
 
     def numbered(self) -> Iterator[tuple[int, Example]]:
@@ -96,7 +104,7 @@ class FileExamples:
     def __iter__(self) -> Iterator[Example]:
         for source, reader in self.readings:
             source.take_notes()  # Those of an earlier pass would be counted twice.
-            source.skipped = 0
+            source.skipped, source.limits = 0, self.limits
             numbered = enumerate(reader.read(source, self.fields), 1)
             # A reader that knows its lines has parsed its values already, and then they stay as they are.
             examples = filter(None, (source.parse(example, f"example {number}") for number, example in numbered))

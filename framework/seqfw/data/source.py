@@ -45,13 +45,18 @@ class Source:
         """The other keys of `[data]`."""
         self.optional = tuple(field.name for field in fields if field.optional)
         """The fields that a reader adds to each example, if the file has them."""
+        self.gaps = any(field.gaps for field in fields)
+        """Whether a series may have NaN for what is missing."""
         self._kinds = {field.name: field.kind for field in fields}
         self._parsers: dict[str, Callable[[Any], Any]] = {
-            field.name: Numbers() if field.kind == "number" else LabelLists(settings.get("label_separator"))
+            field.name: Numbers(settings.get("decimal"))
+            if field.kind == "number"
+            else LabelLists(settings.get("label_separator"))
             for field in fields
             if field.kind in ("number", "labels")
         }
         self.skipped = 0
+        self.limits: Mapping[str, int] = {}
         self._piped: dict[int, bytes] = {}
         self._counts: Counter[str] = Counter()
         self._places: dict[str, list[str]] = defaultdict(list)
@@ -102,6 +107,11 @@ class Source:
 
     def parse(self, example: Example, line: int | str) -> Example | None:
         """Turns the values of `number` and `labels` fields into those. None, and a note, if a number is missing."""
+        for name, limit in self.limits.items():
+            if (size := len(example.get(name, ""))) > limit:
+                raise self.error(
+                    f"the {name} has {size:,} characters, past the limit data.max_characters = {limit:,}.", line
+                )
         for name, parser in self._parsers.items():
             if name in example:
                 try:

@@ -7,14 +7,16 @@ _LARGEST = 1e30
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a"}
 _WITH_POINT = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _WITH_COMMA = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d+(?:[eE][-+]?\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+")
 # The # of C# divides nothing.
 _SEPARATOR = re.compile(r"[,|;，；、]|(?<=\w)#(?=\w)")
 _ADJACENT_STRINGS = re.compile(r"""(?<=['"])\s+(?=['"])""")
 
 
 class Numbers:
-    def __init__(self) -> None:
-        self._decimal_marks: set[str] = set()
+    def __init__(self, decimal: str | None = None) -> None:
+        self._decimal_marks = {decimal} if decimal else set()
+        self._groups_by_point = decimal == ","
 
     def __call__(self, value: object) -> float | None:
         """None for a missing value."""
@@ -29,12 +31,14 @@ class Numbers:
         return number
 
     def _parse(self, text: str) -> float:
+        if self._groups_by_point and _GROUPED.fullmatch(text):
+            return float(text.replace(".", ""))
         with_point, with_comma = _WITH_POINT.fullmatch(text), _WITH_COMMA.fullmatch(text)
         if not with_point and not with_comma:
             raise ValueError(f"'{text:.40}' is not a number. Mend it, or remove the row.")
         if with_point and with_comma:  # as 1,200 is, which only the file's other numbers can settle
             if not self._decimal_marks:
-                raise ValueError(f"the comma in '{text}' may mark decimals or thousands. Use a point, and no grouping.")
+                raise ValueError(f"the comma in '{text}' may mark decimals or thousands. Set data.decimal to . or ,")
         elif with_comma or "." in text:
             self._decimal_marks.add("," if with_comma else ".")
         if len(self._decimal_marks) > 1:

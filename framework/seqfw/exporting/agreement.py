@@ -20,7 +20,7 @@ EDGE_TEXTS = (
     "a",
     "zzqx vvkj qqwz",
     "乔布斯在加州创办了苹果公司。",
-    "Cafe\u0301  naïve\tİstanbul 😀👍🏽 𠮷 ßẞ 12.5%",
+    "Cafe\u0301  naïve\tİstanbul 😀👍🏽 𠮷 ßẞ 12.5% ｶﾞ１ \u1112\u1161",
     "before\0after\nnext line\r\n",
     "x" * 300,
     "one, two; " * 40,
@@ -38,8 +38,11 @@ def probes(run: Run) -> list[Row]:
     for start in range(12):
         row = {}
         for item in inputs:
-            size = (item.steps + start % 3, len(item.columns))
-            row[item.name] = np.resize(np.roll(samples[0][item.name], 7 * start, 0), size) * (start != 5)
+            sample = samples[start % len(samples)][item.name]
+            size = (item.steps + (0, 1, len(sample) + 2 if item.gaps else 2)[start % 3], len(item.columns))
+            row[item.name] = np.resize(np.roll(sample, 7 * start, 0), size) * (start != 5)
+            if item.gaps and start > 6:
+                row[item.name][1::3] = np.nan
         rows.append(row)
     return rows
 

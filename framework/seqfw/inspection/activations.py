@@ -34,6 +34,8 @@ def capture(run: Run, row: Row) -> Activations:
     seen = Activations(
         names, {part for module in names if isinstance(module, StepDecoder) for part in module.modules()}
     )
+    if run.head.normal_form:  # what the model's parts see
+        row = {name: run.head.normal_form.normalize(text) for name, text in row.items()}
     inputs, settings = run.tensors([row], {})
     with evaluating(run.head), ExitStack() as hooks:
         outputs = run.head(*inputs, **settings)

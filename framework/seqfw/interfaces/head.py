@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -57,6 +58,12 @@ class Head(ReleasedHead, Component, ABC):
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options)
+        self.normal_form: Any = None
+        """Where its task `normalizes`, the run sets this module, and calling the head goes through it."""
+
+    def __call__(self, *inputs: Any, **settings: Any) -> Any:
+        call = partial(super().__call__, **settings)
+        return call(*inputs) if self.normal_form is None else self.normal_form(call, inputs)
 
     @abstractmethod
     def forward(self, *inputs: Any, **settings: Any) -> dict[str, Tensor]:
@@ -95,6 +102,10 @@ class Head(ReleasedHead, Component, ABC):
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores each epoch, to pick the best. Override it where the task's `evaluate` is too slow for that."""
         return type(self).task.evaluate(model, examples)
+
+    def notes_for_task(self) -> dict[str, Any]:
+        """JSON that its task needs to score it. A file keeps it, as `description.notes`."""
+        return {}
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         """Goes through one input again, while `seqfw trace` watches its tokenizers, cells and attention."""

@@ -11,7 +11,8 @@ from seqfw.data.ragged import Ragged
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.attention import MASKED
 from seqfw.interfaces.component import Component
-from seqfw.interfaces.corpus import Corpus, Tokenized
+from seqfw.interfaces.corpus import Corpus
+from seqfw.interfaces.tokenized import Tokenized
 from seqfw.tensors.counting import add_counts
 from seqfw.tensors.hashing import word_keys
 from seqfw.tensors.lookup import Lookup
@@ -56,12 +57,12 @@ class Vocabulary(nn.Module):
         return tokens + self.size * torch.cat([opening[:, None], tokens[:, :-1] == BOUNDARY], 1)
 
     def encode(self, texts: Tokenized) -> Ragged:
-        indexes = self(torch.from_numpy(texts.keys.values).to(self.counts.device))
-        return Ragged(indexes.int().cpu().numpy(), texts.keys.offsets)
+        keys = (torch.from_numpy(block.keys.values).to(self.counts.device) for block in texts.blocks())
+        return Ragged(np.concatenate([self(block).int().cpu().numpy() for block in keys]), texts.keys.offsets)
 
     def stream(self, texts: Iterable[str] | None = None) -> Tensor:
         """The texts, by default the corpus's, as one run of indexes with a boundary around each."""
-        rows = self.encode(self.corpus.tokenized if texts is None else Tokenized.of(list(texts), self.corpus.tokenizer))
+        rows = self.encode(self.corpus.tokenized if texts is None else Tokenized.of(texts, self.corpus.tokenizer))
         stream = torch.from_numpy(np.insert(rows.values, rows.offsets, BOUNDARY))
         return stream.flip(0) if self.backward else stream
 
@@ -85,14 +86,17 @@ def _count(corpus: Corpus, max_size: int, line_ends: bool) -> dict[str, Any]:
     if not len(kept):
         raise SeqfwError("The training text has no tokens, so there is nothing to learn.")
     keys = torch.cat([boundary, words.keys[kept]])
-    indexes = Lookup(keys)(torch.from_numpy(texts.keys.values)).numpy()
-    counts = np.bincount(indexes, minlength=len(keys) + 1)
+    lookup, counts, votes, spaced = Lookup(keys), np.zeros(len(keys) + 1, np.int64), np.zeros(len(keys) + 1), 0.0
+    for block in texts.blocks():
+        indexes = lookup(torch.from_numpy(block.keys.values)).numpy()
+        counts += np.bincount(indexes, minlength=len(counts))
+        inner = np.roll(indexes != BOUNDARY, 1)
+        inner[block.keys.offsets[:-1][block.lengths > 0]] = False
+        gaps = (block.starts > np.roll(block.ends, 1))[inner]
+        votes += np.bincount(indexes[inner], 2.0 * gaps - 1, len(counts))
+        spaced += gaps.sum() - 0.3 * len(gaps)
     counts[BOUNDARY] += len(texts)
-
     # A token is spelt with a space if it mostly follows one. With no evidence, it does as others do.
-    inner = np.r_[False, indexes[:-1] != BOUNDARY]
-    inner[texts.keys.offsets[:-1][texts.lengths > 0]] = False
-    gaps = (texts.starts > np.roll(texts.ends, 1))[inner]
-    votes = np.bincount(indexes[inner], 2.0 * gaps - 1, len(counts)) + (gaps.sum() > 0.3 * len(gaps))
+    votes += spaced > 0
     spellings = [" " * bool(vote > 0) + words.spellings[i] for i, vote in zip(kept.tolist(), votes[2:], strict=True)]
     return {"keys": keys, "counts": torch.from_numpy(counts), "spellings": spellings}

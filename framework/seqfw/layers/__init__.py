@@ -1,11 +1,13 @@
 """Tensor code that components share."""
 
 from seqfw.interfaces.batches import to_device
-from seqfw.interfaces.corpus import Corpus, Tokenized, Words
+from seqfw.interfaces.corpus import Corpus, Words
 from seqfw.interfaces.encoder import at_last
+from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import length_mask
 from seqfw.interfaces.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
 from seqfw.layers.alignment import pick, token_at
+from seqfw.layers.composition import Composition
 from seqfw.layers.dropout import Dropout
 from seqfw.layers.linear import affine
 from seqfw.layers.pooling import Pooling, PoolingKind
@@ -28,6 +30,7 @@ __all__ = [
     "UNKNOWN",
     "Activation",
     "CodePointTable",
+    "Composition",
     "Corpus",
     "Dropout",
     "FeedForward",

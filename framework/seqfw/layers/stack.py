@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
-from seqfw.interfaces.corpus import Corpus, Tokenized
+from seqfw.interfaces.corpus import Corpus
 from seqfw.interfaces.encoder import Encoder, at_last
 from seqfw.interfaces.head import Slots
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
+from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.layers.linear import SparseLinear
 from seqfw.options import Part, creating
@@ -95,4 +96,4 @@ class TextStack(nn.Module):
 
     def tokenize_all(self, texts: Iterable[str]) -> Tokenized:
         """A whole data set, from which batches are then cut."""
-        return Tokenized.of(list(texts), self.tokenizer)
+        return Tokenized.of(texts, self.tokenizer)

@@ -6,11 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqfw.data.fields import Field
 from seqfw.data.parquet import parquet_rows
-from seqfw.data.series import in_column_order, read_series
 from seqfw.data.source import Source
 from seqfw.data.tables import open_table
+from seqfw.runtime.series import read_series_inputs, series_source
 from seqfw.tasks.description import Description
 
 Inputs = Iterator[tuple[Any, str]]
@@ -32,27 +31,25 @@ def read_records(
     path: Path, encoding: str, column: str | None, model: Description, empty_rows: bool = False
 ) -> Iterator[Record]:
     """With `empty_rows`, a table's rows of empty cells count too."""
-    trained_on, first = model.spec.get("data", {}), model.inputs[0]
-    named = {first.name: trained_on[first.name]} if first.columns and first.name in trained_on else {}
-    source = Source([path], encoding, named, [Field(first.name, "series" if first.columns else "text")])
+    first = model.inputs[0]
+    source = series_source(path, encoding, model) if first.columns else Source([path], encoding)
     source.encoding_hint = ", or name its encoding, as in --encoding gbk (or latin-1, cp1252, utf-16)"
     is_table = column is not None or source.suffix() in (".csv", ".tsv") or source.is_workbook()
-    if source.suffix() == ".parquet":
+    is_json = source.suffix() in (".jsonl", ".ndjson", ".json")
+    if first.columns and not is_json:
+        yield from (Record(*found) for found in read_series_inputs(source, model))
+    elif source.suffix() == ".parquet":
         for number, row in enumerate(parquet_rows(source, as_stored=True), 1):
             columns = _columns(source, list(row), column, model)
             item = {name: "" if row[key] is None else row[key] for name, key in columns.items()}
             yield Record(item, f"{source}, row {number}", row)
-    elif source.suffix() in (".jsonl", ".ndjson", ".json") or (len(model.inputs) > 1 and not is_table):
+    elif is_json or (len(model.inputs) > 1 and not is_table):
         for value, place in _json_values(source):
             if isinstance(value, dict):
                 columns = model.find_columns(list(value), column)
                 yield Record(value | {name: value[key] for name, key in columns.items()}, place, value)
             else:
                 yield Record(value, place, {first.name: value})
-    elif first.columns:
-        table = read_series(source)
-        source.report()
-        yield Record(in_column_order(table, first.columns, str(source)), str(source), {})
     elif is_table:
         yield from _rows(source, column, model, empty_rows)
     else:

@@ -86,8 +86,10 @@ def create_app(model: Predictor, limits: Limits) -> FastAPI:
     @app.get("/model")
     async def describe() -> Response:
         """The model's head, inputs, settings, labels, spec and dev metrics, and the server's limits."""
-        described = dataclasses.asdict(dataclasses.replace(model.description, strings={}))
-        return _json({key: value for key, value in described.items() if key != "strings"} | {"limits": limits})
+        described = dataclasses.asdict(dataclasses.replace(model.description, strings={}, notes={}))
+        return _json(
+            {key: value for key, value in described.items() if key not in ("strings", "notes")} | {"limits": limits}
+        )
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:

@@ -214,6 +214,10 @@ class AnswerForm:
             if type(rule) not in _RULES.values():
                 raise SeqfwError(f"A file cannot store the rule for the answer's '{key}'. Use {', '.join(_RULES)}.")
 
+    def offsets(self) -> dict[str, str]:
+        """The outputs that are places in an input, each with that input's name."""
+        return {rule.offsets: rule.input for rule in self.keys.values() if isinstance(rule, Spans | Excerpt)}
+
     def shape(self, inputs: Row, outputs: Row, labels: Sequence[str]) -> Answer:
         """The answer to one input. `outputs` holds plain Python values."""
         truncated = outputs.pop(TRUNCATED, False)

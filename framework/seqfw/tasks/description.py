@@ -27,6 +27,8 @@ class Input:
     name: str
     columns: tuple[str, ...] = ()
     steps: int = 0
+    gaps: bool = False
+    """Whether a series may have NaN for a missing value."""
 
     def typed(self, argument: str) -> Any:
         """The value that a command's argument gives. A series is its numbers, row by row."""
@@ -73,6 +75,8 @@ class Description:
     """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     fields: dict[str, str] = field(default_factory=dict)
     """Each field of the task's examples, with the input that it fills, or with "" if it fills none."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """The head's own, for its task. The server does not show them."""
 
     def find_columns(self, names: Sequence[str], chosen: str | None = None) -> dict[str, str]:
         """For each input, the one of a table's `names` that holds it, as for training. `chosen` is the first's."""
@@ -127,7 +131,10 @@ def parse_description(stored: dict[str, Any]) -> Description:
     """The inverse of `dataclasses.asdict`, for the current format."""
     parsed: dict[str, Any] = {
         "form": parse_form(stored["form"]),
-        "inputs": tuple(Input(item["name"], tuple(item["columns"]), item["steps"]) for item in stored["inputs"]),
+        "inputs": tuple(
+            Input(item["name"], tuple(item["columns"]), item["steps"], item.get("gaps", False))
+            for item in stored["inputs"]
+        ),
         "ranges": {name: Setting(**stored["ranges"][name]) for name in stored["settings"]},
     }
     return Description(**stored | parsed)

@@ -107,6 +107,8 @@ class Predictor(ABC):
     def _check_all(self, inputs: Iterable[Any]) -> list[Row]:
         if isinstance(inputs, str | Mapping):
             raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
+        if is_table(inputs) and self.description.inputs[0].columns:
+            raise SeqfwError("predict takes a list of series. Put this table's columns of values in a list.")
         if is_table(inputs):
             inputs = self._rows_of(inputs)
         return [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
@@ -115,8 +117,6 @@ class Predictor(ABC):
         """A missing value is an empty text, so that each row has its answer."""
         inputs = self.description.inputs
         columns: dict[str, str] = {}
-        if inputs[0].columns:
-            raise SeqfwError("predict takes a list of series. Put this table's columns of values in a list.")
         for row in table_rows(table):
             columns = columns or self.description.find_columns(list(row))
             if len(columns) < len(inputs):
@@ -144,11 +144,11 @@ class Predictor(ABC):
 
     def _batches(self, rows: list[Row]) -> Iterator[list[int]]:
         sizes = [sum(map(len, row.values())) for row in rows]
-        can_pad = not any(spec.columns for spec in self.description.inputs)
+        series = [spec.name for spec in self.description.inputs if spec.columns]  # these cannot be padded
         batch: list[int] = []
         for index in sorted(range(len(rows)), key=sizes.__getitem__):
             full = len(batch) == MAX_ROWS or (len(batch) + 1) * sizes[index] > MAX_CELLS
-            if batch and (full or not (can_pad or sizes[index] == sizes[batch[0]])):
+            if batch and (full or any(len(rows[index][name]) != len(rows[batch[0]][name]) for name in series)):
                 yield batch
                 batch = []
             batch.append(index)
@@ -171,8 +171,10 @@ def _series(value: Any, spec: Input, place: str) -> NDArray[np.float32]:
         series = series[:, None]
     if series.ndim != 2 or series.shape[1] != len(spec.columns):
         raise SeqfwError(f"{place}: '{spec.name}' must be rows of numbers, for: {', '.join(spec.columns)}.")
-    if len(bad := np.flatnonzero(~np.isfinite(series).all(1))):
+    if spec.gaps and len(series) and np.isnan(series).all():
+        raise SeqfwError(f"{place}: every value of '{spec.name}' is missing.")
+    if len(bad := np.flatnonzero((np.isinf(series) if spec.gaps else ~np.isfinite(series)).any(1))):
         raise SeqfwError(f"{place}: row {bad[0] + 1} of the series is not a finite number.")
     if len(series) < spec.steps:
-        raise SeqfwError(f"{place}: the series has {len(series)} rows, and this model needs {spec.steps} or more.")
+        raise SeqfwError(f"{place}: '{spec.name}' has {len(series)} rows, and this model needs {spec.steps} or more.")
     return series

@@ -41,6 +41,11 @@ class Task:
     toy: Toy | None = None
     mixes_with_answers: bool = True
     """Whether a student can learn from true examples and a teacher's answers together."""
+    normalizes: bool = False
+    """Whether its models get texts in a normal form, so that equal spellings have one answer. Outputs that are
+    offsets must then be those of a `Spans` or an `Excerpt` rule, and `in_normal_form` must move an example's."""
+    verbatim: str = ""
+    """Full-width characters that the normal form keeps, as the model must write them."""
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """Compares answers with the examples that they were given for."""
@@ -55,6 +60,11 @@ class Task:
     def inputs_of(self, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
         """What a model with those `inputs` is given of an example."""
         return {item.name: example[self.inputs.get(item.name, item.name)] for item in inputs}
+
+    def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
+        """The example to learn from. An offset into a text becomes `len(normalize(text[:offset]))`."""
+        texts = (field.name for field in self.fields if field.kind == "text")
+        return example | {name: normalize(example[name]) for name in texts if name in example}
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         """The example for which `answer` would be right. By default, its other fields are keys of the answer."""
@@ -86,7 +96,7 @@ class Task:
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         """Holds out dev examples, where the user gave none."""
-        return shuffled_split(list(examples), options, seed)
+        return shuffled_split(examples, options, seed)
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores a run or an exported file."""

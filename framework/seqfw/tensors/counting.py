@@ -8,6 +8,8 @@ from torch import Tensor
 Keys = NDArray[np.int64]
 
 _BUFFER = 4_000_000
+_MOST_KEYS = 12_000_000
+"""Past this many distinct keys, the rarer half are forgotten. One that comes again is then counted too low."""
 
 
 class KeyCounter:
@@ -20,7 +22,7 @@ class KeyCounter:
     def add(self, keys: Keys) -> None:
         self._waiting.append(keys)
         self._size += len(keys)
-        if self._size > max(_BUFFER, len(self._keys)):
+        if self._size > _BUFFER:
             self._merge()
 
     def commonest(self, min_count: int = 1, max_size: int | None = None) -> tuple[Keys, Keys]:
@@ -41,6 +43,9 @@ class KeyCounter:
         self._counts[place[known]] += counts[known]
         self._keys = np.insert(self._keys, place[~known], keys[~known])
         self._counts = np.insert(self._counts, place[~known], counts[~known])
+        if len(self._keys) > _MOST_KEYS:
+            kept = self._counts > np.median(self._counts)
+            self._keys, self._counts = self._keys[kept], self._counts[kept]
 
 
 def add_keys(earlier: Tensor, keys: Tensor) -> Tensor:

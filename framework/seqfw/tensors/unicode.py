@@ -94,20 +94,24 @@ class CodePointTable(nn.Module):
         return [getattr(self, name).gather(0, index).reshape(characters.shape) for name in columns]
 
 
-def alphabet(texts: Iterable[str]) -> Tensor:
-    """The code points that a model tells apart: those in `texts`, and all that shape words.
+def distinct_characters(texts: Iterable[str]) -> set[str]:
+    """Those of the texts that are more than ASCII, each in both its cases."""
+    characters: set[str] = set()
+    for text in texts:
+        if not text.isascii():
+            characters.update(text)
+    return {form for c in characters for form in c + c.lower() + c.upper()}
+
+
+def alphabet(characters: Iterable[str]) -> Tensor:
+    """The code points that a model tells apart: these `characters`, and all that shape words.
 
     An exported file must list each one, at about 9 bytes. The others, such as ideographs and emoji that
     the model never saw, are read as U+FFFD by the run and the file alike.
     """
     seen = {REPLACEMENT, *range(0x3040), *range(0x1F3FB, 0x1F400)}
     seen.update(np.flatnonzero(kinds()[:0x10000] != Kind.SOLO).tolist())
-    characters: set[str] = set()
-    for text in texts:
-        if not text.isascii():
-            characters.update(text)
-    cased = {form for c in characters for form in c + c.lower() + c.upper()}
-    return torch.tensor(sorted(seen | set(map(ord, cased)) - set(range(0xD800, 0xE000))), dtype=torch.int32)
+    return torch.tensor(sorted(seen | set(map(ord, characters)) - set(range(0xD800, 0xE000))), dtype=torch.int32)
 
 
 class Alphabet(nn.Module):

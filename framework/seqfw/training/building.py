@@ -1,9 +1,10 @@
 """Makes a run folder from a spec and data."""
 
+import logging
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -16,20 +17,26 @@ from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component, Fitted
 from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.head import Head
+from seqfw.layers.normal_form import normal_form_tables, other_spellings
 from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.system import files
-from seqfw.tasks.task import fields_for
-from seqfw.tensors.unicode import alphabet
+from seqfw.system.cache import caching_in
+from seqfw.tasks.description import Input
+from seqfw.tensors.unicode import alphabet, distinct_characters
 from seqfw.training import storage
 from seqfw.training.dataset import fingerprints, read_dataset
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import Manifest, RunFolder, write_json
 from seqfw.training.inheriting import inherit_weights
-from seqfw.training.run import StoredRun, assemble
+from seqfw.training.run import NORMAL_FORM, StoredRun, assemble
+
+log = logging.getLogger(__name__)
 
 SAMPLES = 24
 SAMPLE_LENGTH = 1500
+_LIBRARIES, _LARGE = 400e6, 1e9
+"""In bytes: what a process takes before it has a model, and a model that is worth a warning."""
 
 
 @dataclass
@@ -53,7 +60,7 @@ class Survey:
             inputs = task.inputs_of(example, head.inputs)
             self.lengths[sum(map(len, inputs.values()))] += 1
             if len(self.samples) < SAMPLES:
-                self.samples.append({name: _excerpt(value, limit) for name, value in inputs.items()})
+                self.samples.append({item.name: _excerpt(inputs[item.name], item, limit) for item in head.inputs})
             texts = [*inputs.values(), *map(example.get, others)]
             yield from (text for text in texts if isinstance(text, str))
 
@@ -94,15 +101,32 @@ def build_run(
         draft.cache.mkdir()
         if not train and spec.head.cls.needs_data(spec.head.options, spec.slots):
             raise SeqfwError(f"{spec.head} needs training data. Give it with --train FILE.")
-        built = _fill(draft, spec, read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache), earlier)
+        if train:
+            log.info("Reading the data")
+        fitted = _first_fitted(spec, bool(train), earlier)
+        with caching_in(draft.cache):
+            data = read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache, NORMAL_FORM in fitted.values)
+            built = _fill(draft, spec, data, fitted, earlier)
         draft.write_manifest(manifest)
         _publish(draft, RunFolder(output))
     return built
 
 
-def _fill(folder: RunFolder, spec: Spec, data: Dataset, earlier: StoredRun | None) -> Built:
-    fitted = Fitted(earlier=earlier.fitted.values if earlier else None)
+def _first_fitted(spec: Spec, learns: bool, earlier: StoredRun | None) -> Fitted:
+    """A model that comes trained, or goes on from another, reads its texts as it always has."""
+    if earlier:
+        kept = {key: value for key, value in earlier.fitted.values.items() if key == NORMAL_FORM}
+        return Fitted(kept, earlier=earlier.fitted.values)
+    normalizes = learns and spec.task.normalizes and spec.data.normalize
+    return Fitted({NORMAL_FORM: normal_form_tables(spec.task.verbatim)} if normalizes else {})
+
+
+def _fill(folder: RunFolder, spec: Spec, data: Dataset, fitted: Fitted, earlier: StoredRun | None) -> Built:
+    if isinstance(data.train, Sized) and len(data.train) > 1:
+        log.info(f"Assembling the model for {len(data.train):,} examples")
     head = assemble(spec, data, fitted)
+    if data.train:
+        _log_estimate(head, spec)
     if earlier:
         inherit_weights(head, earlier.head)
     spec.task.answer_form(head.inputs, head.labels)  # a faulty one is refused before any training
@@ -110,11 +134,8 @@ def _fill(folder: RunFolder, spec: Spec, data: Dataset, earlier: StoredRun | Non
     surveys = {"train": Survey(), "dev": Survey()}
     known = (text for part in head.modules() if isinstance(part, Component) for text in part.characters())
     texts = surveys["train"].texts(data.train, head, limit), surveys["dev"].texts(data.dev, head, limit)
-    fitted.values["alphabet"] = alphabet(chain(known, *texts, map(chr, earlier.alphabet.points if earlier else ())))
-    # A head with no target learns from running text or a series, which it cuts up itself.
-    longest = max(surveys["train"].lengths + surveys["dev"].lengths, default=0)
-    if longest > limit and len(fields_for(spec.task, head.inputs)) > len(head.inputs):
-        raise SeqfwError(f"An example has {longest:,} characters, past the limit data.max_characters = {limit:,}.")
+    characters = distinct_characters(chain(known, *texts, map(chr, earlier.alphabet.points if earlier else ())))
+    fitted.values["alphabet"] = alphabet(characters | other_spellings(characters) if head.normal_form else characters)
     storage.save(folder.fitted, fitted.values)
     storage.save(folder.weights, head.state_dict())
     write_json(folder.samples, (surveys["dev"].samples + surveys["train"].samples)[:SAMPLES])
@@ -122,8 +143,19 @@ def _fill(folder: RunFolder, spec: Spec, data: Dataset, earlier: StoredRun | Non
     return Built(spec, head, surveys, data.held_out)
 
 
-def _excerpt(value: Any, limit: int) -> Any:
-    return value[: min(SAMPLE_LENGTH, limit)] if isinstance(value, str) else value[-SAMPLE_LENGTH:].tolist()
+def _log_estimate(head: Head, spec: Spec) -> None:
+    """Gradient descent keeps a gradient and two moments beside each weight, and copies all for a checkpoint."""
+    size = sum(tensor.nbytes for tensor in (*head.parameters(), *head.buffers()))
+    learnt = 0 if head.is_solved(spec.head.options) else sum(w.nbytes for w in head.parameters() if w.requires_grad)
+    memory = _LIBRARIES + 4 * size + 6 * learnt
+    estimate = f"The file will take about {size / 1e6:,.1f} MB, and training {memory / 1e9:,.1f} GB of memory or more."
+    log.log(logging.WARNING if size > _LARGE else logging.INFO, estimate)
+
+
+def _excerpt(value: Any, item: Input, limit: int) -> Any:
+    if isinstance(value, str):
+        return value[: min(SAMPLE_LENGTH, limit)]
+    return value[-max(SAMPLE_LENGTH, item.steps) :].tolist()
 
 
 def check_output(folder: RunFolder, overwrite: bool) -> None:

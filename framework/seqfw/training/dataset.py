@@ -1,32 +1,55 @@
 """Reads a run's training and dev files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
+from seqfw.data.examples import hold
 from seqfw.data.fields import Field, settle
 from seqfw.data.reading import named_in, read_examples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.dataset import Dataset
+from seqfw.layers.normal_form import normalizer
 from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.system import files
 
 
 def read_dataset(
-    spec: Spec, fields: Sequence[Field], train: Sequence[Path], dev: Sequence[Path], registry: Registry, cache: Path
+    spec: Spec,
+    fields: Sequence[Field],
+    train: Sequence[Path],
+    dev: Sequence[Path],
+    registry: Registry,
+    cache: Path,
+    normalized: bool,
 ) -> Dataset:
     task, seed = spec.task, spec.train.seed
     if not train:
         return Dataset(cache=cache, optional=named_in(spec.data))
     present = _optional_inputs(spec, fields, train, registry)
     fields = settle(fields, present)
-    examples = read_examples(train, fields, spec.data, registry)
+
+    def read(paths: Sequence[Path]) -> Collection[Example]:
+        examples: Iterable[Example] = read_examples(paths, fields, spec.data, registry, _limits(spec, fields))
+        if normalized:
+            examples = map(partial(task.in_normal_form, normalize=normalizer(task.verbatim)), examples)
+        return hold(examples)
+
     if not dev:
-        kept, held = task.split(examples, spec.data, seed)
+        kept, held = task.split(read(train), spec.data, seed)
         return Dataset(kept, held, held_out=True, cache=cache, optional=present)
-    whole, _ = task.split(examples, spec.data.model_copy(update={"dev_share": 0}), seed)
-    return Dataset(whole, list(read_examples(dev, fields, spec.data, registry)), cache=cache, optional=present)
+    whole, _ = task.split(read(train), spec.data.model_copy(update={"dev_share": 0}), seed)
+    return Dataset(whole, list(read(dev)), cache=cache, optional=present)
+
+
+def _limits(spec: Spec, fields: Sequence[Field]) -> dict[str, int]:
+    """For each text that is an input. A head with no target learns from running text, which it cuts up itself."""
+    inputs = [field.name for field in fields if field.kind == "text" and field.name in spec.task.inputs.values()]
+    return (
+        dict.fromkeys(inputs, spec.data.max_characters or spec.task.max_characters) if len(fields) > len(inputs) else {}
+    )
 
 
 def read_training_examples(spec: Spec, train: Sequence[Path], registry: Registry) -> list[Example]:

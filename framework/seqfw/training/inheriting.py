@@ -1,5 +1,7 @@
 """Copies an earlier run's weights into a model that may have more words and labels."""
 
+from collections.abc import Sequence
+
 import torch
 
 from seqfw.errors import SeqfwError
@@ -7,11 +9,14 @@ from seqfw.interfaces.component import Component
 from seqfw.interfaces.head import Head
 
 
+def check_same_inputs(old: Sequence[str], new: Sequence[str]) -> None:
+    if list(old) != list(new):
+        raise SeqfwError(f"The earlier run takes {' and '.join(old)}, and the new data has {' and '.join(new)}.")
+
+
 @torch.no_grad()
 def inherit_weights(head: Head, earlier: Head) -> None:
-    if head.inputs != earlier.inputs:
-        old, new = (" and ".join(item.name for item in model.inputs) for model in (earlier, head))
-        raise SeqfwError(f"The earlier run takes {old}, and the new data has {new}.")
+    check_same_inputs(*([" ".join([item.name, *item.columns]) for item in model.inputs] for model in (earlier, head)))
     known, parameters = earlier.state_dict(), dict(head.named_parameters(remove_duplicate=False))
     components = {f"{name}.".lstrip("."): part for name, part in head.named_modules() if isinstance(part, Component)}
     for name, weights in head.state_dict().items():

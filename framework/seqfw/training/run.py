@@ -22,6 +22,7 @@ from seqfw.interfaces.component import Component, Fitted, fitting
 from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.head import Head
 from seqfw.interfaces.run import Run
+from seqfw.layers.normal_form import NormalForm
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
 from seqfw.tasks.answers import Row
@@ -36,15 +37,23 @@ from seqfw.training.folder import RunFolder, read_json
 
 log = logging.getLogger(__name__)
 
+NORMAL_FORM = "normal form"
+"""The key of its tables among a run's fitted values, if the run has one."""
+
 
 def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
     token = fitting.set(fitted)
     try:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(spec.train.seed)
-            return spec.head.create(Head, spec.slots, data).eval()
+            head = spec.head.create(Head, spec.slots, data)
     finally:
         fitting.reset(token)
+    if NORMAL_FORM in fitted.values:
+        names, offsets = [item.name for item in head.inputs], spec.task.answer_form(head.inputs, head.labels).offsets()
+        inputs = {output: names.index(name) for output, name in offsets.items()}
+        head.normal_form = NormalForm(fitted.values[NORMAL_FORM], inputs)
+    return head.eval()
 
 
 def copy_of_run(owner: Component, name: str, path: Path) -> tuple[Head, str]:
@@ -118,7 +127,7 @@ class StoredRun(Run):
     def description(self) -> Description:  # type: ignore[override]
         head, task = self.head, self.spec.task
         form, limit = task.answer_form(head.inputs, head.labels), self.spec.data.max_characters or task.max_characters
-        filled = {task.inputs.get(item.name, item.name): item.name for item in head.inputs}
+        filled = {task.inputs.get(item.name, item.name): item.name for item in reversed(head.inputs)}
         components = [module for module in head.modules() if isinstance(module, Component)]
         return Description(
             head=self.spec.head.entry.name,
@@ -135,6 +144,7 @@ class StoredRun(Run):
             metrics=self.manifest.metrics,
             learnt=bool(self.manifest.data["train"]),
             fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
+            notes=head.notes_for_task(),
             sources={name: version for part in components for name, version in part.provenance().items()},
         )
 
@@ -142,7 +152,8 @@ class StoredRun(Run):
         """The data that the run was built on, if its files are still as they were."""
         train, dev = (unchanged(self.manifest.data[part]) for part in ("train", "dev"))
         fields = fields_for(self.spec.task, self.head.inputs)
-        return read_dataset(self.spec, fields, train, dev, self.registry, self.folder.cache)
+        normalized = NORMAL_FORM in self.fitted.values
+        return read_dataset(self.spec, fields, train, dev, self.registry, self.folder.cache, normalized)
 
     def training_examples(self) -> list[Example] | None:
         """All that its training files hold. None if those have changed or gone."""

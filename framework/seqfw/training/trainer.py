@@ -17,6 +17,7 @@ from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import changes, load_spec
 from seqfw.system import files
+from seqfw.system.cache import caching_in
 from seqfw.training.descent import descend
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
@@ -26,13 +27,16 @@ from seqfw.training.workers import Workers, joined
 
 log = logging.getLogger(__name__)
 
+_REPORT_SECONDS = 60
+"""Where there is no terminal for a progress bar, a line is printed this often."""
+
 
 @without_denormals()
 def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> StoredRun:
     started = time.monotonic()
     folder = RunFolder(path)
     folder.read_manifest()
-    with joined(device) as workers, folder.locked() if workers.chief else nullcontext():
+    with joined(device) as workers, folder.locked() if workers.chief else nullcontext(), caching_in(folder.cache):
         run = StoredRun(path, registry, device)
         _adopt_spec(run, overrides)
         if workers.agree(run.manifest.status == "trained"):
@@ -77,5 +81,13 @@ def _progress_bar(workers: Workers) -> Iterator[Callable[[float], None]]:
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn(), "left"
     shown = console.is_terminal and workers.chief
     with Progress(*columns, console=console, transient=True, disable=not shown, refresh_per_second=2) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)
+        task, reported = bar.add_task("", total=1), time.monotonic()
+
+        def show(fraction: float) -> None:
+            nonlocal reported
+            bar.update(task, completed=fraction)
+            if not shown and time.monotonic() - reported > _REPORT_SECONDS:
+                reported = time.monotonic()
+                log.info(f"{fraction:.0%} of training is done.")
+
+        yield show

@@ -9,9 +9,10 @@ from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import Spec, changes
-from seqfw.training.building import Built, build_run, check_output
+from seqfw.training.building import Built, build_run
 from seqfw.training.dataset import read_training_examples
 from seqfw.training.folder import RunFolder
+from seqfw.training.inheriting import check_same_inputs
 from seqfw.training.run import StoredRun
 from seqfw.workflows.folds import example_key
 
@@ -29,14 +30,11 @@ def build_from(
     registry: Registry,
     overwrite: bool,
 ) -> Built:
-    if start.resolve() in (output.resolve(), *output.resolve().parents):
-        raise SeqfwError(f"--from never changes {start}. Give the new run a folder of its own.")
     if not train:
         raise SeqfwError("--from needs the data to learn next. Give it with --train FILE.")
     earlier = StoredRun(start, registry)
     earlier.require_trained()
     _check_same_model(earlier, spec)
-    check_output(RunFolder(output), overwrite)
 
     new, learnt = read_training_examples(spec, train, registry), earlier.training_examples()
     _check_same_inputs(earlier, spec, new[0])
@@ -79,10 +77,14 @@ def _held_out(
 
 
 def _check_same_inputs(earlier: StoredRun, spec: Spec, example: Example) -> None:
-    old = [item.name for item in earlier.head.inputs]
-    new = [name for name, field in spec.task.inputs.items() if field in example]
-    if spec.task.inputs.keys() >= set(old) and set(old) != set(new):
-        raise SeqfwError(f"The earlier run takes {' and '.join(old)}, and the new data has {' and '.join(new)}.")
+    """Before the earlier examples are mixed in, as those decide whether an optional input is read."""
+    optional = {field.name for field in spec.task.fields if field.optional}
+    taken = [item.name for item in earlier.head.inputs]
+    given = [
+        name for name, field in spec.task.inputs.items() if (field in example if field in optional else name in taken)
+    ]
+    if optional & set(spec.task.inputs.values()):
+        check_same_inputs(taken, given)
 
 
 def _check_same_model(earlier: StoredRun, spec: Spec) -> None:

@@ -20,9 +20,9 @@ from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
 from seqfw.tasks.scores import Scores
-from seqfw.training.building import build_run, check_output
+from seqfw.training.building import build_run
 from seqfw.training.dataset import read_training_examples
-from seqfw.training.folder import RunFolder, write_json
+from seqfw.training.folder import write_json
 from seqfw.training.trainer import train_run
 from seqfw.workflows.folds import assign_folds, train_without
 
@@ -92,7 +92,6 @@ def tune(
     for key, values in choices.items():  # a wrong one is refused before any training
         for value in values:
             load_spec(source, {**overrides, key: value}, registry)
-    check_output(RunFolder(output), overwrite)
     validator = _Validator(spec, read_training_examples(spec, train, registry), device, deadline)
 
     best = Trial({}, [validator.score(spec, 0)])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
@@ -14,7 +15,7 @@ from torch.nn import functional
 
 from seqfw import SeqfwError
 from seqfw.data import Array, Example
-from seqfw.interfaces import Dataset, Session, Slots, Trace
+from seqfw.interfaces import Dataset, Session, Slots, Sparse, Trace
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels, label_weights
 from seqfw_plugins.heads.solving import fit_linear
@@ -38,9 +39,13 @@ class Classify(WholeTextHead):
         Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
         cost: float = Field(0.7, gt=0)
         """The SVM's C. A higher one fits the training data more closely."""
+        plenty: int | None = Field(None, ge=1)
+        """Where labels have more examples than this, the cost falls with the square root of their number."""
         naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] | Literal["auto"] = 1.0
         """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM. Of a list,
         cross-validation chooses one. `auto` is 1, or a choice of 1 and 0 where labels have under 200 examples."""
+        max_weights: int | None = Field(6_500_000, ge=1)
+        """Where the SVM would have over twice as many, each n-gram keeps only its strongest labels, 4 at least."""
         balance: float = Field(0.0, ge=0, le=1)
         """Gives rare labels more weight. At 1, each label counts as much as any other, however many examples it has."""
         temperature: float = Field(2.0, gt=0)
@@ -58,7 +63,7 @@ class Classify(WholeTextHead):
         self.counts: dict[str, int] = dict(counts)
         self.labels = list(self.counts)
         self.strings = {"label": self.labels}
-        self.add_output(len(self.labels))
+        self.add_output(len(self.labels), options.max_weights if options.solver == "svm" else None)
         self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
         self.other = OtherLabel(options, self.labels) if options.other else None
         if self.building and self.other and options.solver == "gradient" and not data.dev:
@@ -74,7 +79,7 @@ class Classify(WholeTextHead):
         """Each label's index; or, to learn from a teacher by gradient descent, each example's distribution."""
         index = {label: number for number, label in enumerate(self.labels)}
         if not self.taught or self.options.solver == "svm":
-            return np.array([index[example["label"]] for example in examples], np.int64)
+            return np.fromiter((index[example["label"]] for example in examples), np.int64)
         distributions = [example.get("scores", {example["label"]: 1}) for example in examples]
         targets = np.zeros((len(distributions), len(index)), np.float32)
         for row, scores in zip(targets, distributions, strict=True):
@@ -105,12 +110,14 @@ class Classify(WholeTextHead):
     def _solve(self, problem: Problem) -> Solution:
         from seqfw_plugins.linear.svm import solve_one_label  # numba takes a while to import
 
-        powers = self.options.naive_bayes
+        powers, typical = self.options.naive_bayes, statistics.median(self.counts.values())
         if powers == "auto":
-            powers = [1.0, 0.0] if statistics.median(self.counts.values()) < _ENOUGH_FOR_NAIVE_BAYES else 1.0
+            powers = [1.0, 0.0] if typical < _ENOUGH_FOR_NAIVE_BAYES else 1.0
+        if typical > (self.options.plenty or math.inf):
+            problem = dataclasses.replace(problem, cost=problem.cost * math.sqrt(self.options.plenty / typical))
         problem = dataclasses.replace(problem, importance=self.importance.cpu().numpy()[problem.y])
         solution, held_out, logits = solve_one_label(problem, np.atleast_1d(powers).tolist())
-        if self.other:
+        if self.other and problem.is_last:
             self.other.fit(torch.from_numpy(logits[problem.y[held_out] != self.other.index]))
         return solution
 
@@ -120,8 +127,8 @@ class Classify(WholeTextHead):
         tokens = self.stack.tokenizer(inputs[0])
         indices, values = (part[0] for part in self.stack(tokens))
         first, second = outputs["scores"][0].topk(2).indices.tolist()
-        rows = self.output.get_parameter("weight")[indices]
-        weights = values * (rows[:, first] - rows[:, second])
+        terms = self.output(Sparse(indices[:, None], values[:, None])) - self.output.get_parameter("bias")
+        weights = terms[:, first] - terms[:, second]
         names = self.stack.representation.feature_names(tokens)
         column = f"for {self.labels[first]}, against {self.labels[second]}"
         heaviest = [place for place in weights.abs().argsort(descending=True)[:20] if values[place]]

@@ -60,11 +60,10 @@ class Multilabel(WholeTextHead):
 
     def targets(self, examples: Iterable[Example]) -> Array:
         """[examples, labels] Whether each has each."""
-        lists = [example["labels"] for example in examples]
         index = {label: number for number, label in enumerate(self.labels)}
-        targets = np.zeros((len(lists), len(index)), bool)
-        for row, labels in enumerate(lists):
-            targets[row, [index[label] for label in labels if label in index]] = True
+        targets = np.zeros((sum(1 for _ in examples), len(index)), bool)
+        for row, example in enumerate(examples):
+            targets[row, [index[label] for label in example["labels"] if label in index]] = True
         return targets
 
     def loss(self, batch: Batch) -> Tensor:
@@ -87,7 +86,8 @@ class Multilabel(WholeTextHead):
         from seqfw_plugins.linear.svm import solve_each_label  # numba takes a while to import
 
         solution, held_out, probabilities = solve_each_label(problem)
-        self._fit_thresholds(probabilities, problem.y[held_out])
+        if problem.is_last:
+            self._fit_thresholds(probabilities, problem.y[held_out])
         return solution
 
     def _fit_thresholds(self, probabilities: Array, targets: Array) -> None:

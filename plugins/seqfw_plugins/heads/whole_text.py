@@ -3,6 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import torch
@@ -10,14 +11,16 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
-from seqfw.data import Array, Example
+from seqfw.data import Array, Example, hold
 from seqfw.interfaces import Batches, Column, Dataset, Head, Input, Slots, Sparse, Tokens, TrainedOutput
 from seqfw.layers import Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
 from seqfw_plugins.heads.pair_features import inherit_pair_weights, pair_features, pair_size
+from seqfw_plugins.linear.pruned import PrunedLinear
 
 log = logging.getLogger("seqfw.classify")
 
 _MANY_MILLIONS = 50
+_FEWEST_KEPT = 4
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
@@ -49,7 +52,7 @@ class WholeTextHead(Head):
         self.texts = ("text", "text_pair") if paired else ("text",)
         self.inputs = tuple(map(Input, self.texts))
 
-        learnt = [*data.train, *data.dev] if solved and data.held_out else data.train
+        learnt = hold(chain(data.train, data.dev)) if solved and data.held_out else data.train
         per_text = not getattr(slots["representation"] and slots["representation"].cls, "per_token", True)
         # The mean of sparse vectors can be taken after the affine map, so they need no dense form.
         sparse = per_text or solved or (options.pooling == "mean" and not paired)
@@ -69,16 +72,18 @@ class WholeTextHead(Head):
         if self.building and not data.train:
             self.imported = self.stack.representation.trained_output(self.checkpoint_task)
 
-    def add_output(self, size: int) -> None:
+    def add_output(self, size: int, max_weights: int | None = None) -> None:
+        """Past `max_weights`, each feature keeps only its strongest outputs."""
         compared = len(self.texts) == 2 and not self.reads_together
         width = pair_size(self.stack.size, self.stack.sparse) if compared else self.stack.size
-        if self.building and (millions := width * size / 1e6) > _MANY_MILLIONS:
+        self.kept: int = self.fitted("kept", lambda: _kept(width, size, max_weights), default=0)
+        if self.building and not self.kept and (millions := width * size / 1e6) > _MANY_MILLIONS:
             log.warning(
                 f"{width:,} features for each of {size:,} labels make {millions:,.0f} million weights: a file of "
                 f"{4 * millions:,.0f} MB, and several times that in memory while it trains. "
                 "Fewer features make it smaller, as with representation.max_features."
             )
-        self.output = affine(width, size, self.stack.sparse)
+        self.output = PrunedLinear(width, size, self.kept) if self.kept else affine(width, size, self.stack.sparse)
         if self.imported:
             adopt(self.output, self.imported)
 
@@ -91,7 +96,9 @@ class WholeTextHead(Head):
         return bool(options.solver != "gradient")
 
     def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
-        if self.stack.sparse and len(self.texts) == 2 and name == "output.weight":  # each block has grown
+        if (
+            self.stack.sparse and len(self.texts) == 2 and name in ("output.weight", "output.places")
+        ):  # each block has grown
             inherit_pair_weights(weights, earlier)
         else:
             super().inherit(name, weights, earlier)
@@ -132,6 +139,12 @@ class WholeTextHead(Head):
 
     def facts(self) -> dict[str, Any]:
         return {"inputs": " and ".join(self.texts)} if len(self.texts) == 2 else {}
+
+
+def _kept(features: int, outputs: int, max_weights: int | None) -> int:
+    """0 where all are kept. A kept weight needs its place beside it, so keeping most would save nothing."""
+    kept = max(max_weights // features, _FEWEST_KEPT) if max_weights else outputs
+    return kept if 2 * kept <= outputs else 0
 
 
 def add_labels(earlier: Sequence[Any], counted: Sequence[Any]) -> list[tuple[str, int]]:

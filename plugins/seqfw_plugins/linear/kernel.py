@@ -16,6 +16,8 @@ class KernelFit:
     """[examples, labels] Each example's logits from all the others."""
     loss: float
     """Their mean log loss."""
+    sharpness: float
+    """The factor that calibrated both."""
 
 
 def fit_kernel(likeness: Tensor, labels: Tensor, count: int, ridge: float, scored: Tensor) -> KernelFit:
@@ -27,4 +29,4 @@ def fit_kernel(likeness: Tensor, labels: Tensor, count: int, ridge: float, score
     # A margin of 1 divides labels here, where an SVM's is 2, and a softmax over many labels needs more again.
     factor = 3 * sharpness(3 * held_out[scored].float().numpy(), labels[scored].numpy())
     loss = torch.nn.functional.cross_entropy(factor * held_out[scored], labels[scored]).nan_to_num()
-    return KernelFit((factor * duals).float(), (factor * held_out).float(), float(loss))
+    return KernelFit((factor * duals).float(), (factor * held_out).float(), float(loss), factor)

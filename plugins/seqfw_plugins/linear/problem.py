@@ -1,5 +1,6 @@
 """What a solver is given, and what it returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,8 +17,17 @@ Csr = tuple[Ints, NDArray[np.int32], Floats]
 
 class Solution(NamedTuple):
     weight: Floats
-    """[features, outputs]"""
+    """[features, outputs], or [features, kept] with `places`."""
     bias: Floats
+    places: NDArray[np.int32] | None = None
+    """The output that each weight is for, where a feature keeps only some."""
+
+    def weights_of(self, output: int) -> Floats:
+        """[features]"""
+        return self.weight[:, output] if self.places is None else (self.weight * (self.places == output)).sum(1)
+
+    def times(self, factor: float) -> "Solution":
+        return Solution(self.weight * np.float32(factor), self.bias * np.float32(factor), self.places)
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,12 @@ class Problem:
     """The weights are drawn towards these, and not towards 0."""
     importance: Floats | None = None
     """For each row, a factor on its cost."""
+    kept: int = 0
+    """If not 0, each feature keeps only this many outputs."""
+    is_last: bool = True
+    """If false, the solution is only the `start` of another, so it needs no calibration."""
+    report: Callable[[float], None] = lambda fits: None
+    """Is told of each piece of work, as a share of one fit."""
 
     def costs(self, rows: Ints) -> Floats:
         factors = np.ones(len(rows), np.float32) if self.importance is None else self.importance[rows]
@@ -47,4 +63,4 @@ class Problem:
         """One output's first weights and bias."""
         if self.start is None:
             return np.zeros(self.features, np.float32), 0.0
-        return self.start.weight[:, output] * np.float32(factor), float(self.start.bias[output]) * factor
+        return self.start.weights_of(output) * np.float32(factor), float(self.start.bias[output]) * factor

@@ -21,6 +21,8 @@ MAX_HELD_OUT = 20_000
 ENOUGH_FOR_A_TEMPERATURE = 2000
 ENOUGH_FOR_THRESHOLDS = 25_000
 """No more folds are run once this many rows have been scored."""
+_AT_ONCE = 32
+"""Labels whose whole weights are in memory together."""
 
 Positives = Callable[[int], NDArray[np.bool_]]
 """For a label: whether each row has it."""
@@ -42,19 +44,23 @@ def solve_one_label(problem: Problem, powers: Sequence[float] = (1.0,)) -> tuple
         if problem.outputs > 2:
             return _one_against_rest(problem, rows, lambda label: y == label, range(problem.outputs), power)
         # The first label's problem mirrors the second's.
-        weight, bias = _one_against_rest(problem, rows, lambda _: y == 1, [1], power)
+        weight, bias, _ = _one_against_rest(problem, rows, lambda _: y == 1, [1], power)
         weight[:, 0], bias[0] = -weight[:, 1], -bias[1]
         return Solution(weight, bias)
 
+    if not problem.is_last:
+        return (
+            fit(powers[0], problem.rows).times(PRIOR_SHARPNESS),
+            order[:0],
+            np.empty((0, problem.outputs), np.float32),
+        )
     factors, logits = {}, {}
     for power in powers:
         held_out, margins = _cross_validated(problem, partial(fit, power), order, ENOUGH_FOR_A_TEMPERATURE)
         factors[power] = sharpness(margins, y[held_out])
         logits[power] = margins * factors[power]
     best = min(powers, key=lambda power: log_loss(logits[power], y[held_out]))
-    weight, bias = fit(best, problem.rows)
-    weight *= factors[best]
-    return Solution(weight, bias * factors[best]), held_out, logits[best]
+    return fit(best, problem.rows).times(factors[best]), held_out, logits[best]
 
 
 def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
@@ -67,9 +73,11 @@ def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
         return _one_against_rest(problem, rows, lambda label: problem.y[:, label], range(problem.outputs))
 
     order = np.random.default_rng(problem.seed).permutation(problem.rows)
+    if not problem.is_last:
+        return fit(problem.rows).times(PRIOR_SHARPNESS), order[:0], np.empty((0, problem.outputs), np.float32)
     held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_THRESHOLDS)
     slopes, intercepts = platt_scaling(margins, problem.y[held_out])
-    weight, bias = fit(problem.rows)
+    weight, bias, _ = fit(problem.rows)
     weight *= slopes
     return Solution(weight, bias * slopes + intercepts), held_out, sigmoid(margins * slopes + intercepts)
 
@@ -88,7 +96,9 @@ def _cross_validated(
         held = order[fold::folds]
         kept = np.setdiff1d(problem.rows, held)
         seen = _column_totals(problem.x, kept, problem.features)[0] > 0
-        margins = np.concatenate([margins, _margins(problem.x, held, seen, *fit(kept))])
+        weight, bias, places = fit(kept)
+        places = np.broadcast_to(np.arange(len(bias), dtype=np.int32), weight.shape) if places is None else places
+        margins = np.concatenate([margins, _margins(problem.x, held, seen, weight, bias, places)])
         held_out = np.concatenate([held_out, held])
         if len(held_out) >= enough:
             break
@@ -99,10 +109,12 @@ def _one_against_rest(
     problem: Problem, rows: Ints, positives: Positives, labels: Sequence[int], power: float = 1.0
 ) -> Solution:
     x, features = problem.x, problem.features
-    weights, bias = np.zeros((features, problem.outputs), np.float32), np.zeros(problem.outputs, np.float32)
+    weights = np.zeros((features, problem.kept or problem.outputs), np.float32)
+    bias, weakest = np.zeros(problem.outputs, np.float32), np.zeros(features, np.float32)
+    places = np.zeros(weights.shape, np.int32) if problem.kept else None
     counts, squares = _column_totals(x, rows, features)
 
-    def fit_label(label: int) -> None:
+    def fit_label(label: int) -> tuple[Floats, float]:
         positive = positives(label)
         own = _column_totals(x, rows[positive[rows]], features)[0]
         inside, outside = own + SMOOTHING, counts - own + SMOOTHING
@@ -112,11 +124,29 @@ def _one_against_rest(
         scale = (ratio * (squares.sum() / total) if total > 1e-9 else np.ones(features)).astype(np.float32)
         start = problem.start_of(label, 1 / PRIOR_SHARPNESS)  # calibration had multiplied them by about that
         signs = np.where(positive, np.float32(1), np.float32(-1))
-        weights[:, label], bias[label] = descend(x, signs, rows, scale, problem.costs(rows), True, problem.seed, start)
+        return descend(x, signs, rows, scale, problem.costs(rows), True, problem.seed, start)
 
     with ThreadPoolExecutor(problem.threads) as pool:
-        list(pool.map(fit_label, labels))
-    return Solution(weights, bias)
+        for first in range(0, len(labels), _AT_ONCE):
+            some = labels[first : first + _AT_ONCE]
+            for label, (column, intercept) in zip(some, pool.map(fit_label, some), strict=True):
+                bias[label] = intercept
+                if places is None:
+                    weights[:, label] = column
+                else:
+                    _keep_strongest(column, label, weights, places, weakest)
+            problem.report(len(some) / len(labels))
+    return Solution(weights, bias, places)
+
+
+@cached_kernel
+def _keep_strongest(column: Floats, label: int, weights: Floats, places: Ints, weakest: Floats) -> None:
+    """Each of a label's weights replaces its feature's weakest, if it is stronger. `weakest` holds their sizes."""
+    for feature in range(len(column)):
+        if abs(column[feature]) > weakest[feature]:
+            slot = np.abs(weights[feature]).argmin()
+            weights[feature, slot], places[feature, slot] = column[feature], label
+            weakest[feature] = np.abs(weights[feature]).min()
 
 
 @cached_kernel
@@ -143,7 +173,7 @@ def _fingerprints(x: Csr, rows: Ints) -> Ints:
 
 
 @cached_kernel
-def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias: Floats) -> Floats:
+def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias: Floats, places: Ints) -> Floats:
     """Score held-out rows as new texts would be: normalised over the features `seen` in training."""
     starts, indices, values = x
     margins = np.zeros((len(rows), len(bias)), np.float32)
@@ -152,7 +182,7 @@ def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias:
         for j in range(starts[row], starts[row + 1]):
             whole += values[j] * values[j]
             known += values[j] * values[j] * seen[indices[j]]
-            for label in range(len(bias)):
-                margins[i, label] += values[j] * weights[indices[j], label]
+            for k in range(weights.shape[1]):
+                margins[i, places[indices[j], k]] += values[j] * weights[indices[j], k]
         margins[i] *= np.sqrt(whole / known)
     return margins + bias

@@ -38,4 +38,6 @@ def tagged_examples(source: Source, fields: tuple[str, ...], sentences: Callable
                 if not is_entity_tag(prefixed[tag]):
                     raise source.error(f"the tag '{tag}' is neither O nor like B-PER, as the others are.", line)
             spans = entities(spans)
-        yield {fields[0]: text, fields[1]: spans, "tagging": "entities" if prefixed else "words", "document": document}
+        example = {fields[0]: text, fields[1]: spans, "tagging": "entities" if prefixed else "words"}
+        source.parse(example, sentence[0].line)
+        yield example | {"document": document}

@@ -33,7 +33,8 @@ class CharCnn(Representation):
 
         def count() -> Tensor:
             counter = KeyCounter()
-            counter.add(corpus.tokenized.characters.values.astype("int64"))
+            for block in corpus.tokenized.blocks():
+                counter.add(block.characters.values.astype("int64"))
             return torch.cat([torch.tensor([_EDGE]), torch.from_numpy(counter.commonest(min_count=2)[0])])
 
         self.size = options.dim

@@ -36,6 +36,7 @@ class ClassifyTask(Task):
         [View("text", "label"), View("probability", "score"), View("bars", "scores")],
     )
     toy = toys.labels()
+    normalizes = True
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
@@ -74,7 +75,7 @@ class ClassifyTask(Task):
         return {**inputs, "label": answer["label"], "scores": dict(likeliest)}
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
-        return "classify", small_vocabulary(teacher) | {"head.naive_bayes": [0.0, 1.0]}
+        return "classify", small_vocabulary(teacher) | {"head.naive_bayes": [0.0, 1.0], "head.plenty": 2000}
 
     def student_options(self, teacher: Description) -> dict[str, Any]:
         options: dict[str, Any] = {"labels": teacher.labels}
@@ -94,4 +95,4 @@ class ClassifyTask(Task):
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return shuffled_split(list(examples), options, seed, stratum=lambda example: example["label"])
+        return shuffled_split(examples, options, seed, stratum=lambda example: example["label"])

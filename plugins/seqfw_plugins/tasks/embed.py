@@ -21,6 +21,7 @@ class EmbedTask(Task):
     fields = (Field("text"), Field("text_pair"), Field("value", "number", optional=True))
     answer = AnswerForm("vector", {"vector": Output("vector")}, [View("numbers", "vector")])
     toy = toys.paraphrases()
+    normalizes = True
     mixes_with_answers = False
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:

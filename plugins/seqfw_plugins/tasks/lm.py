@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from seqfw import SeqfwError
-from seqfw.data import DataOptions, Example, Field, dev_size
+from seqfw.data import DataOptions, Example, Field, dev_size, hold, split_off
 from seqfw.tasks import Predictor, Scores, Task
 from seqfw_plugins.tasks import toys
 from seqfw_plugins.tasks.translate import GENERATED, MAX_LENGTH
@@ -15,6 +15,8 @@ class LanguageModelTask(Task):
     settings = (MAX_LENGTH,)
     max_characters = 10_000
     toy = toys.text()
+    normalizes = True
+    verbatim = "，！？：；（）～"
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         if model.head is None:
@@ -26,6 +28,5 @@ class LanguageModelTask(Task):
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         """The text's end is held out."""
-        lines = list(examples)
-        kept = len(lines) - dev_size(len(lines), options)
-        return lines[:kept], lines[kept:]
+        lines = hold(examples)
+        return split_off(lines, range(len(lines) - dev_size(len(lines), options), len(lines)))

@@ -30,6 +30,7 @@ class MultilabelTask(Task):
         [View("text", "labels"), View("bars", "scores")],
     )
     toy = toys.label_lists()
+    normalizes = True
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         return "multilabel", small_vocabulary(teacher)

@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw.data import DataOptions, Example, Field, grouped_split
@@ -37,6 +37,12 @@ class QaTask(Task):
         [View("excerpt", "text", "context")],
     )
     toy = toys.questions()
+    normalizes = True
+
+    def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
+        answers = [(len(normalize(example["context"][:start])), normalize(text)) for start, text in example["answers"]]
+        references = [normalize(text) for text in example.get("references", ())]
+        return super().in_normal_form(example, normalize) | {"answers": answers, "references": references}
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {**inputs, "answers": [(answer["start"], answer["text"])]}
@@ -50,7 +56,7 @@ class QaTask(Task):
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return grouped_split(list(examples), options, seed, lambda example: example["context"])
+        return grouped_split(examples, options, seed, lambda example: example["context"])
 
 
 def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:

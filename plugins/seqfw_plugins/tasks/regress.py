@@ -19,6 +19,7 @@ class RegressTask(Task):
     inputs = TEXT_INPUTS
     answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value")])
     toy = toys.values()
+    normalizes = True
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         return "regress", small_vocabulary(teacher)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw import SeqfwError
@@ -37,11 +37,21 @@ class TagTask(Task):
         [View("entities", "entities", "text")],
     )
     toy = toys.entities()
+    normalizes = True
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
         if _finds_entities(labels):
             return self.answer
         return dataclasses.replace(self.answer, views=[View("tokens", "tokens", "text")])
+
+    def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
+        text = example["text"]
+        if (normal := normalize(text)) == text:
+            return example
+        spans = [
+            (len(normalize(text[:start])), len(normalize(text[:end])), label) for start, end, label in example["spans"]
+        ]
+        return example | {"text": normal, "spans": spans}
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         if all(token["tag"] == "O" or token["tag"].startswith(("B-", "I-")) for token in answer["tokens"]):
@@ -84,7 +94,7 @@ class TagTask(Task):
         return scores
 
 
-def are_words(examples: Sequence[Example]) -> bool:
+def are_words(examples: Iterable[Example]) -> bool:
     return any(example.get("tagging") == "words" for example in examples)
 
 

@@ -1,6 +1,6 @@
 """Text to text, scored by BLEU and chrF as sacrebleu computes them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw.data import DataOptions, Example, Field, grouped_split
@@ -28,6 +28,11 @@ class TranslateTask(Task):
     settings = (MAX_LENGTH,)
     max_characters = 10_000
     toy = toys.pairs()
+    normalizes = True
+
+    def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
+        """A target is learnt as it should be written."""
+        return example | {"source": normalize(example["source"])}
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {"source": inputs["text"], "target": answer["text"]}
@@ -47,7 +52,7 @@ class TranslateTask(Task):
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         # Decoding is slow, and a thousand pairs are enough to choose an epoch.
         fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
-        return grouped_split(list(examples), fewer, seed, lambda example: example["source"])
+        return grouped_split(examples, fewer, seed, lambda example: example["source"])
 
 
 def score_translations(references: Sequence[str], translations: Sequence[str]) -> Scores:

@@ -11,6 +11,7 @@ class VectorsTask(Task):
     fields = (Field("text"),)
     answer = AnswerForm("vector", views=[View("numbers", "vector")])
     toy = Toy({"toy.txt": "cat dog fox hen\nbus van car cab\n" * 3000})
+    normalizes = True
 
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int

@@ -1,6 +1,7 @@
 """What the tokenizers share: classify each character, and compare neighbours."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import dynamic_size
+from seqfw.data import flat_code_points
 from seqfw.interfaces import Tokenizer, Tokens
 from seqfw.layers import POWERS, TABLE_SIZE, CodePointTable, Kind, kinds, paged
 
@@ -78,11 +80,21 @@ class BoundaryTokenizer(Tokenizer):
         points = np.arange(TABLE_SIZE, dtype=np.int32)
         folded = points.copy()
         if self.options.lowercase:
-            folded[:] = [ord(chr(point).lower()[0]) for point in range(TABLE_SIZE)]
+            folded[:] = _lower_cases()
         if self.options.zero_digits:
             folded[[point for point in range(TABLE_SIZE) if chr(point).isdecimal()]] = ord("0")
         folded[1:][kind[1:] == Kind.SPACE] = ord(" ")
         return {"kind": kind, "change": folded - points}
+
+
+def lower_case(text: str) -> str:
+    """Each letter by itself. Two small letters that share a capital, as Turkish ı and i do, become one."""
+    return text.replace("İ", "i").lower().replace("ı", "i").replace("ς", "σ")
+
+
+@cache
+def _lower_cases() -> NDArray[np.int32]:
+    return flat_code_points(lower_case("".join(map(chr, range(TABLE_SIZE)))))
 
 
 def _continues(before: Kind, after: Kind) -> bool:

@@ -6,6 +6,7 @@ Chinese with one. So a token says whether a space comes before it, and generated
 
 import io
 import random
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,13 +19,14 @@ from torch.nn import functional
 
 from seqfw.interfaces import Tokens
 from seqfw.layers import CodePointTable, Kind, Tokenized, paged, unspaced, word_keys
-from seqfw_plugins.tokenizers.boundaries import BoundaryTokenizer
+from seqfw_plugins.tokenizers.boundaries import BoundaryTokenizer, lower_case
 from seqfw_plugins.tokenizers.matching import MARK, LongestMatch, marked_keys
 
 _LONGEST = 16
 _SAMPLE = 200_000
 _EXCERPT = 500
 _SPACE = "\u2581"  # as sentencepiece writes it
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Subwords(BoundaryTokenizer):
@@ -56,7 +58,7 @@ class Subwords(BoundaryTokenizer):
 
     def _learn(self, texts: Iterable[str]) -> Tensor:
         sample = _sample(texts)
-        folded = (text.lower() if self.options.lowercase else text for text in sample)
+        folded = (lower_case(text) if self.options.lowercase else text for text in sample)
         pieces = _pieces([" ".join(text.split()) for text in folded], self.options.size)
         keys = word_keys(sorted(pieces)) if pieces else torch.zeros(0, dtype=torch.int64)
         # Some pieces are never the longest match. Were they kept, new text could be cut into unlearnt tokens.
@@ -85,7 +87,11 @@ def _pieces(texts: list[str], size: int) -> set[str]:
     def is_unspaced(text: str) -> bool:
         return bool(unspaced()[min(ord(text[0]), len(unspaced()) - 1)])
 
-    lines = [text if is_unspaced(text) else " " + text for text in texts if text.isprintable() and text]
+    def is_clean(text: str) -> bool:
+        """Control characters would cut sentencepiece's lines. Joiners, which Persian needs, are not among them."""
+        return bool(text) and not _CONTROL.search(text)
+
+    lines = [text if is_unspaced(text) else " " + text for text in texts if is_clean(text)]
     if not lines:
         return set()
     model = io.BytesIO()

@@ -88,7 +88,7 @@ class LanguageModel(Head):
 
     @torch.no_grad()
     def score_texts(self, texts: Sequence[str]) -> Scores:
-        stream = self.vocabulary.stream(texts)
+        stream = self.vocabulary.stream(map(self.normal_form.normalize, texts) if self.normal_form else texts)
         predictions = len(stream) - 1
         nats = self.negative_log_likelihood(stream, min(max(predictions // _LANE, 1), 32))
         metrics = {

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from seqfw.data import padded
+from seqfw.data import Array, padded
 from seqfw.interfaces import Batches, Rows, Tokens, TrainOptions, by_length
 from seqfw.layers import Tokenized
 
@@ -14,7 +14,7 @@ _LONG = 100
 class JoinedBatches(Batches):
     """A row is a pair: the first text, and the one after the last."""
 
-    def __init__(self, texts: Tokenized, tags: Rows, joining: float) -> None:
+    def __init__(self, texts: Tokenized, tags: Array, joining: float) -> None:
         super().__init__(texts.lengths, self._collate)
         self.texts, self.tags, self.joining = texts, tags, joining
 

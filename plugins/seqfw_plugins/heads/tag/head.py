@@ -1,7 +1,6 @@
 """Finds labelled spans in raw text: entities, or words with their parts of speech."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -43,8 +42,8 @@ class Tag(Head):
         ready = self.stack.representation.trained_output("tag") if self.building and not data.train else None
         self.survey = self.fitted(
             "tags",
-            lambda: _adopted(ready.labels) if ready else self._survey(list(data.train)),
-            grow=lambda earlier: _grown(earlier, self._survey(list(data.train))),
+            lambda: _adopted(ready.labels) if ready else self._survey(data.train),
+            grow=lambda earlier: _grown(earlier, self._survey(data.train)),
         )
         names = self.survey["names"]
         self.words: bool = self.survey["words"]
@@ -82,9 +81,9 @@ class Tag(Head):
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         texts = self.stack.tokenize_all(Column(examples, ("text",)))
-        tagging = carry_over(list(examples), texts)
+        tagging = carry_over(examples, texts)
         known = {name: index for index, name in enumerate(self.survey["names"])}
-        renumbered = np.array([known.get(name, 0) for name in tagging.names])
+        renumbered = np.array([known.get(name, 0) for name in tagging.names], np.int32)
         return JoinedBatches(texts, renumbered[tagging.tags], self.options.joining)
 
     def loss(self, batch: tuple[Tokens, Tensor]) -> Tensor:
@@ -98,15 +97,15 @@ class Tag(Head):
         counts = ", ".join(f"{label} ({count:,})" for label, count in self.survey["counts"][:20])
         return {unit: counts, f"{unit} that cut one of our tokens": self.survey["cut"]}
 
-    def _survey(self, examples: list[Example]) -> dict[str, Any]:
-        tagging = carry_over(examples, self.stack.tokenize_all(example["text"] for example in examples))
-        if not tagging.spans:
+    def _survey(self, examples: Iterable[Example]) -> dict[str, Any]:
+        tagging = carry_over(examples, self.stack.corpus.tokenized)
+        if not tagging.counts:
             raise SeqfwError("The training data has no entity and no tag but O, so there is nothing to learn.")
         words, names = are_words(examples), tagging.names
         if words:  # most parts of speech never span several tokens, and a CRF's cost is the square of its tags
             used = {names[index] for index in np.unique(tagging.tags)}
             names = [name for name in names if name in used or name.startswith("S-")]
-        counts = Counter(label for example in examples for *_, label in example["spans"])
+        counts = tagging.counts
         if not words and 4 * tagging.cut > counts.total():
             log.warning(
                 f"{tagging.cut:,} of {counts.total():,} entities begin or end inside a token, so the model cannot find "

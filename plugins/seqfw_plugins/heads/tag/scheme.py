@@ -1,7 +1,9 @@
 """Carries a file's spans over to our tokens, as BIOES tags."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -17,17 +19,25 @@ OUTSIDE = "O"
 @dataclass(frozen=True)
 class Tagging:
     names: list[str]
-    tags: NDArray[np.int64]
+    tags: NDArray[np.int32]
     """An index into `names` for each token of all the texts."""
-    spans: int
+    counts: Counter[str]
+    """The spans of each label."""
     cut: int
     """Spans that begin or end inside one of our tokens."""
 
 
-def carry_over(examples: Sequence[Example], texts: Tokenized) -> Tagging:
+def carry_over(examples: Iterable[Example], texts: Tokenized) -> Tagging:
     """A token belongs to the first span that it overlaps."""
-    labels = sorted({label for example in examples for _, _, label in example["spans"]})
-    number = {label: index for index, label in enumerate(labels)}
+    counts = Counter(label for example in examples for _, _, label in example["spans"])
+    number = {label: index for index, label in enumerate(sorted(counts))}
+    stream = iter(examples)
+    blocks = [_tags(islice(stream, len(block)), block, number) for block in texts.blocks()]
+    names = [OUTSIDE, *(f"{prefix}-{label}" for label in number for prefix in "IEBS")]
+    return Tagging(names, np.concatenate([tags for tags, _ in blocks]), counts, sum(cut for _, cut in blocks))
+
+
+def _tags(examples: Iterable[Example], texts: Tokenized, number: Mapping[str, int]) -> tuple[NDArray[np.int32], int]:
     flat = [
         (origin + start, origin + end, number[label])
         for example, origin in zip(examples, texts.characters.offsets.tolist(), strict=False)
@@ -39,12 +49,11 @@ def carry_over(examples: Sequence[Example], texts: Tokenized) -> Tagging:
     span[starts[span] >= texts.ends] = -1
     begins, finishes = span != np.r_[-2, span[:-1]], span != np.r_[span[1:], -2]
     tags = np.where(span < 0, 0, 1 + 4 * label_of[span] + 2 * begins + finishes)
-    names = [OUTSIDE, *(f"{prefix}-{label}" for label in labels for prefix in "IEBS")]
 
     def inside_a_token(offsets: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.searchsorted(texts.starts, offsets) > np.searchsorted(texts.ends, offsets, side="right")
 
-    return Tagging(names, tags, len(flat), int((inside_a_token(starts) | inside_a_token(ends)).sum()))
+    return tags.astype(np.int32), int((inside_a_token(starts) | inside_a_token(ends)).sum())
 
 
 def grammar(names: Sequence[str]) -> Grammar:

@@ -86,7 +86,7 @@ class Translate(Head):
         return self.decoder.start(states, Memory(states, source.mask, self.stack.last(states, source.lengths)))
 
     def batches(self, examples: Iterable[Example]) -> Pairs:
-        targets = Tokenized.of(list(Column(examples, ("target",))), self.tokenizer)
+        targets = Tokenized.of(Column(examples, ("target",)), self.tokenizer)
         sources = self.stack.tokenize_all(Column(examples, ("source",)))
         return Pairs(sources, self.vocabulary.encode(targets), self.vocabulary.strings, self.options.unfinished)
 

@@ -7,20 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable
+from seqfw.layers.flat import following, last_chosen, next_chosen, positions, previous
 from seqfw_plugins.hub.tokenizer.characters import space_table
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.refusals import unsupported
-from seqfw_plugins.hub.tokenizer.stream import (
-    ADDED,
-    OPEN,
-    Stored,
-    Stream,
-    following,
-    last_chosen,
-    next_chosen,
-    positions,
-    previous,
-)
+from seqfw_plugins.hub.tokenizer.stream import ADDED, OPEN, Stored, Stream
 
 
 class AddedTokens(nn.Module):

@@ -8,19 +8,9 @@ from torch import Tensor, nn
 
 from seqfw.control import Tensors, loop
 from seqfw.layers import Lookup
+from seqfw.layers.flat import following, group_minima, last_chosen, places_of, positions, previous, repeat
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
-from seqfw_plugins.hub.tokenizer.stream import (
-    GAP,
-    Stored,
-    Stream,
-    following,
-    group_minima,
-    last_chosen,
-    places_of,
-    positions,
-    previous,
-    repeat,
-)
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _BYTES = {chr(byte): byte for byte in _PRINTABLE}

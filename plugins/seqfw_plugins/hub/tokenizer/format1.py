@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import POWERS, CodePointTable
+from seqfw.layers.flat import positions, previous
 from seqfw_plugins.hub.tokenizer.mapping import CUT, mapping
 from seqfw_plugins.hub.tokenizer.pieces import Pieces
 from seqfw_plugins.hub.tokenizer.reading import pipeline
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, positions, previous
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 from seqfw_plugins.hub.tokenizer.template import bert_template
 from seqfw_plugins.tokenizers.matching import marked_keys
 

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
+from seqfw.layers.flat import repeat
 from seqfw_plugins.hub.tokenizer.characters import TABLE_SIZE
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, repeat
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 
 Forms = dict[int, str]
 """What each code point becomes, if it changes."""

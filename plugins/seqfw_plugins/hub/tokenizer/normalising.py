@@ -8,23 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
+from seqfw.layers.flat import following, last_chosen, next_chosen, places_of, previous
 from seqfw_plugins.hub.tokenizer.characters import column, library_part, members, repertoire, space_table
 from seqfw_plugins.hub.tokenizer.composing import canonical
 from seqfw_plugins.hub.tokenizer.mapping import Forms, by_character
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.precompiled import read_precompiled
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
-from seqfw_plugins.hub.tokenizer.stream import (
-    GAP,
-    OPEN,
-    Stored,
-    Stream,
-    following,
-    last_chosen,
-    next_chosen,
-    places_of,
-    previous,
-)
+from seqfw_plugins.hub.tokenizer.stream import GAP, OPEN, Stored, Stream
 
 _RUNS = {
     " {2,}": (" ", ""),

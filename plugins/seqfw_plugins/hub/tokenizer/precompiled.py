@@ -11,11 +11,12 @@ import numpy as np
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
+from seqfw.layers.flat import group_sums, previous
 from seqfw_plugins.hub.tokenizer.bpe import utf8_sizes
 from seqfw_plugins.hub.tokenizer.characters import column, members, repertoire, without
 from seqfw_plugins.hub.tokenizer.mapping import Forms, by_character
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
-from seqfw_plugins.hub.tokenizer.stream import Stored, Stream, group_sums, previous
+from seqfw_plugins.hub.tokenizer.stream import Stored, Stream
 
 _MOST_BYTES = 5
 _STAND_INS = 0x40000

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
+from seqfw.layers.flat import following, previous
 from seqfw_plugins.hub.tokenizer.characters import column, library_part, members, repertoire
 from seqfw_plugins.hub.tokenizer.mapping import CUT, by_character
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, following, previous
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 
 _GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 from seqfw import plugin
 from seqfw.control import dynamic_size
 from seqfw.interfaces import Tokenizer, Tokens
+from seqfw.layers.flat import following
 from seqfw_plugins.hub.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.hub.tokenizer.bpe import Bpe
 from seqfw_plugins.hub.tokenizer.characters import repertoire
@@ -20,7 +21,7 @@ from seqfw_plugins.hub.tokenizer.normalising import ReplaceRuns, ReplaceString, 
 from seqfw_plugins.hub.tokenizer.precompiled import Graphemes
 from seqfw_plugins.hub.tokenizer.reading import read_pipeline
 from seqfw_plugins.hub.tokenizer.splitting import Prefix, SplitGpt2, SplitRuns
-from seqfw_plugins.hub.tokenizer.stream import ADDED, GAP, OPEN, Stored, following, stream_of
+from seqfw_plugins.hub.tokenizer.stream import ADDED, GAP, OPEN, Stored, stream_of
 from seqfw_plugins.hub.tokenizer.template import Template
 from seqfw_plugins.hub.tokenizer.trimming import Trimming
 from seqfw_plugins.hub.tokenizer.unigram import Unigram

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw.control import Tensors, dynamic_size, scan
+from seqfw.layers.flat import last_chosen, places_of, positions, previous
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, last_chosen, places_of, positions, previous
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 from seqfw_plugins.tokenizers.matching import walk
 
 _UNKNOWN_PENALTY = 10.0

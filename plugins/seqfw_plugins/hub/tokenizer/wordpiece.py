@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from seqfw.layers.flat import group_sums, places_of, previous
 from seqfw_plugins.hub.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
-from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream, group_sums, places_of, previous
+from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 from seqfw_plugins.tokenizers.matching import MARK
 
 

@@ -2,7 +2,8 @@
 
 A text's logits are a weighted sum of its likeness to each example. Likeness has three parts: that of the two
 sentence vectors, which know what a text is about; that of their first pieces' states, which know its form, such as
-who against when; and their shared n-grams. Leave-one-out cross-validation chooses how much the last two count.
+who against when; and their shared n-grams. Leave-one-out cross-validation chooses how much the last two count. The
+encoder is then fine-tuned, and the weights are solved again.
 """
 
 import logging
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -21,9 +23,10 @@ from seqfw.data import Example, code_points
 from seqfw.interfaces import Dataset, Head, Session, Slots, Sparse, pack
 from seqfw.layers import TextStack, affine
 from seqfw.tasks import Answer, Scores
+from seqfw_plugins.heads.few.tuning import fine_tune
 from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels
 from seqfw_plugins.heads.whole_text import label_facts
-from seqfw_plugins.linear.kernel import KernelFit, fit_kernel
+from seqfw_plugins.linear.kernel import fit_kernel
 from seqfw_plugins.tasks.classify import ClassifyTask
 
 log = logging.getLogger("seqfw.classify")
@@ -32,6 +35,8 @@ _MOST_EXAMPLES = 6000
 """Time grows with the cube of their number."""
 _FEWEST_SCORED = 20
 _FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES = (0.05, 0.3, 1.0), (0.1, 0.4), (0.05, 0.5)
+_TUNED_CAUTION = 0.7
+"""Multiplies the logits, as a fine-tune widens the margins of wrong answers too."""
 _NAME_SHARPNESS = 30.0
 _NAME_COSINE = 0.2
 """With names alone, nothing is held out. The first multiplies likeness. Below the second, a text is `other`."""
@@ -51,11 +56,16 @@ class FewShot(Head):
         """Sparse vectors of the `tokenizer`'s tokens, beside the pretrained ones."""
         names: bool = True
         """Each label's name is one more example of it."""
+        steps: int = Field(60, ge=0)
+        """The most steps of fine-tuning. There are none with `other`, whose threshold needs examples that the encoder
+        has not learnt."""
+        learning_rate: float = Field(1e-4, gt=0)
+        """The fine-tune's peak."""
 
     task = ClassifyTask()
     slots = {
         "tokenizer": {"type": "words", "lowercase": True},
-        "representation": {"type": "pretrained", "unit": "text", "frozen": True},
+        "representation": {"type": "pretrained", "unit": "text"},
     }
     examples: Tensor
 
@@ -113,25 +123,29 @@ class FewShot(Head):
     @torch.no_grad()
     def fit(self, session: Session) -> Scores | None:
         examples = self._examples(session.data)
-        vectors, forms, ngrams = self._read([example["text"] for example in examples], session)
+        texts = [example["text"] for example in examples]
+        vectors, forms, ngrams = self._read(texts)
         labels = torch.tensor([self.labels.index(example["label"]) for example in examples])
         # A name is no fair example, and a label's only example cannot be told from the others.
         scored = torch.tensor([not e.get("is_name") and self.counts[e["label"]] > 1 for e in examples])
-        parts = _likeness(vectors, vectors), forms @ forms.T, _products(ngrams)
+        shared_ngrams = _products(ngrams)
 
-        def fit(weights: tuple[float, float, float]) -> KernelFit:
-            form_weight, ngram_weight, ridge = weights
-            likeness = parts[0] + form_weight * parts[1] + ngram_weight * parts[2]
-            return fit_kernel(likeness.double(), labels, len(self.labels), ridge, scored)
+        def likeness(form_weight: float, ngram_weight: float) -> Tensor:
+            return (_likeness(vectors, vectors) + form_weight * forms @ forms.T + ngram_weight * shared_ngrams).double()
 
-        fits = {weights: fit(weights) for weights in product(_FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES)}
-        (form_weight, ngram_weight, _), best = min(fits.items(), key=lambda item: item[1].loss)
-        self._set(
-            vectors,
-            best.duals,
-            form_weight * forms.T @ best.duals,
-            ngram_weight * torch.sparse.mm(ngrams.T, best.duals),
-        )
+        fits = {
+            (*weights, ridge): fit_kernel(likeness(*weights), labels, len(self.labels), ridge, scored)
+            for *weights, ridge in product(_FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES)
+        }
+        (form_weight, ngram_weight, ridge), best = min(fits.items(), key=lambda item: item[1].loss)
+        duals = best.duals
+        if self._is_tuned():
+            fine_tune(self.stack, texts, labels, vectors, self.options.steps, self.options.learning_rate, session)
+            vectors, forms, _ = self._read(texts)
+            # The encoder has learnt every example now, so only the earlier fit can say how sure answers should be.
+            tuned = fit_kernel(likeness(form_weight, ngram_weight), labels, len(self.labels), ridge, scored)
+            duals = tuned.duals * (_TUNED_CAUTION * best.sharpness / tuned.sharpness)
+        self._set(vectors, duals, form_weight * forms.T @ duals, ngram_weight * torch.sparse.mm(ngrams.T, duals))
         held_out = best.held_out[scored]
         if self.other:
             self.other.fit(held_out[labels[scored] != self.other.index])
@@ -141,11 +155,17 @@ class FewShot(Head):
             return session.evaluate()
         return self._cross_validated([e for e, fair in zip(examples, scored, strict=True) if fair], held_out)
 
+    def _is_tuned(self) -> bool:
+        return bool(self.options.steps and not self.other and any(w.requires_grad for w in self.stack.parameters()))
+
     def _cross_validated(self, examples: list[Example], logits: Tensor) -> Scores | None:
         if len(examples) < _FEWEST_SCORED:
             log.warning(f"{len(examples)} examples are too few for a score that means anything, so none is given.")
             return None
-        log.info(f"The dev scores are cross-validated: each of {len(examples):,} examples is judged by all the others.")
+        log.info(
+            f"The dev scores are cross-validated: each of {len(examples):,} examples is judged by all the others."
+            + " They are from before the fine-tune, which usually adds to them." * self._is_tuned()
+        )
         answers: list[Answer] = []
         for row in logits.softmax(1):
             scores = dict(zip(self.labels, row.tolist(), strict=True))
@@ -167,11 +187,11 @@ class FewShot(Head):
                 examples.append({"text": _as_words(label), "label": label, "is_name": True})
         return examples
 
-    def _read(self, texts: Sequence[str], session: Session | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    def _read(self, texts: Sequence[str]) -> tuple[Tensor, Tensor, Tensor]:
         """The texts' unit vectors, those of their form, and their n-grams as a sparse matrix."""
         sizes, device = np.array([len(text) for text in texts]), self.examples.device
         vectors, forms = torch.zeros(len(texts), self.stack.size), torch.zeros(len(texts), self.by_form.in_features)
-        places, values, done = [], [], 0
+        places, values = [], []
         for rows in pack(np.argsort(sizes), sizes, 64, 8192):
             characters = torch.from_numpy(code_points([texts[row] for row in rows])).to(device, torch.int64)
             parts = self.stack.representation.with_form(self.stack.tokenizer(characters))
@@ -183,9 +203,6 @@ class FewShot(Head):
                 ]
             )
             values.append(found.values[found.values != 0])
-            done += len(rows)
-            if session:
-                session.progress(0.8 * done / len(texts))
         shape = len(texts), self.ngrams.size
         return (
             vectors,

@@ -1,42 +1,67 @@
-"""Puts a series' rows in order by their dates, however those are spelt."""
+"""Reads the columns that say when a series' rows are, however they are spelt."""
 
 import re
 import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from dateutil import parser
 from numpy.typing import NDArray
 
-from seqfw.data.source import Source
+from seqfw.data import Source
 
 _YEAR_LAST = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d")
 _TIME = re.compile(r"\d\d?:\d\d")
+_NUMBERED_MONTH = re.compile(r"^(\d{4})[- ]?[Mm](\d\d?)$")
 _CHINESE = str.maketrans("年月日", "-- ")
 YEARS = ("year", "年", "年份")
 CYCLES = ("quarter", "month", "月", "week", "day", "日", "hour", "minute")
 """Names of counts that start again, the longest unit first."""
+
+TimeKind = Literal["dates", "count", "cycle"]
+"""Seconds since 1970; plain numbers; or values that may start again, and so only order the rows."""
+Column = tuple[str, list[str]]
+"""A lower-case name, and the cells."""
 
 
 def is_date(cell: str) -> bool:
     return len(cell) < 50 and bool(re.search(r"\d", cell)) and _parse(cell, False) is not None
 
 
-def to_times(source: Source, columns: list[tuple[str, list[str]]], lines: Sequence[int]) -> NDArray[np.float64]:
-    """Each row's time [rows] in any unit, from the columns that give it and their lower-case names."""
-    (name, cells), *finer = sorted(columns, key=_fineness)
-    if finer and _TIME.match(finer[-1][1][0]) and not _are_counts(cells) and ":" not in cells[0]:
-        cells, finer = [f"{date} {time}" for date, time in zip(cells, finer[-1][1], strict=True)], []
+def to_times(source: Source, columns: list[Column], lines: Sequence[int]) -> tuple[NDArray[np.float64], TimeKind]:
+    """Each row's time, from the columns that give it."""
+    (name, cells), *finer = _joined(sorted(columns, key=_fineness))
     times = _read(source, cells, lines)
     if finer and len(np.unique(times)) < len(times):
         keys = np.stack([times, *(_read(source, column, lines) for _, column in finer)], 1)
-        return _unwound(np.unique(keys, axis=0, return_inverse=True)[1].ravel().astype(float))
-    repeats = name in CYCLES if _are_counts(cells) else any(_parse(c, False) != _parse(c, False, 2004) for c in cells)
-    return _unwound(times) if repeats else times
+        ranks = np.unique(keys, axis=0, return_inverse=True)[1].ravel().astype(float)
+        if ranks.max() + 1 > len(np.unique(times)):  # otherwise they only repeat what the first says
+            return ranks, "cycle"
+    if _are_counts(cells):
+        return times, "cycle" if name in CYCLES else "count"
+    lacks_year = any(_parse(cell, False) != _parse(cell, False, 2004) for cell in list(dict.fromkeys(cells))[:100])
+    return times, "cycle" if lacks_year else "dates"
 
 
-def _fineness(column: tuple[str, list[str]]) -> int:
+def _joined(columns: list[Column]) -> list[Column]:
+    """Makes one column of a year beside a month and a day, or of a date beside an hour."""
+    (name, cells), *finer = columns
+    for unit, pattern in (("quarter", "{}Q{}"), ("month", "{}-{:0>2}"), ("day", "{}-{:0>2}"), ("hour", "{} {}:00")):
+        parts = dict(finer).get(unit, [])
+        fits = {"quarter": name in YEARS, "month": name in YEARS, "day": name == "month", "hour": name not in YEARS}
+        if parts and fits[unit] and _are_counts(parts) and (name in YEARS or not _are_counts(cells)):
+            joined = list(map(pattern.format, cells, parts))
+            if ":" not in cells[0] and all(map(is_date, set(joined))):
+                name, cells, finer = unit, joined, [column for column in finer if column[0] != unit]
+    if finer and _TIME.match(finer[-1][1][0]) and not _are_counts(cells) and ":" not in cells[0]:
+        cells, finer = [f"{date} {time}" for date, time in zip(cells, finer[-1][1], strict=True)], []
+    return [(name, cells), *finer]
+
+
+def _fineness(column: Column) -> int:
     name, cells = column
     if _TIME.match(cells[0]):
         return len(CYCLES)
@@ -47,7 +72,7 @@ def _are_counts(cells: list[str]) -> bool:
     return all(map(str.isdecimal, cells)) and not all(len(cell) == 8 and is_date(cell) for cell in cells)
 
 
-def _unwound(times: NDArray[np.float64]) -> NDArray[np.float64]:
+def unwound(times: NDArray[np.float64]) -> NDArray[np.float64]:
     """A clock that starts again, such as the hour or `Jan-20` without its year, tells only which way the file runs."""
     rises, falls = (np.diff(times) > 0).sum(), (np.diff(times) < 0).sum()
     shuffled = max(rises, falls) < 2 * min(rises, falls) and len(np.unique(times)) == len(times)
@@ -66,33 +91,17 @@ def _read(source: Source, cells: list[str], lines: Sequence[int]) -> NDArray[np.
     if any(first > 12 for first, _ in pairs):
         return day_first
     readings = [day_first, _parse_all(source, cells, lines, False)]
-    in_order = [times for times in readings if abs(np.sign(np.diff(times)).sum()) == len(times) - 1]
-    if not in_order and (np.argsort(readings[0]) != np.argsort(readings[1])).any():
+    firsts = np.sort(np.unique(day_first, return_index=True)[1])  # several series repeat their dates
+    in_order = [times for times in readings if abs(np.sign(np.diff(times[firsts])).sum()) == len(firsts) - 1]
+    if not in_order and (np.argsort(readings[0][firsts]) != np.argsort(readings[1][firsts])).any():
         raise source.error(f"'{cells[0]}' may be day or month first. Write dates as 2024-01-31.", lines[0])
-    return min(in_order or readings, key=lambda times: len(_gaps(np.sort(times))))
+    return min(in_order or readings, key=_unevenness)
 
 
-def time_order(source: Source, times: NDArray[np.float64], lines: Sequence[int]) -> NDArray[np.intp]:
-    """The indexes that sort the rows. Times that are skipped, repeated or out of order are noted."""
-    order = np.argsort(times, kind="stable")
-    if times[0] > times[-1] and not (np.diff(times) > 0).any():  # Newest first is ordinary.
-        order = np.arange(len(times))[::-1]
-    else:
-        for row in np.flatnonzero(np.diff(times) < 0):
-            source.note("Rows that are out of time order are sorted by date", lines[int(row) + 1])
-    for row in np.flatnonzero(np.diff(times[order]) == 0):
-        source.note("A date is repeated, and each of its rows counts as a step", lines[order[row + 1]])
-    for row in _gaps(times[order]):
-        source.note("A date is skipped before a row, which still counts as one step", lines[order[row + 1]])
-    return order
-
-
-def _gaps(times: NDArray[np.float64]) -> NDArray[np.intp]:
-    steps = np.diff(times)
-    if not (steps > 0).any():
-        return np.zeros(0, np.intp)
-    # The margin allows for months of different lengths.
-    return np.flatnonzero(steps > 1.4 * np.quantile(steps[steps > 0], 0.5, method="lower"))
+def _unevenness(times: NDArray[np.float64]) -> int:
+    """The number of long steps. The margin allows for months of different lengths."""
+    steps = np.diff(np.unique(times))
+    return int((steps > 1.4 * np.quantile(steps, 0.5, method="lower")).sum()) if len(steps) else 0
 
 
 def _parse_all(source: Source, cells: list[str], lines: Sequence[int], day_first: bool) -> NDArray[np.float64]:
@@ -104,12 +113,14 @@ def _parse_all(source: Source, cells: list[str], lines: Sequence[int], day_first
     return times
 
 
+@lru_cache(maxsize=1 << 16)
 def _parse(cell: str, day_first: bool, default_year: int = 2000) -> float | None:
     try:
         try:
             time = datetime.fromisoformat(cell)
         except ValueError:
             cell = re.sub(r"Q([1-4])", lambda q: f" {('Jan', 'Apr', 'Jul', 'Oct')[int(q[1]) - 1]} ", cell)
+            cell = _NUMBERED_MONTH.sub(r"\1-\2-01", cell)
             with warnings.catch_warnings(action="ignore"):  # Unknown time zones.
                 time = parser.parse(
                     cell.translate(_CHINESE).rstrip("- "),

@@ -1,0 +1,81 @@
+"""Module → ONNX graph, by PyTorch's own exporter. All that depends on PyTorch's version is here."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import onnx_ir as ir
+import torch
+import torch.fx.config
+from torch import nn
+
+from seqfw.control import Tensors
+from seqfw_onnx.building import OPSET
+from seqfw_onnx.translations import TRANSLATIONS
+
+aten = torch.ops.aten
+
+_OTHER_NAMES = {
+    aten.__and__.Tensor: aten.bitwise_and.Tensor,
+    aten.__or__.Tensor: aten.bitwise_or.Tensor,
+    aten.item.default: aten._local_scalar_dense.default,
+}
+"""Operators that ONNX has a translation for under another name."""
+
+
+def convert(module: nn.Module, inputs: Tensors, free: list[list[int]]) -> ir.Model:
+    """`module` takes the inputs as one tuple. `free` lists, for each, the axes whose size may vary."""
+    shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
+    with _hurried():
+        program = torch.export.export(module, (inputs,), dynamic_shapes=(shapes,), strict=False)
+        with suppress(torch.onnx.OnnxExporterError), _undecomposed(program):
+            return _translated(program)
+        return _translated(program)
+
+
+def _translated(program: torch.export.ExportedProgram) -> ir.Model:
+    options: Any = {"custom_translation_table": TRANSLATIONS, "optimize": False, "verbose": False}
+    exported = torch.onnx.export(program, opset_version=OPSET, **options)
+    assert exported is not None
+    return exported.model
+
+
+@contextmanager
+def _undecomposed(program: Any) -> Iterator[None]:
+    """Decomposing traces the whole model again, which is a third of an export. Most models need none of it."""
+    program.graph.eliminate_dead_code()
+    for node in program.graph.nodes:
+        if node.target == aten.to.dtype:
+            node.target, node.args, node.kwargs = (
+                aten._to_copy.default,
+                node.args[:1],
+                {"dtype": node.meta["val"].dtype},
+            )
+        node.target = _OTHER_NAMES.get(node.target, node.target)
+    program.graph_module.recompile()
+    decompose = program.run_decompositions
+
+    def decompose_if_needed(table: Any) -> Any:
+        return decompose(table) if any(node.target in table for node in program.graph.nodes) else program
+
+    program.run_decompositions = decompose_if_needed
+    try:
+        yield
+    finally:
+        del program.run_decompositions
+
+
+@contextmanager
+def _hurried() -> Iterator[None]:
+    """Tracing makes millions of objects that live until it ends, and notes a stack for each operator."""
+    config: Any = torch.fx.config
+    collecting, silent = gc.isenabled(), config.do_not_emit_stack_traces
+    gc.disable()
+    config.do_not_emit_stack_traces = True
+    try:
+        yield
+    finally:
+        config.do_not_emit_stack_traces = silent
+        if collecting:
+            gc.enable()

@@ -1,0 +1,68 @@
+"""Steps over one long row of values, such as the characters of all a batch's texts. None pays for padding."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+__all__ = [
+    "following",
+    "group_minima",
+    "group_sums",
+    "last_chosen",
+    "next_chosen",
+    "places_of",
+    "positions",
+    "previous",
+    "repeat",
+]
+
+
+def positions(values: Tensor) -> Tensor:
+    return torch.arange(values.shape[0], device=values.device)
+
+
+def previous(values: Tensor, fill: int = 0) -> Tensor:
+    """Each place's left neighbour."""
+    return functional.pad(values, (1, -1), value=fill)
+
+
+def following(values: Tensor, fill: int = 0) -> Tensor:
+    """Each place's right neighbour."""
+    return functional.pad(values, (-1, 1), value=fill)
+
+
+def places_of(chosen: Tensor) -> Tensor:
+    """The places that are chosen, which must be two or more."""
+    places = chosen.nonzero().flatten()
+    torch._check(places.shape[0] >= 2)
+    return places
+
+
+def last_chosen(chosen: Tensor) -> Tensor:
+    """For each place, the nearest chosen one, there or to its left."""
+    return places_of(chosen).gather(0, chosen.long().cumsum(0) - 1)
+
+
+def next_chosen(chosen: Tensor) -> Tensor:
+    """For each place, the nearest chosen one, there or to its right."""
+    return places_of(chosen).gather(0, chosen.long().cumsum(0) - chosen.long())
+
+
+def group_sums(values: Tensor, groups: Tensor) -> Tensor:
+    """For each place, the sum over its group. Groups are numbered from 0, and no higher than the places."""
+    return torch.zeros_like(values).scatter_add(0, groups, values).gather(0, groups)
+
+
+def group_minima(values: Tensor, groups: Tensor, ceiling: int) -> Tensor:
+    """As `group_sums`, for the least value. None is above `ceiling`."""
+    return torch.full_like(values, ceiling).scatter_reduce(0, groups, values, "amin").gather(0, groups)
+
+
+def repeat(counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Repeats each place `counts` times. Returns the place that each copy comes from, and its number, from 0."""
+    after = counts.cumsum(0)
+    size: int = after[-1].item()  # type: ignore[assignment]
+    torch._check(size >= 2)
+    before = after - counts
+    source = counts.new_zeros(size).scatter_add(0, before, torch.ones_like(before)).cumsum(0) - 1
+    return source, positions(source) - before.gather(0, source)

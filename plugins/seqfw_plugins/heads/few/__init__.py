@@ -1,0 +1,3 @@
+from seqfw_plugins.heads.few.head import FewShot
+
+__all__ = ["FewShot"]

@@ -1,0 +1,1 @@
+"""Guesses how a table is written: its delimiter, its header, its numbers and its dates."""
