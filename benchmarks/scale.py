@@ -55,7 +55,13 @@ def labels(given: argparse.Namespace) -> None:
     rows = [(" ".join(words[n * 20 : n * 20 + 12]), f"post {i}") for i, words in enumerate(posts) for n in range(5)]
     table = corpora.write_table(given.work / "labels.csv", HEADER, rows)
     file, cost = measure.trained(given, "labels", "classify", "--train", table)
-    measure.print_table("10,000 rows with 2,000 labels", [{"Build and train": cost, "File": measure.size(file)}])
+    test = [(" ".join(words[100:112]), f"post {i}") for i, words in enumerate(posts)]
+    row = {
+        "Build and train": cost,
+        "File": measure.size(file),
+        "Accuracy": f"{seqfw.evaluate(file, test)['accuracy']:.1%}",
+    }
+    measure.print_table("10,000 rows with 2,000 labels", [row])
 
 
 def joined_phrases(data: Path, count: int) -> Iterator[tuple[str, str]]:

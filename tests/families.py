@@ -100,3 +100,41 @@ def add_modules(folder, *later, pooling=None, **encoder):
             weights = {"linear.weight": torch.randn(8, 16) / 4, "linear.bias": torch.randn(8)}
             safetensors.torch.save_file(weights, folder / path / "model.safetensors")
     return folder
+
+
+GENERATORS = ("gpt2", "llama", "t5")
+CHAT = (
+    "{% if messages[0].role != 'system' %}<s>system\\nBe brief.</s>{% endif %}"
+    "{% for message in messages %}{{ '<s>' + message.role + '\\n' + message.content + '</s>' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<s>assistant\\n' }}{% endif %}"
+)
+_GENERATOR_CONFIGS = {
+    "gpt2": {"n_embd": 16, "n_head": 2, "n_layer": 2, "n_positions": 96},
+    "llama": _SIZES | {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 200},
+    "t5": {"d_model": 16, "d_kv": 4, "num_heads": 2, "num_layers": 1, "d_ff": 24, "decoder_start_token_id": 0},
+}
+
+
+def make_generator(folder, family, noise=0.3, **settings):
+    """As `make`. The Llama has a chat template."""
+    torch.manual_seed(0)
+    if family == "t5":
+        pieces = json.loads(tokenizer("xlm-roberta").backend_tokenizer.to_str())["model"]["vocab"][4:-1]
+        special = [(text, 0.0) for text in ("<pad>", "</s>", "<unk>")]
+        cutter = transformers.T5Tokenizer(vocab=[*special, *map(tuple, pieces)], extra_ids=0)
+    else:
+        backend = tokenizer("roberta").backend_tokenizer
+        backend.post_processor = None
+        cutter = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="</s>", bos_token="<s>")
+        cutter.chat_template = CHAT if family == "llama" else None
+        settings = {"bos_token_id": 0, "eos_token_id": 2} | settings
+    config = transformers.AutoConfig.for_model(
+        family, **_GENERATOR_CONFIGS[family] | {"vocab_size": len(cutter)} | settings
+    )
+    loader = transformers.AutoModelForSeq2SeqLM if family == "t5" else transformers.AutoModelForCausalLM
+    model = loader.from_config(config)
+    for weights in model.parameters():
+        weights.data += noise * torch.randn_like(weights)
+    model.save_pretrained(folder)
+    cutter.save_pretrained(folder)
+    return folder

@@ -83,7 +83,7 @@ class OnnxExporter(Exporter):
             return tuple(results.values())
 
         free = [[0, 1]] * len(inputs) + [[]] * len(settings)
-        model = trace(nn.ModuleList([run.head, run.alphabet]), forward, (*inputs, *settings.values()), free)
+        model = trace(nn.ModuleList([run.head, run.alphabet]), forward, (*inputs, *settings.values()), free, strings)
         add_signature(model, description, outputs, run.alphabet.points if strings else None)
         optimization.finish(model)
         model.producer_name, model.producer_version = "seqfw", version("seqfw")

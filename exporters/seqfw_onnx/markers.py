@@ -13,6 +13,7 @@ from torch import Tensor
 
 from seqfw.control import Tensors
 from seqfw.exporting import Fusable, LoopStep, ScanStep
+from seqfw.interfaces import MASKED
 
 DOMAIN = "seqfw"
 
@@ -52,6 +53,8 @@ class SizeMark:
 
 @dataclass
 class Markers:
+    fuses_attention: bool = False
+    """Whether the file may have onnxruntime's own operators."""
     marks: list[Any] = field(default_factory=list)
     """What each marker node means. Its attribute `mark` is an index into this."""
 
@@ -79,6 +82,31 @@ class Markers:
         after, mark = function(inside), self._note(BranchMark())
         # The tracer takes an input's sizes for 2 or more, so these go where an input does.
         return _node("End", mark, (*inside, *after), self._growing(mark, state, after, least=2))
+
+    def attend(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        heads: int,
+        scale: float,
+        bias: Tensor | None,
+        mask: Tensor | None,
+        cache: Tensors,
+    ) -> Tensors:
+        (batch, steps, width), new = queries.shape, keys.shape[-2]
+        total = cache[0].shape[2] + new if cache else new
+        if bias is not None:  # before 1.20, onnxruntime broadcasts it along the batch alone
+            bias = bias.expand(batch, heads, steps, total)
+        inputs = [queries, keys, values, None, None if mask is None else mask.int(), bias, *cache]
+        shapes = [queries.shape, *[(batch, heads, total, width // heads)] * len(cache)]
+        attributes: Any = {"num_heads": heads, "scale": scale, "mask_filter_value": MASKED}
+        types = [queries.dtype] * len(shapes)
+        return tuple(
+            torch.onnx.ops.symbolic_multi_out(
+                "com.microsoft::MultiHeadAttention", inputs, attributes, dtypes=types, shapes=shapes, version=1
+            )
+        )
 
     def fused(
         self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None

@@ -29,9 +29,14 @@ class _Call(nn.Module):
         return self.function(*inputs)
 
 
-def trace(owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, free: list[list[int]]) -> ir.Model:
-    """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary."""
-    markers = Markers()
+def trace(
+    owner: nn.Module, function: Callable[..., Tensors], inputs: Tensors, free: list[list[int]], fused: bool = False
+) -> ir.Model:
+    """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary.
+
+    With `fused`, attention becomes a node that onnxruntime alone has.
+    """
+    markers = Markers(fuses_attention=fused)
     with recording(markers), quiet(), torch.no_grad():
         model = convert(_Call(owner, function).eval(), tuple(map(Tensor.clone, inputs)), free)
         stitching.resolve_leaves(model.graph, markers.marks)

@@ -54,6 +54,21 @@ class Recorder(Protocol):
 
     def branch(self, condition: Tensor, function: Callable[[Tensors], Tensors], state: Tensors) -> Tensors: ...
 
+    fuses_attention: bool
+    """Whether it offers `attend`."""
+
+    def attend(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        heads: int,
+        scale: float,
+        bias: Tensor | None,
+        mask: Tensor | None,
+        cache: Tensors,
+    ) -> Tensors: ...
+
     def fused(
         self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
     ) -> tuple[Tensor, Tensors]: ...
@@ -107,11 +122,14 @@ def loop(step: LoopStep, state: Tensors, constants: Tensors = ()) -> Tensors:
 def branch(condition: Tensor, function: Callable[[Tensors], Tensors], state: Tensors) -> Tensors:
     """`function(state)` if the scalar `condition` is true, and otherwise `state`, which may have other sizes.
 
-    It only saves time: where the condition is false, the function must change nothing that matters.
+    The function must take from `state` all that it should not compute otherwise.
     """
     if active := recorder.get():
-        # An exporter that came before `branch` always takes it.
-        return active.branch(condition, function, state) if hasattr(active, "branch") else function(state)
+        if hasattr(active, "branch"):
+            return active.branch(condition, function, state)
+        # An exporter that came before `branch` always calls the function. A result of another size is kept.
+        results = zip(function(state), state, strict=True)
+        return tuple(torch.where(condition, a, b) if str(a.shape) == str(b.shape) else a for a, b in results)
     return function(state) if condition else state
 
 

@@ -47,6 +47,7 @@ _COMPONENTS = {
         "char-cnn": ("char_cnn:CharCnn", "A vector for each token, from its spelling"),
         "contextual": ("contextual:Contextual", "The states of your own language models, as ELMo and GPT use them"),
         "pretrained": ("pretrained:Pretrained", "An encoder from the Hugging Face hub, with its own tokenizer"),
+        "generator": ("generator:Generator", "GPT-2, Llama or T5 from the Hugging Face hub, with its own tokenizer"),
         "concat": ("concat:Concat", "Several representations side by side"),
     },
     "architecture": {
@@ -56,6 +57,9 @@ _COMPONENTS = {
         "xlm-roberta": ("xlm_roberta:XlmRoberta", "XLM-R, for a hundred languages"),
         "mpnet": ("mpnet:MpNet", "MPNet"),
         "modernbert": ("modernbert:ModernBert", "ModernBERT"),
+        "gpt2": ("gpt2:Gpt2", "GPT-2 and DistilGPT2"),
+        "llama": ("llama:Llama", "Llama and SmolLM"),
+        "t5": ("t5:T5", "T5 and Flan-T5"),
     },
     "cell": {
         "rnn": ("rnn:Rnn", "The simple recurrent cell"),
@@ -107,7 +111,7 @@ _COMPONENTS = {
 
 _SHARED_TASKS = {"classify-few": "classify:Classify"}
 _LATER = (
-    *("multilabel", "regress", "embed", "classify-few"),
+    *("multilabel", "regress", "embed", "classify-few", "generator", "lm-pretrained", "translate-pretrained"),
     *("parquet", "folders", "brat", "label-studio", "spacy", "token", "translations", "chat", "tmx", "po"),
 )
 """How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""

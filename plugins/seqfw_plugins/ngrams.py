@@ -25,10 +25,13 @@ class Ngrams:
         """[batch, n-grams] Those that reach into the padding are in no vocabulary, so none needs a mask."""
         return torch.cat(list(ngram_keys(self._units(tokens), self.longest))[self.shortest - 1 :], 1)
 
-    def count_documents(self, corpus: Corpus, min_documents: int, max_size: int) -> dict[str, Tensor]:
+    def count_documents(
+        self, corpus: Corpus, min_documents: int, max_size: int, within_words: bool = False
+    ) -> dict[str, Tensor]:
+        """`within_words` leaves out the n-grams of characters that have a space inside."""
         counter = KeyCounter()
         for _, tokens in corpus.tokenized.chunks():
-            keys = (self.keys(tokens) * torch.cat(list(self._whole(tokens)), 1)).numpy()
+            keys = (self.keys(tokens) * torch.cat(list(self._whole(tokens, within_words)), 1)).numpy()
             keys.sort(1)
             keys[:, 1:] *= keys[:, 1:] != keys[:, :-1]
             counter.add(keys[keys != 0])
@@ -50,11 +53,14 @@ class Ngrams:
         # The mark at a text's start and end is the padding itself, which for characters reads as a space.
         return units.clamp(min=_SPACE) if self.marks and self.unit == "characters" else units
 
-    def _whole(self, tokens: Tokens) -> Iterator[Tensor]:
+    def _whole(self, tokens: Tokens, within_words: bool) -> Iterator[Tensor]:
         """For each order: true at the n-grams that are the same however far the text is padded."""
-        gap = self._units(tokens) == (_SPACE if self.marks and self.unit == "characters" else 0)
+        units = self._units(tokens)
+        gap = units == (_SPACE if self.marks and self.unit == "characters" else 0)
         for n in range(self.shortest, self.longest + 1):
-            if self.marks and n > 1:
+            if within_words and self.unit == "characters" and n > 2:
+                yield ~(units[:, 1:-1] <= _SPACE).unfold(1, n - 2, 1).any(2) & ~(units == 0).unfold(1, n, 1).any(2)
+            elif self.marks and n > 1:
                 yield ~(gap[:, 1:] & gap[:, :-1]).unfold(1, n - 1, 1).any(2)
             else:
                 yield ~gap.unfold(1, n, 1).any(2)

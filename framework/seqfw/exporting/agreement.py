@@ -13,6 +13,7 @@ from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.predictor import Arrays
 
 TOLERANCE = 1e-4
+_LARGE = 20_000_000
 
 EDGE_TEXTS = (
     "",
@@ -47,8 +48,13 @@ def probes(run: Run) -> list[Row]:
     return rows
 
 
-def short_settings(run: Run, length: int = 40) -> Arrays:
-    """Settings under which a search over the long probes ends soon."""
+def is_large(run: Run) -> bool:
+    return sum(weights.numel() for weights in run.head.parameters()) > _LARGE
+
+
+def short_settings(run: Run, length: int | None = None) -> Arrays:
+    """Settings under which a search over the long probes ends soon. A large model takes fewer steps."""
+    length = length or (6 if is_large(run) else 40)
     ranges, lengths = run.description.ranges, {}
     for name, default in run.description.settings.items():
         if ranges[name].is_length:

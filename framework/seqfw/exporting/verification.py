@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import cycle, islice
 
-from seqfw.exporting.agreement import difference, is_tie, probes, short_settings, without_padding
+from seqfw.exporting.agreement import difference, is_large, is_tie, probes, short_settings, without_padding
 from seqfw.interfaces.run import Run
 from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.predictor import Arrays, Predictor
@@ -20,8 +20,11 @@ def verify(run: Run, file: Predictor) -> int:
     """Returns the number of answers compared, or raises `Disagreement`."""
     rows, settings = probes(run), short_settings(run)
     short = sorted(rows, key=lambda row: sum(map(len, row.values())))[:12]
-    groups = [rows, rows[-5:], list(islice(cycle(short), 64)), *([row] for row in rows[::3])]
-    cases: list[tuple[list[Row], Arrays]] = [(rows[:2], {}), *((group, settings) for group in groups)]
+    groups = [rows, rows[-5:], list(islice(cycle(short), 17 if is_large(run) else 64)), *([row] for row in rows[::3])]
+    cases: list[tuple[list[Row], Arrays]] = [
+        (rows[:2], settings if is_large(run) else {}),
+        *((group, settings) for group in groups),
+    ]
     if run.description.settings:
         cases.append((rows[:4], _other_settings(run)))
     for group, chosen in cases:

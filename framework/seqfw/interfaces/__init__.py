@@ -2,7 +2,7 @@
 
 from seqfw.control import Fused
 from seqfw.data.reader import Reader
-from seqfw.interfaces.architecture import Architecture, CheckpointHead
+from seqfw.interfaces.architecture import Architecture, CheckpointHead, Family, GeneratorArchitecture
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
 from seqfw.interfaces.batches import MIN_BATCHES, Batches, Rows, by_length, pack
 from seqfw.interfaces.cell import Cell
@@ -42,7 +42,9 @@ __all__ = [
     "Decoding",
     "Encoder",
     "Exporter",
+    "Family",
     "Fused",
+    "GeneratorArchitecture",
     "Grammar",
     "Head",
     "Input",

@@ -1,25 +1,25 @@
-"""An architecture is one family of pretrained encoders: its config, its tensor code and its weights' names."""
+"""An architecture is one family of pretrained models: its config, its tensor code and its weights' names."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from torch import Tensor
+from torch import Tensor, nn
 
+from seqfw.control import Tensors
 from seqfw.interfaces.component import Component
+from seqfw.interfaces.step_decoder import Memory
 from seqfw.options import Options
 
 CheckpointHead = Literal["SequenceClassification", "TokenClassification", "QuestionAnswering"]
 """What a checkpoint was trained for, as the name of its class in transformers ends."""
 
 
-class Architecture(Component, ABC):
-    """Ids → states. Register it under the `model_type` of the checkpoints' config.json.
+class Family(Component):
+    """What both kinds of architecture declare. Register one under the `model_type` of its checkpoints' config.json.
 
     Its `Options` are the keys of that file that it reads, and other keys are ignored. So declare every key that
     changes the computation. A `Literal` then refuses, by name, the values that you do not implement.
-
-    With a `head`, build the layers that such a checkpoint has between the encoder and its output layer.
     """
 
     size: int
@@ -32,6 +32,15 @@ class Architecture(Component, ABC):
     """What a checkpoint with a head puts before the names of the encoder's weights, such as `bert`."""
     names: ClassVar[Mapping[str, str]]
     """For each module with weights, its name in a checkpoint, without the prefix. `{}` stands for a number."""
+
+    def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Rearranges a checkpoint's weights, where `names` cannot say how they map to the modules."""
+        return weights
+
+
+class Architecture(Family, ABC):
+    """An encoder: ids → states. With a `head`, build the layers that such a checkpoint has before its output layer."""
+
     outputs: ClassVar[Mapping[CheckpointHead, str]] = {
         "SequenceClassification": "classifier",
         "TokenClassification": "classifier",
@@ -53,6 +62,32 @@ class Architecture(Component, ABC):
         """[batch, size] What the output layer of a SequenceClassification checkpoint reads."""
         return states[:, 0]
 
-    def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Rearranges a checkpoint's weights, where `names` cannot say how they map to the modules."""
-        return weights
+
+class GeneratorArchitecture(Family, ABC):
+    """Ids → the next token's logits, with a cache. If it is `tied`, the table `words` scores the tokens too."""
+
+    has_encoder: ClassVar[bool] = False
+    """Whether it reads a source with `encode`, and not as the start of its own text."""
+    words: nn.Embedding
+
+    def __init__(self, options: Options, tied: bool) -> None:
+        super().__init__(options)
+
+    def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """[batch, steps] twice, with the padding last → the source's states [batch, steps, size]."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def start(self, batch: int, memory: Memory | None) -> tuple[Tensors, Tensors]:
+        """The empty caches, and the constants that every step gets. All are batch first."""
+
+    @abstractmethod
+    def forward(self, ids: Tensor, mask: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
+        """Reads `ids` [batch, steps] after what is cached. `mask` covers both, and is false at padding.
+
+        Returns the states [batch, steps, size] of each depth, the last ready for `logits`; and the longer caches.
+        """
+
+    @abstractmethod
+    def logits(self, states: Tensor) -> Tensor:
+        """[..., size] → [..., vocabulary]"""

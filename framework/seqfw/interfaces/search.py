@@ -28,6 +28,8 @@ class Decoding(NamedTuple):
 class Search(Component, ABC):
     settings: Mapping[str, int | float] = {}
     """Optional inputs of the model, with their defaults. `forward` takes each by name, with shape [1]."""
+    reads_prompt: bool = False
+    """Whether `forward` also takes `prompt` [batch, steps]: the tokens that it continues, some of them repeated."""
 
     @abstractmethod
     def forward(self, decoding: Decoding, **settings: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,8 +7,10 @@ from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import length_mask
 from seqfw.interfaces.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
 from seqfw.layers.alignment import pick, token_at
+from seqfw.layers.attention import attend, split_heads
 from seqfw.layers.composition import Composition
 from seqfw.layers.dropout import Dropout
+from seqfw.layers.generation import CachedAttention, GeneratorLayer, SourceAttention, causal_bias, step_positions
 from seqfw.layers.linear import affine
 from seqfw.layers.pooling import Pooling, PoolingKind
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
@@ -29,11 +31,13 @@ __all__ = [
     "TABLE_SIZE",
     "UNKNOWN",
     "Activation",
+    "CachedAttention",
     "CodePointTable",
     "Composition",
     "Corpus",
     "Dropout",
     "FeedForward",
+    "GeneratorLayer",
     "KeyCounter",
     "Kind",
     "Lookup",
@@ -41,6 +45,7 @@ __all__ = [
     "PoolingKind",
     "Rotary",
     "SelfAttention",
+    "SourceAttention",
     "TextStack",
     "Tokenized",
     "TransformerLayer",
@@ -51,6 +56,8 @@ __all__ = [
     "adopt",
     "affine",
     "at_last",
+    "attend",
+    "causal_bias",
     "densifier",
     "flip",
     "in_windows",
@@ -61,6 +68,8 @@ __all__ = [
     "paged",
     "pick",
     "required",
+    "split_heads",
+    "step_positions",
     "to_device",
     "token_at",
     "unroll",

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.attention import AttentionWeights
+from seqfw.layers.attention import attend
 from seqfw.layers.dropout import Dropout
 
 Activation = Literal["gelu", "gelu_new", "gelu_fast", "gelu_pytorch_tanh", "relu", "silu", "swish", "tanh"]
@@ -43,8 +44,16 @@ class Rotary(nn.Module):
 
     def forward(self, positions: Tensor) -> Rotation:
         """[batch, steps] → what `SelfAttention` takes as its `rotation`."""
-        angles = positions[:, None, :, None] * self.frequencies  # [batch, 1, steps, head_size]
+        angles = positions[:, :, None, None] * self.frequencies  # [batch, steps, 1, head_size]
         return angles.cos(), angles.sin()
+
+
+def rotate(x: Tensor, rotation: Rotation) -> Tensor:
+    """`x` is [batch, steps, heads × head_size]."""
+    cosines, sines = rotation
+    heads = torch.unflatten(x, 2, (x.shape[2] // cosines.shape[3], cosines.shape[3]))
+    first, second = heads.chunk(2, -1)
+    return (heads * cosines + torch.cat([second, first], -1) * sines).flatten(2)
 
 
 class SelfAttention(nn.Module):
@@ -62,24 +71,14 @@ class SelfAttention(nn.Module):
         self.weights = AttentionWeights()
 
     def forward(self, x: Tensor, bias: Tensor, rotation: Rotation | None = None) -> Tensor:
-        """`x` is [batch, steps, size]. `bias` broadcasts to [batch, heads, steps, steps], and holds the mask."""
-        queries, keys, values = self._split(self.query(x)), self._split(self.key(x)), self._split(self.value(x))
+        """`x` is [batch, steps, size]. `bias` broadcasts to [batch, heads, steps, steps], and holds the mask. Or it is
+        that mask itself, [batch, steps] and false at padding."""
+        queries, keys, values = self.query(x), self.key(x), self.value(x)
         if rotation:
-            queries, keys = self._rotate(queries, rotation), self._rotate(keys, rotation)
-        scores = queries @ keys.mT * self.head_size**-0.5 + bias
-        context = self.weights(scores) @ values
-        output: Tensor = self.output(context.transpose(1, 2).flatten(2))
+            queries, keys = rotate(queries, rotation), rotate(keys, rotation)
+        mask, added = (bias, None) if bias.dim() == 2 else (None, bias)
+        output: Tensor = self.output(attend(queries, keys, values, self.weights, self.heads, bias=added, mask=mask)[0])
         return output
-
-    def _split(self, x: Tensor) -> Tensor:
-        """[batch, steps, size] → [batch, heads, steps, head_size]"""
-        heads: Tensor = x.unflatten(2, (self.heads, self.head_size))
-        return heads.transpose(1, 2)
-
-    def _rotate(self, x: Tensor, rotation: Rotation) -> Tensor:
-        cosines, sines = rotation
-        first, second = x.chunk(2, -1)
-        return x * cosines + torch.cat([second, first], -1) * sines
 
 
 class FeedForward(nn.Module):

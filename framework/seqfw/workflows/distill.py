@@ -88,7 +88,9 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
 def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry) -> Spec:
     described = teacher.description
     has_target = len(fields_for(task, described.inputs)) > len(described.inputs)
-    if not has_target or any(item.columns for item in described.inputs):
+    if not (has_target or type(task).as_example is not Task.as_example) or any(
+        item.columns for item in described.inputs
+    ):
         raise SeqfwError(f"A {described.head} model learns without labels, so a teacher has nothing to give it.")
     head = registry.pinned([{"kind": "head", "name": described.head, "package": described.package}]).find(
         "head", described.head

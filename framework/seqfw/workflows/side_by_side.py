@@ -9,7 +9,7 @@ from seqfw.data.source import Example
 from seqfw.inspection.costs import latencies, megabytes
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores
-from seqfw.tasks.task import Task
+from seqfw.tasks.task import Task, fields_for
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ def side_by_side(
     agreement = task.evaluate(student[0], taught)
     metric, value = next(iter(agreement.metrics.items()))
     inputs = [task.inputs_of(example, teacher[0].description.inputs) for example in taught]
+    has_target = len(fields_for(task, teacher[0].description.inputs)) > len(inputs[0])
     result: dict[str, Any] = {"agreement": {metric: value}}
     quality: dict[str, Scores] = {}
     for name, (model, path) in (("teacher", teacher), ("student", student)):
@@ -45,7 +46,7 @@ def side_by_side(
         )
     elif not dev:
         log.info("Agreement says how well the student copies the teacher. To see how often each is right, give --dev.")
-        if _is_far_from(agreement, task.evaluate(teacher[0], taught[:100])):
+        if has_target and _is_far_from(agreement, task.evaluate(teacher[0], taught[:100])):
             log.warning(
                 f"The student is far from its teacher: they agree with a {metric} of only {value:.3g}. {_ADVICE}"
             )

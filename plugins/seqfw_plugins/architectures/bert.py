@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from seqfw import plugin
-from seqfw.interfaces import MASKED, Architecture, CheckpointHead
+from seqfw.interfaces import Architecture, CheckpointHead
 from seqfw.layers import Activation, Dropout, FeedForward, SelfAttention, TransformerLayer
 
 
@@ -78,7 +78,7 @@ class Bert(Architecture):
         return mask.long().cumsum(1) - 1
 
     def attention_bias(self, mask: Tensor) -> Tensor:
-        return torch.where(mask[:, None, None], 0.0, MASKED)
+        return mask
 
     def pool(self, states: Tensor, mask: Tensor) -> Tensor:
         return torch.tanh(self.pooler(states[:, 0]))

@@ -1,14 +1,13 @@
 """MPNet: RoBERTa, with a learnt bias on attention for the distance between two tokens."""
 
-import math
 from typing import Literal
 
-import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.interfaces import CheckpointHead
+from seqfw.interfaces import MASKED, CheckpointHead
+from seqfw_plugins.architectures.relative import distance_buckets
 from seqfw_plugins.architectures.roberta import Roberta
 
 _FARTHEST = 128
@@ -37,17 +36,10 @@ class MpNet(Roberta):
     def __init__(self, options: Options, head: CheckpointHead | None) -> None:
         super().__init__(options, head)
         self.distances = nn.Embedding(options.relative_attention_num_buckets, options.num_attention_heads)
-        self.register_buffer("buckets", _bucket(torch.arange(-_FARTHEST, _FARTHEST + 1)), persistent=False)
+        self.register_buffer("buckets", distance_buckets(32, _FARTHEST, both_ways=True), persistent=False)
 
     def attention_bias(self, mask: Tensor) -> Tensor:
         positions = mask.long().cumsum(1)
         ahead = (positions[:, None] - positions[:, :, None]).clamp(-_FARTHEST, _FARTHEST)  # [batch, query, key]
         learnt = functional.embedding(ahead + _FARTHEST, self.distances(self.buckets))
-        return learnt.permute(0, 3, 1, 2) + super().attention_bias(mask)
-
-
-def _bucket(ahead: Tensor) -> Tensor:
-    """Each direction has 16 buckets: one for each distance below 8, and 8 that widen geometrically."""
-    distance = ahead.abs()
-    widening = 8 + (torch.log(distance.clamp(min=8) / 8) / math.log(_FARTHEST / 8) * 8).long()
-    return 16 * (ahead > 0) + torch.where(distance < 8, distance, widening.clamp(max=15))
+        return learnt.permute(0, 3, 1, 2) + ~mask[:, None, None] * MASKED

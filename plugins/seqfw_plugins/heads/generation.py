@@ -1,10 +1,17 @@
 """What the heads that generate text share."""
 
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
 from torch import Tensor
 
 from seqfw.control import Tensors
-from seqfw.interfaces import Decoding, StepDecoder, Trace
-from seqfw.layers import Vocabulary
+from seqfw.interfaces import Batches, Decoding, Search, StepDecoder, Trace, pack
+from seqfw.layers import Vocabulary, to_device
+from seqfw.tasks import Scores
 
 
 def decoding(
@@ -29,11 +36,30 @@ def trace_steps(
 ) -> Trace:
     """Reads `tokens` [1, steps], and lists the likeliest tokens after each."""
     names = ["<unknown>", vocabulary.strings[1] or "<boundary>", *vocabulary.strings[vocabulary.size + 2 :]]
-    probabilities = (decoder.unroll(tokens, *started)[0][0] + vocabulary.forbidden).softmax(1)
-    steps, table = [names[token] for token in tokens[0]], []
-    for step, values, indexes in zip(steps, *probabilities.topk(min(5, vocabulary.size - 1)), strict=True):
+    return likeliest_tokens(decoder.unroll(tokens, *started)[0][0] + vocabulary.forbidden, tokens[0], names)
+
+
+def likeliest_tokens(logits: Tensor, tokens: Tensor, names: Sequence[str]) -> Trace:
+    """`logits` [steps, size] follow each of `tokens` [steps]."""
+    steps, table = [names[token] for token in tokens], []
+    for step, values, indexes in zip(steps, *logits.softmax(1).topk(min(5, logits.shape[1] - 1)), strict=True):
         ranked = enumerate(zip(indexes, values, strict=True), 1)
         table.append(
             {"after": step} | {str(rank): f"{names[i]} {probability:.0%}" for rank, (i, probability) in ranked}
         )
     return Trace(steps, {"likeliest next tokens": table})
+
+
+def searched(
+    search: Search, decoding: Decoding, prompt: Tensor, settings: Mapping[str, Tensor]
+) -> tuple[Tensor, Tensor]:
+    """The tokens that the search makes, and their log probability."""
+    found: tuple[Tensor, Tensor] = search(decoding, **settings, **({"prompt": prompt} if search.reads_prompt else {}))
+    return found
+
+
+def mean_perplexity(pairs: Batches, summed_loss: Callable[[Any], Tensor], device: torch.device) -> Scores:
+    batches = pack(np.argsort(pairs.lengths), pairs.lengths, 256, 2048)
+    total = sum(float(summed_loss(to_device(pairs.collate(rows), device))) for rows in batches)
+    perplexity = math.exp(min(total / pairs.weight(np.arange(len(pairs.lengths))), 700))
+    return Scores({"perplexity": perplexity}, lower_is_better=True)

@@ -1,13 +1,13 @@
 """A checkpoint: its family, what it was trained for, and its weights. It is read only while a run is built."""
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import torch
 from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import Architecture, CheckpointHead, TrainedOutput
+from seqfw.interfaces import CheckpointHead, Family, GeneratorArchitecture, TrainedOutput
 from seqfw_plugins.hub.config import checked
 from seqfw_plugins.hub.repository import Repository
 from seqfw_plugins.hub.sentence import SentenceConfig, encoder_settings, listed_modules, read_sentence_config
@@ -15,6 +15,9 @@ from seqfw_plugins.hub.weights import checkpoint_name, fill, read_weights, witho
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
+
+_GENERATING = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+"""How the names of transformers' classes end, for a model that generates."""
 
 
 class _AnyFamily(plugin.Options):
@@ -51,9 +54,15 @@ class Checkpoint:
                 "Choose one of those, or install a plugin that adds the architecture."
             )
         self.entry = registry.find("architecture", self.family)
-        self.architecture: type[Architecture] = self.entry.load()
+        self.architecture: Any = self.entry.load()
+        self.generates = issubclass(self.architecture, GeneratorArchitecture)
         self.options = checked(self.architecture.Options, self.config, where)
         self.classes = general.architectures or []
+        if self.generates and (self.has_pooling or not all(name.endswith(_GENERATING) for name in self.classes)):
+            raise SeqfwError(
+                f"{self.name} is a {self.family} model that was not made to generate text ({', '.join(self.classes)}). "
+                "Of this family, seqfw takes only those that were."
+            )
 
     @property
     def head(self) -> CheckpointHead | None:
@@ -66,6 +75,8 @@ class Checkpoint:
     @property
     def task(self) -> str | None:
         """The name of seqfw's head for what it was trained for."""
+        if self.generates:
+            return "translate" if self.architecture.has_encoder else "lm"
         if self.head != "SequenceClassification":
             return {"TokenClassification": "tag", "QuestionAnswering": "qa", None: None}[self.head]
         if self.config.get("problem_type") == "multi_label_classification":
@@ -79,10 +90,21 @@ class Checkpoint:
         return [str(named.get(index, f"LABEL_{index}")) for index in range(count)]
 
     @cached_property
-    def outline(self) -> Architecture:
+    def outline(self) -> Family:
         """The encoder's sizes, with no memory for its weights."""
         with torch.device("meta"):
-            return self.architecture(self.options, self.head)
+            outline: Family = self.architecture(self.options, self.ties_by_config if self.generates else self.head)
+        return outline
+
+    @property
+    def ties_by_config(self) -> bool:
+        return bool(getattr(self.options, "tie_word_embeddings", False))
+
+    def is_tied(self) -> bool:
+        """Whether a generator's table of words scores the tokens too. Where the weights say so, they decide."""
+        weights = self._weights()
+        words, scorer = (weights.get(f"{self.architecture.names[name]}.weight") for name in ("words", "scorer"))
+        return self.ties_by_config if words is None or scorer is None else torch.equal(words, scorer)
 
     @cached_property
     def max_length(self) -> int:
@@ -113,7 +135,7 @@ class Checkpoint:
             )
         return tokenizer
 
-    def load(self, encoder: Architecture) -> None:
+    def load(self, encoder: Family) -> None:
         fill(encoder, encoder.convert(self._weights()), partial(checkpoint_name, encoder), self.name)
 
     def output(self) -> TrainedOutput:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from seqfw import SeqfwError
-from seqfw.interfaces import Architecture
+from seqfw.interfaces import Family
 from seqfw_plugins.hub.repository import Repository
 
 _OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
@@ -51,7 +52,19 @@ def without_prefix(weights: dict[str, Tensor], prefix: str) -> dict[str, Tensor]
     return renamed
 
 
-def checkpoint_name(encoder: Architecture, name: str) -> str:
+def joined_weights(weights: dict[str, Tensor], *joins: str) -> dict[str, Tensor]:
+    """Adds, for a join such as `q+k+v`, the weights of those sibling modules one above the other, under that name."""
+    joined = dict(weights)
+    for join in joins:
+        first, *_ = parts = join.split("+")
+        for name in [name for name in weights if f".{first}." in name]:
+            siblings = [name.replace(f".{first}.", f".{part}.") for part in parts]
+            if all(sibling in weights for sibling in siblings):
+                joined[name.replace(f".{first}.", f".{join}.")] = torch.cat([weights[sibling] for sibling in siblings])
+    return joined
+
+
+def checkpoint_name(encoder: Family, name: str) -> str:
     """What a checkpoint calls one of the encoder's weights."""
     module, _, ending = name.rpartition(".")
     steps = module.split(".")

@@ -76,9 +76,9 @@ def _settings_for(checkpoint: Checkpoint) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "representation.model": checkpoint.name,
         "representation.revision": checkpoint.repository.commit or "none",
-        # A text that the checkpoint can read at once then gets the checkpoint's own answer.
-        "representation.window": max(checkpoint.max_length, _SMALLEST_WINDOW),
     }
+    if not checkpoint.generates:  # a text that the checkpoint can read at once then gets the checkpoint's own answer
+        settings["representation.window"] = max(checkpoint.max_length, _SMALLEST_WINDOW)
     if checkpoint.task == "classify" and "entailment" in map(str.lower, checkpoint.labels):
         settings["data.text_pair"] = "text_pair"
     return settings

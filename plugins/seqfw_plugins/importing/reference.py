@@ -22,7 +22,7 @@ class Reference:
         self.head: Any = run.head
         folder = checkpoint.repository.folder / checkpoint.folder
         local = {"local_files_only": True, "trust_remote_code": False}
-        with _quiet_transformers() as transformers:
+        with quiet_transformers() as transformers:
             loader = getattr(transformers, f"AutoModelFor{ours.stored.head}" if ours.stored.head else "AutoModel")
             self.model = loader.from_pretrained(folder, use_safetensors=True, dtype=torch.float32, **local)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
@@ -107,7 +107,7 @@ ANSWERS: dict[str, Callable[[Reference, Row, Answer], Answer]] = {
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[Any]:
+def quiet_transformers() -> Iterator[Any]:
     """It draws a progress bar, and reports the weights that a bare encoder leaves unused."""
     import transformers
 

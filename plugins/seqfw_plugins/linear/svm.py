@@ -21,6 +21,8 @@ MAX_HELD_OUT = 20_000
 ENOUGH_FOR_A_TEMPERATURE = 2000
 ENOUGH_FOR_THRESHOLDS = 25_000
 """No more folds are run once this many rows have been scored."""
+_MANY_LABELS, _HARD_ROWS = 500, 400
+"""With more labels than the first, each learns from about twice the second's number of other labels' rows."""
 _AT_ONCE = 32
 """Labels whose whole weights are in memory together."""
 
@@ -112,7 +114,7 @@ def _one_against_rest(
     weights = np.zeros((features, problem.kept or problem.outputs), np.float32)
     bias, weakest = np.zeros(problem.outputs, np.float32), np.zeros(features, np.float32)
     places = np.zeros(weights.shape, np.int32) if problem.kept else None
-    counts, squares = _column_totals(x, rows, features)
+    counts, squares = (totals.astype(np.float32) for totals in _column_totals(x, rows, features))
 
     def fit_label(label: int) -> tuple[Floats, float]:
         positive = positives(label)
@@ -124,7 +126,8 @@ def _one_against_rest(
         scale = (ratio * (squares.sum() / total) if total > 1e-9 else np.ones(features)).astype(np.float32)
         start = problem.start_of(label, 1 / PRIOR_SHARPNESS)  # calibration had multiplied them by about that
         signs = np.where(positive, np.float32(1), np.float32(-1))
-        return descend(x, signs, rows, scale, problem.costs(rows), True, problem.seed, start)
+        learnt = _hardest(problem, rows, positive[rows], own / (counts + 1)) if problem.outputs > _MANY_LABELS else rows
+        return descend(x, signs, learnt, scale, problem.costs(learnt), True, problem.seed, start)
 
     with ThreadPoolExecutor(problem.threads) as pool:
         for first in range(0, len(labels), _AT_ONCE):
@@ -139,6 +142,28 @@ def _one_against_rest(
     return Solution(weights, bias, places)
 
 
+def _hardest(problem: Problem, rows: Ints, positive: NDArray[np.bool_], shares: Floats) -> Ints:
+    """A label's own rows, the others that are most like them, and a sample of the rest. `shares` says how much of
+    each feature's count is the label's."""
+    count = _HARD_ROWS + 10 * int(positive.sum())
+    if 2 * count >= len(rows):
+        return rows
+    likeness = _products(problem.x, rows, shares)
+    chosen = positive | (likeness > np.partition(likeness, -count)[-count])
+    chosen[:: len(rows) // count] = True
+    return rows[chosen]
+
+
+@cached_kernel
+def _products(x: Csr, rows: Ints, weights: Floats) -> Floats:
+    starts, indices, values = x
+    sums = np.zeros(len(rows), np.float32)
+    for i, row in enumerate(rows):
+        for j in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            sums[i] += values[j] * weights[np.uint32(indices[j])]
+    return sums
+
+
 @cached_kernel
 def _keep_strongest(column: Floats, label: int, weights: Floats, places: Ints, weakest: Floats) -> None:
     """Each of a label's weights replaces its feature's weakest, if it is stronger. `weakest` holds their sizes."""
@@ -150,10 +175,10 @@ def _keep_strongest(column: Floats, label: int, weights: Floats, places: Ints, w
 
 
 @cached_kernel
-def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[NDArray[np.float64], ...]:
+def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[Floats, NDArray[np.float64]]:
     """Each feature's document count and sum of squares over `rows`."""
     starts, indices, values = x
-    counts, squares = np.zeros(features), np.zeros(features)
+    counts, squares = np.zeros(features, np.float32), np.zeros(features)
     for row in rows:
         for j in range(starts[row], starts[row + 1]):
             counts[indices[j]] += 1

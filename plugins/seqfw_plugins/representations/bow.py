@@ -55,6 +55,9 @@ class BagOfWords(Representation):
         """`l2` gives the words' vector length 1, and the characters' too."""
         character_weight: float = Field(1.0, gt=0)
         """Multiplies the characters' vector."""
+        few_texts: int = Field(0, ge=0)
+        """With fewer training texts than this, parts of words say more than their order. So n-grams of characters then
+        stay inside words and weigh twice as much, and all of them are kept."""
 
         @model_validator(mode="after")
         def _has_features(self) -> Self:
@@ -68,11 +71,17 @@ class BagOfWords(Representation):
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
         texts = self.fitted("texts", lambda: len(corpus.tokenized))
+        few = texts < options.few_texts
         self.blocks: list[_Block] = nn.ModuleList()  # type: ignore[assignment]
         self.size = 0
         units: list[tuple[Literal["words", "characters"], Orders | None, int, float]] = [
             ("words", options.words, options.min_documents, 1),
-            ("characters", options.characters, options.character_min_documents, options.character_weight),
+            (
+                "characters",
+                options.characters,
+                1 if few else options.character_min_documents,
+                options.character_weight * (1 + few),
+            ),
         ]
         wanted = {
             unit: (Ngrams(unit, *orders, options.marks), least, scale) for unit, orders, least, scale in units if orders
@@ -80,7 +89,7 @@ class BagOfWords(Representation):
 
         def count(unit: Any) -> dict[str, Tensor]:
             ngrams, least, _ = wanted[unit]
-            return ngrams.count_documents(corpus, least, options.max_features)
+            return ngrams.count_documents(corpus, least, options.max_features, within_words=few)
 
         def add_block(unit: Any, found: dict[str, Tensor], texts: int) -> None:
             ngrams, _, scale = wanted[unit]

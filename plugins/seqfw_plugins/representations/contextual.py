@@ -17,12 +17,14 @@ from seqfw.layers import Corpus, Dropout, flip, in_windows, pick, token_at
 from seqfw.training import copy_of_run
 from seqfw_plugins.decoders.neural import NeuralDecoder
 from seqfw_plugins.heads.lm import LanguageModel
+from seqfw_plugins.heads.pretrained.generating import Generating
+from seqfw_plugins.representations.generator import Generator
 
 
 class Contextual(Representation):
     class Options(plugin.Options):
         forward: Path | None = None
-        """A run of the `lm` head."""
+        """A run of the `lm` head, or of an imported generator."""
         backward: Path | None = None
         """One that was trained with `head.direction=backward`."""
         frozen: bool = True
@@ -32,11 +34,15 @@ class Contextual(Representation):
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
-        self.mixes: list[_Mix] = nn.ModuleList()  # type: ignore[assignment]
+        self.mixes: list[_Mix | Generator] = nn.ModuleList()  # type: ignore[assignment]
         self.alphabets = []
         for direction, path in (("forward", options.forward), ("backward", options.backward)):
             if path:
                 model, alphabet = copy_of_run(self, direction, path)
+                if isinstance(model, Generating) and direction == "forward":
+                    self.mixes.append(model.generator.requires_grad_(False) if options.frozen else model.generator)
+                    self.alphabets.append(alphabet)
+                    continue
                 if not isinstance(model, LanguageModel) or not isinstance(model.decoder, NeuralDecoder):
                     raise SeqfwError(
                         f"{self.title} needs a recurrent or Transformer language model, and {path} is not one."
@@ -60,7 +66,7 @@ class Contextual(Representation):
     def train(self, mode: bool = True) -> "Contextual":
         super().train(mode)
         for mix in self.mixes:
-            mix.model.train(mode and not self.options.frozen)
+            (mix.model if isinstance(mix, _Mix) else mix).train(mode and not self.options.frozen)
         return self
 
     def characters(self) -> Iterable[str]:

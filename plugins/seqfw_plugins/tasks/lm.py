@@ -1,22 +1,27 @@
 """Continuing a text."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import DataOptions, Example, Field, dev_size, hold, split_off
-from seqfw.tasks import Predictor, Scores, Task
+from seqfw.tasks import Answer, Predictor, Scores, Task
 from seqfw_plugins.tasks import toys
-from seqfw_plugins.tasks.translate import GENERATED, MAX_LENGTH
+from seqfw_plugins.tasks.translate import GENERATED, SETTINGS
 
 
 class LanguageModelTask(Task):
     fields = (Field("text"),)
     answer = GENERATED
-    settings = (MAX_LENGTH,)
+    settings = SETTINGS
     max_characters = 10_000
     toy = toys.text()
     normalizes = True
     verbatim = "，！？：；（）～"
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        return {"text": inputs["text"] + answer["text"]}
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         if model.head is None:
@@ -30,3 +35,12 @@ class LanguageModelTask(Task):
         """The text's end is held out."""
         lines = hold(examples)
         return split_off(lines, range(len(lines) - dev_size(len(lines), options), len(lines)))
+
+
+def perplexity_scores(nats: float, predictions: int, texts: Sequence[str]) -> Scores:
+    metrics = {
+        "perplexity": math.exp(min(nats / predictions, 700)),
+        "bits_per_character": nats / math.log(2) / (sum(map(len, texts)) + len(texts)),
+        "predictions": predictions,
+    }
+    return Scores(metrics, lower_is_better=True)

@@ -22,6 +22,8 @@ from seqfw.tasks import (
 )
 from seqfw_plugins.tasks import toys
 
+_IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+
 
 class QaTask(Task):
     fields = (Field("question"), Field("context"), Field("answers", "spans"))
@@ -64,7 +66,8 @@ def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Sco
     exact, overlap, mistakes = 0, 0.0, []
     for example, answer in zip(examples, answers, strict=True):
         references = example.get("references") or [text for _, text in example["answers"]]
-        predicted, golds = _words(answer["text"]), list(map(_words, references))
+        is_chinese = any(_IDEOGRAPH.search(text) for text in (example["question"], *references))
+        predicted, *golds = (_words(text, is_chinese) for text in (answer["text"], *references))
         exact += predicted in golds
         overlap += max(_f1(predicted, gold) for gold in golds)
         if predicted not in golds:
@@ -74,9 +77,11 @@ def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Sco
     return Scores(metrics, {"mistakes": most_confident(mistakes)})
 
 
-def _words(text: str) -> list[str]:
-    bare = "".join(c for c in text.lower() if c not in string.punctuation and unicodedata.category(c)[0] != "P")
-    return split_words(re.sub(r"\b(a|an|the)\b", " ", bare))
+def _words(text: str, is_chinese: bool) -> list[str]:
+    """SQuAD strips ASCII punctuation alone."""
+    bare = "".join(c for c in text.lower() if c not in string.punctuation)
+    bare = re.sub(r"\b(a|an|the)\b", " ", bare)
+    return split_words("".join(c for c in bare if unicodedata.category(c)[0] != "P")) if is_chinese else bare.split()
 
 
 def _f1(predicted: list[str], gold: list[str]) -> float:

@@ -1,4 +1,4 @@
-"""Text to text, scored by BLEU and chrF as sacrebleu computes them."""
+"""Text to text, scored by BLEU and chrF, and for summaries by ROUGE too."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -16,16 +16,19 @@ from seqfw.tasks import (
     split_words,
 )
 from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.overlap import add_rouge, score_translations
 
 GENERATED = AnswerForm("pieces", {"text": Joined("pieces"), "score": Output("score")}, [View("text", "text")])
-MAX_LENGTH = Setting("max_length", minimum=0, is_length=True)
+SETTINGS = (Setting("max_length", 0, is_length=True), Setting("top_p", 0, 1), Setting("repetition_penalty", 0.01, 100))
+_SUMMARY = 0.5
+"""Targets with less than this share of their sources' words are summaries."""
 
 
 class TranslateTask(Task):
     fields = (Field("source"), Field("target"))
     inputs = {"text": "source"}
     answer = GENERATED
-    settings = (MAX_LENGTH,)
+    settings = SETTINGS
     max_characters = 10_000
     toy = toys.pairs()
     normalizes = True
@@ -45,7 +48,12 @@ class TranslateTask(Task):
         return float(-answer["score"] / (len(split_words(answer["text"])) + 1))
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return score_translations([example["target"] for example in examples], [answer["text"] for answer in answers])
+        targets, texts = [example["target"] for example in examples], [answer["text"] for answer in answers]
+        scores = score_translations(targets, texts)
+        sources = sum(len(split_words(example["source"])) for example in examples)
+        if sum(len(split_words(text)) for text in targets) < _SUMMARY * sources:
+            add_rouge(scores, targets, texts)
+        return scores
 
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int
@@ -53,13 +61,3 @@ class TranslateTask(Task):
         # Decoding is slow, and a thousand pairs are enough to choose an epoch.
         fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
         return grouped_split(examples, fewer, seed, lambda example: example["source"])
-
-
-def score_translations(references: Sequence[str], translations: Sequence[str]) -> Scores:
-    from sacrebleu.metrics.bleu import BLEU
-    from sacrebleu.metrics.chrf import CHRF
-
-    # Its usual tokenizer would take a whole Chinese sentence for one word.
-    unspaced = sum(len(split_words(text)) for text in references) > 2 * sum(len(text.split()) for text in references)
-    metrics = {"bleu": BLEU(tokenize="zh" if unspaced else "13a", force=True), "chrf": CHRF()}
-    return Scores({name: metric.corpus_score(translations, [references]).score for name, metric in metrics.items()})

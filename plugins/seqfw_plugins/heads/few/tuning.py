@@ -6,12 +6,12 @@ SetFit does the same with pairs of examples. A centre stands for all of a label'
 import math
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.interfaces import Rows, Session, TrainOptions, pack
+from seqfw.interfaces import Rows, Session, pack
 from seqfw.layers import TextStack, to_device
+from seqfw_plugins.heads.brief import descend_briefly
 
 _MOST_PIECES, _BATCH_PIECES = 128, 640
 """Of a text, and of a batch. They bound a step's time, however long the texts are."""
@@ -28,20 +28,15 @@ def fine_tune(
     centres = nn.Parameter(functional.normalize(sums, dim=1).to(device))
     sharpness = max(2 * math.log(len(centres)), 3)  # more labels need wider margins, for the same certainty
     weights = [centres, *(part for part in stack.parameters() if part.requires_grad)]
-    optimizer, schedule = (
-        torch.optim.AdamW(weights, fused=True),
-        TrainOptions(learning_rate=rate, warmup=0.1, decay=0.9),
-    )
-    for number, rows in enumerate(batches):
-        with torch.enable_grad():
-            found = stack(to_device(pieces.batch(rows).head(_MOST_PIECES), device))
-            cosines = functional.normalize(found, dim=1) @ functional.normalize(centres, dim=1).T
-            functional.cross_entropy(sharpness * cosines, labels[rows].to(device)).backward()
-        nn.utils.clip_grad_norm_(weights, 1)
-        optimizer.param_groups[0]["lr"] = schedule.rate_at((number + 0.5) / len(batches))
-        optimizer.step()
-        optimizer.zero_grad()
-        session.progress(0.2 + 0.6 * number / len(batches))
+    done = iter(np.linspace(0.2, 0.8, len(batches)).tolist())
+
+    def loss(rows: Rows) -> Tensor:
+        session.progress(next(done))
+        found = stack(to_device(pieces.batch(rows).head(_MOST_PIECES), device))
+        cosines = functional.normalize(found, dim=1) @ functional.normalize(centres, dim=1).T
+        return functional.cross_entropy(sharpness * cosines, labels[rows].to(device))
+
+    descend_briefly(weights, loss, batches, rate)
 
 
 def _plan(lengths: Rows, generator: np.random.Generator) -> list[Rows]:

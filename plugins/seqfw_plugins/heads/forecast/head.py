@@ -15,8 +15,9 @@ from torch import Tensor
 
 from seqfw import plugin
 from seqfw.data import Example
-from seqfw.interfaces import Component, Dataset, Head, Slots
+from seqfw.interfaces import Component, Dataset, Head, Session, Slots
 from seqfw.tasks import Input, Predictor, Scores
+from seqfw_plugins.heads.brief import descend_briefly
 from seqfw_plugins.heads.forecast.fitting import OUTLIER, fit_series
 from seqfw_plugins.heads.forecast.format1 import FormatOneForecast
 from seqfw_plugins.heads.forecast.network import Network
@@ -28,6 +29,7 @@ from seqfw_plugins.tasks.histories import keep_histories
 
 _VALIDATED = 4000
 """The most dev windows that are read after each epoch."""
+_LAST_EPOCHS = 4
 _TRUSTS = (1.0, 0.7, 0.4, 0.0)
 
 
@@ -111,13 +113,17 @@ class Forecast(Head):
         return linear, self.misses * correction, 2.5 * self.misses * below.exp(), 2.5 * self.misses * above.exp()
 
     def _against_the_truth(self, windows: Tensor) -> tuple[Tensor, ...]:
-        """For each value that follows a window: what the linear forecast misses, and the three other `_parts`."""
+        """For each value after a window: what the linear forecast misses, the other `_parts`, and its weight."""
         past, future = windows.mT.split([self.window, self.options.horizon], 2)
         with torch.autocast(windows.device.type, enabled=False):
             scaled = self.scaling(past, future[:, self.scaling.known])
         linear, *others = self._parts(scaled)
         missed = self.scaling.like(scaled, future[:, : len(self.labels)]).clamp(-OUTLIER, OUTLIER) - linear
-        return tuple(part[~missed.isnan()] for part in (missed, *others))
+        # Between the error relative to a window's spread, and that relative to its level.
+        weights = (
+            (scaled.spread / self.scaling.usual_spread[: len(self.labels)]).clamp(0.1, 10).sqrt().expand_as(missed)
+        )
+        return tuple(part[~missed.isnan()] for part in (missed, *others, weights))
 
     def batches(self, examples: Iterable[Example]) -> Windows:
         series = [series_values(example, self.inputs[0]) for example in examples]
@@ -129,10 +135,31 @@ class Forecast(Head):
 
     def loss(self, batch: Tensor) -> Tensor:
         """The pinball loss of the median, and of the interval's ends."""
-        missed, correction, below, above = self._against_the_truth(batch)
+        missed, correction, below, above, weights = self._against_the_truth(batch)
         error, tail = missed - correction, (1 - self.options.level) / 2
         sides = torch.cat([-error.detach() - below, error.detach() - above])
-        return error.abs().mean() + torch.maximum((1 - tail) * sides, -tail * sides).mean()
+        return (error.abs() * weights).sum() / weights.sum() + torch.maximum((1 - tail) * sides, -tail * sides).mean()
+
+    def fit(self, session: Session) -> Scores | None:
+        """The held-out rows are the latest, and say most about what comes next. So once scored, they are learnt."""
+        scores = session.descend()
+        if session.chief and session.data.held_out and session.data.dev and self.trust > 0:
+            series = [series_values(example, self.inputs[0]) for example in session.data.dev]
+            firsts = [
+                2 * example["first"] - len(values) for example, values in zip(session.data.dev, series, strict=True)
+            ]
+            windows, generator = self._windows(series, firsts), np.random.default_rng(session.options.seed)
+            batches = [rows for _ in range(_LAST_EPOCHS) for rows in windows.plan(generator, session.options)]
+            weights = [part for part in self.train().parameters() if part.requires_grad]
+            descend_briefly(
+                weights,
+                lambda rows: self.loss(windows.collate(rows).to(self.linear.device)),
+                batches,
+                session.options.learning_rate / 2,
+            )
+            self.eval()
+            session.use_held_out()
+        return scores
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Fits `trust` and `widening` too, so that they are stored with each epoch's weights."""
@@ -141,7 +168,7 @@ class Forecast(Head):
         rows = np.random.default_rng(0).permutation(len(windows.origins))[:_VALIDATED]
         if not len(rows):
             return Scores({"scaled_error": 0.0}, lower_is_better=True)
-        missed, correction, below, above = self._against_the_truth(windows.at(rows).to(self.linear.device))
+        missed, correction, below, above, _ = self._against_the_truth(windows.at(rows).to(self.linear.device))
         self.trust.fill_(min(_TRUSTS, key=lambda trust: float((missed - trust * correction).abs().mean())))
         error = missed - self.trust * correction
         # Split conformal prediction. Errors at neighbouring steps are alike, so only the origins count as trials.

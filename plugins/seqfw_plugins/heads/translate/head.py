@@ -24,11 +24,11 @@ from seqfw.interfaces import (
     Tokenizer,
     Tokens,
     Trace,
-    pack,
 )
-from seqfw.layers import BOUNDARY, Corpus, TextStack, Tokenized, Vocabulary, to_device
+from seqfw.layers import BOUNDARY, Corpus, TextStack, Tokenized, Vocabulary
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.heads.generation import decoding, trace_steps
+from seqfw_plugins.heads.generation import decoding, mean_perplexity, searched, trace_steps
+from seqfw_plugins.heads.pretrained.translate import PretrainedTranslate
 from seqfw_plugins.heads.translate.batches import Batch, Pairs
 from seqfw_plugins.tasks.translate import TranslateTask
 
@@ -41,8 +41,8 @@ class Translate(Head):
         """Cuts the targets into the tokens that are generated."""
         max_words: int = Field(50_000, ge=1)
         """The commonest target tokens are kept."""
-        decoder: plugin.Part = plugin.slot("decoder", "transformer")
-        """A decoder that goes step by step."""
+        decoder: plugin.Part | None = plugin.slot("decoder", "transformer")
+        """A decoder that goes step by step. With none, the representation `generator` writes."""
         search: plugin.Part = plugin.slot("search", "beam")
         """Chooses the tokens."""
         max_length: int = Field(512, ge=1)
@@ -59,8 +59,16 @@ class Translate(Head):
     task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
 
+    def __new__(cls, *arguments: Any) -> Any:
+        return PretrainedTranslate(*arguments) if arguments and not arguments[0].decoder else super().__new__(cls)
+
+    @classmethod
+    def needs_data(cls, options: Any, slots: Slots) -> bool:
+        return bool(options.decoder)
+
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
+        assert options.decoder
         self.stack = TextStack(slots, data.column("source"))
         self.tokenizer = options.target_tokenizer.create(Tokenizer, data.column("target"), False)
         targets = Corpus(data.column("target"), self.tokenizer)
@@ -77,7 +85,7 @@ class Translate(Head):
         limits = torch.minimum(source.lengths * self.growth + _SLACK, max_length) * (source.lengths > 0)
         first = torch.full_like(limits, BOUNDARY)
         search = decoding(self.decoder, self.vocabulary, first, self._start(source), limits, BOUNDARY)
-        tokens, score = self.search(search, **settings)
+        tokens, score = searched(self.search, search, first[:, None], settings)
         truncated = ((tokens == BOUNDARY).sum(1) == 0) & (source.lengths > 0)
         return {"pieces": self.vocabulary.pieces(tokens, first > 0), "score": score, "truncated": truncated.long()}
 
@@ -103,12 +111,11 @@ class Translate(Head):
         return loss / (targets != IGNORED).sum(), ()
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
-        pairs, total = self.batches(examples), 0.0
-        for rows in pack(np.argsort(pairs.lengths), pairs.lengths, 256, 2048):
-            source, tokens, targets = to_device(pairs.collate(rows), self.vocabulary.counts.device)
-            total += float(self.decoder.loss(tokens, targets, *self._start(source))[0])
-        perplexity = math.exp(min(total / pairs.weight(np.arange(len(examples))), 700))
-        return Scores({"perplexity": perplexity}, lower_is_better=True)
+        def summed_loss(batch: Batch) -> Tensor:
+            source, tokens, targets = batch
+            return self.decoder.loss(tokens, targets, *self._start(source))[0]
+
+        return mean_perplexity(self.batches(examples), summed_loss, self.vocabulary.counts.device)
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         made = outputs["pieces"][0] % self.vocabulary.size

@@ -13,9 +13,9 @@ from seqfw_plugins.hub.tokenizer.refusals import check_options, unsupported
 from seqfw_plugins.hub.tokenizer.stream import GAP, Stored, Stream
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-_BYTES = {chr(byte): byte for byte in _PRINTABLE}
+BYTES = {chr(byte): byte for byte in _PRINTABLE}
 """The byte that each character of a vocabulary stands for."""
-_BYTES |= {chr(0x100 + n): byte for n, byte in enumerate(sorted(set(range(0x100)) - set(_PRINTABLE)))}
+BYTES |= {chr(0x100 + n): byte for n, byte in enumerate(sorted(set(range(0x100)) - set(_PRINTABLE)))}
 _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
 
 _BOUNDARY = 256
@@ -90,7 +90,7 @@ def read_bpe(layout: dict[str, Any]) -> Stored:
     check_options(layout, "vocab", "merges", *for_unknown, dropout=(None, 0), ignore_merges=(False,), **affixes)
     ids, merges = layout["vocab"], layout["merges"]
     byte_ids = torch.full((_BOUNDARY + 1,), -1)
-    for character, byte in _BYTES.items():
+    for character, byte in BYTES.items():
         if character in ids:
             byte_ids[byte] = ids[character]
         elif byte not in _NEVER_IN_UTF8:
@@ -98,8 +98,8 @@ def read_bpe(layout: dict[str, Any]) -> Stored:
     made_at = {left + right: rank for rank, (left, right) in enumerate(merges)}
     joinable = torch.zeros(_BOUNDARY + 1, _BOUNDARY + 1, dtype=torch.bool)
     for left, right in {pair for piece in made_at for pair in pairwise(piece)}:
-        if left in _BYTES and right in _BYTES:
-            joinable[_BYTES[left], _BYTES[right]] = True
+        if left in BYTES and right in BYTES:
+            joinable[BYTES[left], BYTES[right]] = True
     return {
         "kind": "bpe",
         "byte_ids": byte_ids,

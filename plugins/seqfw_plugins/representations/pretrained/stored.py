@@ -42,6 +42,9 @@ class StoredEncoder:
 
     def create(self, owner: plugin.Part) -> Architecture:
         """The encoder, before it has its weights."""
+        return self.part(owner).create(Architecture, self.head)
+
+    def part(self, owner: plugin.Part) -> plugin.Part:
         registry = owner.registry.pinned([{"kind": "architecture", "name": self.family, "package": self.package}])
         if not registry.claims("architecture", self.family):
             raise SeqfwError(
@@ -51,8 +54,7 @@ class StoredEncoder:
         entry = registry.find("architecture", self.family)
         architecture = entry.load()
         options = architecture.Options.model_validate(self.config)
-        part = plugin.Part(entry, architecture, options, f"{owner.place}.architecture", owner.registry)
-        return part.create(Architecture, self.head)
+        return plugin.Part(entry, architecture, options, f"{owner.place}.architecture", owner.registry)
 
 
 def rename_format_1(module: nn.Module, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:

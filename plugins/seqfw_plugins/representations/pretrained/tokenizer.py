@@ -47,7 +47,13 @@ class CheckpointTokenizer(HubTokenizer):
     def checkpoint(self) -> Checkpoint:
         """Only while a run is built."""
         assert self.part
-        return Checkpoint(open_repository(self.options.model, self.options.revision), self.part.registry)
+        checkpoint = Checkpoint(open_repository(self.options.model, self.options.revision), self.part.registry)
+        if checkpoint.generates:
+            raise SeqfwError(
+                f"{checkpoint.name} generates text, and is no encoder. Use the recipe {checkpoint.task}-pretrained, or "
+                "for its states, the representation `generator`."
+            )
+        return checkpoint
 
     def sentence_config(self) -> SentenceConfig | None:
         """Only while a run is built. None where no sentence modules make the vector."""

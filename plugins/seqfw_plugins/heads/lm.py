@@ -9,15 +9,16 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
 from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Head, Search, Slots, StepDecoder, Tokenizer, Trace
 from seqfw.layers import BOUNDARY, UNKNOWN, Corpus, Vocabulary, flip, required
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.heads.generation import decoding, trace_steps
-from seqfw_plugins.heads.lm.batches import Lanes
-from seqfw_plugins.tasks.lm import LanguageModelTask
+from seqfw_plugins.heads.generation import decoding, searched, trace_steps
+from seqfw_plugins.heads.lanes import Lanes
+from seqfw_plugins.heads.pretrained.lm import PretrainedLm
+from seqfw_plugins.tasks.lm import LanguageModelTask, perplexity_scores
 
 _VALIDATED = 25_000
 """The dev tokens that choose the best epoch."""
@@ -27,8 +28,8 @@ _LANE = 5000
 
 class LanguageModel(Head):
     class Options(plugin.Options):
-        decoder: plugin.Part = plugin.slot("decoder", "recurrent")
-        """A decoder that goes step by step."""
+        decoder: plugin.Part | None = plugin.slot("decoder", "recurrent")
+        """A decoder that goes step by step. With none, the representation `generator` writes."""
         search: plugin.Part = plugin.slot("search", "sample")
         """Chooses the tokens."""
         max_length: int = Field(100, ge=1)
@@ -41,10 +42,20 @@ class LanguageModel(Head):
         """A backward model predicts the token before, and generates the text that leads up to a prompt."""
 
     task = LanguageModelTask()
-    slots = {"tokenizer": "subwords"}
+    slots = {"tokenizer": "subwords", "representation": "none"}
+
+    def __new__(cls, *arguments: Any) -> Any:
+        return PretrainedLm(*arguments) if arguments and not arguments[0].decoder else super().__new__(cls)
+
+    @classmethod
+    def needs_data(cls, options: Any, slots: Slots) -> bool:
+        return bool(options.decoder)
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
+        assert options.decoder
+        if slots.get("representation"):
+            raise SeqfwError("A language model's decoder has its own vectors. For a pretrained one, use lm-pretrained.")
         self.backward = options.direction == "backward"
         self.tokenizer = required(slots, "tokenizer").create(Tokenizer, data.column("text"), True)
         corpus = Corpus(data.column("text"), self.tokenizer)
@@ -61,7 +72,8 @@ class LanguageModel(Head):
         started = self.decoder.prime(tokens, lengths, state, constants), constants
         last = tokens.gather(1, lengths[:, None]).squeeze(1)
         limits = max_length.expand_as(lengths)
-        made, score = self.search(decoding(self.decoder, self.vocabulary, last, started, limits, None), **settings)
+        search = decoding(self.decoder, self.vocabulary, last, started, limits, None)
+        made, score = searched(self.search, search, torch.where(prompt.mask, tokens[:, 1:], last[:, None]), settings)
         if self.backward:
             made, opening = made.flip(1), lengths >= 0
         else:  # after a line end or a space of the prompt's own, no space is added
@@ -91,13 +103,9 @@ class LanguageModel(Head):
         stream = self.vocabulary.stream(map(self.normal_form.normalize, texts) if self.normal_form else texts)
         predictions = len(stream) - 1
         nats = self.negative_log_likelihood(stream, min(max(predictions // _LANE, 1), 32))
-        metrics = {
-            "perplexity": math.exp(min(nats / predictions, 700)),
-            "bits_per_character": nats / math.log(2) / (sum(map(len, texts)) + len(texts)),
-            "predictions": predictions,
-            "unknown": int((stream == UNKNOWN).sum()),
-        }
-        return Scores(metrics, lower_is_better=True)
+        scores = perplexity_scores(nats, predictions, texts)
+        scores.metrics["unknown"] = int((stream == UNKNOWN).sum())
+        return scores
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         stream = self.vocabulary.stream(example["text"] for example in examples)[:_VALIDATED]

@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.lm.head import LanguageModel
-
-__all__ = ["LanguageModel"]
