@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SAMPLING = $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:plugins))
 
-.PHONY: demo test test-slow test-embed test-install test-manual test-rest lint docs
+.PHONY: demo test test-slow test-embed test-install test-manual test-rest test-versions lint docs wheels
 
 demo: .venv/installed
 	$(BIN)/seqfw train classify --train examples/reviews/reviews.csv -o runs/demo --overwrite
@@ -27,6 +27,13 @@ test-manual: .venv/installed
 # The four above at once, so that they share their models.
 test-rest: .venv/installed
 	$(BIN)/pytest -n 2 -m 'slow or embed or install or manual' $(SAMPLING)
+
+# Each end installs another PyTorch, which takes gigabytes.
+test-versions:
+	$(PYTHON) tests/versions.py
+
+wheels: .venv/installed
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist . ./runtime
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -11,7 +11,17 @@ from torch import Tensor, nn
 import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
-from seqfw.exporting import Device, Disagreement, Row, check_cells, check_compression, probes, raised_in, verify
+from seqfw.exporting import (
+    Device,
+    Disagreement,
+    Row,
+    check_cells,
+    check_compression,
+    is_large,
+    probes,
+    raised_in,
+    verify,
+)
 from seqfw.interfaces import Exporter, Run
 from seqfw_onnx import blame, optimization
 from seqfw_onnx.quantising import quantise
@@ -46,7 +56,9 @@ class OnnxExporter(Exporter):
                 _save(model, draft)
                 file = seqfw.load(draft, device="cpu")
             except (SeqfwError, OSError) as error:
-                if not draft.exists():
+                if (
+                    isinstance(error, OSError) or not draft.stat().st_size
+                ):  # not the model's fault, or already explained
                     raise
                 raise _failure(run, traced, error) from error
             except Exception as error:
@@ -61,7 +73,7 @@ class OnnxExporter(Exporter):
             if self.options.int8:
                 facts["bytes before int8"] = draft.stat().st_size
                 with quiet():
-                    quantise(model)
+                    quantise(model, precise=is_large(run) and any(s.is_length for s in run.description.ranges.values()))
                 optimization.finish(model)
                 _save(model, draft)
                 facts |= check_compression(run, file, seqfw.load(draft, device="cpu"), self.options.dev)

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import onnx_ir as ir
@@ -27,11 +28,12 @@ _OTHER_NAMES = {
 def convert(module: nn.Module, inputs: Tensors, free: list[list[int]]) -> ir.Model:
     """`module` takes the inputs as one tuple. `free` lists, for each, the axes whose size may vary."""
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
+    traced = partial(torch.export.export, module, (inputs,), dynamic_shapes=(shapes,), strict=False)
     with _hurried():
-        program = torch.export.export(module, (inputs,), dynamic_shapes=(shapes,), strict=False)
-        with suppress(torch.onnx.OnnxExporterError), _undecomposed(program):
+        program = _undecomposed(traced())
+        with suppress(torch.onnx.OnnxExporterError):
             return _translated(program)
-        return _translated(program)
+        return _translated(traced())
 
 
 def _translated(program: torch.export.ExportedProgram) -> ir.Model:
@@ -41,12 +43,11 @@ def _translated(program: torch.export.ExportedProgram) -> ir.Model:
     return exported.model
 
 
-@contextmanager
-def _undecomposed(program: Any) -> Iterator[None]:
+def _undecomposed(program: Any) -> Any:
     """Decomposing traces the whole model again, which is a third of an export. Most models need none of it."""
     program.graph.eliminate_dead_code()
     for node in program.graph.nodes:
-        if node.target == aten.to.dtype:
+        if node.target in (aten.to.dtype, aten.to.device, aten.to.dtype_layout):
             node.target, node.args, node.kwargs = (
                 aten._to_copy.default,
                 node.args[:1],
@@ -60,10 +61,7 @@ def _undecomposed(program: Any) -> Iterator[None]:
         return decompose(table) if any(node.target in table for node in program.graph.nodes) else program
 
     program.run_decompositions = decompose_if_needed
-    try:
-        yield
-    finally:
-        del program.run_decompositions
+    return program
 
 
 @contextmanager

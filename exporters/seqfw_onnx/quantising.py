@@ -16,18 +16,23 @@ _SMALLEST_MATRIX = 50_000
 _WEIGHT_LEVELS = 64
 """Without VNNI, x86 adds two products in 16 bits. Larger weights would overflow there."""
 
+_LOUD, _MOST_LOUD = 3, 16
 
-def quantise(model: ir.Model) -> None:
+
+def quantise(model: ir.Model, precise: bool = False) -> None:
+    """With `precise`, a product's input keeps 14 bits, and not 8."""
     fused = "com.microsoft" in model.opset_imports
+    product = _precise_product if precise else _product
     for graph in list(model.graphs()):
         build = Builder(graph, model.graph)
         for node in list(graph):
             if (weights := _matrix(node)) is not None:
-                replace(node.outputs[0], _product(build, node, weights, fused))
+                replace(node.outputs[0], _with_bias(build, node, product(build, node.inputs[0], weights, fused)))
     model.graph.sort()
     common.RemoveUnusedNodesPass()(model)
     common.DeduplicateHashedInitializersPass()(model)
     pack_constants(model)
+    common.DeduplicateHashedInitializersPass()(model)
 
 
 def _matrix(node: ir.Node) -> NDArray[Any] | None:
@@ -45,9 +50,8 @@ def _matrix(node: ir.Node) -> NDArray[Any] | None:
     return tensor.numpy().T if turned else tensor.numpy()
 
 
-def _product(build: Builder, node: ir.Node, weights: NDArray[Any], fused: bool) -> ir.Value:
+def _product(build: Builder, x: ir.Value | None, weights: NDArray[Any], fused: bool) -> ir.Value:
     """Each row of the input has a scale of its own. One for the whole tensor would tie it to its batch mates."""
-    x, _, *bias = node.inputs
     levels, scales = rounded(weights, (0,), _WEIGHT_LEVELS)
     step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
     positive = x and (before := x.producer()) and before.op_type == "Relu"
@@ -59,4 +63,49 @@ def _product(build: Builder, node: ir.Node, weights: NDArray[Any], fused: bool) 
     else:
         sums = build.op("Cast", build.op("MatMulInteger", small, levels, zero), to=ir.DataType.FLOAT)
         y = build.op("Mul", build.op("Mul", sums, scales[0] * step), largest)
-    return build.op("Add", y, bias[0]) if bias and bias[0] else y
+    return y
+
+
+def _precise_product(build: Builder, x: ir.Value | None, weights: NDArray[Any], fused: bool) -> ir.Value:
+    """A generator's states have a few huge numbers, beside which 8 bits would round the others away. So the input is
+    multiplied as two rows of 7 bits: itself, and what rounding left. One token waits for the weights to come from
+    memory, and hardly for the second row. With 7 bits there, the weights can have 8."""
+    levels, scales = rounded(weights.T, (1,))  # as a table of words is stored, so that a tied one is stored once
+    step, finer, zero = np.array(1 / 63, np.float32), np.array(1 / 126, np.float32), np.array(64, np.uint8)
+    largest = build.op("ReduceMax", build.op("Abs", x), [-1])
+    scaled = build.op("Div", x, largest)
+    coarse = build.op("QuantizeLinear", scaled, step, zero)
+    rest = build.op("Sub", scaled, build.op("DequantizeLinear", coarse, step, zero))
+    both = build.op("Concat", coarse, build.op("QuantizeLinear", rest, np.asarray(step * finer), zero), axis=-2)
+    stored = build.constant(levels)
+    matrix = Builder(build.home).op("Transpose", stored)  # onnxruntime turns it once, when it loads the file
+    if fused:
+        y = build.op("MatMulIntegerToFloat", both, matrix, step, scales[:, 0], zero, domain="com.microsoft")
+    else:
+        y = build.op(
+            "Mul",
+            build.op("Cast", build.op("MatMulInteger", both, matrix, zero), to=ir.DataType.FLOAT),
+            scales[:, 0] * step,
+        )
+    first, second = build.node("Split", y, outputs=2, axis=-2, num_outputs=2).outputs
+    y = build.op("Mul", build.op("Add", first, build.op("Mul", second, finer)), largest)
+    if len(loud := _loudest_inputs(x)):  # for these, what rounding took from the weights is put back
+        lost = weights[loud] - (levels[:, loud] * scales).T
+        y = build.op("Add", y, build.op("MatMul", build.op("Gather", x, loud, axis=-1), lost))
+    return y
+
+
+def _loudest_inputs(x: ir.Value | None) -> NDArray[Any]:
+    """Those that a layer norm before them multiplies by far more than the others."""
+    node = x.producer() if x else None
+    while node and node.op_type in ("Gather", "Slice", "Reshape", "Squeeze") and node.inputs[0]:
+        node = node.inputs[0].producer()
+    gain = node.inputs[1].const_value if node and node.op_type == "LayerNormalization" and node.inputs[1] else None
+    if gain is None or x is None or x.shape is None or x.shape[-1] != gain.size:
+        return np.zeros(0, np.int64)
+    sizes = np.abs(gain.numpy())
+    return np.argsort(-sizes)[: min(int((sizes > _LOUD * np.median(sizes)).sum()), _MOST_LOUD)]
+
+
+def _with_bias(build: Builder, node: ir.Node, y: ir.Value) -> ir.Value:
+    return build.op("Add", y, node.inputs[2]) if len(node.inputs) > 2 and node.inputs[2] else y

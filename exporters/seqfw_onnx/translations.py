@@ -40,6 +40,10 @@ def _argsort(self: Any, dim: int = -1, descending: bool = False) -> Any:
     return core.aten_sort(self, dim, descending)[1]
 
 
+def _reshape_as(self: Any, other: Any) -> Any:
+    return op.Reshape(self, op.Shape(other), allowzero=1)
+
+
 def _transposed(self: Any) -> Any:
     *batch, rows, columns = range(len(self.shape))
     return op.Transpose(self, perm=[*batch, columns, rows])
@@ -54,6 +58,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.div.Tensor_mode: _div,
     aten.gather.default: _gather,
     aten.argsort.default: _argsort,
+    aten.reshape_as.default: _reshape_as,
     aten.mT.default: _transposed,
     aten.numpy_T.default: _reversed_axes,
     aten.gelu.default: _gelu,

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal
 
-from seqfw.errors import SeqfwError, suggest
-from seqfw.system.hardware import Device
+from seqfw.errors import SeqfwError
+from seqfw.system.hardware import Device, checked_device
 
 if TYPE_CHECKING:
     import torch
@@ -116,12 +116,10 @@ def load(
     """Opens a run folder or an exported file. A file needs neither torch nor any plugin."""
     path = Path(path)
     if path.is_dir():
-        return open_run(path, plugins, _checked(device), threads)
-    if not path.exists():
-        raise SeqfwError(f"{path} does not exist. Give a run folder or an .onnx file.")
-    from seqfw.runtime.file import OnnxModel
+        return open_run(path, plugins, checked_device(device), threads)
+    from seqfw.runtime.file import open_file
 
-    return OnnxModel(path, _checked(device), threads)
+    return open_file(path, device, threads)
 
 
 def evaluate(
@@ -182,6 +180,7 @@ def tune(
     """Chooses among the spec's `[tune]` values, and trains the run `output`. Returns the choice and the trials."""
     deadline = time.monotonic() + 60 * minutes
     from seqfw.spec import load_spec
+    from seqfw.system.files import check_writable
     from seqfw.training.building import check_output
     from seqfw.training.folder import RunFolder
     from seqfw.workflows import tune as workflow
@@ -189,6 +188,7 @@ def tune(
     run, overrides = _output(output, "run"), overrides or {}
     with _working(plugins, device, threads) as (registry, chosen):
         check_output(RunFolder(run), overwrite)
+        check_writable(run)
         files = _files(train, load_spec(spec, overrides, registry), RunFolder(run).data)
         return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
 
@@ -330,7 +330,7 @@ def _working(
     from seqfw.registry import Registry
     from seqfw.training.devices import choose_device, default_threads, using_threads
 
-    chosen = choose_device(_checked(device))
+    chosen = choose_device(checked_device(device))
     with using_threads(threads or default_threads()):
         yield Registry(plugins), chosen
 
@@ -350,9 +350,3 @@ def _files(data: Data, spec: Spec, folder: Path) -> list[Path]:
 
 def _output(path: StrPath | None, name: str) -> Path:
     return Path(tempfile.mkdtemp(prefix="seqfw-"), name) if path is None else Path(path)
-
-
-def _checked(device: Device) -> Device:
-    if device not in get_args(Device):
-        raise SeqfwError(f"There is no device '{device}'. {suggest(device, get_args(Device))}")
-    return device

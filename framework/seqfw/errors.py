@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+PACKAGE = __name__.partition(".")[0]
+"""`seqfw`; or `seqfw_runtime`, which is built from these same files."""
+
 
 class SeqfwError(Exception):
     """A mistake that the user can mend. The message gives the place, the cause and the fix."""

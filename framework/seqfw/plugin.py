@@ -6,9 +6,20 @@ from typing import TYPE_CHECKING, Any
 from seqfw.errors import suggest
 from seqfw.registry.discovery import Registry
 from seqfw.registry.hookspecs import Host, Registration, hookimpl
-from seqfw.system.files import replacing
+from seqfw.system.files import replacing, scratch_beside
 
-__all__ = ["Host", "Options", "Part", "Registration", "Registry", "hookimpl", "replacing", "slot", "suggest"]
+__all__ = [
+    "Host",
+    "Options",
+    "Part",
+    "Registration",
+    "Registry",
+    "hookimpl",
+    "replacing",
+    "scratch_beside",
+    "slot",
+    "suggest",
+]
 
 if TYPE_CHECKING:
     from seqfw.options import Options, Part, slot

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from seqfw.plugin import Host, Registration, hookimpl
+from seqfw_plugins import tables
 from seqfw_plugins.hosts import HOSTS
 
 # kind → name → its module and class in the kind's folder, and a summary. A head's task lies in tasks/, under
@@ -128,8 +129,7 @@ def seqfw_components() -> list[Registration]:
         Registration("command", "vectors", f"{__name__}.vectors.command:command", "Explore word vectors."),
         Registration("command", "import", f"{importing}.command:command", purpose, yields=True),
         Registration("verb", "import_model", f"{importing}.importer:import_checkpoint", purpose, yields=True),
-        Registration("verb", "open_table", f"{__name__}.tables.cells:open_table", "Finds a table's cells", yields=True),
-        Registration("verb", "read_series", f"{__name__}.tables.series:read", "Finds a table's series", yields=True),
+        *tables.seqfw_components(),
     ]
     for kind, named in _COMPONENTS.items():
         folder = f"{__name__}.{'searches' if kind == 'search' else kind + 's'}"

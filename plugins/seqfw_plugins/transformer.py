@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from seqfw import plugin
+from seqfw.control import Tensors
 from seqfw.interfaces import AttentionWeights
-from seqfw.layers import Dropout
+from seqfw.layers import Dropout, attend
 
 
 class TransformerOptions(plugin.Options):
@@ -47,30 +48,25 @@ class Positions(nn.Module):
 
 
 class MultiHead(nn.Module):
-    """softmax(Q Kᵀ / √d + bias) V. `project` gives `parts` tensors: the queries, then keys and values."""
+    """softmax(Q Kᵀ / √d + bias) V. It projects `parts` tensors: the queries, and perhaps keys and values."""
 
     def __init__(self, options: TransformerOptions, parts: int) -> None:
         super().__init__()
-        self.heads, self.head_size = options.heads, options.dim // options.heads
+        self.heads = options.heads
         self.norm = nn.LayerNorm(options.dim)
         self.input = nn.Linear(options.dim, parts * options.dim)
         self.weights = AttentionWeights()
         self.output = nn.Linear(options.dim, options.dim)
         self.dropout = Dropout(options.dropout)
 
-    def project(self, x: Tensor) -> tuple[Tensor, ...]:
-        return self.split(self.input(self.norm(x)))
-
-    def split(self, x: Tensor) -> tuple[Tensor, ...]:
-        """[batch, steps, parts × dim] → that many [batch, heads, steps, head_size]."""
-        heads = x.unflatten(2, (-1, self.head_size)).transpose(1, 2)
-        return (heads,) if heads.shape[1] == self.heads else tuple(heads.split(self.heads, 1))  # type: ignore[no-untyped-call, unused-ignore]
-
-    def forward(self, x: Tensor, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
-        scores = queries @ keys.mT * self.head_size**-0.5
-        context = self.weights(scores if bias is None else scores + bias) @ values
-        added: Tensor = self.dropout(self.output(context.transpose(1, 2).flatten(2)))
-        return x + added
+    def forward(
+        self, x: Tensor, *source: Tensor, bias: Tensor | None = None, mask: Tensor | None = None, cache: Tensors = ()
+    ) -> tuple[Tensor, Tensors]:
+        """`source` is the keys and values, where it projects none. Also returns the longer `cache`."""
+        projected = self.input(self.norm(x))
+        queries, keys, values = (projected, *source) if source else projected.chunk(3, 2)
+        context, *longer = attend(queries, keys, values, self.weights, self.heads, bias=bias, mask=mask, cache=cache)
+        return x + self.dropout(self.output(context)), tuple(longer)
 
 
 class FeedForward(nn.Module):

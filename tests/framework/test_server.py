@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import toys
-from seqfw.runtime.server import Limits, create_app
+from seqfw.serving.server import Limits, create_app
 
 
 @asynccontextmanager

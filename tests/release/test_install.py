@@ -40,5 +40,5 @@ def test_the_first_example_runs(tmp_path, source):
     # The files that are not Python came along too.
     run(programs / "seqfw", "report", "runs/reviews", "-o", "report.html", cwd=tmp_path)
     run(programs / "seqfw", "plugins", "new", "fresh", "--kind", "cell", "-o", "fresh", cwd=tmp_path)
-    assert list(programs.parent.glob("lib/*/site-packages/seqfw/runtime/page/page.js"))
+    assert list(programs.parent.glob("lib/*/site-packages/seqfw/serving/page/page.js"))
     shutil.rmtree(programs.parent)

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 import toys
 from seqfw.cli import cli
 from seqfw.registry import Registry, hookspecs
-from seqfw.runtime.server import Limits, create_app
+from seqfw.serving.server import Limits, create_app
 
 RELEASED, LATER = (Path(__file__).with_name(name) for name in ("surface.txt", "surface-later.txt"))
 # Of these classes, the other members are the framework's own.

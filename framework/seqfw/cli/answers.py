@@ -17,15 +17,19 @@ if TYPE_CHECKING:
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 
-def render(inputs: Row, answer: Answer, model: Description) -> str:
-    shown = [_view(view, answer[view.key], inputs, model) for view in model.form.views]
-    parts = [text for text in shown if text is not None]
+def render(inputs: Row, answer: Answer, model: Description, keep_lines: bool = False) -> str:
+    shown = [(view, _view(view, answer[view.key], inputs, model)) for view in model.form.views]
+    parts = [text if keep_lines or view.kind == "rows" else _escaped(text) for view, text in shown if text is not None]
     return "\t".join(parts) if parts else json.dumps(answer, ensure_ascii=False)
 
 
 def one_line(value: object) -> str:
     """A line end or a tab would shift the answers against their inputs."""
-    return plain(str(value)).replace("\n", "\\n").replace("\t", "\\t")
+    return _escaped(plain(str(value)))
+
+
+def _escaped(text: str) -> str:
+    return text.translate({10: "\\n", 9: "\\t", 0x2028: "\\u2028", 0x2029: "\\u2029"})
 
 
 def render_evidence(text: str, evidence: list[Answer]) -> str:
@@ -40,7 +44,7 @@ def render_evidence(text: str, evidence: list[Answer]) -> str:
                 click.style(marked, "green" if span["weight"] > 0 else "red", bold=True),
             ]
             position = span["end"]
-    return "".join([*parts, plain(text[position:])]).replace("\n", " ")
+    return _escaped("".join([*parts, plain(text[position:])]))
 
 
 def _view(view: View, value: Any, inputs: Row, model: Description) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import select
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seqfw import api
+from seqfw import load
 from seqfw.cli.answers import one_line, render, render_evidence
 from seqfw.commands.arguments import (
     PATH,
@@ -101,7 +102,7 @@ def command(
     from seqfw.runtime.series import long_table, with_names_and_dates
     from seqfw.tasks.predictor import warn_of_truncation
 
-    predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
+    predictor = load(model, device=device, threads=threads, plugins=plugin_files())
     description = predictor.description
     is_series = bool(description.inputs[0].columns)
     columns = {item: named.pop(item.name, ()) for item in description.inputs}
@@ -123,8 +124,7 @@ def command(
                 yield predictor.check(record.item, record.place)
 
     def answered() -> Iterator[tuple[list[Row], list[Mapping[str, Any]], list[Answer]]]:
-        typing = str(file) == "-" and sys.stdin.isatty()
-        for rows in _chunks(inputs(), 1 if typing else CHUNK_ROWS):
+        for rows in _chunks(inputs(), piped=str(file) == "-"):
             answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
             warn_of_truncation(answers)
             cells = [waiting.popleft() for _ in rows]
@@ -147,11 +147,13 @@ def command(
             row = {**cells, **numbers}
             click.echo("\n".join("\t".join(map(one_line, line)) for line in [row, row.values()][number > 0 :]))
         return
+    # One generated text is shown as it is. Otherwise each input has one line.
+    keep_lines = not file and len(typed) == 1 and any(limits.is_length for limits in description.ranges.values())
     for rows, _, answers in answered():
         if as_json:
             lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
         else:
-            lines = [render(row, answer, predictor.description) for row, answer in zip(rows, answers, strict=True)]
+            lines = [render(row, answer, description, keep_lines) for row, answer in zip(rows, answers, strict=True)]
             if explain:
                 first = description.inputs[0].name
                 lines = [
@@ -184,7 +186,15 @@ def _typed_inputs(columns: dict[Input, tuple[str, ...]]) -> list[dict[str, Any]]
     ]
 
 
-def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
+def _more_waits() -> bool:
+    """Whether standard input can be read with no waiting. If not, whoever writes it may be waiting for answers."""
+    try:
+        return bool(select.select([sys.stdin], [], [], 0)[0]) and not sys.stdin.isatty()
+    except (OSError, ValueError):  # Windows cannot tell
+        return False
+
+
+def _chunks(rows: Iterable[Row], piped: bool) -> Iterator[list[Row]]:
     """Keeps memory constant. Rows before a bad one are still answered."""
     chunk: list[Row] = []
     characters = 0
@@ -192,7 +202,7 @@ def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
         for row in rows:
             chunk.append(row)
             characters += sum(map(len, row.values()))
-            if len(chunk) == size or characters > CHUNK_CHARACTERS:
+            if len(chunk) == CHUNK_ROWS or characters > CHUNK_CHARACTERS or (piped and not _more_waits()):
                 yield chunk
                 chunk, characters = [], 0
     except SeqfwError:

@@ -26,6 +26,7 @@ def command(
         raise click.UsageError("The page's name must end in .html.")
     from seqfw.inspection.report import page
 
+    files.check_writable(output)
     opened = api.open_run(run, plugin_files(), device, threads)
     scores = api.score(opened, test, overrides, plugin_files()).json() if test else None
     files.write(output, page(opened, scores, " and ".join(path.name for path in test) or "dev"))

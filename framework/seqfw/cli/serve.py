@@ -1,40 +1,72 @@
 """seqfw serve"""
 
+import ipaddress
+import logging
+import os
 import socket
 from pathlib import Path
 
 import click
 
-from seqfw import api
+from seqfw.cli.group import log_to_standard_error
 from seqfw.commands.arguments import PATH, compute_options
 from seqfw.errors import SeqfwError
-from seqfw.system.hardware import Device
+from seqfw.system.hardware import Device, usable_cores
+
+log = logging.getLogger(__name__)
 
 _POSITIVE = click.IntRange(min=1)
 
 
 @click.command("serve", context_settings={"show_default": True})
-@click.argument("model", type=PATH)
-@click.option("--host", default="127.0.0.1", help="0.0.0.0 opens it to the network. There is no login.")
+@click.argument("model", type=PATH, nargs=-1, required=True)
+@click.option("--host", default="127.0.0.1", help="0.0.0.0 opens it to the network. Then set SEQFW_API_KEY.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option("--workers", type=_POSITIVE, default=1, help="Processes. Each holds every model.")
+@click.option("--grace", type=_POSITIVE, default=10, help="Seconds that SIGTERM waits for what is in flight.")
 @click.option("--max-bytes", type=_POSITIVE, default=8 * 2**20, help="In one request.")
 @click.option("--max-inputs", type=_POSITIVE, default=1024, help="In one request.")
 @click.option("--max-queue", type=_POSITIVE, default=256, help="Requests that may wait. Others get 503.")
 @compute_options
-def command(model: Path, host: str, port: int, device: Device, threads: int | None, **limits: int) -> None:
-    """Serve an .onnx file over HTTP, with a page to try it."""
-    if model.is_dir():
-        raise SeqfwError(f"{model} is a folder. Export the run, and serve its .onnx file.")
-    import uvicorn
+def command(
+    model: tuple[Path, ...],
+    host: str,
+    port: int,
+    workers: int,
+    grace: int,
+    device: Device,
+    threads: int | None,
+    **limits: int,
+) -> None:
+    """Serve .onnx files over HTTP, with a page to try each."""
+    for number, path in enumerate(model):
+        if path.is_dir():
+            raise SeqfwError(f"{path} is a folder. Export the run, and serve its .onnx file.")
+        if path.stem in [other.stem for other in model[:number]]:
+            raise SeqfwError(f"Two files are named {path.stem}, and a model is served under its name. Rename one.")
+    from seqfw.serving.keys import KEY_VARIABLE
+    from seqfw.serving.service import Limits
+    from seqfw.serving.workers import Worker, serve_in_processes
 
-    from seqfw.runtime.server import Limits, create_app
+    worker = Worker(model, device, threads or max(usable_cores() // workers, 1), Limits(**limits), grace)
+    files, listener = worker.open(), _listen(host, port)
+    address, port = listener.getsockname()[:2]
+    click.echo(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}", err=True)
+    if not (ipaddress.ip_address(address).is_loopback or os.environ.get(KEY_VARIABLE)):
+        log.warning(f"Anyone who can reach {host} can use this server. To ask for a key, set {KEY_VARIABLE}.")
+    if workers == 1:
+        worker.serve(files, listener)
+    else:
+        del files  # they were opened to find a fault early
+        serve_in_processes(worker, listener, workers, log_to_standard_error)
 
-    app = create_app(api.load(model, device=device, threads=threads), Limits(**limits))
+
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
     except OSError as error:
         raise SeqfwError(f"{host}, port {port}: {error.strerror}. Choose another --host or --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    click.echo(f"Serving on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}", err=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none")).run([listener])
+    return listener

@@ -3,16 +3,17 @@
 import pickle
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Generic, TypeVar
 
 from seqfw.system.cache import cache_folder
 
 T = TypeVar("T")
 
-IN_MEMORY = 100_000
-"""More examples than this wait on disk."""
-_BLOCK = 4096
+IN_MEMORY = 40_000_000
+"""Examples that take more bytes than this, by a rough count, wait on disk."""
+_BLOCK = 1_000_000
+_OVERHEAD = 400
 
 
 def hold(examples: Iterable[T]) -> Collection[T]:
@@ -20,15 +21,25 @@ def hold(examples: Iterable[T]) -> Collection[T]:
     if isinstance(examples, list | _OnDisk):
         return examples
     stream = iter(examples)
-    first = list(islice(stream, IN_MEMORY + 1))
-    return first if len(first) <= IN_MEMORY else _OnDisk(chain(first, stream))
+    first, second = _take(stream, IN_MEMORY), _take(stream, 1)
+    return _OnDisk(chain(first, second, stream)) if second else first
+
+
+def _take(examples: Iterator[T], size: int) -> list[T]:
+    taken = []
+    for example in examples:
+        taken.append(example)
+        values = example.values() if isinstance(example, dict) else ()
+        if (size := size - _OVERHEAD - sum(len(value) for value in values if isinstance(value, str))) <= 0:
+            break
+    return taken
 
 
 class _OnDisk(Generic[T]):
     def __init__(self, examples: Iterator[T]) -> None:
         self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115  (it lives as long as this does)
         self._starts, self._count = [], 0
-        while block := list(islice(examples, _BLOCK)):
+        while block := _take(examples, _BLOCK):
             self._starts.append(self._file.tell())
             self._count += len(block)
             pickle.dump(block, self._file)

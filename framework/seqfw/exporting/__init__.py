@@ -1,7 +1,7 @@
 """What an exporter needs, whatever its format: the recording of repetition, and the proof that a file is right."""
 
 from seqfw.control import Fusable, LoopStep, Recorder, ScanStep, recording
-from seqfw.exporting.agreement import TOLERANCE, difference, probes
+from seqfw.exporting.agreement import TOLERANCE, difference, is_large, probes
 from seqfw.exporting.compression import check_compression
 from seqfw.exporting.faults import check_cells, raised_in
 from seqfw.exporting.verification import Disagreement, verify
@@ -20,6 +20,7 @@ __all__ = [
     "check_cells",
     "check_compression",
     "difference",
+    "is_large",
     "probes",
     "raised_in",
     "recording",

@@ -39,7 +39,7 @@ def probes(run: Run) -> list[Row]:
     for start in range(12):
         row = {}
         for item in inputs:
-            sample = samples[start % len(samples)][item.name]
+            sample = samples[0][item.name]
             size = (item.steps + (0, 1, len(sample) + 2 if item.gaps else 2)[start % 3], len(item.columns))
             row[item.name] = np.resize(np.roll(sample, 7 * start, 0), size) * (start != 5)
             if item.gaps and start > 6:

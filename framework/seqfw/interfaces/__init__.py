@@ -14,7 +14,7 @@ from seqfw.interfaces.head import Head, Slots, Trace
 from seqfw.interfaces.objective import LINE_END, RARE, Objective, Stream
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.run import Run
-from seqfw.interfaces.search import Decoding, Search
+from seqfw.interfaces.search import Decoding, Search, SharedDecoding
 from seqfw.interfaces.session import Session
 from seqfw.interfaces.span_decoder import SpanDecoder
 from seqfw.interfaces.step_decoder import IGNORED, Memory, StepDecoder
@@ -58,6 +58,7 @@ __all__ = [
     "Scores",
     "Search",
     "Session",
+    "SharedDecoding",
     "Slots",
     "SpanDecoder",
     "Sparse",

@@ -25,6 +25,10 @@ class Decoding(NamedTuple):
     """The token that ends a sequence, if any does."""
 
 
+class SharedDecoding(Decoding):
+    """One whose decoder `shares_among_hypotheses`. A search may also drop the rows of inputs that have ended."""
+
+
 class Search(Component, ABC):
     settings: Mapping[str, int | float] = {}
     """Optional inputs of the model, with their defaults. `forward` takes each by name, with shape [1]."""

@@ -35,6 +35,9 @@ class StepDecoder(Component, ABC):
 
     window: int | None = None
     """How many earlier tokens it can read, where a longer prompt should be reported as truncated."""
+    shares_among_hypotheses: bool = False
+    """Whether `forward` can take an input's hypotheses as adjacent rows, with one row for them all in the constants and
+    in every tensor of the state but the first."""
 
     def __init__(self, options: Options, vocabulary: Vocabulary, memory_size: int | None) -> None:
         super().__init__(options)

@@ -16,7 +16,7 @@ from seqfw.layers.pooling import Pooling, PoolingKind
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
 from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
 from seqfw.layers.transformer import ACTIVATIONS, Activation, FeedForward, Rotary, SelfAttention, TransformerLayer
-from seqfw.layers.windows import in_windows
+from seqfw.layers.windows import by_like_length, in_windows
 from seqfw.tensors.counting import KeyCounter, add_counts, add_keys
 from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
 from seqfw.tensors.lookup import Lookup
@@ -57,6 +57,7 @@ __all__ = [
     "affine",
     "at_last",
     "attend",
+    "by_like_length",
     "causal_bias",
     "densifier",
     "flip",

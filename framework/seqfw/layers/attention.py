@@ -23,7 +23,7 @@ def attend(
 
     `queries` are [batch, steps, heads × size]. So are `keys` and `values`, unless `split_heads` has prepared them.
     `cache` holds the keys and values of earlier steps, in that prepared form. `bias` broadcasts to
-    [batch, heads, steps, all keys], and `mask` [batch, all keys] is false at padding.
+    [batch, heads, steps, all keys], and `mask` [batch, all keys] is false or 0 at padding.
 
     Returns the context, of the queries' shape; and, if there was a cache, the two longer ones.
     """
@@ -39,7 +39,7 @@ def attend(
     if bias is not None:
         scores = scores + bias
     if mask is not None:
-        scores = scores + ~mask[:, None, None] * MASKED
+        scores = scores + (mask == 0)[:, None, None] * MASKED
     context = (weights(scores) @ values).transpose(1, 2).flatten(2)
     return (context, keys, values) if cache else (context,)
 

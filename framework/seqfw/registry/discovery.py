@@ -16,7 +16,7 @@ from typing import Any
 
 import pluggy
 
-from seqfw.errors import SeqfwError, suggest
+from seqfw.errors import PACKAGE, SeqfwError, suggest
 from seqfw.registry import hookspecs
 from seqfw.registry.hookspecs import Host, Registration
 
@@ -66,7 +66,7 @@ class Registry:
         self.hosts: list[Host] = []
         self.problems: list[str] = []
         # One at a time: pluggy's own loader stops at the first failure, and skips a repeated name.
-        for point in entry_points(group="seqfw"):
+        for point in entry_points(group=PACKAGE):
             package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
             try:
                 self._add(point.load(), package, version)

@@ -1,12 +1,13 @@
 """Chooses onnxruntime's provider and thread count."""
 
-import ctypes
+import contextlib
 import logging
-import os
+import sys
 
 import onnxruntime
 
 from seqfw.errors import SeqfwError
+from seqfw.system.cuda import driver_problem
 from seqfw.system.hardware import Device, usable_cores
 
 log = logging.getLogger(__name__)
@@ -22,10 +23,11 @@ def open_session(model: str | bytes, device: Device, threads: int | None) -> onn
     if device != "cpu":
         problem = cuda_problem()
         if problem is None:
-            onnxruntime.preload_dlls()
             # TF32 would put the answers further than 1e-4 from the CPU's.
             providers = [(CUDA, {"use_tf32": "0"}), "CPUExecutionProvider"]
-            session = onnxruntime.InferenceSession(model, options, providers=providers)
+            with contextlib.redirect_stdout(sys.stderr):  # it prints what it fails to load
+                onnxruntime.preload_dlls()
+                session = onnxruntime.InferenceSession(model, options, providers=providers)
             # Where its libraries are missing, onnxruntime takes the CPU without raising.
             if CUDA in session.get_providers():
                 session.disable_fallback()
@@ -42,8 +44,4 @@ def cuda_problem() -> str | None:
     """Why CUDA is not worth trying. onnxruntime-gpu lists it as available on any machine."""
     if CUDA not in onnxruntime.get_available_providers():
         return "this build of onnxruntime has no CUDA provider; install onnxruntime-gpu"
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return "no NVIDIA driver is installed"
-    return None
+    return driver_problem(getattr(onnxruntime, "cuda_version", "") or "12")

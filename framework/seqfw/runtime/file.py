@@ -1,6 +1,7 @@
 """An exported file as a predictor."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from seqfw.compat.formats import upgrade_description
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
 from seqfw.runtime.devices import open_session
-from seqfw.system.hardware import Device
+from seqfw.system.hardware import Device, checked_device
 from seqfw.tasks.answers import Row
 from seqfw.tasks.description import FORMAT, METADATA_KEY, Description, parse_description
 from seqfw.tasks.predictor import Arrays, Predictor
+
+log = logging.getLogger(__name__)
 
 _LOAD_ERRORS = (
     ort_errors.Fail,
@@ -23,15 +26,22 @@ _LOAD_ERRORS = (
     ort_errors.InvalidProtobuf,
     ort_errors.NotImplemented,
     ort_errors.RuntimeException,
+    ort_errors.NoSuchFile,
     UnicodeDecodeError,
 )
+
+
+def open_file(path: Path, device: Device = "auto", threads: int | None = None) -> "OnnxModel":
+    if not path.exists():
+        raise SeqfwError(f"{path} does not exist. Give a run folder or an .onnx file.")
+    return OnnxModel(path, checked_device(device), threads)
 
 
 class OnnxModel(Predictor):
     def __init__(self, path: Path, device: Device = "auto", threads: int | None = None, content: bytes = b"") -> None:
         """`content` stands in for the file, which then need not exist."""
         self._opened = path.absolute(), device, threads, content
-        self._stamp = None if content else _stamp(path)
+        self._stamp = None if content else stamp(path)
         try:
             # In an ASCII locale, onnxruntime cannot be given any other path.
             model = content or (str(path) if str(path).isascii() else path.read_bytes())
@@ -40,6 +50,10 @@ class OnnxModel(Predictor):
             reason = str(error).rpartition("failed:")[2].strip()
             raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {reason}") from None
         self.description = _described(self.session.get_modelmeta().custom_metadata_map, path)
+        if self.description.untrained:
+            log.warning(
+                f"{path} was exported before its first epoch ended, so its answers are those of untrained weights."
+            )
         self._types = {item.name: item.type for item in self.session.get_inputs()}
         if list(self._types) != [item.name for item in self.description.inputs]:
             raise SeqfwError(f"{path} is damaged: its metadata does not match its graph.")
@@ -48,7 +62,7 @@ class OnnxModel(Predictor):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the whole file."""
         path, device, threads, content = self._opened
-        if not content and _stamp(path) != self._stamp:
+        if not content and stamp(path) != self._stamp:
             raise SeqfwError(f"{path} has changed or gone since it was loaded. Load it again.")
         return OnnxModel, (path, device, threads, content or path.read_bytes())
 
@@ -67,8 +81,13 @@ class OnnxModel(Predictor):
         return dict(zip(self._outputs, self.session.run(None, feeds), strict=True))
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """It changes when the file does."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size, found.st_ino
 
 
 def _described(metadata: dict[str, str], path: Path) -> Description:

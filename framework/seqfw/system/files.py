@@ -2,8 +2,11 @@
 
 import hashlib
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seqfw.errors import SeqfwError
@@ -17,6 +20,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.stem}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()  # an output that cannot be written is found before the work
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
@@ -26,6 +30,37 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if draft.is_file():
             draft.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """For an output that is written only after long work."""
+    with scratch_beside(path):
+        pass
+
+
+@contextmanager
+def scratch_beside(output: Path) -> Iterator[Path]:
+    """A hidden folder on the same disk as `output`. Messages name the output, and a killed process's folder goes."""
+    from filelock import FileLock, Timeout
+
+    home = output if output.is_dir() else output.absolute().parent
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        for lock in home.glob(".seqfw-*/owner"):
+            with suppress(Timeout, OSError), FileLock(lock).acquire(blocking=False):
+                if lock.with_name("taken").exists():
+                    shutil.rmtree(lock.parent)
+        with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=home) as scratch, FileLock(Path(scratch, "owner")):
+            Path(scratch, "taken").touch()
+            try:
+                yield Path(scratch, "draft")
+            except SeqfwError as error:
+                message = re.sub(re.escape(scratch) + r"[^\s:,]*", lambda _: str(output), str(error))
+                raise SeqfwError(message) from error.__cause__
+    except OSError as error:
+        if error.filename and not str(error.filename).startswith(str(home)) and not home.is_relative_to(error.filename):
+            raise
+        raise SeqfwError(f"{output} cannot be written: {error.strerror or error}.") from None
 
 
 def write(path: Path, content: bytes | str) -> None:

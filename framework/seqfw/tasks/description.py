@@ -75,6 +75,8 @@ class Description:
     """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     fields: dict[str, str] = field(default_factory=dict)
     """Each field of the task's examples, with the input that it fills, or with "" if it fills none."""
+    untrained: bool = False
+    """Its training was cut short before any weights were stored."""
     notes: dict[str, Any] = field(default_factory=dict)
     """The head's own, for its task. The server does not show them."""
 

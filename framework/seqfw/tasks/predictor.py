@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from seqfw.data.frames import is_table, table_rows
 from seqfw.errors import SeqfwError, suggest
-from seqfw.tasks.answers import TRUNCATED, Answer, Row
+from seqfw.tasks.answers import TRUNCATED, Answer, Row, Spans
 from seqfw.tasks.description import Description, Input
 from seqfw.tasks.evidence import find_evidence
+from seqfw.tasks.pieces import PIECE, in_pieces, spans_rule
 
 log = logging.getLogger(__name__)
 
@@ -74,11 +75,23 @@ class Predictor(ABC):
         answers: list[Answer] = [{}] * len(rows)
         form, labels = self.description.form, self.description.labels
         for batch in self._batches(rows):
-            outputs = self.compute([rows[index] for index in batch], settings)
-            columns = [self._plain(name, array) for name, array in outputs.items()]
-            for index, *values in zip(batch, *columns, strict=True):
-                answers[index] = form.shape(rows[index], dict(zip(outputs, values, strict=True)), labels)
+            first = rows[batch[0]]
+            if len(batch) == 1 and self._spans and len(first[self._spans.input]) > 2 * PIECE:
+                found = [in_pieces(self._spans, first, lambda row: self._plain_outputs([row], settings)[0])]
+            else:
+                found = self._plain_outputs([rows[index] for index in batch], settings)
+            for index, outputs in zip(batch, found, strict=True):
+                answers[index] = form.shape(rows[index], outputs, labels)
         return answers
+
+    @cached_property
+    def _spans(self) -> Spans | None:
+        return spans_rule(self.description.form)
+
+    def _plain_outputs(self, rows: list[Row], settings: Arrays) -> list[Row]:
+        outputs = self.compute(rows, settings)
+        columns = [self._plain(name, array) for name, array in outputs.items()]
+        return [dict(zip(outputs, values, strict=True)) for _, *values in zip(rows, *columns, strict=True)]
 
     def check(self, item: Any, place: str) -> Row:
         """One input by name, or an error that begins with `place`."""
@@ -154,6 +167,18 @@ class Predictor(ABC):
             batch.append(index)
         if batch:
             yield batch
+
+
+def rows_within(rows: Iterable[Row], characters: int) -> Iterator[list[Row]]:
+    """In order. A part ends with the row that takes it past so many characters."""
+    part, size = [], 0
+    for row in rows:
+        part.append(row)
+        if (size := size + sum(map(len, row.values()))) > characters:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
 
 
 def warn_of_truncation(answers: list[Answer]) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
@@ -93,12 +92,10 @@ def build_run(
         local_names=spec.local_names(),
         inherited=earlier is not None,
     )
-    beside = output if output.is_dir() else output.absolute().parent
-    beside.mkdir(parents=True, exist_ok=True)
     # The run is made aside, so that a failure leaves an earlier one whole.
-    with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=beside) as scratch:
-        draft = RunFolder(Path(scratch))
-        draft.cache.mkdir()
+    with files.scratch_beside(output) as scratch:
+        draft = RunFolder(scratch)
+        draft.cache.mkdir(parents=True)
         if not train and spec.head.cls.needs_data(spec.head.options, spec.slots):
             raise SeqfwError(f"{spec.head} needs training data. Give it with --train FILE.")
         if train:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import torch
 
 from seqfw.errors import SeqfwError
+from seqfw.system.cuda import driver_problem
 from seqfw.system.hardware import Device, usable_cores
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def using_threads(threads: int | None) -> Iterator[None]:
 
 def choose_device(device: Device) -> torch.device:
     """Workers that torchrun started take a GPU each."""
-    if device != "cpu" and torch.cuda.is_available():
+    if device != "cpu" and not cuda_problem():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(chosen)
         log.info("Running on CUDA.")
@@ -53,9 +54,9 @@ def choose_device(device: Device) -> torch.device:
 
 
 def cuda_problem() -> str | None:
-    if torch.cuda.is_available():
-        return None
-    return "it finds no GPU" if torch.version.cuda else f"torch {torch.__version__} is a build without it"
+    if not torch.version.cuda:  # a build for AMD's cards has none either
+        return None if torch.cuda.is_available() else f"torch {torch.__version__} is a build without it"
+    return driver_problem(torch.version.cuda) or (None if torch.cuda.is_available() else "it finds no GPU")
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -116,11 +116,15 @@ class StoredRun(Run):
     def save_weights(self) -> None:
         storage.save(self.folder.weights, self.head.state_dict())
 
+    @property
+    def is_untrained(self) -> bool:
+        return self.manifest.status != "trained" and not self.folder.metrics.exists()
+
     def require_trained(self) -> None:
         if self.manifest.status == "built":
             raise SeqfwError(f"{self.folder.path} is not trained yet. Run: seqfw train {self.folder.path}")
         if self.manifest.status == "training":
-            weights = "the best so far" if self.folder.metrics.exists() else "untrained, as no epoch has ended"
+            weights = "untrained, as no epoch has ended" if self.is_untrained else "the best so far"
             log.warning(f"The training of {self.folder.path} has not ended. The weights are {weights}.")
 
     @cached_property
@@ -144,6 +148,7 @@ class StoredRun(Run):
             metrics=self.manifest.metrics,
             learnt=bool(self.manifest.data["train"]),
             fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
+            untrained=self.is_untrained,
             notes=head.notes_for_task(),
             sources={name: version for part in components for name, version in part.provenance().items()},
         )

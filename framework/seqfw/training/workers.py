@@ -4,12 +4,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
 from torch import distributed
 
 T = TypeVar("T")
+
+_PATIENCE = timedelta(days=7)
+"""The others wait while the first worker validates, however long that is. torchrun ends them if it dies."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def joined(device: torch.device) -> Iterator[Workers]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield Workers()
         return
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
     try:
         yield Workers(distributed.get_rank(), distributed.get_world_size())
     finally:

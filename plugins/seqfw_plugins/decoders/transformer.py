@@ -1,42 +1,27 @@
 """Causal self-attention with cached keys and values, and attention to the source if there is one.
 
-With a source, the cache grows by a step at a time. A language model keeps its last `context` steps, and in
-place of position encodings it lowers each score in line with the distance (ALiBi, Press et al. 2022), so that it
-can go on for ever.
-"""
+With a source, the cache grows by a step at a time. A source's hypotheses write to one cache, and each has a bias
+that hides what the others wrote. So a beam reorders those biases, and no keys or values.
 
-from collections.abc import Iterable
-from typing import NamedTuple
+A language model keeps its last `context` steps, and in place of position encodings it lowers each score in line with
+the distance (ALiBi, Press et al. 2022), so that it can go on for ever.
+"""
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw.control import Tensors, dynamic_size, is_static_one
+from seqfw.control import Tensors, dynamic_size
 from seqfw.interfaces import MASKED, Memory
-from seqfw.layers import Dropout, Vocabulary
+from seqfw.layers import Dropout, Vocabulary, split_heads
 from seqfw_plugins.decoders.neural import NeuralDecoder, NeuralOptions
 from seqfw_plugins.transformer import FeedForward, MultiHead, Positions, TransformerOptions
 
 
-class _Cache(NamedTuple):
-    """What one layer attends to. Both are [batch, heads, steps, head_size]."""
-
-    keys: Tensor
-    values: Tensor
-
-
-def _packed(first: Tensor, caches: Iterable[_Cache]) -> Tensors:
-    """A search carries flat tuples. The state is the position and the layers' caches of their own steps. The
-    constants are the source's padding bias and the layers' caches of the source."""
-    return first, *(tensor for cache in caches for tensor in cache)
-
-
-def _unpacked(packed: Tensors) -> tuple[Tensor, list[_Cache]]:
-    return packed[0], [_Cache(*packed[index : index + 2]) for index in range(1, len(packed), 2)]
-
-
 class Transformer(NeuralDecoder):
+    """The state is that bias, or a language model's position; and then each layer's keys and values. The constants are
+    the source's mask, and each layer's keys and values of it."""
+
     class Options(NeuralOptions, TransformerOptions):
         context: int = Field(128, ge=1)
         """How many earlier tokens a language model attends to."""
@@ -46,6 +31,7 @@ class Transformer(NeuralDecoder):
     def __init__(self, options: Options, vocabulary: Vocabulary, memory_size: int | None) -> None:
         super().__init__(options, vocabulary, memory_size, options.dim)
         self.window = None if memory_size else options.context
+        self.shares_among_hypotheses = bool(memory_size)
         self.positions = Positions(options.dim)
         self.dropout = Dropout(options.dropout)
         depth = range(options.layers)
@@ -60,17 +46,27 @@ class Transformer(NeuralDecoder):
     def start(self, like: Tensor, memory: Memory | None) -> tuple[Tensors, Tensors]:
         options, batch = self.options, like.shape[0]
         empty = self.bias.new_zeros(batch, options.heads, self.window or 0, options.dim // options.heads)
-        state = _packed(self.bias.new_zeros(batch, 1), [_Cache(empty, empty)] * options.layers)
+        state = self.bias.new_zeros(batch, 1 if memory is None else 0), *[empty] * (2 * options.layers)
         if memory is None:
             return state, ()
-        sources = []
-        for crossing, projection in zip(self.crossings, self.sources, strict=True):
-            keys, values = crossing.split(projection(memory.states))
-            sources.append(_Cache(keys.contiguous(), values.contiguous()))
-        return state, _packed(~memory.mask[:, None, None] * MASKED, sources)
+        sources = (part for projection in self.sources for part in projection(memory.states).chunk(2, 2))
+        return state, (memory.mask.int(), *(split_heads(part, options.heads).contiguous() for part in sources))
+
+    def forward(self, token: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
+        if self.window:
+            return super().forward(token, state, constants)
+        hidden, caches = state[0], state[1:]
+        inputs, cached = caches[0].shape[0], caches[0].shape[2]
+        x = self.embed(token).reshape(inputs, -1, self.options.dim)
+        places = torch.arange(x.shape[1], device=x.device)
+        others = ((places[:, None] != places) * MASKED).expand(inputs, -1, -1).flatten(0, 1)
+        hidden = torch.cat([hidden, others], 1)
+        x = x + self.positions(torch.full((1,), cached, device=x.device).div(places[-1] + 1, rounding_mode="trunc"))
+        layers, caches = self._layers(x, hidden.reshape(inputs, 1, x.shape[1], hidden.shape[1]), caches, constants)
+        return self.logits(self.norm(layers[-1]).flatten(0, 1)), (hidden, *caches)
 
     def read(self, tokens: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
-        layers, state = self._layers(tokens, state, constants)
+        layers, state = self._read(tokens, state, constants)
         return self.norm(layers[-1]), state
 
     def prime(self, tokens: Tensor, lengths: Tensor, state: Tensors, constants: Tensors) -> Tensors:
@@ -78,44 +74,31 @@ class Transformer(NeuralDecoder):
         kept = lengths.clamp(max=self.window)[:, None]
         steps = dynamic_size(kept)
         places = (lengths[:, None] - steps + torch.arange(steps, device=tokens.device)).clamp(min=0)
-        _, caches = _unpacked(state)
-        return self.read(tokens.gather(1, places), _packed((kept - steps).float(), caches), constants)[1]
+        return self.read(tokens.gather(1, places), ((kept - steps).float(), *state[1:]), constants)[1]
 
     def layer_states(self, tokens: Tensor) -> list[Tensor]:
-        return self._layers(tokens, *self.start(tokens, None))[0]
+        return self._read(tokens, *self.start(tokens, None))[0]
 
-    def _layers(self, tokens: Tensor, state: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
-        (position, caches), steps = _unpacked(state), tokens.shape[1]
-        positions = position if is_static_one(steps) else position + torch.arange(steps, device=tokens.device)
-        x = self.embed(tokens)
-        x = self.dropout(x if self.window else x + self.positions(positions))
-        # One step may read all of a cache that grows, so it needs no mask.
-        bias = None if is_static_one(steps) and not self.window else self._bias(positions, caches[0].keys.shape[2])
-        layers, new_caches = [x], []
-        for depth, attention in enumerate(self.attentions):
-            queries, keys, values = attention.project(x)
-            cache = _Cache(torch.cat([caches[depth].keys, keys], 2), torch.cat([caches[depth].values, values], 2))
-            x = attention(x, queries, cache.keys, cache.values, bias)
-            if self.window:  # the oldest steps leave it
-                cache = _Cache(cache.keys.narrow(2, steps, self.window), cache.values.narrow(2, steps, self.window))
-            new_caches.append(cache)
-            if constants:
-                x = self._read_source(depth, x, constants)
-            x = self.feed_forwards[depth](x)
-            layers.append(x)
-        return layers, _packed(position + steps, new_caches)
-
-    def _read_source(self, depth: int, x: Tensor, constants: Tensors) -> Tensor:
-        padding_bias, sources = _unpacked(constants)
-        [queries] = self.crossings[depth].project(x)
-        attended: Tensor = self.crossings[depth](x, queries, sources[depth].keys, sources[depth].values, padding_bias)
-        return attended
-
-    def _bias(self, positions: Tensor, cached: int) -> Tensor:
-        """Broadcasts to [batch, heads, steps, cached + steps]."""
-        steps, device = positions.shape[1], positions.device
-        distances = torch.arange(steps, device=device)[:, None] + cached - torch.arange(cached + steps, device=device)
+    def _read(self, tokens: Tensor, state: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
+        steps, cached, x = tokens.shape[1], state[1].shape[2], self.embed(tokens)
+        places = torch.arange(steps, device=tokens.device)
+        distances = places[:, None] + cached - torch.arange(cached + steps, device=tokens.device)
         if not self.window:
-            return (distances < 0) * MASKED
-        reach = positions.clamp(0.0, float(self.window))[:, None, :, None]
-        return torch.where((distances < 0) | (distances > reach), MASKED, -self.slopes * distances)
+            layers, caches = self._layers(
+                x + self.positions(places + cached), (distances < 0) * MASKED, state[1:], constants
+            )
+            return layers, (x.new_zeros(x.shape[0], cached + steps), *caches)
+        reach = (state[0] + places).clamp(0.0, float(self.window))[:, None, :, None]
+        bias = torch.where((distances < 0) | (distances > reach), MASKED, -self.slopes * distances)
+        layers, caches = self._layers(x, bias, state[1:], constants)
+        return layers, (state[0] + steps, *(part.narrow(2, steps, self.window) for part in caches))  # the oldest leave
+
+    def _layers(self, x: Tensor, bias: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
+        layers = [self.dropout(x)]
+        longer: Tensors = ()
+        for depth, attention in enumerate(self.attentions):
+            x, cache = attention(layers[-1], bias=bias, cache=caches[2 * depth : 2 * depth + 2])
+            if constants:
+                x, _ = self.crossings[depth](x, *constants[2 * depth + 1 : 2 * depth + 3], mask=constants[0])
+            layers, longer = [*layers, self.feed_forwards[depth](x)], longer + cache
+        return layers, longer

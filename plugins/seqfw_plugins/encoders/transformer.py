@@ -4,7 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw.interfaces import MASKED, Encoder
+from seqfw.interfaces import Encoder
 from seqfw.layers import Dropout, in_windows, length_mask
 from seqfw_plugins.transformer import FeedForward, MultiHead, Positions, TransformerOptions
 
@@ -30,11 +30,10 @@ class Transformer(Encoder):
 
     def _encode(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         steps = vectors.shape[1]
-        bias = ~length_mask(lengths, steps)[:, None, None] * MASKED
+        mask = length_mask(lengths, steps)
         positions = self.positions(torch.arange(steps, device=vectors.device))
         x = self.dropout(self.input_norm(self.input(vectors)) + positions)
-        attention: MultiHead
-        for attention, feed_forward in zip(self.attentions, self.feed_forwards, strict=True):  # type: ignore[assignment]
-            x = feed_forward(attention(x, *attention.project(x), bias))
+        for attention, feed_forward in zip(self.attentions, self.feed_forwards, strict=True):
+            x = feed_forward(attention(x, mask=mask)[0])
         states: Tensor = self.norm(x)
         return states

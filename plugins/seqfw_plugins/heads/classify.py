@@ -43,9 +43,11 @@ class Classify(WholeTextHead):
         """Where labels have more examples than this, the cost falls with the square root of their number."""
         naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] | Literal["auto"] = 1.0
         """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM. Of a list,
-        cross-validation chooses one. `auto` is 1, or a choice of 1 and 0 where labels have under 200 examples."""
+        cross-validation chooses one. `auto` is 1, or a choice of 1 and 0 where labels have under 200 examples;
+        with under 50, it doubles the cost too."""
         max_weights: int | None = Field(6_500_000, ge=1)
-        """Where the SVM would have over twice as many, each n-gram keeps only its strongest labels, 4 at least."""
+        """Where the SVM would have over twice as many, each n-gram keeps only its strongest labels, 4 at least.
+        For texts of over 200 characters, the number falls in proportion to their mean length."""
         balance: float = Field(0.0, ge=0, le=1)
         """Gives rare labels more weight. At 1, each label counts as much as any other, however many examples it has."""
         temperature: float = Field(2.0, gt=0)
@@ -113,6 +115,8 @@ class Classify(WholeTextHead):
         powers, typical = self.options.naive_bayes, statistics.median(self.counts.values())
         if powers == "auto":
             powers = [1.0, 0.0] if typical < _ENOUGH_FOR_NAIVE_BAYES else 1.0
+        if self.options.naive_bayes == "auto" and typical < _FEW:
+            problem = dataclasses.replace(problem, cost=2 * problem.cost)
         if typical > (self.options.plenty or math.inf):
             problem = dataclasses.replace(problem, cost=problem.cost * math.sqrt(self.options.plenty / typical))
         problem = dataclasses.replace(problem, importance=self.importance.cpu().numpy()[problem.y])

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from seqfw.control import Tensors
-from seqfw.interfaces import Batches, Decoding, Search, StepDecoder, Trace, pack
+from seqfw.interfaces import Batches, Decoding, Search, SharedDecoding, StepDecoder, Trace, pack
 from seqfw.layers import Vocabulary, to_device
 from seqfw.tasks import Scores
 
@@ -28,7 +28,7 @@ def decoding(
         logits, state = decoder(token, state, constants)
         return logits + vocabulary.forbidden, state
 
-    return Decoding(step, token, *started, limits, end)
+    return (SharedDecoding if decoder.shares_among_hypotheses else Decoding)(step, token, *started, limits, end)
 
 
 def trace_steps(

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example, hold
 from seqfw.interfaces import Batches, Column, Dataset, Head, Input, Slots, Sparse, Tokens, TrainedOutput
-from seqfw.layers import Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
+from seqfw.layers import Corpus, Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
 from seqfw_plugins.heads.pair_features import inherit_pair_weights, pair_features, pair_size
 from seqfw_plugins.linear.pruned import PrunedLinear
 
@@ -21,6 +21,7 @@ log = logging.getLogger("seqfw.classify")
 
 _MANY_MILLIONS = 50
 _FEWEST_KEPT = 4
+_SHORT_TEXT = 200
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
@@ -76,7 +77,7 @@ class WholeTextHead(Head):
         """Past `max_weights`, each feature keeps only its strongest outputs."""
         compared = len(self.texts) == 2 and not self.reads_together
         width = pair_size(self.stack.size, self.stack.sparse) if compared else self.stack.size
-        self.kept: int = self.fitted("kept", lambda: _kept(width, size, max_weights), default=0)
+        self.kept: int = self.fitted("kept", lambda: _kept(width, size, max_weights, self.stack.corpus), default=0)
         if self.building and not self.kept and (millions := width * size / 1e6) > _MANY_MILLIONS:
             log.warning(
                 f"{width:,} features for each of {size:,} labels make {millions:,.0f} million weights: a file of "
@@ -141,9 +142,12 @@ class WholeTextHead(Head):
         return {"inputs": " and ".join(self.texts)} if len(self.texts) == 2 else {}
 
 
-def _kept(features: int, outputs: int, max_weights: int | None) -> int:
+def _kept(features: int, outputs: int, max_weights: int | None, corpus: Corpus) -> int:
     """0 where all are kept. A kept weight needs its place beside it, so keeping most would save nothing."""
-    kept = max(max_weights // features, _FEWEST_KEPT) if max_weights else outputs
+    if not max_weights:
+        return 0
+    length = corpus.tokenized.characters.lengths.mean()  # in a long text, many n-grams make up for each other
+    kept = max(int(max_weights / features / max(length / _SHORT_TEXT, 1)), _FEWEST_KEPT)
     return kept if 2 * kept <= outputs else 0
 
 

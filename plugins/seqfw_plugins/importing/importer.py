@@ -1,7 +1,6 @@
 """Chooses a recipe for a checkpoint, builds it with no data, checks it, and exports it."""
 
 import logging
-import tempfile
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -45,9 +44,8 @@ def import_checkpoint(
     spec = recipe or _recipe_for(checkpoint)
     settings = _settings_for(checkpoint) | dict(overrides)
 
-    output.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=output.absolute().parent) as scratch:
-        draft = seqfw.build(spec, output=Path(scratch) / "run", overrides=settings, plugins=plugins)
+    with plugin.scratch_beside(output) as scratch:
+        draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
         facts = _check(checkpoint, draft, plugins)
         if to_file:
             log.info("Exporting, and verifying the file")

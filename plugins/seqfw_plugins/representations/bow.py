@@ -57,7 +57,7 @@ class BagOfWords(Representation):
         """Multiplies the characters' vector."""
         few_texts: int = Field(0, ge=0)
         """With fewer training texts than this, parts of words say more than their order. So n-grams of characters then
-        stay inside words and weigh twice as much, and all of them are kept."""
+        are one shorter, stay inside words and weigh half as much again, and all are kept."""
 
         @model_validator(mode="after")
         def _has_features(self) -> Self:
@@ -72,15 +72,18 @@ class BagOfWords(Representation):
         super().__init__(options, corpus)
         texts = self.fitted("texts", lambda: len(corpus.tokenized))
         few = texts < options.few_texts
+        characters = options.characters
+        if few and characters:
+            characters = max(characters[0] - 1, 1), max(characters[1] - 1, 1)
         self.blocks: list[_Block] = nn.ModuleList()  # type: ignore[assignment]
         self.size = 0
         units: list[tuple[Literal["words", "characters"], Orders | None, int, float]] = [
             ("words", options.words, options.min_documents, 1),
             (
                 "characters",
-                options.characters,
+                characters,
                 1 if few else options.character_min_documents,
-                options.character_weight * (1 + few),
+                options.character_weight * (1.5 if few else 1),
             ),
         ]
         wanted = {

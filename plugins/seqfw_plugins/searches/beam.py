@@ -8,19 +8,23 @@ from typing import NamedTuple
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import Tensors, loop
-from seqfw.interfaces import MASKED, Decoding, Search
+from seqfw.interfaces import MASKED, Decoding, Search, SharedDecoding
+
+_STILL_ACTIVE = 0.8
+"""The inputs that have ended are dropped once no more than this share go on."""
 
 
 class _Hypotheses(NamedTuple):
     """A row for each hypothesis: an input's `beam_size` rows are adjacent, and the best comes first."""
 
+    tokens: Tensor
+    """[rows, 1 + steps] The decoder's first input, and what it has chosen."""
     last: Tensor
     """[rows] The token that the decoder reads next."""
-    tokens: Tensor
-    """[rows, 1 + steps] The first column only gives the tensor a width to grow from."""
     scores: Tensor
     """[rows, 1] Log probabilities."""
     lengths: Tensor
@@ -43,16 +47,60 @@ class Beam(Search):
         """Stop once the best hypothesis has ended, rather than when all have."""
 
     def forward(self, decoding: Decoding, **settings: Tensor) -> tuple[Tensor, Tensor]:
-        beam_size, device = self.options.beam_size, decoding.token.device
-        inputs = torch.arange(decoding.token.shape[0], device=device)[:, None]
-        input_of_row = inputs.expand(-1, beam_size).flatten()
-        first_rows = inputs * beam_size  # [batch, 1]
-        limits = decoding.limits[input_of_row][:, None]
-        only_first = (torch.arange(beam_size, device=device) > 0) * MASKED
+        inputs = torch.arange(decoding.token.shape[0], device=decoding.token.device)
+        rows = inputs[:, None].expand(-1, self.options.beam_size).flatten()
+        # An input's hypotheses begin alike, so all but the first begin as impossible.
+        scores = self._only_first(inputs).expand(inputs.shape[0], -1).reshape(-1, 1)
+        token, limits = decoding.token.index_select(0, rows), decoding.limits.index_select(0, rows)[:, None]
+        first = _Hypotheses(token[:, None], token, scores, torch.zeros_like(scores), limits > 0)
+        if isinstance(decoding, SharedDecoding):
+            state = decoding.state[0].index_select(0, rows), *decoding.state[1:]
+            return self._dropping_the_ended(decoding, (*first, *state), limits, inputs)
+        state, constants = (tuple(part[rows] for part in parts) for parts in (decoding.state, decoding.constants))
+        tokens, scores = self._best(self._advanced(decoding, (*first, *state), constants, limits, 0))
+        return tokens[:, 1:], scores
+
+    def _dropping_the_ended(
+        self, decoding: Decoding, carried: Tensors, limits: Tensor, inputs: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Takes some steps, notes the best hypotheses, and goes on with the inputs that have not ended."""
+        beam_size, count = self.options.beam_size, len(carried)
+
+        def stretch(outer: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
+            tokens, scores, inputs, limits, *others = outer
+            torch._check(inputs.shape[0] >= 1)
+            torch._check(limits.shape[0] == inputs.shape[0] * beam_size)
+            enough = torch.full((), inputs.shape[0], device=inputs.device) * _STILL_ACTIVE
+            carried = self._advanced(decoding, tuple(others[:count]), tuple(others[count:]), limits, enough)
+            found, found_scores = self._best(carried)
+            tokens = functional.pad(tokens, (0, found.shape[1] - tokens.shape[1]))
+            tokens, scores = (
+                tokens.scatter(0, inputs[:, None].expand_as(found), found),
+                scores.scatter(0, inputs, found_scores),
+            )
+
+            going = self._is_going(_Hypotheses(*carried[:_CARRIED]).active)
+            kept = going.nonzero().flatten()
+            rows = (kept[:, None] * beam_size + torch.arange(beam_size, device=kept.device)).flatten()
+            by_row = [part.index_select(0, rows) for part in (limits, *carried[: _CARRIED + 1])]
+            by_input = [part.index_select(0, kept) for part in (*carried[_CARRIED + 1 :], *others[count:])]
+            return going.any(), (tokens, scores, inputs.index_select(0, kept), *by_row, *by_input)
+
+        nothing = decoding.token[:, None], torch.zeros_like(inputs).float()
+        tokens, scores, *_ = loop(stretch, (*nothing, inputs, limits, *carried, *decoding.constants))
+        return tokens[:, 1:], scores
+
+    def _advanced(
+        self, decoding: Decoding, carried: Tensors, constants: Tensors, limits: Tensor, enough: Tensor | int
+    ) -> Tensors:
+        """Takes steps until no more than `enough` inputs go on."""
+        beam_size, only_first = self.options.beam_size, self._only_first(limits)
+        first_rows = torch.arange(0, limits.shape[0], beam_size, device=limits.device)[:, None]
+        by_row = 1 if isinstance(decoding, SharedDecoding) else len(decoding.state)
 
         def step(carried: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
-            old, state = _Hypotheses(*carried[:_CARRIED]), carried[_CARRIED:]
-            logits, state = decoding.step(old.last, state, constants)
+            old = _Hypotheses(*carried[:_CARRIED])
+            logits, state = decoding.step(old.last, carried[_CARRIED:], constants)
 
             # Each hypothesis offers its best few tokens. One that has ended offers itself, once.
             offers = min(beam_size, logits.shape[1])
@@ -62,34 +110,34 @@ class Beam(Search):
 
             # Each input keeps the best offers of all its hypotheses.
             ranks = scores / lengths.clamp(min=1) ** self.options.length_penalty
-            best = ranks.reshape(-1, beam_size * offers).topk(beam_size).indices
-            kept = (best + first_rows * offers).flatten()  # [rows], into the flattened offers
+            best = ranks.reshape(first_rows.shape[0], beam_size * offers).topk(beam_size).indices
+            kept = (best + first_rows * offers).reshape_as(old.last)  # [rows], into the flattened offers
             parents = kept.div(offers, rounding_mode="trunc")
 
             last = (offered * old.active).flatten().index_select(0, kept)
             lengths = lengths.index_select(0, parents)
             active = old.active.index_select(0, parents) & (lengths < limits)
-            new = _Hypotheses(
-                last,
-                torch.cat([old.tokens.index_select(0, parents), last[:, None]], 1),
-                scores.reshape(-1, 1).index_select(0, kept),
-                lengths,
-                self._still_active(active, last, decoding.end),
-            )
-            return new.active.any(), (*new, *(part.index_select(0, parents) for part in state))
+            tokens = torch.cat([old.tokens.index_select(0, parents), last[:, None]], 1)
+            scores = scores.reshape(-1, 1).index_select(0, kept)
+            active = active if decoding.end is None else active & (last[:, None] != decoding.end)
+            going = self._is_going(active)
+            if self.options.early_stop:
+                active = (active.reshape(-1, beam_size) & going[:, None]).reshape_as(active)
+            state = *(part.index_select(0, parents) for part in state[:by_row]), *state[by_row:]
+            return going.float().sum() > enough, (tokens, last, scores, lengths, active, *state)
 
-        # An input's hypotheses begin alike, so all but the first begin as impossible.
-        scores = only_first.expand(inputs.shape[0], -1).reshape(-1, 1)
-        first = _Hypotheses(decoding.token[input_of_row], limits, scores, torch.zeros_like(scores), limits > 0)
-        state = tuple(part[input_of_row] for part in decoding.state)
-        constants = tuple(part[input_of_row] for part in decoding.constants)
-        final = _Hypotheses(*loop(step, (*first, *state), constants)[:_CARRIED])
-        return final.tokens[first_rows.squeeze(1), 1:], final.scores[first_rows.squeeze(1), 0]
+        return loop(step, carried, constants)
 
-    def _still_active(self, active: Tensor, last: Tensor, end: int | None) -> Tensor:
-        if end is not None:
-            active = active & (last[:, None] != end)
-        if self.options.early_stop:
-            by_input = active.reshape(-1, self.options.beam_size)
-            active = (by_input & by_input[:, :1]).reshape(-1, 1)
-        return active
+    def _only_first(self, like: Tensor) -> Tensor:
+        return (torch.arange(self.options.beam_size, device=like.device) > 0) * MASKED
+
+    def _is_going(self, active: Tensor) -> Tensor:
+        """[inputs] Whether each needs more steps."""
+        by_input = active.reshape(-1, self.options.beam_size)
+        return by_input[:, 0] if self.options.early_stop else by_input.any(1)
+
+    def _best(self, carried: Tensors) -> tuple[Tensor, Tensor]:
+        """Each input's first hypothesis: its tokens, and its score."""
+        final = _Hypotheses(*carried[:_CARRIED])
+        firsts = torch.arange(0, final.scores.shape[0], self.options.beam_size, device=final.scores.device)
+        return final.tokens.index_select(0, firsts), final.scores.index_select(0, firsts).flatten()

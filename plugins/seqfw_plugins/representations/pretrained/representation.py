@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
-from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
+from seqfw.layers import Corpus, by_like_length, in_windows, length_mask, pick, token_at
 from seqfw_plugins.hub.sentence import SentenceConfig
 from seqfw_plugins.hub.sentence_vector import SentenceVector, pool
 from seqfw_plugins.representations.pretrained.coverage import warn_of_unknown_text
@@ -68,7 +68,7 @@ class Pretrained(Representation):
         pieces = self._pieces(tokens)
         if self.sentence:
             kept = pieces.head(self.room)
-            return self._text_vector(frame(self.tokenizer.indexes(kept), kept.lengths))
+            return self._by_like_length(self._text_vector, frame(self.tokenizer.indexes(kept), kept.lengths))
         return self._in_windows(frame, len(self.template.before), tokens, pieces, self.room)
 
     @property
@@ -81,9 +81,18 @@ class Pretrained(Representation):
             return super().with_form(tokens)
         kept = self._pieces(tokens).head(self.room)
         text = framed(self.template.before, self.tokenizer.indexes(kept), kept.lengths, self.template.after)
-        states = self.encoder(*text)
-        # In an empty text, that place is padding.
-        return self.pool(states, text.mask), states[:, self.first_piece] * text.mask[:, self.first_piece, None]
+
+        def both(text: Ids) -> Tensor:
+            states = self.encoder(*text)
+            return torch.cat([self.pool(states, text.mask), states[:, self.first_piece]], 1)
+
+        vector, form = self._by_like_length(both, text).split([self.size, self.form_size], 1)
+        return vector, form * text.mask[:, self.first_piece, None]  # in an empty text, that place is padding
+
+    def _by_like_length(self, encode: Callable[[Ids], Tensor], text: Ids) -> Tensor:
+        if torch.is_grad_enabled():  # a training batch has like lengths already
+            return encode(text)
+        return by_like_length(lambda *parts: encode(Ids(*parts)), text.mask.long().sum(1), *squeezed(text))
 
     def is_truncated(self, tokens: Tokens) -> Tensor | None:
         return self._pieces(tokens).lengths > self.room if self.sentence else None
@@ -105,7 +114,7 @@ class Pretrained(Representation):
         first_ids = self.tokenizer.indexes(first.head(self.pair_room))
         second_ids = self.tokenizer.indexes(second.head(self.pair_room))
         both = joined(self._opening(first_ids, first_lengths), self._closing(second_ids, second_lengths))
-        return self._text_vector(squeezed(both)), truncated
+        return self._by_like_length(self._text_vector, squeezed(both)), truncated
 
     def _opening(self, ids: Tensor, lengths: Tensor) -> Ids:
         return framed(self.template.pair_before, ids, lengths, self.template.pair_between)

@@ -1,0 +1,1 @@
+"""Exported files over HTTP. It imports neither torch nor a plugin."""

@@ -1,0 +1,92 @@
+"""The routes."""
+
+import dataclasses
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import prometheus_client as prometheus
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse
+
+from seqfw.errors import PACKAGE, suggest
+from seqfw.serving import embeddings, inference, pasted
+from seqfw.serving.keys import RequireKey
+from seqfw.serving.schema import operation
+from seqfw.serving.service import Limits, Refusal, Service, as_json, parsed
+from seqfw.tasks.predictor import Predictor
+
+__all__ = ["Limits", "create_app"]
+
+_PAGE = Path(__file__).with_name("page")
+_PAGE_KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "X-Content-Type-Options": "nosniff"}
+
+
+def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key: str | None = None) -> FastAPI:
+    """Each model's routes lie under /models/NAME, and the first one's at the root too. Models may be replaced."""
+    service = Service(models if isinstance(models, Mapping) else {"model": models}, limits)
+    first = service.models[service.name(None)].description
+    # FastAPI's own documentation pages would load scripts from the network.
+    app = FastAPI(title=f"seqfw: {first.head}", version=version(PACKAGE), docs_url=None, redoc_url=None)
+    app.add_exception_handler(Refusal, lambda _, refusal: as_json({"detail": refusal.cause}, refusal.status))  # type: ignore[attr-defined]
+
+    async def answer(request: Request) -> Response:
+        name, content = service.name(request.path_params.get("name")), parsed(await service.body(request))
+        if not isinstance(content, dict) or not isinstance(inputs := content.get("inputs"), list):
+            raise Refusal(422, 'The body must be an object whose "inputs" is a list.')
+        for other in content.keys() - {"inputs", "settings"}:
+            raise Refusal(422, f"The body has no key '{other[:40]}'. {suggest(other[:40], ['inputs', 'settings'])}")
+        if not isinstance(settings := content.get("settings", {}), Mapping):
+            raise Refusal(422, '"settings" must be an object, with a number for each name.')
+        model = service.models[name]
+        return as_json(
+            {"outputs": await service.answers(request, name, model, *service.checked(model, inputs, settings))}
+        )
+
+    async def predict(request: Request) -> Response:
+        """An answer for each input, in order."""
+        return await service.counted(answer(request), lambda refusal: {"detail": refusal.cause})
+
+    async def describe(request: Request) -> Response:
+        """The model's head, inputs, settings, labels, spec and dev metrics, and the server's limits."""
+        name = service.name(request.path_params.get("name"))
+        described = dataclasses.asdict(dataclasses.replace(service.models[name].description, strings={}, notes={}))
+        shown = {field: value for field, value in described.items() if field not in ("strings", "notes")}
+        return as_json(shown | {"limits": limits, "name": name})
+
+    async def read_table(request: Request) -> Response:
+        """For the page: the model's inputs in a table, which is read as a file would be."""
+        model = service.models[service.name(request.path_params.get("name"))]
+        return as_json(await pasted.series_inputs(await service.body(request), model.description))
+
+    public = ["/health"]
+    for root in ("", "/models/{name}"):
+        app.post(f"{root}/predict", openapi_extra=operation(first, limits), include_in_schema=not root)(predict)
+        app.get(f"{root}/model", include_in_schema=not root)(describe)
+        app.post(f"{root}/table", include_in_schema=False)(read_table)
+        for file in sorted(_PAGE.iterdir()):
+            public.append(f"{root}/{file.name}".removesuffix("index.html"))
+            app.add_route(
+                public[-1], FileResponse(file, headers=_PAGE_HEADERS, media_type=_PAGE_KINDS[file.suffix]), ["GET"]
+            )  # type: ignore[arg-type]
+
+    @app.get("/models")
+    async def names() -> Response:
+        return as_json({name: model.description.head for name, model in service.models.items()})
+
+    @app.get("/health")
+    async def health() -> Response:
+        return as_json({"status": "ok"})
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(prometheus.generate_latest(service.registry), media_type=prometheus.CONTENT_TYPE_LATEST)
+
+    embeddings.add_routes(app, service)
+    inference.add_routes(app, service)
+    if key:
+        paths = {path.format(name=name) for path in (*public, *inference.HEALTH) for name in service.models}
+        app.add_middleware(RequireKey, key=key, public=paths)
+    return app
