@@ -5,9 +5,17 @@ SAMPLING = $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse
 .PHONY: demo test test-slow test-embed test-install test-manual test-rest test-versions lint docs wheels
 
 demo: .venv/installed
-	$(BIN)/seqfw train classify --train examples/reviews/reviews.csv -o runs/demo --overwrite
+	@echo "Sorting a shop's support messages into five kinds. A language model wrote and labelled them."
+	$(BIN)/seqfw train classify --train examples/tickets/train.csv --dev examples/tickets/test.csv -o runs/demo --overwrite
 	$(BIN)/seqfw export runs/demo -o demo.onnx
-	$(BIN)/seqfw predict demo.onnx "A warm and funny film" "这部电影太无聊了"
+	$(BIN)/seqfw compare demo.onnx --test examples/tickets/test.csv
+	$(BIN)/seqfw predict demo.onnx --explain "My parcel has not come" "I was charged twice" "I forgot my password"
+	@echo
+	@echo "demo.onnx is the whole model. Above are its score on 75 other messages, its size, and its time a text."
+	@echo "Try next:"
+	@echo "  $(BIN)/seqfw serve demo.onnx                   a page to try it, at http://127.0.0.1:8000"
+	@echo "  $(BIN)/seqfw report runs/demo -o report.html   where it goes wrong"
+	@echo "  docs/walkthrough.md                                the same steps, from your own spreadsheet"
 
 test: .venv/installed
 	$(BIN)/pytest -n 2

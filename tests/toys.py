@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 import subprocess
 import sys
@@ -131,11 +132,11 @@ def command(*arguments, input=None):
 
 
 @contextmanager
-def serving(file):
+def serving(*arguments, **environment):
     """The process of `seqfw serve`, in which torch cannot be imported, and its address."""
     code = "import sys; sys.modules['torch'] = None; from seqfw.cli import main; main()"
-    words = [sys.executable, "-c", code, "serve", file, "--port", "0", "--device", "cpu"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+    words = [sys.executable, "-c", code, "serve", *map(str, arguments), "--port", "0", "--device", "cpu"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             line = process.stderr.readline()
             assert line.startswith("Serving on"), line + process.stderr.read()
@@ -245,7 +246,7 @@ SPECS = {
     },
     "forecast": {
         "encoder": {"type": "recurrent", "hidden": 8},
-        "head": {"type": "forecast", "window": 12, "horizon": 2},
+        "head": {"type": "forecast", "window": 12, "horizon": 2, "width": 16},
         "train": QUICK | {"epochs": 2, "learning_rate": 0.001},
     },
 }

@@ -1,6 +1,5 @@
-"""The translate, lm and forecast heads, from a file of data to an exported file."""
+"""The translate and lm heads, from a file of data to an exported file."""
 
-import json
 import math
 
 import numpy as np
@@ -146,36 +145,6 @@ def test_perplexity_counts_each_token_and_line_end_once(tmp_path, exported):
 def test_a_backward_model_generates_what_leads_up_to_a_prompt(tmp_path):
     model = toys.load(toys.trained_for("lm", tmp_path, {"head.direction": "backward", "head.decoder": "ngram"}))
     assert texts(model, ["three four."], temperature=0, max_length=2) == ["one two"]
-
-
-def test_a_forecast_is_in_the_datas_units_and_beats_the_last_value(tmp_path, exported):
-    file = exported("forecast")[1]
-    rows = toys.waves(260)
-    [answer] = toys.load(file).predict([rows[:250]])
-    np.testing.assert_allclose(answer["forecast"], rows[250:252], atol=0.5)
-    series = toys.write_csv(tmp_path / "a.csv", rows[:250, ::-1], toys.WAVES[::-1])
-    assert json.loads(toys.command("predict", file, "--file", series, "--json").stdout) == answer
-    scores = seqfw.evaluate(file, series)
-    naive = [np.abs(rows[origin : origin + 2] - rows[origin - 1]).mean() for origin in range(12, 249)]
-    assert scores["last_value_mae"] == pytest.approx(np.mean(naive), rel=1e-4) and scores["forecasts"] == 237
-    assert scores["mae"] < scores["last_value_mae"] / 10
-
-
-def test_a_short_series_is_refused(tmp_path, exported):
-    with pytest.raises(SeqfwError, match="has 5 rows, and this model needs 12"):
-        toys.load(exported("forecast")[1]).predict([toys.waves(5)])
-    with pytest.raises(SeqfwError, match="too short"):
-        toys.build(tmp_path, "forecast", toys.write_csv(tmp_path / "a.csv", toys.waves(6), toys.WAVES))
-
-
-def test_a_forecast_of_chosen_columns_may_reach_past_the_rows_that_are_held_out(tmp_path):
-    data = toys.write_csv(
-        tmp_path / "a.csv", [(*row, "" if row[1] == 3 else 1) for row in toys.waves(100)], (*toys.WAVES, "gappy")
-    )
-    overrides = {"head.horizon": 12, "head.targets": ["trend"], "data.series": "wave,trend"}
-    run = toys.train(tmp_path, toys.SPECS["forecast"], data, overrides)
-    forecast = json.loads(toys.command("predict", run, "--file", data, "--json").stdout)["forecast"]
-    assert forecast == [[pytest.approx(step / 2, abs=1)] for step in range(100, 112)]
 
 
 def test_a_models_default_length_is_within_its_limit(tmp_path):

@@ -322,10 +322,16 @@ def with_pair(pair):
     return library("bpe", post_processor=processors.TemplateProcessing("$A", pair, [("[SEP]", 2)]))
 
 
-def lacking_bytes():
-    tokenizer = Tokenizer(models.BPE({"a": 0}, []))
-    tokenizer.pre_tokenizer = pre.ByteLevel()
+def lacking_bytes(unknown="a"):
+    tokenizer = Tokenizer(models.BPE({"a": 0, "b": 1, "ab": 2, "Ġ": 3}, [("a", "b")], unk_token=unknown))
+    tokenizer.pre_tokenizer = pre.ByteLevel(add_prefix_space=False)
     return tokenizer
+
+
+def test_a_byte_with_no_piece_is_left_out_as_the_library_does():
+    theirs, given = lacking_bytes(None), ["axb b", "x", "a é ab", "ba\x04b"]
+    found = rows(outputs(ours(theirs), toys.points(given)))
+    assert [[token[0] for token in row] for row in found] == [theirs.encode(text).ids for text in given]
 
 
 REFUSED = {

@@ -21,7 +21,20 @@ PARTLY = {
     "Predictor": {"predict", "explain", "description", "head", "compute", "labels"},
     "Part": {"create", "cls", "options", "place", "registry"},
     "Registry": {"entries", "find", "claims", "pinned"},
-    "Source": {"name", "suffix", "binary", "lines", "numbered", "sample", "error", "note", "kinds", "parse", "skip"},
+    "Source": {
+        "name",
+        "suffix",
+        "binary",
+        "lines",
+        "numbered",
+        "sample",
+        "error",
+        "note",
+        "kinds",
+        "parse",
+        "located",
+        "skip",
+    },
 }
 
 

@@ -17,6 +17,8 @@ def plain(text: str) -> str:
 
 
 def cell(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, float):
         return f"{value:.4f}" if abs(value) < 100 else f"{value:,.1f}"
     return f"{value:,}" if type(value) is int else plain(str(value)).replace("\n", "\\n")

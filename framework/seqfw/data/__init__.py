@@ -6,7 +6,7 @@ from seqfw.data.options import DataOptions
 from seqfw.data.parquet import parquet_rows
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.data.reader import Reader
-from seqfw.data.source import Example, Source
+from seqfw.data.source import Example, Source, place_of
 from seqfw.data.splits import dev_size, grouped_split, shuffled_split, split_off
 from seqfw.data.tables import Row, Table, in_column_order, open_table, read_all_series, read_series
 from seqfw.system.files import files_in
@@ -31,6 +31,7 @@ __all__ = [
     "open_table",
     "padded",
     "parquet_rows",
+    "place_of",
     "read_all_series",
     "read_series",
     "shuffled_split",

@@ -24,6 +24,23 @@ SAMPLE_LINES = 1000
 _SHOWN_LINES = 5
 
 
+class _Located(dict[str, Any]):
+    """An example that knows its file and line."""
+
+    __slots__ = ("place",)
+    place: tuple[str, int | str]
+
+    def __or__(self, other: Any) -> Any:
+        changed = _Located({**self, **other})
+        changed.place = self.place
+        return changed
+
+
+def place_of(example: Example) -> str:
+    """The file and the line that it was read from, or "" if that is not known."""
+    return f"{example.place[0]}, {_place(example.place[1])}" if isinstance(example, _Located) else ""
+
+
 class Source:
     """Files to read together. `columns` maps a field to the column that `data.FIELD` names."""
 
@@ -39,6 +56,7 @@ class Source:
         settings: Mapping[str, Any] = {},
     ) -> None:
         self.paths = tuple(map(Path, paths))
+        self._names = " and ".join(path.name for path in self.paths)
         self.encoding = encoding
         self.columns = dict(columns)
         self.settings = dict(settings)
@@ -106,7 +124,13 @@ class Source:
         return tuple(self._kinds.get(name) or named.get(name, "text") for name in fields)
 
     def parse(self, example: Example, line: int | str) -> Example | None:
-        """Turns the values of `number` and `labels` fields into those. None, and a note, if a number is missing."""
+        """Turns the values of `number` and `labels` fields into those. None, and a note, if a number is missing.
+
+        What it returns knows its line, for `place_of`.
+        """
+        if not isinstance(example, _Located):
+            example = _Located(example)
+            example.place = self._names, line
         for name, limit in self.limits.items():
             if (size := len(example.get(name, ""))) > limit:
                 raise self.error(
@@ -122,6 +146,10 @@ class Source:
                     self.skip(f"Rows with no {name} are left out", line)
                     return None
         return example
+
+    def located(self, example: Example, line: int | str) -> Iterator[Example]:
+        """For a reader to yield from: the example as `parse` gives it, unless that leaves it out."""
+        return filter(None, [self.parse(example, line)])
 
     def error(self, message: str, line: int | str | None = None) -> SeqfwError:
         """An error to raise. `line` is a number, or words for a place in a format without lines."""

@@ -60,7 +60,7 @@ def in_column_order(table: Example, wanted: Sequence[str], place: str) -> Array:
     columns = list(table["columns"])
     if set(wanted) <= set(columns):
         return series[:, [columns.index(name) for name in wanted]]
-    if len(wanted) == len(columns) == 1:
+    if len(wanted) == len(columns) and (len(columns) == 1 or all(name.startswith("column ") for name in columns)):
         return series
     raise SeqfwError(f"{place} has the columns {', '.join(columns)}, but the model needs {', '.join(wanted)}.")
 

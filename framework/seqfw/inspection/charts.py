@@ -18,7 +18,7 @@ from seqfw.tasks.scores import Row
 
 _MOST_MAPS = 24
 _MOST_TICKS = 60
-_MOST_LABELS = 25
+_MOST_LABELS, _LONGEST_LABEL = 25, 28
 
 
 def lines(
@@ -32,23 +32,47 @@ def lines(
             axes.plot(x, y, marker="o" * (len(x) < 40), markersize=3, label=name)
             if isinstance(x[0], int):
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            elif len(x) > 6:
+                axes.tick_params("x", rotation=90)
         axes.set(title=title, xlabel=across, yscale="log" if log else "linear")
         if len(curves) > 1 or log:
             axes.legend(frameon=False)
     return _inline(svg)
 
 
+def forecasts(steps: list[Row]) -> list[str]:
+    """As SVG, for each series: its past and what came, the forecast, and its interval."""
+    drawings = []
+    for name in dict.fromkeys(row["series"] for row in steps):
+        rows, svg = [row for row in steps if row["series"] == name], io.StringIO()
+        x, truth, forecast, lower, upper = (
+            [row.get(key, math.nan) for row in rows] for key in ("step", "truth", "forecast", "lower", "upper")
+        )
+        ahead = sum(step > 0 for step in x)
+        with plots.figure(svg, (4.6, 3)) as figure:
+            axes = figure.subplots()
+            axes.plot(x, truth, color="0.35", linewidth=1, label="true")
+            axes.plot(x, forecast, color="C0", marker="o" * (ahead < 10), markersize=3, label="forecast")
+            if any("lower" in row for row in rows):
+                axes.fill_between(x, lower, upper, color="C0", alpha=0.25, linewidth=4 * (ahead == 1), label="interval")
+            axes.set(title=str(name)[:40], xlabel="steps ahead")
+            axes.legend(frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2))
+        drawings.append(_inline(svg))
+    return drawings
+
+
 def confusion_matrix(by_label: list[Row], confusions: list[Row]) -> str:
-    """As SVG, for the commonest labels. A cell's shade is its share of the row."""
+    """As SVG, for the labels that are confused most. A cell's shade is its share of the row."""
     counts = Counter({(row["gold"], row["predicted"]): row["count"] for row in confusions})
     counts.update({(row["label"], row["label"]): round(row["recall"] * row["examples"]) for row in by_label})
     totals: Counter[str] = Counter()
     for (gold, predicted), count in counts.items():
-        totals.update({gold: count, predicted: count})
+        totals.update(dict.fromkeys((gold, predicted), count * (gold != predicted)))
     names = sorted(name for name, _ in totals.most_common(_MOST_LABELS))
     matrix = np.array([[counts[gold, predicted] for predicted in names] for gold in names])
     shares, svg = matrix / matrix.sum(1, keepdims=True).clip(min=1), io.StringIO()
-    with plots.figure(svg, (max(4.6, 2 + 0.36 * len(names)), max(3, 1.5 + 0.3 * len(names)))) as figure:
+    margin = 1 + 0.13 * min(max(map(len, names)), _LONGEST_LABEL)  # in inches, which holds Chinese too
+    with plots.figure(svg, (margin + 0.4 * max(len(names), 6), margin + 0.3 * max(len(names), 6))) as figure:
         axes = figure.subplots()
         _shade(axes, HeatMap("Confusion matrix", names, names, shares.tolist()))
         axes.set(xlabel="predicted", ylabel="gold")
@@ -78,9 +102,9 @@ def _shade(axes: Axes, heat_map: HeatMap) -> Any:
     for axis, labels in ((axes.yaxis, heat_map.rows), (axes.xaxis, heat_map.columns)):
         if labels:
             every = math.ceil(len(labels) / _MOST_TICKS)
-            shown = [label[:28].replace("\n", "\\n") for label in labels[::every]]
+            shown = [label[:_LONGEST_LABEL].replace("\n", "\\n") for label in labels[::every]]
             axis.set_ticks(range(0, len(labels), every), shown)
-    axes.tick_params("x", rotation=90 if len(heat_map.columns) > 5 else 0)
+    axes.tick_params("x", rotation=90 if max(map(len, heat_map.columns), default=0) > 3 else 0)
     return image
 
 

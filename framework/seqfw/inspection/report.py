@@ -9,6 +9,7 @@ import tomlkit
 
 from seqfw.inspection import charts
 from seqfw.inspection.reach import gradient_reach
+from seqfw.inspection.summary import sentences
 from seqfw.tasks.scores import Row
 from seqfw.training.folder import read_json, read_jsonl
 from seqfw.training.run import StoredRun
@@ -22,10 +23,14 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
         scores = read_json(run.folder.evaluation) if run.folder.evaluation.exists() else {}
     metrics = {name: value for name, value in scores.items() if not isinstance(value, list)}
     tables = {name: rows for name, rows in scores.items() if name not in metrics}
-    drawn = {"confusions"} if _is_confusion_matrix(tables) else set()
+    drawn = {"reading", "drawn"} | ({"confusions"} if _is_confusion_matrix(tables) else set())
+    history = read_jsonl(run.folder.metrics)
     listed = {name: _aligned(rows) for name, rows in tables.items() if rows and name not in drawn}
     sections = {
-        "Learning": list(_learning(read_jsonl(run.folder.metrics))),
+        "Forecasts": charts.forecasts(tables["drawn"])
+        if _has_columns(tables.get("drawn") or [{}], "series", "step")
+        else [],
+        "Learning": list(_learning(history)),
         "Memory": list(_memory(run)),
         f"Errors on {data}": list(_errors(tables, next(iter(metrics), ""))),
     }
@@ -36,6 +41,7 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
         name=run.folder.path.resolve().name,
         run=run.description,
         unfinished=run.manifest.status != "trained",
+        summary=list(sentences(metrics, tables, history, data, run.spec.task.advice)),
         data=data,
         metrics=metrics,
         sections=sections,

@@ -75,6 +75,8 @@ class Description:
     """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     fields: dict[str, str] = field(default_factory=dict)
     """Each field of the task's examples, with the input that it fills, or with "" if it fills none."""
+    sample: dict[str, str] = field(default_factory=dict)
+    """A text for each input, to try the model with. It is none of the training data."""
     untrained: bool = False
     """Its training was cut short before any weights were stored."""
     notes: dict[str, Any] = field(default_factory=dict)

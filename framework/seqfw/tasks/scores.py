@@ -1,7 +1,10 @@
 """What an evaluation gives."""
 
 import logging
+import math
+import random
 import re
+import statistics
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -11,6 +14,7 @@ from typing import Any
 Row = dict[str, Any]
 
 _MISTAKES = 20
+_PARTS = 10
 _LENGTH_BOUNDS = (5, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -20,7 +24,8 @@ class Scores:
     metrics: dict[str, float]
     """The first one picks the best epoch."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
-    """Details by name. `report` knows "by_label", "by_length", "confusions" and "mistakes"."""
+    """Details by name. `report` knows "by_label", "by_length", "confusions", "mistakes",
+    "reading" and "drawn"."""
     lower_is_better: bool = False
     warnings: list[str] = field(default_factory=list)
     """Shown once, with the final scores."""
@@ -101,3 +106,17 @@ def scores_by_length(
         scores = score([examples[row] for row in rows], [answers[row] for row in rows])
         table.append({"words": words_range, "examples": len(rows), **scores.metrics})
     return table
+
+
+def margin_of_error(
+    score: Callable[[Sequence[Row], Sequence[Row]], Scores], examples: Sequence[Row], answers: Sequence[Row]
+) -> float | None:
+    """Half the width of a 95% interval for the first metric, from its spread over parts of the data. None for few."""
+    if len(examples) < 2 * _PARTS:
+        return None
+    order = random.Random(0).sample(range(len(examples)), len(examples))
+    parts = [
+        score([examples[i] for i in order[n::_PARTS]], [answers[i] for i in order[n::_PARTS]]) for n in range(_PARTS)
+    ]
+    values = [part.merit for part in parts if math.isfinite(part.merit)]
+    return 2.26 * statistics.stdev(values) / _PARTS**0.5 if len(values) > 1 else None  # Student's t

@@ -12,7 +12,7 @@ from seqfw.errors import SeqfwError
 from seqfw.tasks.answers import Answer, AnswerForm
 from seqfw.tasks.description import Description, Input, Setting
 from seqfw.tasks.predictor import Predictor
-from seqfw.tasks.scores import Scores, count_words, scores_by_length
+from seqfw.tasks.scores import Scores, count_words, margin_of_error, scores_by_length
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class Task:
     max_characters: int = 1_000_000
     """The default of `data.max_characters`."""
     toy: Toy | None = None
+    samples: tuple[Mapping[str, str], ...] = ()
+    """Inputs for the server's page to offer. It gets the one whose script is most like the training data's."""
+    advice: str = "More examples would most likely improve it."
+    """For the report: what usually helps, where the scores point to nothing else."""
     mixes_with_answers: bool = True
     """Whether a student can learn from true examples and a teacher's answers together."""
     normalizes: bool = False
@@ -92,17 +96,33 @@ class Task:
         """For `review`: from 0 up, how much a label for this input would teach."""
         raise SeqfwError("This model's answers do not say how sure it is, so it cannot rank unlabelled texts.")
 
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]] | None:
+        """The simplest way to answer, as words such as "always saying no", and its answers."""
+        return None
+
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         """Holds out dev examples, where the user gave none."""
         return shuffled_split(examples, options, seed)
 
+    def judge(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        """`score`, with the table "reading": how sure its first metric is, and what the baseline gets."""
+        scores = self.score(examples, answers)
+        reading: dict[str, Any] = {"examples": len(examples), "margin": margin_of_error(self.score, examples, answers)}
+        if simplest := self.baseline(examples):
+            reading |= {
+                "baseline": simplest[0],
+                "its score": next(iter(self.score(examples, simplest[1]).metrics.values())),
+            }
+        scores.tables["reading"] = [reading]
+        return scores
+
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores a run or an exported file."""
         rows = [self.inputs_of(example, model.description.inputs) for example in examples]
         answers = model.predict(rows)
-        scores = self.score(examples, answers)
+        scores = self.judge(examples, answers)
         lengths = [sum(count_words(text) for text in row.values() if isinstance(text, str)) for row in rows]
         scores.tables["by_length"] = scores_by_length(self.score, examples, answers, lengths)
         return scores

@@ -4,7 +4,7 @@ import logging
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -148,10 +148,22 @@ class StoredRun(Run):
             metrics=self.manifest.metrics,
             learnt=bool(self.manifest.data["train"]),
             fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
+            sample=self._sample(),
             untrained=self.is_untrained,
             notes=head.notes_for_task(),
             sources={name: version for part in components for name, version in part.provenance().items()},
         )
+
+    def _sample(self) -> dict[str, str]:
+        """Of the task's, the one with about as large a share of Chinese as the training texts have."""
+
+        def wide(rows: Iterable[Mapping[str, Any]]) -> float:
+            text = "".join(value for row in rows for value in row.values() if isinstance(value, str))
+            return sum(character > "\u2e7f" for character in text) / max(len(text), 1)
+
+        ours = wide(read_json(self.folder.samples))
+        best = min(self.spec.task.samples, key=lambda sample: abs(wide([sample]) - ours), default={})
+        return {item.name: best[item.name] for item in self.head.inputs if item.name in best}
 
     def dataset(self) -> Dataset:
         """The data that the run was built on, if its files are still as they were."""

@@ -32,7 +32,8 @@ class BratReader(Reader):
                     continue
                 inside = [(first - start, last - start, label) for first, last, label in spans if start <= first < end]
                 if text[start:end].strip():
-                    yield {fields[0]: text[start:end], fields[1]: inside, "tagging": "entities", "document": document}
+                    example = {fields[0]: text[start:end], fields[1]: inside, "tagging": "entities"}
+                    yield from source.located(example | {"document": document}, path.name)
                 start = end + 1
 
 

@@ -24,13 +24,15 @@ class ConlluReader(Reader):
         return 3 if len(cells) == 10 and _ID.fullmatch(cells[0]) else 2 * (source.suffix() == ".conllu")
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        for filled, lines in groupby(source.numbered(), lambda item: bool(item[1].strip())):
+        for filled, group in groupby(source.numbered(), lambda item: bool(item[1].strip())):
+            lines = list(group)
             if filled and (words := _words(source, lines)):
                 text, spans = join_tokens(words)
-                yield {fields[0]: text, fields[1]: spans, "tagging": "words", "document": 0}
+                example = {fields[0]: text, fields[1]: spans, "tagging": "words", "document": 0}
+                yield from source.located(example, lines[0][0])
 
 
-def _words(source: Source, lines: Iterator[tuple[int, str]]) -> list[tuple[str, str, bool]]:
+def _words(source: Source, lines: list[tuple[int, str]]) -> list[tuple[str, str, bool]]:
     words: list[tuple[str, str, bool]] = []
     multiwords = []
     for number, line in lines:

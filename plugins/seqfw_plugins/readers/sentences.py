@@ -39,5 +39,4 @@ def tagged_examples(source: Source, fields: tuple[str, ...], sentences: Callable
                     raise source.error(f"the tag '{tag}' is neither O nor like B-PER, as the others are.", line)
             spans = entities(spans)
         example = {fields[0]: text, fields[1]: spans, "tagging": "entities" if prefixed else "words"}
-        source.parse(example, sentence[0].line)
-        yield example | {"document": document}
+        yield from source.located(example | {"document": document}, sentence[0].line)

@@ -22,7 +22,8 @@ def spanned_examples(source: Source, fields: tuple[str, ...], marked: Callable[[
         spans = _parsed(source, items, line)
         if unit == "utf-16":
             spans = from_utf16(text, spans)
-        yield {fields[0]: text, fields[1]: tidied(source, text, spans, line), "tagging": "entities", "document": 0}
+        example = {fields[0]: text, fields[1]: tidied(source, text, spans, line), "tagging": "entities", "document": 0}
+        yield from source.located(example, line)
 
 
 def tidied(source: Source, text: str, given: Iterable[Span], line: int | str) -> list[Span]:

@@ -41,12 +41,13 @@ class SquadReader(Reader):
                     source.skip(f"Examples with no {missing} are left out", place)
                     continue
                 located = [_locate(source, context, start, text, place) for start, text in given]
-                yield {
+                example = {
                     "question": question,
                     "context": context,
                     "answers": [answer for answer in located if answer],
                     "references": [text for _, text in given],
                 }
+                yield from source.located(example, place)
 
 
 def _questions(source: Source, record: Record, line: int | str) -> Iterator[tuple[int | str, Record]]:

@@ -83,6 +83,7 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
         scores.tables["by_column"] = [
             {"column": name, **_metrics(sides, [i])} for i, name in enumerate(described.labels)
         ]
+    scores.tables["reading"] = [_reading(sides, scores.metrics, season)]
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
     if len(scored) < len(examples):
         scores.warnings.append(f"{len(examples) - len(scored):,} series are too short to score, and are left out.")
@@ -145,6 +146,15 @@ def _metrics(sides: dict[str, Array], columns: Any) -> dict[str, float]:
         if name == "forecast" and "lower" in flat:
             metrics["coverage"] = _mean((flat["lower"] <= truth) & (truth <= flat["upper"]))
     return metrics
+
+
+def _reading(sides: dict[str, Array], metrics: dict[str, float], season: int) -> dict[str, Any]:
+    """Neighbouring forecasts overlap, so the margin comes from ten runs of them."""
+    errors = abs(sides["forecast"] - sides["truth"])
+    means = [_mean(part[~np.isnan(part)]) for part in np.array_split(errors, 10)]
+    margin = 2.26 * float(np.std(means, ddof=1)) / 10**0.5 if len(errors) >= 20 else None
+    baseline = f"repeating the last {season} rows" if season > 1 else "repeating the last value"
+    return {"examples": len(errors), "margin": margin, "baseline": baseline, "its score": metrics["seasonal_naive_mae"]}
 
 
 def _mean(values: Array) -> float:

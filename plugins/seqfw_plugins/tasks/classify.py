@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.data import DataOptions, Example, Field, shuffled_split
+from seqfw.data import DataOptions, Example, Field, place_of, shuffled_split
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -22,7 +22,7 @@ from seqfw.tasks import (
 )
 from seqfw_plugins.tasks import toys
 from seqfw_plugins.tasks.confidence import calibration, share_answered
-from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
+from seqfw_plugins.tasks.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 
 _KEPT_SCORES = 30
 
@@ -37,11 +37,19 @@ class ClassifyTask(Task):
     )
     toy = toys.labels()
     normalizes = True
+    samples = SAMPLES
+    advice = "With under 50 examples a label, classify-few should do better, and with more, classify-pretrained."
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
         mistakes = [
-            {"text": shown_text(gold), "gold": gold["label"], "predicted": answer["label"], "score": answer["score"]}
+            {
+                "text": shown_text(gold),
+                "gold": gold["label"],
+                "predicted": answer["label"],
+                "score": answer["score"],
+                "place": place_of(gold),
+            }
             for gold, answer in pairs
             if gold["label"] != answer["label"]
         ]
@@ -69,6 +77,10 @@ class ClassifyTask(Task):
                     sum(r["recall"] * r["examples"] for r in by_label.values()) / total
                 )
         return scores
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        [(label, _)] = Counter(example["label"] for example in examples).most_common(1)
+        return f"always answering '{label}'", [{"label": label, "score": 1.0, "scores": {}}] * len(examples)
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         likeliest = sorted(answer["scores"].items(), key=lambda item: -item[1])[:_KEPT_SCORES]

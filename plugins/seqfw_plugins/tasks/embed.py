@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from seqfw import SeqfwError
-from seqfw.data import Array, Example, Field
+from seqfw.data import Array, Example, Field, place_of
 from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scores, Task, View
 from seqfw_plugins.correlation import pearson, spearman
 from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.texts import SAMPLES
 
 _SHOWN = 20
 
@@ -22,6 +23,7 @@ class EmbedTask(Task):
     answer = AnswerForm("vector", {"vector": Output("vector")}, [View("numbers", "vector")])
     toy = toys.paraphrases()
     normalizes = True
+    samples = SAMPLES
     mixes_with_answers = False
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
@@ -71,7 +73,7 @@ def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> S
     candidates = list(dict.fromkeys(example["text_pair"] for example in examples))
     numbers = {text: number for number, text in enumerate(candidates)}
     matrix = np.array([vectors[text] for text in candidates])
-    partners = defaultdict(list)
+    partners, places = defaultdict(list), {example["text"]: place_of(example) for example in reversed(examples)}
     for example in examples:
         partners[example["text"]].append(numbers[example["text_pair"]])
     ranks, mistakes = [], []
@@ -82,6 +84,14 @@ def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> S
         ranks.append(1 + int((cosines >= best).sum()))
         if ranks[-1] > 1:
             gold, predicted = candidates[right[0]], candidates[cosines.argmax()]
-            mistakes.append({"text": text[:300], "gold": gold[:300], "predicted": predicted[:300], "rank": ranks[-1]})
+            mistakes.append(
+                {
+                    "text": text[:300],
+                    "gold": gold[:300],
+                    "predicted": predicted[:300],
+                    "rank": ranks[-1],
+                    "place": places[text],
+                }
+            )
     metrics = {"mrr": float(np.mean(1 / np.array(ranks))), "accuracy": ranks.count(1) / len(ranks)}
     return Scores(metrics, {"mistakes": sorted(mistakes, key=lambda row: -row["rank"])[:_SHOWN]})

@@ -17,6 +17,7 @@ class ForecastTask(Task):
     inputs = {"series": "series", "future": "series"}
     answer = AnswerForm("series", views=[View("rows", "forecast", "series")])
     toy = toys.series()
+    advice = "More series, or columns that are known ahead (head.known), would most likely improve it."
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
         if not inputs[0].gaps:  # a model of format 1, which has no interval either

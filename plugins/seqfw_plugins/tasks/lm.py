@@ -18,6 +18,8 @@ class LanguageModelTask(Task):
     max_characters = 10_000
     toy = toys.text()
     normalizes = True
+    samples = ({"text": "Once upon a time"}, {"text": "从前有一座山"})
+    advice = "More text or more epochs should help, and lm-pretrained more."
     verbatim = "，！？：；（）～"
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from seqfw.data import Example, Field
+from seqfw.data import Example, Field, place_of
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -18,7 +18,7 @@ from seqfw.tasks import (
     precision_recall_f1,
 )
 from seqfw_plugins.tasks import toys
-from seqfw_plugins.tasks.texts import TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
+from seqfw_plugins.tasks.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 
 
 class MultilabelTask(Task):
@@ -31,12 +31,22 @@ class MultilabelTask(Task):
     )
     toy = toys.label_lists()
     normalizes = True
+    samples = SAMPLES
+    advice = "multilabel-pretrained should do better, from a larger file."
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         return "multilabel", small_vocabulary(teacher)
 
     def student_options(self, teacher: Description) -> dict[str, Any]:
         return {"labels": teacher.labels}
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        labels = [
+            label for label, _ in Counter(name for example in examples for name in example["labels"]).most_common(1)
+        ]
+        return f"always answering '{''.join(labels)}'", [
+            {"labels": labels, "scores": dict.fromkeys(labels, 1.0)}
+        ] * len(examples)
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """How sure the model is of the label that it would most like to add or remove."""
@@ -63,7 +73,7 @@ class MultilabelTask(Task):
                     scores[label] if label in chosen else 1 - scores.get(label, 0) for label in wanted ^ chosen
                 )
                 sides = {"gold": ", ".join(sorted(wanted)), "predicted": ", ".join(sorted(chosen))}
-                mistakes.append({"text": shown_text(example), **sides, "score": surest})
+                mistakes.append({"text": shown_text(example), **sides, "score": surest, "place": place_of(example)})
         by_label: list[dict[str, Any]] = [
             {
                 "label": label,

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from seqfw.data import DataOptions, Example, Field, grouped_split
+from seqfw.data import DataOptions, Example, Field, grouped_split, place_of
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -40,6 +40,11 @@ class QaTask(Task):
     )
     toy = toys.questions()
     normalizes = True
+    samples = (
+        {"question": "Where does Ann live?", "context": "Bob works in Oslo. Ann lives in Paris, near the river."},
+        {"question": "小明住在哪里？", "context": "小红在上海工作。小明住在北京，离河不远。"},
+    )
+    advice = "qa-pretrained should do far better than a model that starts from nothing."
 
     def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
         answers = [(len(normalize(example["context"][:start])), normalize(text)) for start, text in example["answers"]]
@@ -48,6 +53,9 @@ class QaTask(Task):
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {**inputs, "answers": [(answer["start"], answer["text"])]}
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        return "giving the whole passage", [{"text": example["context"], "score": 0.0} for example in examples]
 
     def uncertainty(self, answer: Answer) -> float:
         return float(1 - answer["score"])
@@ -72,7 +80,10 @@ def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Sco
         overlap += max(_f1(predicted, gold) for gold in golds)
         if predicted not in golds:
             shown = {"text": example["question"], "gold": references[0], "predicted": answer["text"]}
-            mistakes.append({key: text[:300] for key, text in shown.items()} | {"score": answer["score"]})
+            mistakes.append(
+                {key: text[:300] for key, text in shown.items()}
+                | {"score": answer["score"], "place": place_of(example)}
+            )
     metrics = {"f1": overlap / len(examples), "exact_match": exact / len(examples)}
     return Scores(metrics, {"mistakes": most_confident(mistakes)})
 

@@ -1,12 +1,13 @@
 """Labelled spans of a text: entities, or words with their parts of speech."""
 
 import dataclasses
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import Example, Field
+from seqfw.data import Example, Field, place_of
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -22,8 +23,9 @@ from seqfw.tasks import (
     precision_recall_f1,
 )
 from seqfw_plugins.tasks import toys
+from seqfw_plugins.tasks.entity_mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
 
-NOTHING = "(none)"
+_CAPITALISED = re.compile(r"[A-Z]\w+(?: [A-Z]\w+)*")
 
 
 class TagTask(Task):
@@ -38,6 +40,8 @@ class TagTask(Task):
     )
     toy = toys.entities()
     normalizes = True
+    samples = ({"text": "Ann Lee flew from Paris to Oslo for Nokia."}, {"text": "乔布斯在加州创办了苹果公司。"})
+    advice = "tag-pretrained should know names that the training data lacks."
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
         if _finds_entities(labels):
@@ -63,6 +67,21 @@ class TagTask(Task):
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         """Its tables are bounded, so that its file stays under 10 MB."""
         return "tag", {"representation.parts.0.max_words": 22_000, "representation.parts.1.max_pairs": 12_000}
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        counts = Counter(label for example in examples for *_, label in example["spans"])
+        label = max(counts, key=counts.__getitem__, default="")
+        if are_words(examples):
+            words = (
+                [{"start": a, "end": b, "tag": label, "score": 1} for a, b, _ in example["spans"]]
+                for example in examples
+            )
+            return f"tagging every word as '{label}'", [{"tokens": tokens} for tokens in words]
+        runs = (_CAPITALISED.finditer(example["text"]) for example in examples)
+        found = (
+            [{"start": run.start(), "end": run.end(), "label": label, "score": 1} for run in some] for some in runs
+        )
+        return f"taking capitalised words for '{label}'", [{"entities": entities, "tokens": []} for entities in found]
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """The score of the surest span that the example lacks, or of the surest O inside one that it has."""
@@ -108,16 +127,16 @@ def score_entities(examples: Sequence[Example], answers: Sequence[Answer]) -> Sc
     mistakes = []
     for example, answer in zip(examples, answers, strict=True):
         gold = {(start, end): label for start, end, label in example["spans"]}
-        for entity in answer["entities"]:
-            label = gold.pop((entity["start"], entity["end"]), NOTHING)
-            pairs[label, entity["label"]] += 1
-            if label != entity["label"]:
-                mistakes.append(_mistake(example["text"], entity, label, entity["label"]))
+        pairs.update(
+            [(gold.pop((found["start"], found["end"]), NOTHING), found["label"]) for found in answer["entities"]]
+        )
         pairs.update((label, NOTHING) for label in gold.values())
+        mistakes += entity_mistakes(example, answer)
     right = sum(count for (a, b), count in pairs.items() if a == b)
     predicted, gold_count = (sum(n for pair, n in pairs.items() if pair[side] != NOTHING) for side in (1, 0))
     metrics = precision_recall_f1(right, predicted, gold_count)
-    return Scores({"f1": metrics.pop("f1"), **metrics}, confusion_tables(pairs, mistakes, NOTHING))
+    tables = confusion_tables(pairs, [], NOTHING) | mistake_tables(mistakes)
+    return Scores({"f1": metrics.pop("f1"), **metrics}, tables)
 
 
 def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
@@ -141,7 +160,8 @@ def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Score
             exact = (word["start"], word["end"]) == (start, end)
             bounded, tagged = bounded + exact, tagged + (exact and label == word["tag"])
             if label != word["tag"]:
-                mistakes.append(_mistake(example["text"], word, label, word["tag"]))
+                shown = {"text": in_sentence(example["text"], word["start"], word["end"]), "gold": label}
+                mistakes.append(shown | {"predicted": word["tag"], "score": word["score"], "place": place_of(example)})
     total = pairs.total()
     metrics = {
         "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / max(total, 1),
@@ -149,9 +169,3 @@ def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Score
         "word_f1": precision_recall_f1(bounded, predicted, total)["f1"],
     }
     return Scores(metrics, confusion_tables(pairs, mistakes, NOTHING))
-
-
-def _mistake(text: str, found: Answer, gold: str, predicted: str) -> dict[str, Any]:
-    start, end = found["start"], found["end"]
-    shown = f"{text[max(start - 60, 0) : start]}[{text[start:end]}]{text[end : end + 60]}"
-    return {"text": shown, "gold": gold, "predicted": predicted, "score": found["score"]}

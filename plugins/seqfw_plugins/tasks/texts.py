@@ -8,6 +8,11 @@ from seqfw.tasks import Description
 TEXTS = (Field("text"), Field("text_pair", optional=True))
 TEXT_INPUTS = {"text": "text", "text_pair": "text_pair"}
 
+SAMPLES = (
+    {"text": "My order came late, but it is lovely.", "text_pair": "The parcel was delayed."},
+    {"text": "东西到得很晚，不过质量很好。", "text_pair": "包裹迟到了。"},
+)
+
 _STUDENT_BYTES = 8_400_000
 _KEY_BYTES = 28
 """What a file spends on finding one n-gram."""

@@ -32,6 +32,8 @@ class TranslateTask(Task):
     max_characters = 10_000
     toy = toys.pairs()
     normalizes = True
+    samples = ({"text": "The cat is sleeping in the garden."}, {"text": "猫在花园里睡觉。"})
+    advice = "More pairs should help most. With few, try translate-pretrained."
 
     def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
         """A target is learnt as it should be written."""
@@ -39,6 +41,9 @@ class TranslateTask(Task):
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {"source": inputs["text"], "target": answer["text"]}
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        return "copying the source", [{"text": example["source"]} for example in examples]
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """By chrF, as the BLEU of one short text is 0."""

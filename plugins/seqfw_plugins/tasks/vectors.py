@@ -12,6 +12,7 @@ class VectorsTask(Task):
     answer = AnswerForm("vector", views=[View("numbers", "vector")])
     toy = Toy({"toy.txt": "cat dog fox hen\nbus van car cab\n" * 3000})
     normalizes = True
+    samples = ({"text": "river"}, {"text": "河"})
 
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int

@@ -13,7 +13,7 @@ FIELDS = {
     "tag": ("text", "spans"),
     "lm": ("text",),
     "qa": ("question", "context", "answers"),
-    "forecast": ("series",),
+    "one series": ("series",),
     "rate": ("text", "rating"),
 }
 

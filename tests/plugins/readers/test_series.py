@@ -2,8 +2,10 @@
 
 import calendar
 
+import numpy as np
 import pytest
 
+from seqfw.data import Source, read_all_series
 from seqfw.errors import SeqfwError
 
 
@@ -19,6 +21,11 @@ from seqfw.errors import SeqfwError
         "Date,Temp\n01/02/2024,1.5\n01/03/2024,-2\n01/04/2024,1000.25\n",
         "Year,Temp\n2022,1.5\n2023,-2\n2024,1000.25\n",
         ",Temp\n0,1.5\n1,-2\n2,1000.25\n",
+        "ds,Temp\n1700007200,1000.25\n1700003600,-2\n1700000000,1.5\n",
+        "ds,Temp\n9,1000.25\n8,-2\n7,1.5\n",
+        "Date,Temp\n2001M12,1.5\n2002M1,-2\n2002M2,1000.25\n",
+        'Date,Temp\n2024-01-31,$1.50\n2024-02-01,-$2\n2024-02-02,"$1,000.25"\n',
+        "Price,Temp\nTicker,ACME\nDate,\n2024-01-31,1.5\n2024-02-01,-2\n2024-02-02,1000.25\n",
         "Temp\n1,5\n-2\n1000,25\n",
         "Temp\n1.5\n-2\n1000.25\n",
     ],
@@ -38,14 +45,14 @@ def test_columns(read):
 @pytest.mark.parametrize("row", ["2024-01-02,", "2024-01-02,n/a", "2024-01-02,nan", "2024-01-02,1,5", "soon,2"])
 def test_a_faulty_cell_is_refused_by_row(read, row):
     with pytest.raises(SeqfwError, match="line 3"):
-        read("forecast", "a.csv", f"Date,Temp\n2024-01-01,1\n{row}\n2024-01-03,3\n2024-01-04,4\n")
+        read("one series", "a.csv", f"Date,Temp\n2024-01-01,1\n{row}\n2024-01-03,3\n2024-01-04,4\n")
 
 
 def test_a_faulty_first_row_is_not_a_header(read):
     with pytest.raises(SeqfwError, match="line 2"):
-        read("forecast", "a.csv", "Date,Temp\n2024-01-01,?\n2024-01-02,2\n2024-01-03,3\n")
+        read("one series", "a.csv", "Date,Temp\n2024-01-01,?\n2024-01-02,2\n2024-01-03,3\n")
     with pytest.raises(SeqfwError, match="line 2"):
-        read("forecast", "a.csv", "Temp\nNA\n2\n3\n")
+        read("one series", "a.csv", "Temp\nNA\n2\n3\n")
 
 
 def test_an_ambiguous_comma_is_refused(read):
@@ -53,8 +60,8 @@ def test_an_ambiguous_comma_is_refused(read):
         read("forecast", "a.tsv", "Date\tSales\n2024-01-01\t1,234\n2024-01-02\t2,345\n")
 
 
-def test_a_skipped_date_is_a_warning(read, caplog):
-    [example] = read("forecast", "a.csv", "Date,Temp\n2024-01-01,1\n2024-01-02,2\n2024-01-04,3\n")
+def test_a_skipped_date_is_a_warning_for_a_head_that_takes_no_gaps(read, caplog):
+    [example] = read("one series", "a.csv", "Date,Temp\n2024-01-01,1\n2024-01-02,2\n2024-01-04,3\n")
     assert example["series"].shape == (3, 1)
     assert "date is skipped before a row, which still counts as one step (1 in all: line 4)" in caplog.text
 
@@ -86,3 +93,53 @@ def test_a_clock_that_starts_again_keeps_the_order_of_time(read, caplog, header,
     [example] = read("forecast", "a.csv", f"{header},Load\n{''.join(rows)}")
     assert (example["series"].ravel().tolist(), example["columns"]) == ([step + 0.5 for step in range(30)], ["Load"])
     assert not caplog.messages
+
+
+@pytest.mark.parametrize("delimiter", ";,")
+def test_a_point_that_may_group_thousands_is_refused(read, tmp_path, delimiter):
+    content = "date;sales\n2024-01-01;998\n2024-01-02;1.001\n2024-01-03;1.204\n".replace(";", delimiter)
+    with pytest.raises(SeqfwError, match=r"line 3: .*data.decimal"):
+        read("forecast", "a.csv", content)
+    [example] = read_all_series(Source([tmp_path / "a.csv"], settings={"decimal": ","}))
+    assert example["series"].ravel().tolist() == [998, 1001, 1204]
+
+
+@pytest.mark.parametrize(
+    ("header", "ids"), [("unique_id", "ab"), ("unique_id", "12"), ("Store", "78"), ("id", ["H1", "H2"])]
+)
+def test_several_series_with_gaps(read, caplog, header, ids):
+    a, b = ids
+    content = (
+        f"{header},ds,y\n{a},2024-01-01,1\n{b},2024-01-01,5\n{a},2024-01-02,\n{a},2024-01-03,3\n{b},2024-01-03,7\n"
+    )
+    first, second = read("forecast", "a.csv", content)
+    assert (first["id"], second["id"], first["columns"]) == (a, b, ["y"])
+    np.testing.assert_array_equal(np.c_[first["series"], second["series"]].T, [[1, np.nan, 3], [5, np.nan, 7]])
+    assert "(1 in all: line 4)" in caplog.text and "(1 in all: line 6)" in caplog.text
+
+
+def test_repeated_dates_need_an_id_and_a_huge_value_is_refused(read):
+    content = "shop,date,y\nx,2024-01-01,1\ny,2024-01-01,2\nx,2024-01-02,3\n"
+    with pytest.raises(SeqfwError, match=r"line 3: .*data.id"):
+        read("forecast", "a.csv", content)
+    assert [example["id"] for example in read("forecast", "a.csv", content, id="shop")] == ["x", "y"]
+    with pytest.raises(SeqfwError, match=r"line 3: .*1e308"):
+        read("forecast", "a.csv", "y\n1\n1e308\n2\n")
+
+
+@pytest.mark.parametrize(
+    ("dates", "following", "season"),
+    [
+        ("2024-01-31 2024-02-29 2024-03-31", "2024-04-30", 12),
+        ("2023Q3 2023Q4 2024Q1", "2024-04-01", 4),
+        ("2024-01-01 2024-01-08 2024-01-15", "2024-01-22", 52),
+        ("2024-01-04 2024-01-05 2024-01-08 2024-01-09 2024-01-10 2024-01-11 2024-01-12 2024-01-15", "2024-01-16", 5),
+        ("2024-01-01T22:00 2024-01-01T23:00", "2024-01-02 00:00:00", 24),
+        ("2024-01-01T00:00+01:00 2024-01-01T00:15+01:00", "2023-12-31 23:30:00Z", 96),
+        ("10 20 30", "40", None),
+    ],
+)
+def test_the_dates_give_the_next_one_and_the_season(read, dates, following, season):
+    [example] = read("forecast", "a.csv", "ds,y\n" + "".join(f"{date},1.5\n" for date in dates.split()))
+    assert len(example["series"]) == len(dates.split())
+    assert (example["clock"].label(len(example["series"])), example["clock"].season()) == (following, season)

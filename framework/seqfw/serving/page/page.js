@@ -1,110 +1,113 @@
-// Users' text and the model's labels reach the page as text nodes alone.
+// Builds the form from the model's description, and sends it.
+import { hint, make, short } from "./elements.js";
+import { addSnippets } from "./snippets.js";
+import { show } from "./views.js";
+
 const find = (selector) => document.querySelector(selector);
+const NONSENSE = "qzxj vqkx";
+const MOST_SERIES = 12;
 
-function make(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "polyline", "text"].includes(tag);
-  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
+class Refusal extends Error {}
 
-const percent = (score) => `${(100 * score).toFixed(1)}%`;
-const short = (number) => String(Number(number.toPrecision(4)));
-
-// Offsets count code points, and JavaScript's own indexes count UTF-16 units.
-function highlighted(text, spans) {
-  const characters = Array.from(text);
-  const paragraph = make("p");
-  let position = 0;
-  for (const span of spans) {
-    const mark = make("mark", span.score === undefined ? {} : { title: percent(span.score) }, span.text);
-    const label = span.label ?? span.tag;
-    if (label !== undefined) {
-      mark.dataset.label = label;
-      mark.style.setProperty("--hue", Array.from(label).reduce((hue, c) => (hue * 47 + c.codePointAt(0) * 7) % 360, 0));
-    }
-    paragraph.append(characters.slice(position, span.start).join(""), mark);
-    position = span.end;
+async function call(route, body) {
+  const headers = find("#key").value ? { Authorization: `Bearer ${find("#key").value}` } : {};
+  let reply, content;
+  try {
+    reply = await fetch(route, body === undefined ? { headers } : { method: "POST", headers, body });
+    content = await reply.json();
+  } catch {
+    throw new Error("The server did not answer. Is it still running?");
   }
-  paragraph.append(characters.slice(position).join(""));
-  return paragraph;
+  if (!reply.ok) throw new (reply.status === 401 ? Refusal : Error)(content?.detail ?? "The server did not answer.");
+  return content;
 }
 
-function curve(name, past, future) {
-  const values = [...past, ...future];
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  const points = values.map((y, x) => `${50 + (640 * x) / (values.length - 1)},${130 - (120 * (y - low)) / (high - low || 1)}`);
-  const drawing = make(
-    "svg",
-    { viewBox: "0 0 700 140", role: "img" },
-    make("polyline", { points: points.slice(0, past.length).join(" ") }),
-    make("polyline", { class: "forecast", points: points.slice(past.length - 1).join(" ") }),
-    make("text", { y: 14 }, short(high)),
-    make("text", { y: 134 }, short(low)),
-  );
-  return make("div", {}, make("p", {}, `${name}: ${future.map(short).join(", ")}`), drawing);
+async function description() {
+  for (;;) {
+    try {
+      return await call("model");
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+    find("#login").hidden = false;
+    await new Promise((resolve) => find("#login").addEventListener("submit", resolve, { once: true }));
+  }
 }
 
-const bar = ([label, value]) => make("div", { class: "bar" }, make("span", {}, label), make("progress", { value }), percent(value));
-
-// Each kind of view gets its key's value, the input that it names, the whole answer, and the view itself.
-const VIEWS = {
-  text: (value) => [make("p", {}, [value].flat().join(", "))],
-  probability: (value) => [make("small", {}, percent(value))],
-  numbers: (value) => (Array.isArray(value) ? [make("pre", {}, value.map(short).join("  "))] : [make("p", {}, String(Number(value.toPrecision(7))))]),
-  bars: (scores) => Object.entries(scores).sort((a, b) => b[1] - a[1]).slice(0, 20).map(bar),
-  entities: (spans, text) => [highlighted(text, spans)],
-  tokens: (spans, text) => [highlighted(text, spans)],
-  excerpt: (value, text, answer) => [highlighted(text, value ? [{ ...answer, text: value }] : [])],
-  rows: (future, past, answer, view) =>
-    model.labels.map((name, target) => {
-      const column = model.inputs.find((input) => input.name === view.input).columns.indexOf(name);
-      return curve(name, past.slice(-120).map((row) => row[column]), future.map((row) => row[target]));
-    }),
-};
-
-function show(answer, inputs) {
-  if (!model.form.views.length) return [make("pre", {}, JSON.stringify(answer, null, 1))];
-  return model.form.views.flatMap((view) => VIEWS[view.kind](answer[view.key], inputs[view.input], answer, view));
+function sampleTable() {
+  const [{ columns, steps }, future] = model.inputs;
+  const past = Math.max(steps, 48);
+  const cell = (name, row) => (row < past || future.columns.includes(name) ? Math.round(100 + row + 20 * Math.sin(row / 2)) : "");
+  const rows = Array.from({ length: past + (future?.steps ?? 0) }, (_, row) => columns.map((name) => cell(name, row)));
+  return [columns, ...rows].map((cells) => cells.join("\t")).join("\n");
 }
 
-function read(input, box) {
-  if (!input.columns.length) return box.value;
-  const lines = box.value.trim().split(/\s*\n\s*/).map((line) => line.split(/\s*[,;\s]\s*/).map((cell) => (cell ? Number(cell) : NaN)));
-  // One column may be typed along one line.
-  return input.columns.length === 1 && lines.length === 1 ? lines[0].map((value) => [value]) : lines;
+// A list of what is asked. Each has `inputs`, and a series may have its `id` and `dates`.
+async function typed() {
+  if (!isSeries) return [{ inputs: Object.fromEntries(boxes.map((box) => [box.name, box.value])) }];
+  const isOneLine = model.inputs[0].columns.length === 1 && !boxes[0].value.trim().includes("\n");
+  return (await call("table", isOneLine ? boxes[0].value.trim().split(/[,;]?\s+|;/).join("\n") : boxes[0].value)).slice(0, MOST_SERIES);
 }
+
+function request(asked) {
+  const changed = fields.filter((field) => field.value && field.value !== field.defaultValue);
+  const settings = Object.fromEntries(changed.map((field) => [field.name, field.valueAsNumber]));
+  return { inputs: asked.map((item) => item.inputs), ...(changed.length ? { settings } : {}) };
+}
+
+// Words that a model has never seen all get about the same numbers.
+async function knowsNoWord(answer) {
+  const keys = model.form.views.filter((view) => ["bars", "numbers"].includes(view.kind)).map((view) => view.key);
+  if (!keys.length || isSeries) return false;
+  const inputs = [Object.fromEntries(boxes.map((box) => [box.name, NONSENSE]))];
+  const numbers = (found) => keys.flatMap((key) => (typeof found[key] === "number" ? [found[key]] : Object.values(found[key])));
+  const [ours, blank] = [numbers(answer), numbers((await call("predict", JSON.stringify({ inputs }))).outputs[0])];
+  const largest = Math.max(...blank.map(Math.abs));
+  const tolerance = (ours.length > 1 ? 0.05 : 0.001) * largest;
+  return ours.every((number, index) => Math.abs(number - blank[index]) <= tolerance);
+}
+
+async function answered() {
+  if (!boxes.every((box) => box.value.trim())) return [[hint(`Type ${boxes.map((box) => `the ${box.name}`).join(" and ")} first.`)]];
+  const asked = await typed();
+  showRequest(request(asked));
+  const { outputs } = await call("predict", JSON.stringify(request(asked)));
+  const elements = asked.flatMap(({ inputs, ...named }, index) => show(model, inputs, { ...named, ...outputs[index] }));
+  if (outputs.some((answer) => answer.truncated)) elements.push(hint("A length limit cut this answer or its input."));
+  if (await knowsNoWord(outputs[0])) elements.unshift(hint("The model says the same of nonsense, so it may know none of these words."));
+  return [elements, outputs];
+}
+
+let latest = 0;
 
 async function predict(event) {
   event.preventDefault();
-  const inputs = [Object.fromEntries(model.inputs.map((input, index) => [input.name, read(input, boxes[index])]))];
-  const settings = Object.fromEntries(fields.filter((field) => field.value).map((field) => [field.name, field.valueAsNumber]));
-  find("button").disabled = true;
-  try {
-    const headers = { "Content-Type": "application/json" };
-    const reply = await (await fetch("predict", { method: "POST", headers, body: JSON.stringify({ inputs, settings }) })).json();
-    if (!reply.outputs) throw new Error(reply.detail);
-    const [answer] = reply.outputs;
-    const note = answer.truncated ? [make("small", {}, "A length limit cut this answer or its input.")] : [];
-    find("#answer").replaceChildren(...show(answer, inputs[0]), ...note);
-    find("#json").textContent = JSON.stringify(answer, null, 1);
-    find("details").hidden = false;
-  } catch (error) {
-    find("#answer").replaceChildren(make("p", { class: "error" }, error.message));
-    find("details").hidden = true;
-  }
-  find("button").disabled = false;
+  const number = ++latest;
+  find("#answer").ariaBusy = true; // the button stays enabled, or it would lose the focus
+  const [elements, outputs] = await answered().catch((error) => [[make("p", { class: "error" }, error.message)]]);
+  if (number !== latest) return;
+  find("#answer").replaceChildren(...elements);
+  find("#answer").ariaBusy = false;
+  find("#json").textContent = outputs ? JSON.stringify(outputs.length > 1 ? outputs : outputs[0], null, 1) : "";
+  find("#raw").hidden = !outputs;
 }
 
-const model = await (await fetch("model")).json();
-const boxes = model.inputs.map((input) => make("textarea", { name: input.name, rows: model.inputs.length > 1 ? 3 : 4 }));
+find("#login").addEventListener("submit", (event) => event.preventDefault());
+const model = await description();
+find("#login").hidden = true;
+const isSeries = model.inputs[0].columns.length > 0;
+const boxes = (isSeries ? model.inputs.slice(0, 1) : model.inputs).map(({ name }) =>
+  make("textarea", { name, rows: isSeries ? 6 : 3 }, isSeries ? sampleTable() : (model.sample[name] ?? "Ann Lee loved Paris.")),
+);
 const fields = Object.entries(model.settings).map(([name, value]) => make("input", { type: "number", min: model.ranges[name].minimum, step: "any", name, value }));
-const hint = (input) => (input.columns.length ? `: ${input.steps} lines or more of ${input.columns.join(", ")}` : "");
+const showRequest = addSnippets(find("#snippets"), Boolean(find("#key").value));
+const refreshRequest = () => typed().then((asked) => showRequest(request(asked)), () => {});
+
 find("#head").textContent = model.head;
 find("#metrics").textContent = Object.entries(model.metrics).slice(0, 3).map(([name, value]) => `dev ${name} ${short(value)}`).join(" · ");
-find("#inputs").append(...model.inputs.map((input, index) => make("label", {}, input.name + hint(input), boxes[index])));
+find("#inputs").append(...boxes.map((box) => make("label", {}, isSeries ? `A table with the columns ${model.inputs[0].columns.join(", ")}` : box.name, box)));
 find("#settings").append(...fields.map((field) => make("label", {}, field.name, field)));
-find("form").addEventListener("submit", predict);
-find("form").addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && predict(event));
-find("button").disabled = false;
+find("#ask").addEventListener("submit", predict);
+find("#ask").addEventListener("change", refreshRequest);
+find("#ask").addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && predict(event));
+refreshRequest();

@@ -16,7 +16,7 @@ _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 BYTES = {chr(byte): byte for byte in _PRINTABLE}
 """The byte that each character of a vocabulary stands for."""
 BYTES |= {chr(0x100 + n): byte for n, byte in enumerate(sorted(set(range(0x100)) - set(_PRINTABLE)))}
-_NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
+_IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
 
 _BOUNDARY = 256
 """The byte of a boundary. Its id is -1."""
@@ -39,6 +39,7 @@ class Bpe(nn.Module):
     def __init__(self, byte_ids: Tensor, pairs: Tensor, merged: Tensor, joinable: Tensor, ordered: bool) -> None:
         super().__init__()
         self.ranks, self.ordered = Lookup(pairs), ordered
+        self.lacks_bytes = any(byte_ids[byte] < 0 for byte in _IN_UTF8)
         self.register_buffer("byte_ids", byte_ids, persistent=False)
         self.register_buffer("merged", merged, persistent=False)
         self.register_buffer("joinable", joinable, persistent=False)
@@ -48,6 +49,9 @@ class Bpe(nn.Module):
 
     def forward(self, stream: Stream) -> tuple[Stream, Tensor, Tensor]:
         stream, octets = self._utf8(stream)
+        if self.lacks_bytes:  # a byte that has no piece is left out
+            kept = places_of((octets == _BOUNDARY) | (self.byte_ids.gather(0, octets) >= 0))
+            stream, octets = stream.at(kept), octets.gather(0, kept)
         # No merge crosses two bytes that no piece has side by side. Cutting there saves rounds on unspaced text.
         cuts = ~self.joinable.gather(0, previous(octets, _BOUNDARY) * (_BOUNDARY + 1) + octets)
         ids, firsts, _ = loop(self._merge, (self.byte_ids.gather(0, octets), positions(octets), cuts.long()))
@@ -84,7 +88,6 @@ def utf8_sizes(points: Tensor) -> Tensor:
 
 
 def read_bpe(layout: dict[str, Any]) -> Stored:
-    """Every byte has a piece, so the options for unknown characters never apply."""
     affixes = dict.fromkeys(("continuing_subword_prefix", "end_of_word_suffix"), (None, ""))
     for_unknown = "unk_token", "fuse_unk", "byte_fallback"
     check_options(layout, "vocab", "merges", *for_unknown, dropout=(None, 0), ignore_merges=(False,), **affixes)
@@ -93,8 +96,8 @@ def read_bpe(layout: dict[str, Any]) -> Stored:
     for character, byte in BYTES.items():
         if character in ids:
             byte_ids[byte] = ids[character]
-        elif byte not in _NEVER_IN_UTF8:
-            raise unsupported(f"a byte-level BPE with no piece for the byte {byte:#04x}")
+        elif byte in _IN_UTF8 and (layout.get("unk_token") or layout.get("byte_fallback")):
+            raise unsupported(f"a byte-level BPE with an unknown token and no piece for the byte {byte:#04x}")
     made_at = {left + right: rank for rank, (left, right) in enumerate(merges)}
     joinable = torch.zeros(_BOUNDARY + 1, _BOUNDARY + 1, dtype=torch.bool)
     for left, right in {pair for piece in made_at for pair in pairwise(piece)}:

@@ -1,0 +1,50 @@
+"""A report's opening sentences: how good the model is, how sure that is, and what would improve it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from seqfw.tasks.scores import Row
+
+_SHARES = ("accuracy", "f1", "micro_f1", "exact_match")
+_FEW_EXAMPLES = 200
+
+
+def sentences(
+    metrics: Mapping[str, float], tables: Mapping[str, list[Row]], history: Sequence[Row], data: str, advice: str
+) -> Iterator[str]:
+    """`advice` is the task's, for where nothing else stands out."""
+    if not metrics:
+        yield "There is no score, as no examples were held out. Give --test FILE."
+        return
+    (name, value), [reading] = next(iter(metrics.items())), tables.get("reading") or [{}]
+
+    def shown(number: float) -> str:
+        return f"{number:.1%}" if name in _SHARES and 0 <= value <= 1 else f"{number:.4g}"
+
+    yield f"On the {data} data, the model's {name.replace('_', ' ')} is {shown(value)}."
+    if "baseline" in reading:
+        yield f"The simplest baseline, {reading['baseline']}, gets {shown(reading['its score'])}."
+    if examples := reading.get("examples"):
+        if margin := reading["margin"]:
+            doubt = f"on more data of this kind it could be {shown(margin)} higher or lower"
+            yield f"That rests on {examples:,} examples, so {doubt}."
+        elif examples < _FEW_EXAMPLES:
+            yield f"That rests on {examples:,} examples, which is too few to say how sure it is."
+        if margin and abs(value - reading.get("its score", float("inf"))) < margin:
+            yield "So the model is not clearly different from the baseline."
+    yield _likeliest_gain(tables, history) or advice
+
+
+def _likeliest_gain(tables: Mapping[str, list[Row]], history: Sequence[Row]) -> str | None:
+    kinds = [row for row in tables.get("kinds_of_mistake", []) if row["count"]]
+    confusions = [row for row in tables.get("confusions", []) if {"gold", "predicted", "count"} <= row.keys()]
+    total = sum(row["count"] for row in confusions)
+    if not kinds and total >= 10 and confusions[0]["count"] > 0.3 * total and len(tables.get("by_label", [])) > 2:
+        gold, predicted, count = (confusions[0][key] for key in ("gold", "predicted", "count"))
+        return (
+            f"{count:,} of its {total:,} mistakes take '{gold}' for '{predicted}', so more examples of those two would "
+            "most likely improve it. `seqfw review` finds labels that may be wrong."
+        )
+    curve = [next(iter(row["dev"].values())) for row in history if row.get("dev")]
+    if len(curve) > 2 and abs(curve[-1] - curve[-2]) > 0.02 * abs(curve[-1]) and curve[-1] in (min(curve), max(curve)):
+        return "It was still changing fast when training ended, so more train.epochs would most likely improve it."
+    return None

@@ -1,0 +1,113 @@
+"""What the machine may do to a command: limits, drivers, full disks, pipes and kills."""
+
+import errno
+import json
+import subprocess
+import sys
+
+import onnxruntime
+import pytest
+
+import seqfw
+import toys
+from seqfw import SeqfwError
+from seqfw.runtime import devices
+from seqfw.system import cuda
+from seqfw.system.hardware import cpu_limits
+from seqfw_onnx import exporter
+
+
+@pytest.mark.parametrize(
+    ("files", "limits"),
+    [
+        ({"cpu/cpu.cfs_quota_us": "250000", "cpu/cpu.cfs_period_us": "100000"}, [3]),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+        ({"cpu/job/cpu.cfs_quota_us": "50000", "cpu/job/cpu.cfs_period_us": "100000"}, [1]),
+        ({"cpu.max": "max 100000", "job/cpu.max": "200000 100000"}, [2]),
+    ],
+)
+def test_either_version_of_cgroups_limits_the_cores(tmp_path, files, limits):
+    for name, content in (files | {"memberships": "4:cpu,cpuacct:/job/step\n0::/job/step\n"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content + "\n" * (name != "memberships"))
+    assert list(cpu_limits(tmp_path, tmp_path / "memberships")) == limits
+
+
+@pytest.mark.parametrize(
+    ("driver", "cause"),
+    [
+        (cuda.Driver(12, 0, (8, 0)), "driver 580"),
+        (cuda.Driver(13, 0, (7, 0)), "needs 7.5"),
+        (cuda.Driver(13, 100, (0, 0)), "no GPU"),
+    ],
+)
+def test_an_old_driver_or_card_is_named(monkeypatch, driver, cause):
+    monkeypatch.setattr(cuda, "find_driver", lambda: driver)
+    assert cause in cuda.driver_problem("13.0")
+
+
+@pytest.mark.skipif(devices.CUDA not in onnxruntime.get_available_providers(), reason="needs onnxruntime-gpu")
+def test_a_driver_with_no_libraries_leaves_standard_output_alone(classifier_file, monkeypatch):
+    monkeypatch.setattr(cuda, "find_driver", lambda: cuda.Driver(99, 0, (9, 0)))
+    assert json.loads(toys.command("predict", classifier_file, "great", "--json").stdout)["label"] == "pos"
+
+
+def test_a_full_disk_is_not_blamed_on_the_model(classifier_run, tmp_path, monkeypatch):
+    def full(model, path):
+        path.write_bytes(b"part")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(exporter.OnnxExporter, "_model", lambda *_: None)
+    monkeypatch.setattr(exporter, "_save", full)
+    with pytest.raises(SeqfwError, match=r"a.onnx cannot be written: No space left on device.$"):
+        seqfw.export(classifier_run, tmp_path / "a.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_output_that_cannot_be_written_is_found_before_the_work(classifier_run, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.delattr(exporter.OnnxExporter, "_model")
+    with pytest.raises(SeqfwError, match=r"file/a.onnx cannot be written"):
+        seqfw.export(classifier_run, tmp_path / "file" / "a.onnx")
+    with pytest.raises(SeqfwError, match=r"file/run cannot be written"):
+        seqfw.build(
+            "classify", train=toys.write_csv(tmp_path / "a.csv", toys.reviews()), output=tmp_path / "file" / "run"
+        )
+
+
+def test_a_build_removes_what_a_killed_one_left(tmp_path):
+    code = "import os, pathlib, sys; from seqfw.plugin import scratch_beside\n"
+    code += "with scratch_beside(pathlib.Path(sys.argv[1])): os._exit(0)"
+    subprocess.run([sys.executable, "-c", code, tmp_path / "run"], check=True)
+    assert list(tmp_path.glob(".seqfw-*"))
+    toys.build(tmp_path, "classify")
+    assert not list(tmp_path.glob(".seqfw-*"))
+
+
+def test_a_pipe_gets_each_answer_at_once_and_a_full_output_is_a_message(classifier_file):
+    words = [sys.executable, "-m", "seqfw", "predict", classifier_file, "--device", "cpu"]
+    with subprocess.Popen([*words, "--file", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        for text, label in ((b"great\n", b"pos"), (b"dull\n", b"neg")):
+            process.stdin.write(text)
+            assert process.stdout.readline().startswith(label)
+        process.stdin.close()
+    with open("/dev/full", "w") as full:  # noqa: PTH123
+        result = subprocess.run([*words, "great"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, result.stderr) == (1, "Error: The output cannot be written: No space left on device.\n")
+
+
+def test_a_label_with_a_line_end_or_a_tab_keeps_to_its_line(tmp_path):
+    run = toys.train(
+        tmp_path, "classify", [(text, {"pos": "a\nb", "neg": "c\td"}[label]) for text, label in toys.reviews()]
+    )
+    lines = toys.command("predict", run, "great", "dull").stdout.splitlines()
+    assert [line.split("\t")[0] for line in lines] == ["a\\nb", "c\\td"]
+
+
+def test_a_file_of_untrained_weights_warns_whenever_it_is_loaded(tmp_path, caplog):
+    run = toys.build(tmp_path, {"head": "classify", "data": {"normalize": False}})
+    (run / "run.json").write_text((run / "run.json").read_text().replace('"built"', '"training"'))
+    file = seqfw.export(run, tmp_path / "a.onnx")
+    caplog.clear()
+    toys.load(file)
+    assert "untrained weights" in caplog.text
