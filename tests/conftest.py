@@ -123,3 +123,17 @@ def checkpoints(once):
     import checkpoints
 
     return once("checkpoints", checkpoints.write)
+
+
+@pytest.fixture(scope="session")
+def generator(once):
+    """A tiny checkpoint of a family of generators, and the run or file that it is imported as."""
+
+    import families
+    import seqfw
+
+    def imported(family, name="run"):
+        checkpoint = once(family, lambda folder: families.make_generator(folder, family))
+        return checkpoint, once(f"{family}-{name}", lambda folder: seqfw.import_model(checkpoint, folder / name)) / name
+
+    return imported

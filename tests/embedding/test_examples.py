@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import httpx
+import pandas
 import pytest
 from playwright.sync_api import expect
 
@@ -59,7 +60,27 @@ def test_node(example, tagger, expected):
     assert output("node", folder / "entities.js", tagger, *TEXTS) == expected
 
 
-def test_browser(example, tagger, expected, page):
+@pytest.mark.parametrize("language", ["python", "node"])
+def test_a_chat_model_answers(example, generator, language):
+    folder, (_, file) = example(language), generator("llama", "model.onnx")
+    if language == "node":
+        output("npm", "install", cwd=folder)
+    words = ("node", folder / "chat.js") if language == "node" else (sys.executable, folder / "chat.py")
+    [answer] = toys.load(file).predict(["Où est 北京?"], max_length=64)
+    assert answer["text"] and subprocess.check_output([*words, file, "Où est 北京?"]).decode() == answer["text"] + "\n"
+
+
+def test_ray_scores_a_parquet_data_set(tmp_path, example, classifier_file):
+    texts = [text for text, _ in toys.reviews()]
+    pandas.DataFrame({"id": range(len(texts)), "text": texts}).to_parquet(tmp_path / "texts.parquet")
+    script, local = example("python") / "score_with_ray.py", {"RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0"}
+    words = sys.executable, script, classifier_file, tmp_path / "texts.parquet", tmp_path / "scored"
+    output(*words, env=os.environ | local, timeout=600)
+    scored = pandas.read_parquet(tmp_path / "scored").sort_values("id")
+    assert list(scored["predicted_label"]) == [answer["label"] for answer in toys.load(classifier_file).predict(texts)]
+
+
+def test_browser(example, tagger, expected, classifier_file, page):
     output("npm", "install", "--ignore-scripts", cwd=(folder := example("browser")))
     output("npm", "run", "build", cwd=folder)
     page.context.set_offline(True)
@@ -68,6 +89,12 @@ def test_browser(example, tagger, expected, page):
     page.fill("textarea", "\n".join(TEXTS))
     expect(page.locator("pre")).not_to_be_empty()
     assert page.text_content("pre") == expected
+
+    page.goto((folder / "classify.html").as_uri())
+    page.set_input_files("input", classifier_file)
+    page.fill("textarea", "great")
+    [answer] = toys.load(classifier_file).predict(["great"])
+    expect(page.locator("output")).to_have_text(f"{answer['label']} ({answer['score']:.0%})")
 
 
 def test_cpp(example, tagger, expected):

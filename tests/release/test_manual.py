@@ -18,13 +18,14 @@ from seqfw.cli import cli
 PAGES = sorted([*manual.ROOT.glob("*.md"), *manual.ROOT.glob("docs/*.md")])
 # Something that each page's commands must print.
 PRINTED = {
+    "walkthrough.md": "billing\t",
     "classify.md": "pos\t",
     "multilabel.md": "sport, weather",
     "regress.md": "spearman",
     "tag.md": "[Paris](LOC)",
     "translate.md": "forty-two",
     "lm.md": "perplexity",
-    "forecast.md": "last_value_mae",
+    "forecast.md": "forecast,lower,upper",
     "vectors.md": "cosine",
     "qa.md": "Paris",
     "specs.md": "gru",

@@ -53,7 +53,7 @@ class _OnDisk(Generic[T]):
             yield from pickle.load(self._file)
 
     def __contains__(self, item: object) -> bool:
-        return item in iter(self)
+        return any(item == other for other in self)
 
     def __del__(self) -> None:
         self._file.close()

@@ -37,7 +37,8 @@ class Corpus:
         for block in self.tokenized.blocks():
             counter.add(block.keys.values)
         keys, counts = counter.commonest(min_count, max_size)
-        spellings, unspelt = {}, keys
+        spellings: dict[int, str] = {}
+        unspelt = keys
         for block in self.tokenized.blocks():
             found, _, first = np.intersect1d(unspelt, block.keys.values, return_indices=True)
             spellings.update(zip(found.tolist(), block.spellings(first), strict=True))

@@ -159,7 +159,8 @@ def _rows(tensors: dict[str, Array]) -> list[dict[str, Any]]:
 
 
 def _reply(name: str, asked: _Inference, outputs: dict[str, Array]) -> Response:
-    described, binary = [], b""
+    described: list[dict[str, Any]] = []
+    binary = b""
     for item in asked.outputs or [_Tensor(name=output) for output in outputs]:
         array = outputs[item.name]
         datatype = next(key for key, dtype in _DTYPES.items() if array.dtype == dtype)

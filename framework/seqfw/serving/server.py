@@ -29,7 +29,7 @@ def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key:
     first = service.models[service.name(None)].description
     # FastAPI's own documentation pages would load scripts from the network.
     app = FastAPI(title=f"seqfw: {first.head}", version=version(PACKAGE), docs_url=None, redoc_url=None)
-    app.add_exception_handler(Refusal, lambda _, refusal: as_json({"detail": refusal.cause}, refusal.status))  # type: ignore[attr-defined]
+    app.add_exception_handler(Refusal, lambda _, refusal: as_json({"detail": refusal.cause}, refusal.status))
 
     async def answer(request: Request) -> Response:
         name, content = service.name(request.path_params.get("name")), parsed(await service.body(request))
@@ -67,9 +67,8 @@ def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key:
         app.post(f"{root}/table", include_in_schema=False)(read_table)
         for file in sorted(_PAGE.iterdir()):
             public.append(f"{root}/{file.name}".removesuffix("index.html"))
-            app.add_route(
-                public[-1], FileResponse(file, headers=_PAGE_HEADERS, media_type=_PAGE_KINDS[file.suffix]), ["GET"]
-            )  # type: ignore[arg-type]
+            response = FileResponse(file, headers=_PAGE_HEADERS, media_type=_PAGE_KINDS[file.suffix])
+            app.add_route(public[-1], response, ["GET"])  # type: ignore[arg-type]  # a response is an ASGI app
 
     @app.get("/models")
     async def names() -> Response:

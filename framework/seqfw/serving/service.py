@@ -98,7 +98,8 @@ class Service:
         self, request: Request, name: str, model: Predictor, rows: list[Row], settings: Arrays
     ) -> list[Answer]:
         """A long request goes a part at a time, so that it takes turns with others, and stops if its client goes."""
-        queue, answers = self._queue(name, model, rows, settings), []
+        queue = self._queue(name, model, rows, settings)
+        answers: list[Answer] = []
         for part in rows_within(rows, 4 * MAX_CELLS) if queue is self._long else [rows]:
             if answers and await request.is_disconnected():
                 raise Refusal(499, "The client has gone.")

@@ -15,6 +15,8 @@ from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_sc
 from seqfw_plugins.linear.descent import descend
 from seqfw_plugins.linear.problem import Csr, Floats, Ints, Problem, Solution
 
+Places = NDArray[np.int32]
+
 SMOOTHING = 0.25  # added to each document count in the naive Bayes ratio
 FOLDS = 5
 MAX_HELD_OUT = 20_000
@@ -151,7 +153,7 @@ def _hardest(problem: Problem, rows: Ints, positive: NDArray[np.bool_], shares: 
     likeness = _products(problem.x, rows, shares)
     chosen = positive | (likeness > np.partition(likeness, -count)[-count])
     chosen[:: len(rows) // count] = True
-    return rows[chosen]
+    return rows[np.flatnonzero(chosen)]
 
 
 @cached_kernel
@@ -165,7 +167,7 @@ def _products(x: Csr, rows: Ints, weights: Floats) -> Floats:
 
 
 @cached_kernel
-def _keep_strongest(column: Floats, label: int, weights: Floats, places: Ints, weakest: Floats) -> None:
+def _keep_strongest(column: Floats, label: int, weights: Floats, places: Places, weakest: Floats) -> None:
     """Each of a label's weights replaces its feature's weakest, if it is stronger. `weakest` holds their sizes."""
     for feature in range(len(column)):
         if abs(column[feature]) > weakest[feature]:
@@ -198,7 +200,7 @@ def _fingerprints(x: Csr, rows: Ints) -> Ints:
 
 
 @cached_kernel
-def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias: Floats, places: Ints) -> Floats:
+def _margins(x: Csr, rows: Ints, seen: NDArray[np.bool_], weights: Floats, bias: Floats, places: Places) -> Floats:
     """Score held-out rows as new texts would be: normalised over the features `seen` in training."""
     starts, indices, values = x
     margins = np.zeros((len(rows), len(bias)), np.float32)

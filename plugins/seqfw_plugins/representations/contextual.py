@@ -16,9 +16,9 @@ from seqfw.interfaces import Representation, Tokens
 from seqfw.layers import Corpus, Dropout, flip, in_windows, pick, token_at
 from seqfw.training import copy_of_run
 from seqfw_plugins.decoders.neural import NeuralDecoder
+from seqfw_plugins.generator import Generator
 from seqfw_plugins.heads.lm import LanguageModel
 from seqfw_plugins.heads.pretrained.generating import Generating
-from seqfw_plugins.representations.generator import Generator
 
 
 class Contextual(Representation):

@@ -34,7 +34,7 @@ class Clock(NamedTuple):
             year, month = 1970 + int(value) // 12, int(value) % 12 + 1
             return datetime(year, month, min(self.day, calendar.monthrange(year, month)[1]))
         if self.unit == "weekdays":
-            value = np.busday_offset("1970-01-01", int(value)).astype(int) * _DAY
+            value = np.busday_offset(_EPOCH.date(), int(value)).astype(int) * _DAY
         return _EPOCH + timedelta(seconds=float(value))
 
     def label(self, row: int) -> str:

@@ -136,7 +136,8 @@ def _truth_and_baselines(
 def _metrics(sides: dict[str, Array], columns: Any) -> dict[str, float]:
     given = ~np.isnan((sides["truth"] + sides["seasonal_naive"])[..., columns])
     flat = {name: values[..., columns][given] for name, values in sides.items()}
-    truth, scale, metrics = flat["truth"], flat["scale"], {}
+    truth, scale = flat["truth"], flat["scale"]
+    metrics: dict[str, float] = {}
     for prefix, name in (("", "forecast"), ("seasonal_naive_", "seasonal_naive"), ("last_value_", "last_value")):
         errors = abs(flat[name] - truth)
         metrics |= {f"{prefix}mae": _mean(errors), f"{prefix}rmse": _mean(errors**2) ** 0.5}

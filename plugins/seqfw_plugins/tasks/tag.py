@@ -124,7 +124,7 @@ def _finds_entities(labels: Sequence[str]) -> bool:
 def score_entities(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
     """An entity is right if its start, end and label all are."""
     pairs: Counter[tuple[str, str]] = Counter()
-    mistakes = []
+    mistakes: list[dict[str, Any]] = []
     for example, answer in zip(examples, answers, strict=True):
         gold = {(start, end): label for start, end, label in example["spans"]}
         pairs.update(

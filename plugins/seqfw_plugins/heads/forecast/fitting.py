@@ -125,7 +125,8 @@ def _autoregression(past: Tensor, future: Tensor, season: int) -> Tensor:
             squares = (y.square().sum() - (along.square().sum(1) * (kept + ridge) / kept**2).sum()).clamp(min=0)
             criterion = float(squares / (len(x) - 2 * (spread / kept).sum()).clamp(min=1e-3) ** 2)
             candidates.append((criterion, axes @ (along / kept[:, None]) * reach[:, None]))
-    return min(candidates, key=lambda candidate: candidate[0])[1].float()
+    best: Tensor = min(candidates, key=lambda candidate: candidate[0])[1]
+    return best.float()
 
 
 def _carried_forward(rows: Array) -> Tensor:

@@ -13,11 +13,11 @@ from seqfw.control import Tensors, dynamic_size
 from seqfw.data import Ragged
 from seqfw.interfaces import MASKED, Dataset, Decoding, Head, Memory, Representation, Search, Slots, Trace
 from seqfw.layers import Corpus, Tokenized, at_last, length_mask
+from seqfw_plugins.generator import Generator
+from seqfw_plugins.generator.prompts import Frame, chat_frame, chat_template, plain_ids
+from seqfw_plugins.generator.spelling import Spelling, read_spellings
 from seqfw_plugins.heads.generation import likeliest_tokens, searched
-from seqfw_plugins.representations.generator import Generator
-from seqfw_plugins.representations.generator.prompts import Frame, chat_frame, chat_template, plain_ids
-from seqfw_plugins.representations.generator.spelling import Spelling, read_spellings
-from seqfw_plugins.representations.pretrained.framing import framed, squeezed
+from seqfw_plugins.hub.framing import framed, squeezed
 
 
 class Generating(Head):

@@ -11,12 +11,12 @@ from torch.nn import functional
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, by_like_length, in_windows, length_mask, pick, token_at
+from seqfw_plugins.hub.framing import Ids, framed, joined, shared_lengths, squeezed
 from seqfw_plugins.hub.sentence import SentenceConfig
 from seqfw_plugins.hub.sentence_vector import SentenceVector, pool
+from seqfw_plugins.hub.stored import StoredEncoder, rename_format_1
 from seqfw_plugins.representations.pretrained.coverage import warn_of_unknown_text
-from seqfw_plugins.representations.pretrained.framing import Ids, framed, joined, shared_lengths, squeezed
 from seqfw_plugins.representations.pretrained.options import PretrainedOptions
-from seqfw_plugins.representations.pretrained.stored import StoredEncoder, rename_format_1
 from seqfw_plugins.representations.pretrained.tokenizer import CheckpointTokenizer, create_tokenizer
 
 _UNITS = {"tag": "token", "qa": "piece"}

@@ -12,12 +12,12 @@ from torch.nn import functional
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import GeneratorArchitecture, Representation, Tokens
 from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
+from seqfw_plugins.generator.decoder import GeneratorDecoder
+from seqfw_plugins.generator.prompts import special_ids
 from seqfw_plugins.hub.checkpoint import Checkpoint
 from seqfw_plugins.hub.repository import open_repository
+from seqfw_plugins.hub.stored import StoredEncoder
 from seqfw_plugins.hub.tokenizer import HubTokenizer
-from seqfw_plugins.representations.generator.decoder import GeneratorDecoder
-from seqfw_plugins.representations.generator.prompts import special_ids
-from seqfw_plugins.representations.pretrained.stored import StoredEncoder
 
 _READ_AT_ONCE = 512
 """The most pieces in a window, where it gives its states."""

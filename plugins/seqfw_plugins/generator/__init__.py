@@ -1,0 +1,3 @@
+from seqfw_plugins.generator.representation import Generator
+
+__all__ = ["Generator"]

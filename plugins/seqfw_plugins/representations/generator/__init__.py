@@ -1,3 +1,0 @@
-from seqfw_plugins.representations.generator.representation import Generator
-
-__all__ = ["Generator"]
