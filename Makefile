@@ -15,7 +15,7 @@ demo: .venv/installed
 	@echo "Try next:"
 	@echo "  $(BIN)/seqfw serve demo.onnx                   a page to try it, at http://127.0.0.1:8000"
 	@echo "  $(BIN)/seqfw report runs/demo -o report.html   where it goes wrong"
-	@echo "  docs/walkthrough.md                                the same steps, from your own spreadsheet"
+	@echo "  docs/walkthrough.md                              the same steps, from your own spreadsheet"
 
 test: .venv/installed
 	$(BIN)/pytest -n 2

@@ -25,8 +25,8 @@ def sentences(
         yield f"The simplest baseline, {reading['baseline']}, gets {shown(reading['its score'])}."
     if examples := reading.get("examples"):
         if margin := reading["margin"]:
-            doubt = f"on more data of this kind it could be {shown(margin)} higher or lower"
-            yield f"That rests on {examples:,} examples, so {doubt}."
+            doubt = f"{shown(margin).replace('%', ' points')} higher or lower"
+            yield f"That rests on {examples:,} examples, so on more data of this kind it could be {doubt}."
         elif examples < _FEW_EXAMPLES:
             yield f"That rests on {examples:,} examples, which is too few to say how sure it is."
         if margin and abs(value - reading.get("its score", float("inf"))) < margin:
