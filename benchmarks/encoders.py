@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx_ir
+import onnxruntime
 import torch
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 from playwright.sync_api import sync_playwright
@@ -130,6 +131,33 @@ def speed(given: argparse.Namespace) -> None:
     measure.print_table(f"One STS-B sentence of {words:.0f} words on average, one thread", rows)
 
 
+def batches(given: argparse.Namespace) -> None:
+    """The peer is a public ONNX graph of the same checkpoint, which onnxruntime's optimiser for BERT has fused."""
+    from huggingface_hub import hf_hub_download
+    from onnxruntime.transformers.optimizer import optimize_model
+    from tokenizers import Tokenizer
+
+    graph = optimize_model(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), "bert", 12, 384)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph.model.SerializeToString(), options, ["CPUExecutionProvider"])
+    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
+    tokenizer.enable_padding()
+    tokenizer.enable_truncation(256)
+
+    def peer(texts: list[str]) -> np.ndarray:
+        encoded = tokenizer.encode_batch(texts)
+        ids, mask = (np.array([getattr(item, name) for item in encoded]) for name in ("ids", "attention_mask"))
+        states = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
+        return (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdims=True)
+
+    texts = [text for text, _ in classification(given.data, "SST-2", "test")[:128]]
+    sides = {"The file": measure.stock_session(imported(given, MINILM)), "onnxruntime and `tokenizers`": peer}
+    row = {name: f"{1e3 * seconds:.1f} ms" for name, seconds in measure.latencies(sides, texts, 32, 3).items()}
+    row["Least cosine"] = f"{cosines(sides['The file'](texts)[0], peer(texts)).min():.6f}"
+    measure.print_table("MiniLM, batches of 32 sentences of SST-2, time a text", [row])
+
+
 def importing(given: argparse.Namespace) -> None:
     imported(given, MINILM)  # downloads it
     cost = measure.seqfw_command("import", MINILM, "-o", given.work / "timed.onnx")
@@ -183,4 +211,6 @@ def in_chromium(folder: Path, file: Path, texts: list[str]) -> Any:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [agreement, speed, importing, wnut, javascript], "sentence-transformers", "transformers")
+    measure.main(
+        __doc__, [agreement, speed, batches, importing, wnut, javascript], "sentence-transformers", "transformers"
+    )

@@ -4,16 +4,19 @@ import argparse
 import asyncio
 import json
 import pickle
+import shutil
 import socket
 import statistics
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
+from urllib.request import urlopen
 
 import numpy as np
 import uvloop
@@ -41,11 +44,11 @@ uvicorn.run(app, port=int(sys.argv[-1]), log_level="warning", access_log=False)
 
 
 @contextmanager
-def server(*words: Any) -> Iterator[tuple[int, int]]:
+def server(*words: Any, log: Any = None) -> Iterator[tuple[int, int]]:
     """The process and the port, once it has answered."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([sys.executable, *map(str, words), "--port", str(port)]) as process:
+    with subprocess.Popen([sys.executable, *map(str, words), "--port", str(port)], stderr=log) as process:
         try:
             while process.poll() is None:
                 try:
@@ -111,6 +114,62 @@ def throughput(given: argparse.Namespace) -> None:
     measure.print_table("The server's memory", [memory])
 
 
+@contextmanager
+def meanwhile(work: Callable[[], Any]) -> Iterator[list[Any]]:
+    """Repeats the work in a thread, and gathers what it returns."""
+    results, stop = [], threading.Event()
+
+    def repeat() -> None:
+        while not stop.is_set():
+            results.append(work())
+
+    (thread := threading.Thread(target=repeat)).start()
+    try:
+        yield results
+    finally:
+        stop.set()
+        thread.join()
+
+
+def long_client(given: argparse.Namespace) -> None:
+    file, texts = sst2(given)
+    body = json.dumps({"inputs": [(" ".join(texts) * 5)[:500_000]]}).encode()
+    with server("-m", "seqfw", "serve", file, "--threads", 1) as (_, port):
+        rows = [{"": "Alone", **load(port, texts, 4000, 8)}]
+        with meanwhile(lambda: urlopen(f"http://127.0.0.1:{port}/predict", body).read()) as answered:
+            rows.append({"": "Beside long texts", **load(port, texts, 4000, 8)})
+    measure.print_table(f"8 clients, and one that sent {len(answered)} texts of 500,000 characters", rows)
+
+
+def replacements(given: argparse.Namespace) -> None:
+    (file, texts), served, memory = sst2(given), given.work / "served.onnx", {}
+    shutil.copy(file, served)
+    with (
+        (given.work / "served.log").open("w") as log,
+        server("-m", "seqfw", "serve", served, "--threads", 1, log=log) as (process, port),
+        meanwhile(lambda: load(port, texts, 100, 4)["Errors"]) as errors,
+    ):
+        for count in range(1, 101):
+            shutil.copy(file, served)
+            while (given.work / "served.log").read_text().count("is loaded") < count:
+                time.sleep(0.05)
+            if count in (10, 50, 100):
+                memory[f"After {count}"] = resident(process)
+    row = {"Requests": 100 * len(errors), "Failed": sum(errors)}
+    measure.print_table("100 replacements of the file", [row | memory])
+
+
+def runtime(given: argparse.Namespace) -> None:
+    programs = given.work / "runtime" / "bin"
+    subprocess.run([sys.executable, "-m", "venv", "--clear", "--without-pip", programs.parent], check=True)
+    source = Path(__file__).parents[1] / "runtime"
+    subprocess.run([sys.executable, "-m", "pip", "--python", programs / "python", "install", "-q", source], check=True)
+    size = sum(path.stat().st_size for path in programs.parent.rglob("*") if path.is_file() and not path.is_symlink())
+    costs = [measure.command(programs / "seqfw-runtime", "predict", sst2(given)[0], "fine") for _ in range(5)]
+    row = {"Installed": f"{size / 1e6:.0f} MB", "`predict`": sorted(costs, key=lambda cost: cost.seconds)[2]}
+    measure.print_table("A new environment with seqfw-runtime", [row])
+
+
 def start(given: argparse.Namespace) -> None:
     (file, texts), seconds = sst2(given), []
     for _ in range(5):
@@ -152,4 +211,4 @@ def int8(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [throughput, start, int8], "fastapi", "scikit-learn")
+    measure.main(__doc__, [throughput, long_client, replacements, runtime, start, int8], "fastapi", "scikit-learn")

@@ -52,9 +52,8 @@ def documents(given: argparse.Namespace) -> None:
     text = "".join(article["text"] for article in articles.values()).replace("\n", " ") * 5
     for length in (100_000, 1_000_000):
         (given.work / "long.txt").write_text(text[:length], "utf-8")
-        peak = measure.seqfw_command("predict", file, "--file", given.work / "long.txt", "--threads", 1).megabytes
-        [seconds] = measure.latencies({"": measure.stock_session(file)}, [text[:length]], rounds=1).values()
-        row[f"{length:,} characters"] = measure.Cost(seconds, peak)
+        words = "predict", file, "--file", given.work / "long.txt", "--threads", 1
+        row[f"{length:,} characters"] = measure.seqfw_command(*words)
     measure.print_table("Test F1, and one long text", [row])
 
 

@@ -10,6 +10,8 @@ import torch
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw_plugins.tasks.overlap import score_translations
+from seqfw_plugins.tasks.translate import TranslateTask
 
 ODD = [*toys.ODD_TEXTS[:6], "1 2 3", "4 " * 30]
 
@@ -68,6 +70,32 @@ def test_evaluate_gives_sacrebleus_scores_on_two_aligned_files(tmp_path, exporte
     assert scores["bleu"] == sacrebleu.corpus_bleu(made, [references]).score > 0
     assert scores["chrf"] == sacrebleu.corpus_chrf(made, [references]).score
     assert scores["by_length"][0]["examples"] == 3
+
+
+@pytest.mark.parametrize(
+    ("reference", "made", "tokenizer"),
+    [
+        ("ฉันชอบกินข้าวผัดมาก", "ฉันชอบกินข้าวมาก", "char"),
+        ("わたしはねこがすきです", "わたしはいぬがすきです", "char"),
+        ("我很喜欢那只小猫", "我很喜欢那只小狗", "zh"),
+    ],
+)
+def test_bleu_cuts_unspaced_scripts_and_gives_its_signature(reference, made, tokenizer):
+    scores = score_translations([reference], [made])
+    assert scores.metrics["bleu"] == sacrebleu.corpus_bleu([made], [[reference]], tokenize=tokenizer).score > 30
+    assert f"tok:{tokenizer}" in scores.tables["signatures"][0]["signature"]
+
+
+@pytest.mark.parametrize(("target", "made"), [("cats sleep", "a cat sleeps"), ("小猫", "小猫睡")])
+def test_a_summary_is_scored_with_rouge(target, made):
+    scores = TranslateTask().score([{"source": "word " * 20, "target": target}], [{"text": made, "score": 0.0}])
+    assert (scores.metrics["rouge1"], scores.metrics["rouge2"]) == pytest.approx((80, 200 / 3))
+
+
+def test_persian_with_joiners_learns_pieces():
+    lines = ["من می\u200cخواهم کتاب\u200cها را بخوانم", "او کتاب\u200cها را می\u200cخواند"] * 20
+    tokens = toys.component("tokenizer", {"type": "subwords"}, lines, False)(toys.points(lines[:1]))
+    assert tokens.lengths[0] < len(lines[0]) / 2
 
 
 def test_subwords_keep_case_punctuation_and_spacing(tmp_path):

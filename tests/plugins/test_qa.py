@@ -26,6 +26,8 @@ def test_an_answer_at_the_end_of_20_000_characters_is_found(exported):
         (["Paris", "in old Paris"], "old Paris", 0, 0.8),
         (["苹果公司"], "苹果。", 0, 2 / 3),
         (["Paris"], "", 0, 0),
+        (["1914–1918"], "19141918", 0, 0),
+        (["$5"], "5", 1, 1),
     ],
 )
 def test_exact_match_and_f1(references, answer, exact, f1):
