@@ -1,5 +1,6 @@
 """Settings for all tests, and the models that they share."""
 
+import gc
 import logging
 import os
 import random
@@ -11,6 +12,7 @@ from hypothesis import settings
 
 # Before torch loads: toy models are quicker on one thread, and workers must not compete for cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(100_000)  # as the command does
 pytest.register_assert_rewrite("toys")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -36,8 +36,13 @@ def _gelu(self: Any, approximate: str = "none") -> Any:
     return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root)), one)), half)
 
 
+def _sort(self: Any, dim: int = -1, descending: bool = False) -> Any:
+    axis = dim % len(self.shape)
+    return op.TopK(self, op.Shape(self, start=axis, end=axis + 1), axis=axis, largest=descending)
+
+
 def _argsort(self: Any, dim: int = -1, descending: bool = False) -> Any:
-    return core.aten_sort(self, dim, descending)[1]
+    return _sort(self, dim, descending)[1]
 
 
 def _reshape_as(self: Any, other: Any) -> Any:
@@ -57,6 +62,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.where.self: _where,
     aten.div.Tensor_mode: _div,
     aten.gather.default: _gather,
+    aten.sort.default: _sort,
     aten.argsort.default: _argsort,
     aten.reshape_as.default: _reshape_as,
     aten.mT.default: _transposed,

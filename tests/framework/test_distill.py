@@ -140,7 +140,7 @@ def test_refusals(tmp_path, classifier_run, texts, exported):
         ({"unlabelled": lines(tmp_path / "empty.txt", ["", " "])}, "empty.txt holds no text"),
         ({"student": "tag"}, "of another task"),
         ({"output": classifier_run}, "is the teacher"),
-        ({"teacher": exported("lm")[1]}, "nothing to give it"),
+        ({"teacher": exported("vectors")[1]}, "nothing to give it"),
     ]
     for changed, message in cases:
         with pytest.raises(SeqfwError, match=message):

@@ -32,6 +32,8 @@ def test_every_built_in_passes_the_checks(request, kind, name, export):
         options = {"forward": str(request.getfixturevalue("language_models") / "forward" / "run")}
     elif name == "pretrained":
         options = {"model": str(request.getfixturevalue("checkpoints") / "plain")}
+    elif name == "generator":
+        options = {"model": str(request.getfixturevalue("generator")("gpt2")[0])}
     elif name == "classify-few":
         pytest.skip("It needs a checkpoint in another table of the spec, and has tests of its own.")
     assert len(check(kind, name, options=options, export=export)) >= 3

@@ -77,13 +77,13 @@ def test_the_triton_client(served, binary):
             triton.InferInput(key, list(x.shape), types[key]).set_data_from_numpy(x, binary) for key, x in feed.items()
         ]
         wanted = None if binary else [triton.InferRequestedOutput(item["name"], False) for item in described["outputs"]]
-        result = client.infer(name, inputs, outputs=wanted, headers=KEY)
+        result = client.infer(name, inputs, outputs=wanted, headers=dict(KEY))  # the client adds to them
         for item, expected in zip(described["outputs"], models[name].session.run(None, feed), strict=True):
             found = result.as_numpy(item["name"])
             assert found.shape == expected.shape
             assert [x.decode() if isinstance(x, bytes) else x for x in found.flat] == list(expected.flat)
     with pytest.raises(InferenceServerException, match="no input 'series'"):
-        client.infer("tag", inputs, headers=KEY)
+        client.infer("tag", inputs, headers=dict(KEY))
 
 
 def test_a_long_request_does_not_hold_up_a_short_one(classifier_file, monkeypatch):

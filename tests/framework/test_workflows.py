@@ -187,5 +187,7 @@ def test_review_takes_a_spare_column_for_no_labels(tmp_path, classifier_run):
 
 
 def test_a_short_translation_that_is_right_is_not_doubted():
-    doubts = [TranslateTask().doubt({"target": "1 May"}, {"text": text}) for text in ("1 May", "2 June")]
+    doubts = [
+        TranslateTask().doubt({"source": "1. Mai", "target": "1 May"}, {"text": text}) for text in ("1 May", "2 June")
+    ]
     assert doubts[0] == 0 and doubts[1] > 0.8

@@ -229,7 +229,7 @@ def test_a_long_text_with_a_long_word(name):
 def test_the_alphabet_keeps_what_the_vocabulary_never_saw():
     tokenizer = ours(library("bpe"))
     characters = toys.points(["龘𠀀🫠\ue000\ufffd𐐀\U000e0067"])
-    assert Alphabet(alphabet(tokenizer.characters()))(characters).equal(characters)
+    assert Alphabet(alphabet("".join(tokenizer.characters())))(characters).equal(characters)
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_refusals(tmp_path, checkpoints, monkeypatch):
     transformers.GPT2Config().save_pretrained(tmp_path / "gpt")
     pickled = shutil.copytree(checkpoints / "tag", tmp_path / "pickled")
     (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
-    cases = {tmp_path / "gpt": "gpt2 model.*supports bert", pickled: "safetensors", checkpoints / "plain": "--train"}
+    cases = {tmp_path / "gpt": "is no encoder", pickled: "safetensors", checkpoints / "plain": "--train"}
     for checkpoint, message in cases.items():
         with pytest.raises(SeqfwError, match=message):
             adopted(tmp_path, checkpoint, "tag-pretrained")

@@ -1,5 +1,8 @@
 """The `seqfw` command."""
 
+import atexit
+import gc
+
 import click
 
 from seqfw.cli import (
@@ -79,4 +82,7 @@ for module in (
 
 
 def main() -> None:
+    # Importing PyTorch makes millions of objects that live to the end. Searching them for garbage takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     cli.run("seqfw")

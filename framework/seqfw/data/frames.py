@@ -9,7 +9,7 @@ from seqfw.errors import SeqfwError
 
 def is_table(data: Any) -> bool:
     """Whether it has named columns. Iterating over such a thing may give their names, and not its rows."""
-    return hasattr(data, "columns") or hasattr(data, "column_names")
+    return any(hasattr(data, name) for name in ("collect_schema", "columns", "column_names"))
 
 
 def table_rows(data: Any) -> Iterator[dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 __all__ = [
     "following",
@@ -23,12 +22,12 @@ def positions(values: Tensor) -> Tensor:
 
 def previous(values: Tensor, fill: int = 0) -> Tensor:
     """Each place's left neighbour."""
-    return functional.pad(values, (1, -1), value=fill)
+    return torch.cat([values.new_full((1,), fill), values])[:-1]
 
 
 def following(values: Tensor, fill: int = 0) -> Tensor:
     """Each place's right neighbour."""
-    return functional.pad(values, (-1, 1), value=fill)
+    return torch.cat([values, values.new_full((1,), fill)])[1:]
 
 
 def places_of(chosen: Tensor) -> Tensor:

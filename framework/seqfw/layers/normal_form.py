@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from seqfw.control import Tensors, branch, dynamic_size
 from seqfw.layers.composition import Composition
@@ -77,7 +76,8 @@ class NormalForm(nn.Module):
         return branch(unsettled.long().max() > 0, self._compose, (state[0] + change, *state[1:]))
 
     def _compose(self, state: Tensors) -> Tensors:
-        text = functional.pad(state[0], (1, 1))  # no mark joins the padding, so the rows can be read as one
+        margin = state[0].new_zeros(state[0].shape[0], 1)
+        text = torch.cat([margin, state[0], margin], 1)  # no mark joins the padding, so the rows can be read as one
         points, width = text.flatten(), text.shape[1]
         form = self.table(points, "form")[0].long()
         source, number = repeat(self.sizes.gather(0, form))
@@ -90,7 +90,7 @@ class NormalForm(nn.Module):
         columns = torch.arange(dynamic_size(counts), device=text.device) + 1
         chosen = counts.cumsum(0) - counts + torch.minimum(columns, counts - 1)
         pick = partial(torch.gather, dim=0, index=chosen.flatten())
-        return (pick(points).reshape(chosen.shape), pick(given - rows * width - 1).reshape(chosen.shape))[: len(state)]
+        return (pick(points).reshape_as(chosen), pick(given - rows * width - 1).reshape_as(chosen))[: len(state)]
 
 
 @cache

@@ -35,7 +35,7 @@ class Lookup(nn.Module):
         flat = keys.flatten()
         multiplier = self.multipliers.gather(0, flat % len(self.multipliers))
         index = self.slots.gather(0, flat * multiplier % len(self.slots)).long()
-        return (index * (self.keys.gather(0, index) == flat)).reshape(keys.shape)
+        return (index * (self.keys.gather(0, index) == flat)).reshape_as(keys)
 
 
 def _place(keys: NDArray[np.int64]) -> tuple[NDArray[np.int16], NDArray[np.int32]]:

@@ -97,6 +97,7 @@ class StoredRun(Run):
         self.head = assemble(self.spec, Dataset(), self.fitted).to(self.device)
         self.alphabet = Alphabet(self.fitted.values["alphabet"]).to(self.device)
         self.load_weights()
+        self._samples = read_json(self.folder.samples)  # now, so that the run outlives its folder
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the run's files, and the paths of its local plugins."""
@@ -161,7 +162,7 @@ class StoredRun(Run):
             text = "".join(value for row in rows for value in row.values() if isinstance(value, str))
             return sum(character > "\u2e7f" for character in text) / max(len(text), 1)
 
-        ours = wide(read_json(self.folder.samples))
+        ours = wide(self._samples)
         best = min(self.spec.task.samples, key=lambda sample: abs(wide([sample]) - ours), default={})
         return {item.name: best[item.name] for item in self.head.inputs if item.name in best}
 
@@ -194,7 +195,7 @@ class StoredRun(Run):
         self.folder.protect(output)
 
     def samples(self) -> list[Row]:
-        return [self.check(item, str(self.folder.samples)) for item in read_json(self.folder.samples)]
+        return [self.check(item, str(self.folder.samples)) for item in self._samples]
 
     def tensors(self, rows: list[Row], settings: Arrays) -> tuple[list[Tensor], dict[str, Tensor]]:
         inputs = []

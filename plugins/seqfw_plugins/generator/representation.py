@@ -52,8 +52,8 @@ class Generator(Representation):
         """The system prompt of a chat. By default, the template's own."""
         window: int | None = Field(None, ge=16)
         """The most pieces that it holds at once. By default, the checkpoint's own limit."""
-        frozen: bool = False
-        """Leave the model as it is."""
+        frozen: bool | None = None
+        """Leave the model as it is. By default it is left where it gives its states, and trained where it generates."""
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
@@ -69,8 +69,11 @@ class Generator(Representation):
         self.window: int = min(options.window or found["window"], self.network.max_length)
         if self.building:
             self.tokenizer.checkpoint.load(self.network)
-        if options.frozen:
-            self.requires_grad_(False)
+        self.freeze(by_default=True)
+
+    def freeze(self, by_default: bool) -> None:
+        self.frozen: bool = by_default if self.options.frozen is None else self.options.frozen
+        self.requires_grad_(not self.frozen)
 
     @property
     def network(self) -> GeneratorArchitecture:
@@ -98,7 +101,7 @@ class Generator(Representation):
         return {"stored": stored, "tied": checkpoint.is_tied(), "window": window, **special_ids(checkpoint)}
 
     def train(self, mode: bool = True) -> "Generator":
-        super().train(mode and not self.options.frozen)
+        super().train(mode and not self.frozen)
         return self
 
     def provenance(self) -> dict[str, str]:

@@ -132,7 +132,7 @@ class BagOfWords(Representation):
             values = values.clamp(max=1) + values.clamp(min=1).log()
         elif tf == "frequency":
             values = values / tokens.lengths.clamp(min=1)[:, None]
-        values = values * block.weights.gather(0, indices.flatten()).reshape(indices.shape)
+        values = values * block.weights.gather(0, indices.flatten()).reshape_as(indices)
         if self.options.norm == "l2":
             values = values / torch.linalg.vector_norm(values, dim=1, keepdim=True).clamp(min=1e-12)
         return Sparse(indices + block.offset, values * block.scale)

@@ -63,7 +63,7 @@ class CharCnn(Representation):
         place = torch.arange(dynamic_size(sizes) + width - 1, device=sizes.device) - width // 2
         inside = (place >= 0) & (place < sizes)
         offsets = (tokens.starts[:, :, None] + place + (place >= limit // 2) * (whole - sizes)) * inside
-        indexes = self.lookup(tokens.characters).gather(1, offsets.flatten(1)).reshape(offsets.shape)
+        indexes = self.lookup(tokens.characters).gather(1, offsets.flatten(1)).reshape_as(offsets)
         return torch.where(inside, indexes, 1).flatten(0, 1), sizes.flatten(0, 1)
 
     def _read(self, spellings: Tensor, sizes: Tensor) -> Tensor:

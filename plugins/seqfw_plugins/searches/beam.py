@@ -8,7 +8,6 @@ from typing import NamedTuple
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import Tensors, loop
@@ -73,7 +72,7 @@ class Beam(Search):
             enough = torch.full((), inputs.shape[0], device=inputs.device) * _STILL_ACTIVE
             carried = self._advanced(decoding, tuple(others[:count]), tuple(others[count:]), limits, enough)
             found, found_scores = self._best(carried)
-            tokens = functional.pad(tokens, (0, found.shape[1] - tokens.shape[1]))
+            tokens = torch.cat([tokens, tokens.new_zeros(tokens.shape[0], found.shape[1] - tokens.shape[1])], 1)
             tokens, scores = (
                 tokens.scatter(0, inputs[:, None].expand_as(found), found),
                 scores.scatter(0, inputs, found_scores),

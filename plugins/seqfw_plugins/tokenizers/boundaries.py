@@ -52,7 +52,7 @@ class BoundaryTokenizer(Tokenizer):
         """[batch, characters] → whether a token opens at each character, and closes after it (1 or 0)."""
         around = functional.pad(kind, (1, 1))
         pairs = around[:, :-1] * len(Kind) + around[:, 1:]
-        opens, closes = (table.gather(0, pairs.flatten()).reshape(pairs.shape) for table in (self.opens, self.closes))
+        opens, closes = (table.gather(0, pairs.flatten()).reshape_as(pairs) for table in (self.opens, self.closes))
         return opens[:, :-1], closes[:, 1:]
 
     def tokens(self, characters: Tensor, folded: Tensor, opens: Tensor, closes: Tensor) -> Tokens:
@@ -64,7 +64,7 @@ class BoundaryTokenizer(Tokenizer):
         starts = empty.scatter(1, number * opens, position)
         ends = empty.scatter(1, number * closes, position + 1)
         depth = (position - starts.gather(1, number)).clamp(0, len(POWERS) - 1)
-        terms = folded * self.powers.gather(0, depth.flatten()).reshape(depth.shape)
+        terms = folded * self.powers.gather(0, depth.flatten()).reshape_as(depth)
         keys = empty.scatter_add(1, number * (position < ends.gather(1, number)), terms)
         return Tokens(characters, folded, keys[:, 1:], starts[:, 1:], ends[:, 1:], lengths)
 

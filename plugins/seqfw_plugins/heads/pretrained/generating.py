@@ -33,6 +33,7 @@ class Generating(Head):
             raise SeqfwError("head.decoder=none needs representation.type=generator, and no encoder.")
         generator = chosen.create(Representation, Corpus((), None))  # type: ignore[arg-type]  # it has its own tokenizer
         assert isinstance(generator, Generator)
+        generator.freeze(by_default=False)
         self.generator, self.has_encoder = generator, generator.network.has_encoder
         if self.has_encoder and not answers:
             raise SeqfwError(

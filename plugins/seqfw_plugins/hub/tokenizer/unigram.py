@@ -36,7 +36,7 @@ class Unigram(nn.Module):
         boundary = stream.points >= GAP
         # [places, longest] The pieces that end at each place. The longest is first, and so wins a tie.
         matches = self.pieces.matches(stream.points.flip(0)).flip(0, 1)
-        scores = self.scores.gather(0, matches.flatten()).reshape(matches.shape)
+        scores = self.scores.gather(0, matches.flatten()).reshape_as(matches)
         choices = self._viterbi(torch.where(matches > 0, scores, self.barred), boundary)
         # Back from each boundary, along the best path.
         closes = walk((self.longest - choices).flip(0)[None], boundary.flip(0)[None])[0].flip(0)
