@@ -12,8 +12,6 @@ if (question === undefined) {
 
 // At a lower level, it would warn of each optional input.
 const session = await InferenceSession.create(path, { logSeverityLevel: 3 });
-const { pieces } = await session.run({
-  text: new Tensor("string", [question], [1]),
-  max_length: new Tensor("int64", [64n], [1]),
-});
+// Node's onnxruntime ignores optional inputs, so choose them at import: --set head.max_length=64
+const { pieces } = await session.run({ text: new Tensor("string", [question], [1]) });
 console.log(pieces.data.join(""));

@@ -66,7 +66,7 @@ def test_a_chat_model_answers(example, generator, language):
     if language == "node":
         output("npm", "install", cwd=folder)
     words = ("node", folder / "chat.js") if language == "node" else (sys.executable, folder / "chat.py")
-    [answer] = toys.load(file).predict(["Où est 北京?"], max_length=64)
+    [answer] = toys.load(file).predict(["Où est 北京?"], **({"max_length": 64} if language == "python" else {}))
     assert answer["text"] and subprocess.check_output([*words, file, "Où est 北京?"]).decode() == answer["text"] + "\n"
 
 

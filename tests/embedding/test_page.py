@@ -56,7 +56,7 @@ def test_the_page_offers_a_sample_and_snippets_hints_and_says_when_the_server_is
         page.goto(address)
         expect(page.locator("textarea")).not_to_be_empty()
         expect(send(page, " ")).to_have_text("Type the text first.")
-        expect(send(page, "zzz yyy")).to_contain_text("may know none of these words")
+        expect(send(page, "blorf wug")).to_contain_text("may know none of these words")
         expect(send(page, "great'; echo $(id) \"\\ null")).not_to_contain_text("may know none")
         expect(page.locator("#predict")).to_be_focused()
         programs = {

@@ -4,7 +4,7 @@ import { addSnippets } from "./snippets.js";
 import { show } from "./views.js";
 
 const find = (selector) => document.querySelector(selector);
-const NONSENSE = "qzxj vqkx";
+const NONSENSE = "qzxj vqkx fribble snarg ulmo kwyjibo thrup oogle plonth drazzy gwerp yuzzle mivven crabe jolph eskib".split(" ");
 const MOST_SERIES = 12;
 
 class Refusal extends Error {}
@@ -55,16 +55,21 @@ function request(asked) {
   return { inputs: asked.map((item) => item.inputs), ...(changed.length ? { settings } : {}) };
 }
 
-// Words that a model has never seen all get about the same numbers.
-async function knowsNoWord(answer) {
+// A model may know a few letters of any word, so nonsense gets a range of answers. It is asked once.
+let nonsenseAnswers;
+
+async function isLikeNonsense(answer) {
   const keys = model.form.views.filter((view) => ["bars", "numbers"].includes(view.kind)).map((view) => view.key);
   if (!keys.length || isSeries) return false;
-  const inputs = [Object.fromEntries(boxes.map((box) => [box.name, NONSENSE]))];
+  const inputs = NONSENSE.map((word) => Object.fromEntries(boxes.map((box) => [box.name, word])));
+  nonsenseAnswers ??= (await call("predict", JSON.stringify({ inputs }))).outputs;
   const numbers = (found) => keys.flatMap((key) => (typeof found[key] === "number" ? [found[key]] : Object.values(found[key])));
-  const [ours, blank] = [numbers(answer), numbers((await call("predict", JSON.stringify({ inputs }))).outputs[0])];
-  const largest = Math.max(...blank.map(Math.abs));
-  const tolerance = (ours.length > 1 ? 0.05 : 0.001) * largest;
-  return ours.every((number, index) => Math.abs(number - blank[index]) <= tolerance);
+  const [ours, theirs] = [numbers(answer), nonsenseAnswers.map(numbers)];
+  const margin = (ours.length > 1 ? 0.05 : 0.001) * Math.max(...theirs[0].map(Math.abs));
+  return ours.every((number, index) => {
+    const column = theirs.map((row) => row[index]);
+    return number >= Math.min(...column) - margin && number <= Math.max(...column) + margin;
+  });
 }
 
 async function answered() {
@@ -74,7 +79,7 @@ async function answered() {
   const { outputs } = await call("predict", JSON.stringify(request(asked)));
   const elements = asked.flatMap(({ inputs, ...named }, index) => show(model, inputs, { ...named, ...outputs[index] }));
   if (outputs.some((answer) => answer.truncated)) elements.push(hint("A length limit cut this answer or its input."));
-  if (await knowsNoWord(outputs[0])) elements.unshift(hint("The model says the same of nonsense, so it may know none of these words."));
+  if (await isLikeNonsense(outputs[0])) elements.unshift(hint("The model says much the same of nonsense, so it may know none of these words."));
   return [elements, outputs];
 }
 
