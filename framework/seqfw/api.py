@@ -311,9 +311,11 @@ def task_and_examples(
 
 
 def task_of(model: Predictor, registry: Registry) -> Task:
-    """That of the head that made the model, whatever has taken its name since."""
+    """That of the head that made the model."""
+    from seqfw.registry.discovery import with_head
+
     name, package = model.description.head, model.description.package
-    pinned = registry.pinned([{"kind": "head", "name": name, "package": package}])
+    pinned = with_head(registry, name, package)
     if not pinned.claims("head", name):
         raise SeqfwError(
             f"This needs the head '{name}' of {package or 'the plugin that made the model'}, which is not loaded. "

@@ -150,6 +150,11 @@ class Registry:
         return registry
 
 
+def with_head(registry: Registry, name: str, package: str) -> Registry:
+    """A registry in which `name` is the head that made a model, whatever has taken that name since."""
+    return registry.pinned([{"kind": "head", "name": name, "package": package}])
+
+
 def _reason(error: BaseException) -> str:
     return str(error) if isinstance(error, SeqfwError) else f"{type(error).__name__}: {error}"
 

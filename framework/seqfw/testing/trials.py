@@ -1,6 +1,5 @@
 """Runs the checks that suit a component."""
 
-import logging
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import torch
 from seqfw.errors import SeqfwError
 from seqfw.exporting.faults import raised_in
 from seqfw.registry import Entry, Registry
+from seqfw.system.logs import only_errors
 from seqfw.testing.models import ModelTrial
 from seqfw.testing.readers import ReaderTrial
 from seqfw.training.devices import using_threads
@@ -46,11 +46,5 @@ def _fault(check: Callable[[], str | None], subject: str) -> str | None:
 @contextmanager
 def _contained() -> Iterator[None]:
     """A toy model logs nothing, is quickest on one thread, and leaves the caller's random numbers alone."""
-    logger = logging.getLogger("seqfw")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with using_threads(1), torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        logger.setLevel(level)
+    with only_errors(), using_threads(1), torch.random.fork_rng(devices=[]):
+        yield

@@ -17,6 +17,7 @@ from seqfw.data.reading import read_examples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
+from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.system import files
 from seqfw.tasks.answers import Row
@@ -92,9 +93,7 @@ def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Regi
         item.columns for item in described.inputs
     ):
         raise SeqfwError(f"A {described.head} model learns without labels, so a teacher has nothing to give it.")
-    head = registry.pinned([{"kind": "head", "name": described.head, "package": described.package}]).find(
-        "head", described.head
-    )
+    head = with_head(registry, described.head, described.package).find("head", described.head)
     source, overrides = lesson.student, dict(lesson.overrides)
     if not source:
         name, defaults = task.default_student(described)

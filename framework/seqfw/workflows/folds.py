@@ -2,11 +2,9 @@
 
 import dataclasses
 import json
-import logging
 import random
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -15,6 +13,7 @@ from seqfw.data.source import Example
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
 from seqfw.spec import Spec
+from seqfw.system.logs import only_errors
 from seqfw.tasks.answers import Row
 from seqfw.tasks.task import Task
 from seqfw.training.building import build_run
@@ -53,19 +52,8 @@ def train_without(spec: Spec, examples: Sequence[Example], fold: Sequence[int], 
     if spec.head.cls.is_solved(spec.head.options):  # it has no epochs to choose among
         spec = dataclasses.replace(spec, data=spec.data.model_copy(update={"dev_share": 0}))
     held, registry = set(fold), spec.head.registry
-    with tempfile.TemporaryDirectory() as scratch, _silenced():
+    with tempfile.TemporaryDirectory() as scratch, only_errors():
         kept = (example for row, example in enumerate(examples) if row not in held)
         data = write_examples(Path(scratch, f"fold{SUFFIX}"), kept)
         build_run(spec, [data], [], Path(scratch, "run"), registry, overwrite=False)
         return train_run(Path(scratch, "run"), {}, registry, device)
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    logger = logging.getLogger("seqfw")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

@@ -13,6 +13,7 @@ from seqfw.data.reading import FileExamples, read_examples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
+from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.predictor import Predictor
@@ -129,8 +130,8 @@ def _learnt_examples(model: Predictor) -> list[Example] | None:
 def _spec_of(model: Predictor, registry: Registry) -> Spec:
     if isinstance(model, StoredRun):
         return model.spec
-    head = {"kind": "head", "name": model.description.head, "package": model.description.package}
-    return load_spec(model.description.spec, {}, registry.pinned([head]))
+    described = model.description
+    return load_spec(described.spec, {}, with_head(registry, described.head, described.package))
 
 
 def _worth_labelling(model: Predictor, task: Task, rows: list[Row]) -> list[Row]:
