@@ -12,6 +12,7 @@ from typing import Any
 import corpora
 import measure
 import seqfw
+import vectors
 from corpora import Labelled
 
 SHUFFLES = (0, 1, 2)
@@ -43,11 +44,11 @@ def split(given: argparse.Namespace, name: str, shuffle: int) -> tuple[Path, Pat
     )
 
 
-def distilled(given: argparse.Namespace, name: str, teacher: Path, *words: Any) -> Path:
+def distilled(given: argparse.Namespace, name: str, teacher: Path, *words: Any, int8: bool = False) -> Path:
     run, file = given.work / name, given.work / f"{name}.onnx"
     if not file.exists():
         measure.seqfw_command("distill", teacher, *words, "-o", run, "--overwrite", "--threads", given.threads)
-        seqfw.export(run, file)
+        measure.seqfw_command("export", run, "-o", file, *["--int8"] * int8)
     return file
 
 
@@ -138,9 +139,19 @@ def conll(given: argparse.Namespace) -> None:
     sentences = [text for passage in passages for text in re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z])", passage)]
     texts = write_lines(given.work / "wikipedia.txt", [text for text in sentences if re.search(" [A-Z]", text)])
     train, dev, test = (given.data / name for name in corpora.TAGGING["CoNLL-2003"])
-    student = distilled(given, "conll-student", teacher, "--unlabelled", texts, "--train", train)
-    row = {f"{name} F1": f"{score(given, student, file, 'f1'):.1f}" for name, file in (("Dev", dev), ("Test", test))}
-    measure.print_table("CoNLL-2003", [row | {"File": measure.size(student)}])
+    wikipedia, _ = measure.trained_run(given, "vectors", "vectors", "--train", vectors.corpus(given))
+    words = "--unlabelled", texts, "--train", train
+    ready = f"--set=representation.parts.0.vectors={wikipedia}", "--set=representation.parts.0.extra_words=20000"
+    students = {
+        "From word vectors, in int8": lambda: distilled(given, "conll-vectors", teacher, *words, *ready, int8=True),
+        "The default": lambda: distilled(given, "conll-student", teacher, *words),
+    }
+    for name, made in students.items():
+        student = made()
+        row = {
+            f"{part} F1": f"{score(given, student, file, 'f1'):.1f}" for part, file in (("Dev", dev), ("Test", test))
+        }
+        measure.print_table("CoNLL-2003", [{"": name, **row, "File": measure.size(student)}])
 
 
 def review(given: argparse.Namespace) -> None:
