@@ -153,12 +153,13 @@ def distill(
     """Trains the run `output` on the answers of a run or a file. Returns the two models' figures, side by side."""
     from seqfw.data.fields import Field
     from seqfw.data.given import as_files
+    from seqfw.tasks.task import task_of
     from seqfw.workflows import distill as workflow
 
     plugins, run = list(plugins), _output(output, "run")
     with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         model = _load_on(teacher, chosen, device, threads, plugins)
-        task = task_of(model, registry)
+        task = task_of(model.description, registry)
         texts = as_files(unlabelled, [Field(item.name) for item in model.description.inputs], Path(scratch))
         true, held = (as_files(data, task.fields, Path(scratch)) for data in (train, dev))
         lesson = workflow.Lesson(Path(teacher), texts, run, student, true, held, augment, overrides or {}, overwrite)
@@ -204,13 +205,14 @@ def review(
 ) -> list[dict[str, Any]]:
     """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling."""
     from seqfw.data.given import as_files
+    from seqfw.tasks.task import task_of
     from seqfw.workflows import review as workflow
 
     plugins = list(plugins)
     with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         if isinstance(model, str | PathLike):
             model = _load_on(model, chosen, device, threads, plugins)
-        task = task_of(model, registry)
+        task = task_of(model.description, registry)
         if len(files := as_files(data, task.fields, Path(scratch))) != 1:
             raise SeqfwError(f"review numbers the rows of one file, and {len(files)} were given.")
         return workflow.review(model, task, files[0], overrides or {}, registry, chosen)
@@ -298,31 +300,16 @@ def task_and_examples(
     from seqfw.data.reading import read_examples
     from seqfw.registry import Registry
     from seqfw.spec import load_data_options
-    from seqfw.tasks.task import fields_for
+    from seqfw.tasks.task import fields_for, task_of
 
     registry, description = Registry(plugins), model.description
-    task = task_of(model, registry)
+    task = task_of(model.description, registry)
     options = load_data_options(description.spec, overrides, task, registry)
     fields = fields_for(task, description.inputs)
     with tempfile.TemporaryDirectory() as scratch:
         return task, list(
             read_examples(as_files(data, fields, Path(scratch), options.encoding), fields, options, registry)
         )
-
-
-def task_of(model: Predictor, registry: Registry) -> Task:
-    """That of the head that made the model."""
-    from seqfw.registry.discovery import with_head
-
-    name, package = model.description.head, model.description.package
-    pinned = with_head(registry, name, package)
-    if not pinned.claims("head", name):
-        raise SeqfwError(
-            f"This needs the head '{name}' of {package or 'the plugin that made the model'}, which is not loaded. "
-            "Install it, or pass --plugin."
-        )
-    task: Task = pinned.find("head", name).load_task()
-    return task
 
 
 @contextmanager

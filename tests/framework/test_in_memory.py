@@ -143,3 +143,31 @@ def test_predict_writes_parquet_and_lines_and_leaves_the_old_file_if_it_fails(tm
 def test_predict_reads_the_file_that_a_translator_learnt(tmp_path, exported):
     data = toys.write_csv(tmp_path / "a.csv", [("1 2", "2 1")], ("source", "target"))
     assert toys.command("predict", exported("translate")[1], "--file", data).stdout == "2 1\n"
+
+
+def test_predict_takes_a_path_a_pattern_and_a_column(tmp_path, classifier_file):
+    model, data = toys.load(classifier_file), toys.write_csv(tmp_path / "a.csv", [("great", ""), ("", "pos")])
+    given = data, str(data), str(tmp_path / "*.csv"), pd.Series(["great", None]), pa.array(["great", None])
+    assert all(model.predict(inputs) == model.predict(["great", ""]) for inputs in given)
+    with pytest.raises(SeqfwError, match="in a list"):
+        model.predict("*")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.conll", "Bob B-PER\nsaw O\nParis B-LOC\n"),
+        ("a.jsonl", '{"tokens": ["Bob", "saw", "Paris"], "ner_tags": ["B-PER", "O", "B-LOC"]}'),
+        ("a.json", '[["Bob saw Paris", {"entities": [[0, 3, "PER"]]}]]'),
+    ],
+)
+def test_predict_finds_the_texts_of_a_training_format(tmp_path, exported, name, content):
+    (tmp_path / name).write_text(content)
+    model = toys.load(exported("tag")[1])
+    assert model.predict(tmp_path / name) == model.predict(["Bob saw Paris"])
+
+
+def test_predict_keeps_an_empty_row_of_a_single_column(tmp_path, classifier_file):
+    (tmp_path / "a.csv").write_text('text\ngreat\n""\ndull\n')
+    toys.command("predict", classifier_file, "--file", tmp_path / "a.csv", "-o", tmp_path / "b.jsonl")
+    assert [row["text"] for row in toys.read_jsonl(tmp_path / "b.jsonl")] == ["great", "", "dull"]

@@ -5,6 +5,7 @@ import json
 from datetime import date, timedelta
 
 import numpy as np
+import pandas
 import pytest
 
 import seqfw
@@ -142,3 +143,24 @@ def test_the_report_draws_the_forecasts(shops, tmp_path):
     toys.command("report", shops / "run", "-o", tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text("utf-8")
     assert "repeating the last 7 rows" in page and page.count(">interval<") == 3
+
+
+def test_a_frame_keeps_its_index_and_dicts_keep_their_keys(shops, tmp_path):
+    model, rows = toys.load(shops / "model.onnx"), shop("a", 1, 70) + shop("b", 5, 60)
+    expected = model.predict(toys.write_csv(tmp_path / "a.csv", rows, HEADER))
+    assert [(answer["id"], answer["dates"][0]) for answer in expected] == [("a", "2024-03-11"), ("b", "2024-03-01")]
+    frame = pandas.DataFrame(rows, columns=HEADER)
+    assert model.predict(frame) == model.predict(frame.set_index(["unique_id", "ds"])) == expected
+
+    records = [{"a": 1, "b": 1000 + day} if day % 2 else {"b": 1000 + day, "a": 1} for day in range(40)]
+    built = toys.untrained(seqfw.build("forecast", train=records, output=tmp_path / "run"))
+    assert (built.training_examples()[0]["series"][:, 1] == 1).all()
+
+
+def test_dates_of_another_step_get_a_warning_and_predict_takes_an_id(shops, tmp_path, caplog):
+    data = toys.write_csv(tmp_path / "a.csv", shop("north", 1, 390)[::2], ("country", "ds", "y"))
+    result = toys.command("predict", shops / "model.onnx", "--file", data, "--set", "data.id=country")
+    assert "north\t" in result.stdout and "steps of 1 day, and these dates have steps of 2 days" in result.stderr
+    caplog.clear()
+    seqfw.evaluate(shops / "model.onnx", data)
+    assert "steps of 2 days" in caplog.text

@@ -12,6 +12,7 @@ from seqfw.system.hardware import Device
 
 SHOWN = {"confusions": 10, "mistakes": 0, "drawn": 0}
 """How many rows are printed, of the tables that are not printed whole."""
+_TITLES = {"reading": "How to read the first figure: on more such data, it could be off by the margin"}
 
 
 @click.command("evaluate")
@@ -38,4 +39,4 @@ def command(
     print_facts(scores.metrics)
     for name, rows in scores.tables.items():
         if shown := rows[: SHOWN.get(name)]:
-            print_table(shown, name.replace("_", " ").capitalize())
+            print_table(shown, _TITLES.get(name, name.replace("_", " ").capitalize()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import re
 import select
@@ -33,7 +34,7 @@ from seqfw.system.hardware import Device
 
 if TYPE_CHECKING:
     from seqfw.tasks.answers import Answer, Row
-    from seqfw.tasks.description import Input
+    from seqfw.tasks.description import Description, Input
 
 _NAMES = "seqfw.names"
 
@@ -74,7 +75,7 @@ def _released_flags(command: F) -> F:
 )
 @click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
 @_released_flags
-@set_option("A setting of the model.")
+@set_option("A setting of the model, or a key of [data] for the file.")
 @json_option
 @compute_options
 @plugin_option
@@ -99,11 +100,12 @@ def command(
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):
         raise click.UsageError("Give a TEXT, or --file F.")
-    from seqfw.runtime.series import long_table, with_names_and_dates
     from seqfw.tasks.predictor import warn_of_truncation
+    from seqfw.tasks.series import long_table, with_names_and_dates
 
     predictor = load(model, device=device, threads=threads, plugins=plugin_files())
-    description = predictor.description
+    data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
+    description = _with_data_keys(predictor.description, data)
     is_series = bool(description.inputs[0].columns)
     columns = {item: named.pop(item.name, ()) for item in description.inputs}
     columns[description.inputs[0]] += texts
@@ -117,7 +119,7 @@ def command(
             waiting.append(item)
             yield predictor.check(item, f"Text {number}")
         if file:
-            from seqfw.runtime.inputs import read_records
+            from seqfw.tasks.inputs import read_records
 
             for record in read_records(file, encoding, column, description, empty_rows=bool(output)):
                 waiting.append(record.cells)
@@ -161,6 +163,16 @@ def command(
                     for line, row, answer in zip(lines, rows, answers, strict=True)
                 ]
         click.echo("\n".join(lines))
+
+
+def _with_data_keys(model: Description, data: dict[str, Any]) -> Description:
+    """The file is read as the training data was, unless these keys of `[data]` say otherwise."""
+    allowed = [*model.fields, *(("id", "decimal") if model.inputs[0].columns else ())]
+    for key in data:
+        if key not in allowed:
+            raise SeqfwError(f"--set data.{key}: of [data], predict takes only {', '.join(allowed) or 'none'}.")
+    table = model.spec.get("data", {}) | {key: str(value) for key, value in data.items()}
+    return dataclasses.replace(model, spec=model.spec | {"data": table})
 
 
 def _number(argument: str) -> float | str:

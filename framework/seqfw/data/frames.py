@@ -12,6 +12,22 @@ def is_table(data: Any) -> bool:
     return any(hasattr(data, name) for name in ("collect_schema", "columns", "column_names"))
 
 
+def is_column(data: Any) -> bool:
+    """Whether it is a Series of pandas or Polars, or an Arrow array."""
+    return hasattr(data, "to_list") or hasattr(data, "to_pylist")
+
+
+def column_values(data: Any) -> list[Any]:
+    return [plain(value) for value in (data.to_pylist() if hasattr(data, "to_pylist") else data.to_list())]
+
+
+def with_its_index(data: Any) -> Any:
+    """pandas keeps dates and the names of series in an index. Any index but the rows' numbers becomes columns."""
+    if hasattr(data, "reset_index") and (any(data.index.names) or data.index.dtype.kind != "i"):
+        return data.reset_index()
+    return data
+
+
 def table_rows(data: Any) -> Iterator[dict[str, Any]]:
     if isinstance(data, Mapping):
         raise SeqfwError(f"This holds several data sets: {', '.join(map(str, data))}. Choose one.")

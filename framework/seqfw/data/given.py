@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from seqfw.data.fields import Field
-from seqfw.data.frames import is_table, plain, plain_row, table_rows
+from seqfw.data.frames import is_table, plain, plain_row, table_rows, with_its_index
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 
@@ -27,15 +27,20 @@ def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "
     is_series = any(field.kind == "series" for field in fields)
     draft = folder / ("rows.csv" if is_series else "rows.jsonl")
     with files.replacing(draft) as partial, partial.open("w", encoding=encoding, newline="") as file:
-        count = 0
-        for count, row in enumerate(_rows(data, fields), 1):
-            if not is_series:
-                file.write(json.dumps(row) + "\n")
-            else:
-                csv.writer(file).writerows([row, row.values()] if count == 1 else [row.values()])
-        if not count:
+        rows = _rows(with_its_index(data) if is_series else data, fields)
+        if (first_row := next(rows, None)) is None:
             raise SeqfwError("The data has no rows.")
+        if is_series:
+            _write_table(file, [first_row, *rows])
+        else:
+            file.writelines(json.dumps(row) + "\n" for row in chain([first_row], rows))
     return [draft.replace(draft.with_stem(f"rows-{files.digest(draft)[:16]}"))]
+
+
+def _write_table(file: TextIO, rows: list[dict[str, Any]]) -> None:
+    writer = csv.DictWriter(file, list(dict.fromkeys(chain.from_iterable(rows))))
+    writer.writeheader()
+    writer.writerows(rows)
 
 
 def _matches(path: str | PathLike[str]) -> list[Path]:

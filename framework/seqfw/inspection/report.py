@@ -60,7 +60,8 @@ def _learning(history: list[Row]) -> Iterator[str]:
         "Share of steps that were clipped": ["clipped"],
     }
     for title, names in wanted.items():
-        if having := [row for row in rows if _has_columns([row], "epoch", *names)]:
+        having = [row for row in rows if _has_columns([row], "epoch", *names)]
+        if len(having) > 1:
             epochs = [row["epoch"] for row in having]
             curves = {name.replace("_", " "): (epochs, [row[name] for row in having]) for name in names}
             yield charts.lines(title, "epoch", curves, log=len(names) > 1)

@@ -26,9 +26,9 @@ def sentences(
     if examples := reading.get("examples"):
         if margin := reading["margin"]:
             doubt = f"{shown(margin).replace('%', ' points')} higher or lower"
-            yield f"That rests on {examples:,} examples, so on more data of this kind it could be {doubt}."
+            yield f"The model's figure rests on {examples:,} examples, so on more such data it could be {doubt}."
         elif examples < _FEW_EXAMPLES:
-            yield f"That rests on {examples:,} examples, which is too few to say how sure it is."
+            yield f"The model's figure rests on {examples:,} examples, which is too few to say how sure it is."
         if margin and abs(value - reading.get("its score", float("inf"))) < margin:
             yield "So the model is not clearly different from the baseline."
     yield _likeliest_gain(tables, history) or advice

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from seqfw.errors import SeqfwError
-from seqfw.runtime.series import read_series_inputs, series_source, with_names_and_dates
 from seqfw.serving.service import Refusal
 from seqfw.tasks.description import Description
+from seqfw.tasks.series import read_series_inputs, series_source, with_names_and_dates
 
 _DATES = 1000
 """The most future dates that are sent."""

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqfw.data.frames import is_table, table_rows
 from seqfw.errors import SeqfwError, suggest
 from seqfw.tasks.answers import TRUNCATED, Answer, Row, Spans
 from seqfw.tasks.description import Description, Input
 from seqfw.tasks.evidence import find_evidence
+from seqfw.tasks.given import given_records
 from seqfw.tasks.pieces import PIECE, in_pieces, spans_rule
+from seqfw.tasks.series import with_names_and_dates
 
 log = logging.getLogger(__name__)
 
@@ -53,15 +54,22 @@ class Predictor(ABC):
     def predict(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
         """An answer for each input, in order. An input is a text or a series; or several, by name or in order.
 
-        `inputs` may also be a DataFrame, an Arrow table or a data set, with a column for each of the model's inputs.
+        `inputs` may also be a path, a pattern of paths, a DataFrame, an Arrow table or a data set. A table has a column
+        for each of the model's inputs, or holds series as a file does.
         """
-        answers = self.answer(self._check_all(inputs), self.check_settings(settings))
+        records = list(given_records(inputs, self.description))
+        rows = [self.check(record.item, record.place) for record in records]
+        answers = self.answer(rows, self.check_settings(settings))
         warn_of_truncation(answers)
+        if self.description.inputs[0].columns:
+            pairs = zip(answers, records, strict=True)
+            return [with_names_and_dates(answer, record.cells, self.description) for answer, record in pairs]
         return answers
 
     def explain(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
         """As `predict`, and each answer has `evidence`: the words that moved it, with their weights."""
-        return self.answer_with_evidence(self._check_all(inputs), self.check_settings(settings))
+        rows = [self.check(record.item, record.place) for record in given_records(inputs, self.description)]
+        return self.answer_with_evidence(rows, self.check_settings(settings))
 
     def answer_with_evidence(self, rows: list[Row], settings: Arrays) -> list[Answer]:
         ask = partial(self.answer, settings=settings)
@@ -116,26 +124,6 @@ class Predictor(ABC):
                 hint = suggest(name, defaults) if defaults else "It has none."
                 raise SeqfwError(f"This {self.description.head} model has no setting '{name}'. {hint}")
         return {name: self.description.setting_array(name, value) for name, value in settings.items()}
-
-    def _check_all(self, inputs: Iterable[Any]) -> list[Row]:
-        if isinstance(inputs, str | Mapping):
-            raise SeqfwError("predict takes a list of inputs. Put a single one in a list.")
-        if is_table(inputs) and self.description.inputs[0].columns:
-            raise SeqfwError("predict takes a list of series. Put this table's columns of values in a list.")
-        if is_table(inputs):
-            inputs = self._rows_of(inputs)
-        return [self.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
-
-    def _rows_of(self, table: Any) -> Iterator[Row]:
-        """A missing value is an empty text, so that each row has its answer."""
-        inputs = self.description.inputs
-        columns: dict[str, str] = {}
-        for row in table_rows(table):
-            columns = columns or self.description.find_columns(list(row))
-            if len(columns) < len(inputs):
-                wanted = " and ".join(item.name for item in inputs)
-                raise SeqfwError(f"The table needs the column {wanted}. Its columns are: {', '.join(row)[:200]}.")
-            yield {name: "" if row[column] is None else row[column] for name, column in columns.items()}
 
     def _text(self, value: Any, spec: Input, place: str) -> str:
         if not isinstance(value, str):
@@ -197,7 +185,7 @@ def _series(value: Any, spec: Input, place: str) -> NDArray[np.float32]:
     if series.ndim != 2 or series.shape[1] != len(spec.columns):
         raise SeqfwError(f"{place}: '{spec.name}' must be rows of numbers, for: {', '.join(spec.columns)}.")
     if spec.gaps and len(series) and np.isnan(series).all():
-        raise SeqfwError(f"{place}: every value of '{spec.name}' is missing.")
+        raise SeqfwError(f"{place}: every value of '{spec.name}' ({', '.join(spec.columns)}) is missing.")
     if len(bad := np.flatnonzero((np.isinf(series) if spec.gaps else ~np.isfinite(series)).any(1))):
         raise SeqfwError(f"{place}: row {bad[0] + 1} of the series is not a finite number.")
     if len(series) < spec.steps:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
 from seqfw.data.splits import shuffled_split
 from seqfw.errors import SeqfwError
+from seqfw.registry import Registry
+from seqfw.registry.discovery import with_head
 from seqfw.tasks.answers import Answer, AnswerForm
 from seqfw.tasks.description import Description, Input, Setting
-from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores, count_words, margin_of_error, scores_by_length
+
+if TYPE_CHECKING:
+    from seqfw.tasks.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,7 @@ class Task:
         scores.tables["reading"] = [reading]
         return scores
 
-    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+    def evaluate(self, model: "Predictor", examples: Sequence[Example]) -> Scores:
         """Scores a run or an exported file."""
         rows = [self.inputs_of(example, model.description.inputs) for example in examples]
         answers = model.predict(rows)
@@ -132,3 +136,15 @@ def fields_for(task: Task, inputs: Sequence[Input]) -> tuple[Field, ...]:
     """The fields to read for a model. An optional input is required if the model takes it, and left out if not."""
     taken = {item.name for item in inputs}
     return settle(task.fields, {field: name in taken for name, field in task.inputs.items()})
+
+
+def task_of(model: Description, registry: Registry) -> Task:
+    """That of the head that made the model."""
+    pinned = with_head(registry, model.head, model.package)
+    if not pinned.claims("head", model.head):
+        raise SeqfwError(
+            f"This needs the head '{model.head}' of {model.package or 'the plugin that made the model'}, which is not "
+            "loaded. Install it, or pass --plugin."
+        )
+    task: Task = pinned.find("head", model.head).load_task()
+    return task

@@ -9,6 +9,9 @@ from seqfw_plugins.readers.schemes import TAGGED, has_prefix, is_entity_tag, wit
 from seqfw_plugins.readers.sentences import Sentences, Token, tagged_examples
 
 _SPACES = re.compile(" +")
+_CHUNKS = {"NP", "VP", "PP", "NC", "VC"}
+"""The types of phrases, which stand before the entities in CoNLL-2003."""
+_JOINED = re.compile(r".+[/_][A-Z][-A-Z$]*")
 _FORMAT = "Write a token and its tag on each line, and an empty line after each sentence."
 
 
@@ -31,13 +34,16 @@ class ConllReader(Reader):
 
 def _check_columns(source: Source, field: str) -> None:
     tags: Counter[str] = Counter()
-    phrases = swapped = 0
+    phrases = swapped = joined = 0
     for _, sentence in _sentences(source, field):
         tags.update(tag for _, _, tag in sentence)
         phrases += sum(" " in form.strip() or " " in tag or len(form + tag) > 30 for _, form, tag in sentence)
         swapped += sum(is_entity_tag(form) for _, form, _ in sentence)
+        joined += sum(bool(_JOINED.fullmatch(form) and _JOINED.fullmatch(tag)) for _, form, tag in sentence)
         if tags.total() > 20_000:
             break
+    if 2 * joined > tags.total():
+        raise source.error(f"each token is joined to its tag, as in Ann/B-PER. {_FORMAT}")
     if with_prefixes(tags):
         return
     if 2 * swapped > (total := tags.total()):
@@ -87,8 +93,7 @@ def _tag_column(source: Source, field: str, rows: list[list[str]], first: int, w
     if width - first < 2 or not all(is_entity_tag(cells[-2]) for cells in rows):
         return width - 1
     outer, inner = (Counter(cells[i][2:] for cells in rows if has_prefix(cells[i])) for i in (-2, -1))
-    # Chunks, such as B-NP, stand there too. They have other types than the entities, and cover most tokens.
-    are_chunks = not inner.keys() & outer.keys() and (bool(inner) or "NP" in outer)
+    are_chunks = not inner.keys() & outer.keys() and bool(outer.keys() & _CHUNKS)
     if inner.total() >= outer.total() or are_chunks:
         return width - 1
     both = f"Columns {width - 1} and {width} both hold entities, and the first is read"

@@ -27,6 +27,8 @@ def with_prefixes(tags: Counter[str]) -> dict[str, str] | None:
     marked = sum(count for tag, count in tags.items() if has_prefix(tag))
     if not others or (marked and 2 * (marked + tags["O"]) > total):
         return {tag: tag for tag in tags}
+    if all(tag == "o" or (tag[1:2] == "-" and has_prefix(tag.capitalize())) for tag in tags):
+        return {tag: tag[0].upper() + tag[1:] for tag in tags}
     suffixed = [found for tag in others if (found := _SUFFIXED.fullmatch(tag))]
     if len(suffixed) == len(others):
         return {"O": "O"} | {found[0]: f"{found[2]}-{found[1]}" for found in suffixed}

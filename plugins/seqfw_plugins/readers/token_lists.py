@@ -48,7 +48,7 @@ def _sentences(source: Source, tokens_key: str, tags_key: str) -> Sentences:
         sentence = []
         for form, given in zip(forms, tags, strict=True):
             tag = as_text(source, given, "tag", line)
-            if not isinstance(given, str):
+            if not isinstance(given, str) or tag.isdecimal():
                 if not tag.isdecimal() or int(tag) >= len(names):
                     example = """--set 'data.tag_names=["O", "B-PER", "I-PER"]'"""
                     raise source.error(

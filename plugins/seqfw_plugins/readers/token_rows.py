@@ -10,6 +10,7 @@ from seqfw_plugins.readers.schemes import TAGGED
 from seqfw_plugins.readers.sentences import Sentences, Token, tagged_examples
 
 _SENTENCE = re.compile(r"sent(ence)?[ _]?(id|idx|index|number|no|#)?:?", re.IGNORECASE)
+_DOCUMENT = re.compile(r"doc(ument)?[ _]?(id|idx|index|number|no|#)?", re.IGNORECASE)
 _TOKENS, _TAGS = ("word", "words", "token", "tokens"), ("tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags")
 
 
@@ -55,16 +56,19 @@ def _column(source: Source, header: Sequence[str], field: str, usual: Sequence[s
 
 
 def _sentences(source: Source, table: Table, columns: tuple[int, int, int]) -> Sentences:
-    current, width = "", len(table.sample[table.top][1])
+    header = table.sample[table.top][1]
+    documents = [i for i, name in enumerate(header) if _DOCUMENT.fullmatch(name)]
+    current, width = [""], len(header)
     tokens: list[Token] = []
     for line, cells in islice(table.rows(), table.top + 1, None):
         if len(cells) > width:
             raise source.error("the row has more cells than the header. Put quotes around its token.", line)
         sentence, form, tag = (cells[i] if i < len(cells) else "" for i in columns)
-        if sentence and sentence != current:
+        # Each document may number its sentences anew.
+        if sentence and (key := [sentence, *(cells[i] for i in documents if i < len(cells))]) != current:
             if tokens:
                 yield 0, tokens
-            current, tokens = sentence, []
+            current, tokens = key, []
         if not tag:
             raise source.error(f"'{form[:40]}' has no tag.", line)
         if form:

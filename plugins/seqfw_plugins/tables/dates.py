@@ -16,6 +16,8 @@ from seqfw.data import Source
 _YEAR_LAST = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d")
 _TIME = re.compile(r"\d\d?:\d\d")
 _NUMBERED_MONTH = re.compile(r"^(\d{4})[- ]?[Mm](\d\d?)$")
+_YEAR_AND_MONTH = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])")
+_COUNT = re.compile(r"-?\d+(\.\d+)?")
 _CHINESE = str.maketrans("年月日", "-- ")
 YEARS = ("year", "年", "年份")
 CYCLES = ("quarter", "month", "月", "week", "day", "日", "hour", "minute")
@@ -31,6 +33,27 @@ def is_date(cell: str) -> bool:
     return len(cell) < 50 and bool(re.search(r"\d", cell)) and _parse(cell, False) is not None
 
 
+def tells_the_time(columns: list[Column]) -> list[bool]:
+    """Beside a whole date, a year or a month says nothing more. Beside either, a row's number does not."""
+    has_date = any(not _are_counts(cells) and not _lacks_year(cells) for _, cells in columns)
+    has_year = has_date or any(name in YEARS for name, _ in columns)
+
+    def is_spare(name: str, cells: list[str]) -> bool:
+        if name in (*YEARS, *CYCLES):
+            return has_date and name not in ("hour", "minute")
+        return has_year and len(set(cells)) == len(cells)
+
+    return [not (_are_counts(cells) and is_spare(name, cells)) for name, cells in columns]
+
+
+def plainly_written(cells: list[str]) -> list[str]:
+    """pandas writes whole numbers as 7.0, and 202401 is a month."""
+    if not all(map(_COUNT.fullmatch, cells)):
+        return cells
+    cells = [re.sub(r"\.0+$", "", cell) for cell in cells]
+    return [f"{cell[:4]}-{cell[4:]}-01" for cell in cells] if all(map(_YEAR_AND_MONTH.fullmatch, cells)) else cells
+
+
 def to_times(source: Source, columns: list[Column], lines: Sequence[int]) -> tuple[NDArray[np.float64], TimeKind]:
     """Each row's time, from the columns that give it."""
     (name, cells), *finer = _joined(sorted(columns, key=_fineness))
@@ -42,8 +65,11 @@ def to_times(source: Source, columns: list[Column], lines: Sequence[int]) -> tup
             return ranks, "cycle"
     if _are_counts(cells):
         return times, "cycle" if name in CYCLES else "count"
-    lacks_year = any(_parse(cell, False) != _parse(cell, False, 2004) for cell in list(dict.fromkeys(cells))[:100])
-    return times, "cycle" if lacks_year else "dates"
+    return times, "cycle" if _lacks_year(cells) else "dates"
+
+
+def _lacks_year(cells: list[str]) -> bool:
+    return any(_parse(cell, False) != _parse(cell, False, 2004) for cell in list(dict.fromkeys(cells))[:100])
 
 
 def _joined(columns: list[Column]) -> list[Column]:
@@ -69,7 +95,8 @@ def _fineness(column: Column) -> int:
 
 
 def _are_counts(cells: list[str]) -> bool:
-    return all(map(str.isdecimal, cells)) and not all(len(cell) == 8 and is_date(cell) for cell in cells)
+    are_dates = (len(cell) == 8 and cell.isdecimal() and is_date(cell) for cell in cells)
+    return all(map(_COUNT.fullmatch, cells)) and not all(are_dates)
 
 
 def unwound(times: NDArray[np.float64]) -> NDArray[np.float64]:

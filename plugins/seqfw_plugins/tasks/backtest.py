@@ -9,6 +9,7 @@ import numpy as np
 from seqfw import SeqfwError
 from seqfw.data import Array, Example, in_column_order
 from seqfw.tasks import Description, Input, Predictor, Scores
+from seqfw_plugins.tables.clock import Clock
 from seqfw_plugins.tasks.histories import rows_before
 from seqfw_plugins.tasks.seasons import carried_forward, find_season, naive_error
 
@@ -38,6 +39,7 @@ def scored_series(model: Description, examples: Sequence[Example]) -> list[Score
     found = []
     for example in examples:
         name, values = example.get("id", ""), series_values(example, history)
+        example = example | ({"clock": _clock(model, example)[0]} if "clock" in example else {})
         kept = model.notes.get("histories", {}).get(name)
         before = rows_before(kept, example, len(history.columns), window) if kept else None
         # With no dates, a series is taken for a continuation only if it is too short to stand alone.
@@ -53,9 +55,15 @@ def scored_series(model: Description, examples: Sequence[Example]) -> list[Score
     if not (found := [item for item in found if item.first < len(item.values)]):
         raise SeqfwError(
             f"The series to score is too short: this model reads {window} rows, and forecasts {horizon} more. "
-            "It continues no series that the model keeps, so begin the file with the rows that come before it."
+            "It continues no series that the model keeps: that takes the same id, and dates that begin after the last "
+            "of training. Otherwise, begin the file with the rows that come before it."
         )
     return found
+
+
+def _clock(model: Description, example: Example) -> tuple[Clock, str | None]:
+    clock, learnt = Clock(*example["clock"]), model.notes.get("clock")
+    return clock.beside(learnt, len(example["series"])) if learnt else (clock, None)
 
 
 def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
@@ -85,6 +93,8 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
         ]
     scores.tables["reading"] = [_reading(sides, scores.metrics, season)]
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
+    if "clock" in examples[0] and (warning := _clock(described, examples[0])[1]):
+        scores.warnings.append(warning)
     if len(scored) < len(examples):
         scores.warnings.append(f"{len(examples) - len(scored):,} series are too short to score, and are left out.")
     metric = "mase" if len(scored) > 1 else "mae"  # the largest series would decide a mean of plain errors

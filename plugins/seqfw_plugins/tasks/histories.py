@@ -42,8 +42,10 @@ def rows_before(kept: dict[str, Any], example: Example, columns: int, window: in
     values = np.frombuffer(base64.b64decode(kept["values"]), "<f4").reshape(-1, columns)
     if not kept["clock"] or "clock" not in example:
         return values
-    ours, start = Clock(*kept["clock"]), Clock(*example["clock"]).time(0)
+    ours, theirs = Clock(*kept["clock"]), Clock(*example["clock"])
+    if (ours.unit, ours.step) != (theirs.unit, theirs.step) and theirs.step:
+        return None
     for skipped in range(window):
-        if ours.time(kept["rows"] + skipped) == start:
+        if ours.time(kept["rows"] + skipped) == theirs.time(0):
             return np.pad(values, ((0, skipped), (0, 0)), constant_values=np.nan)
     return None

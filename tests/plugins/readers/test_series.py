@@ -137,9 +137,45 @@ def test_repeated_dates_need_an_id_and_a_huge_value_is_refused(read):
         ("2024-01-01T22:00 2024-01-01T23:00", "2024-01-02 00:00:00", 24),
         ("2024-01-01T00:00+01:00 2024-01-01T00:15+01:00", "2023-12-31 23:30:00Z", 96),
         ("10 20 30", "40", None),
+        ("-2.0 -1.0 0.0", "1", None),
+        ("202011 202012 202101", "2021-02-01", 12),
+        ("2024-01-01T12:00 2024-02-01T12:00", "2024-03-01 12:00:00", 12),
+        ("2024-02-01T00:00+01:00 2024-03-01T00:00+01:00 2024-04-01T00:00+02:00", "2024-05-01", 12),
+        ("2024-03-30T00:00+01:00 2024-03-31T00:00+01:00 2024-04-01T00:00+02:00", "2024-04-02", 7),
+        ("2024-01-05T16:00 2024-01-08T16:00", "2024-01-11 16:00:00", None),
+        ("2024-01-04T16:00 2024-01-05T16:00 2024-01-08T16:00", "2024-01-09 16:00:00", 5),
+        ("2024-04-30 2024-05-31 2024-06-28", "2024-07-31", 12),
+        ("2024-06-03 2024-07-01 2024-08-01", "2024-09-02", 12),
     ],
 )
 def test_the_dates_give_the_next_one_and_the_season(read, dates, following, season):
     [example] = read("forecast", "a.csv", "ds,y\n" + "".join(f"{date},1.5\n" for date in dates.split()))
     assert len(example["series"]) == len(dates.split())
     assert (example["clock"].label(len(example["series"])), example["clock"].season()) == (following, season)
+
+
+@pytest.mark.parametrize(("name", "cells"), [("", range(5)), ("year", [2024] * 5), ("step", range(5, 0, -1))])
+def test_a_whole_date_wins_over_a_count_beside_it(read, name, cells):
+    rows = zip(cells, "12121", (1, 1, 2, 2, 4), strict=True)
+    content = f"{name},store,ds,y\n" + "".join(f"{cell},{store},2024-01-0{day},{day}\n" for cell, store, day in rows)
+    first, _ = read("forecast", "a.csv", content)
+    np.testing.assert_array_equal(first["series"].ravel(), [1, 2, np.nan, 4])
+    with pytest.raises(SeqfwError, match="this date is repeated"):
+        read("forecast", "a.csv", content.replace("store", "size"))
+
+
+def test_each_series_keeps_its_own_day_of_the_month(read):
+    content = "unique_id,ds,y\na,2024-01-31,1\na,2024-02-29,1\nb,2024-01-01,1\nb,2024-02-01,1\n"
+    assert [item["clock"].label(2) for item in read("forecast", "a.csv", content)] == ["2024-03-31", "2024-03-01"]
+
+
+def test_few_rows_take_the_models_step_and_another_step_gets_a_warning(read):
+    def clock(dates):
+        return read("forecast", "a.csv", "ds,y\n" + "".join(f"{date},1.5\n" for date in dates.split()))[0]["clock"]
+
+    weekdays = clock("2024-01-04 2024-01-05 2024-01-08")
+    for dates in ("2024-05-16 2024-05-17", "2024-05-17"):
+        moved, warning = clock(dates).beside(weekdays, rows := len(dates.split()))
+        assert (moved.label(rows), warning) == ("2024-05-20", None)
+    _, warning = clock("2024-05-16T10:00 2024-05-16T12:00").beside(weekdays, 2)
+    assert "steps of 1 weekday, and these dates have steps of 2 hours" in warning

@@ -193,3 +193,14 @@ def test_po(read, caplog):
     ]
     expected = [('Say "hi"', 'Sag "hallo"'), ("cat", "Katze"), ("cats", "Katzen")]
     assert pairs(read("translate", "de.po", "\n\n".join(entries))) == expected and "(3 in all" in caplog.text
+
+
+def test_relatives_of_tagged_files(read):
+    nested = "Ann B-ORG B-PER\nLtd I-ORG O\nin O O\nLyon B-LOC O\n"
+    assert entities(read("tag", "a.txt", nested))[0][1] == [("Ann Ltd", "ORG"), ("Lyon", "LOC")]
+    assert entities(read("tag", "a.txt", "Ann b-per\nLee i-per\nleft o\n"))[0][1] == [("Ann Lee", "per")]
+    assert len(read("tag", "a.csv", "doc_id,sentence_id,word,tag\n0,0,Ann,B-PER\n1,0,Bob,B-PER\n")) == 2
+    with pytest.raises(SeqfwError, match="joined to its tag"):
+        read("tag", "a.txt", "Ann/B-PER left/O\n")
+    with pytest.raises(SeqfwError, match=r"data\.tag_names"):
+        read("tag", "a.jsonl", '{"tokens": ["Ann", "left"], "ner_tags": ["1", "0"]}')

@@ -70,7 +70,7 @@ const spans = ({ value, input, model }) => [highlighted(input, value, model.labe
 
 const VIEWS = {
   text: ({ value }) => [[value].flat().join(", ") ? make("p", {}, [value].flat().join(", ")) : hint("The answer is empty.")],
-  probability: ({ value }) => [make("small", {}, percent(value))],
+  probability: ({ value }) => [make("small", {}, `Probability ${percent(value)}`)],
   numbers: ({ value }) => [Array.isArray(value) ? make("pre", {}, value.map(short).join("  ")) : make("p", {}, exact(value))],
   bars: ({ value }) => Object.entries(value).sort((a, b) => b[1] - a[1]).slice(0, 20).map(bar),
   entities: spans,

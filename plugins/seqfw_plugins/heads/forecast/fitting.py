@@ -28,7 +28,10 @@ def fit_series(examples: Sequence[Example], options: Any) -> dict[str, Any]:
     for key in ("targets", "known"):
         for name in getattr(options, key):
             if name not in columns:
-                raise SeqfwError(f"head.{key}: there is no column '{name}'. {suggest(name, columns)}")
+                raise SeqfwError(
+                    f"head.{key}: there is no column of values '{name}'. {suggest(name, columns)} "
+                    "A count such as `month` is a value only where data.series lists it, with the others."
+                )
     labels = options.targets or [name for name in columns if name not in options.known]
     if not labels or set(labels) & set(options.known):
         raise SeqfwError("A column in head.known is not forecast. Name the others in head.targets.")

@@ -86,6 +86,7 @@ class Forecast(Head):
             )
 
         self.histories = self.fitted("histories", histories, grow=histories)
+        self.clock = self.fitted("clock", lambda: next(iter(data.train)).get("clock"))
         self.register_buffer("order", torch.tensor(found["order"]), persistent=False)
         self.register_buffer("linear", found["linear"], persistent=False)
         self.register_buffer("misses", found["misses"], persistent=False)
@@ -178,7 +179,7 @@ class Forecast(Head):
         return Scores({"scaled_error": float(error.abs().mean())}, lower_is_better=True)
 
     def notes_for_task(self) -> dict[str, Any]:
-        return {"window": self.window, "season": self.season, "histories": self.histories}
+        return {"window": self.window, "season": self.season, "clock": self.clock, "histories": self.histories}
 
     def facts(self) -> dict[str, Any]:
         columns = {"columns": ", ".join(self.inputs[0].columns), "targets": ", ".join(self.labels)}

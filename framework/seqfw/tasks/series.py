@@ -1,5 +1,6 @@
-"""The series of `predict --file`, and the long table of their forecasts."""
+"""The series in a file that a model is asked about, and the long table of their forecasts."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from seqfw.data.tables import in_column_order, read_all_series
 from seqfw.errors import SeqfwError
 from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.description import Description
+
+log = logging.getLogger(__name__)
 
 
 def series_source(path: Path, encoding: str, model: Description) -> Source:
@@ -33,6 +36,10 @@ def read_series_inputs(source: Source, model: Description) -> Iterator[tuple[Row
     source.report()
     history, *later = model.inputs
     for example in found:
+        if "clock" in example and (learnt := model.notes.get("clock")):
+            example["clock"], warning = example["clock"].beside(learnt, len(example["series"]))
+            if warning and example is found[0]:
+                log.warning(f"{source}: {warning}")
         place = f"{source}, series '{example['id']}'" if "id" in example else str(source)
         values = in_column_order(example, history.columns, place)
         past = len(values)

@@ -1,4 +1,4 @@
-"""Streams the inputs of `predict --file`, each with its place for messages."""
+"""Streams the inputs that a file holds for a model, each with its place for messages."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,13 +6,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seqfw.data.options import DataOptions
 from seqfw.data.parquet import parquet_rows
+from seqfw.data.reading import read_examples
 from seqfw.data.source import Source
 from seqfw.data.tables import open_table
-from seqfw.runtime.series import read_series_inputs, series_source
+from seqfw.registry import Registry
 from seqfw.tasks.description import Description
+from seqfw.tasks.series import read_series_inputs, series_source
+from seqfw.tasks.task import fields_for, task_of
 
 Inputs = Iterator[tuple[Any, str]]
+
+_TRAINING_FORMATS = (".conll", ".conllu", ".iob", ".bio", ".bmes", ".po", ".tmx", ".ann")
 
 
 class Record(NamedTuple):
@@ -38,16 +44,22 @@ def read_records(
     is_json = source.suffix() in (".jsonl", ".ndjson", ".json")
     if first.columns and not is_json:
         yield from (Record(*found) for found in read_series_inputs(source, model))
+    elif path.is_dir() or source.suffix() in _TRAINING_FORMATS:
+        yield from _training_records(path, encoding, model)
     elif source.suffix() == ".parquet":
         for number, row in enumerate(parquet_rows(source, as_stored=True), 1):
             columns = _columns(source, list(row), column, model)
             item = {name: "" if row[key] is None else row[key] for name, key in columns.items()}
             yield Record(item, f"{source}, row {number}", row)
     elif is_json or (len(model.inputs) > 1 and not is_table):
-        for value, place in _json_values(source):
+        for number, (value, place) in enumerate(_json_values(source)):
+            if number == 0 and is_json and not column and _is_nested_example(value, model):
+                yield from _training_records(path, encoding, model)
+                return
             if isinstance(value, dict):
                 columns = model.find_columns(list(value), column)
-                yield Record(value | {name: value[key] for name, key in columns.items()}, place, value)
+                item = {name: "" if value[key] is None else value[key] for name, key in columns.items()}
+                yield Record(value | item, place, value)
             else:
                 yield Record(value, place, {first.name: value})
     elif is_table:
@@ -55,6 +67,30 @@ def read_records(
     else:
         for number, line in enumerate(source.lines(), 1):
             yield Record(line, f"{source}, line {number}", {first.name: line})
+
+
+def _is_nested_example(value: Any, model: Description) -> bool:
+    """Whether the texts lie deeper, as in a labelling tool's export or in chat messages."""
+    if model.inputs[0].columns or not isinstance(value, dict | list):
+        return False
+    if isinstance(value, dict):
+        columns = model.find_columns(list(value))
+        if len(columns) == len(model.inputs) and not any(
+            isinstance(value[key], dict | list) for key in columns.values()
+        ):
+            return False
+    return any(isinstance(part, dict | list) for part in (value.values() if isinstance(value, dict) else value))
+
+
+def _training_records(path: Path, encoding: str, model: Description) -> Iterator[Record]:
+    """The inputs of the examples that `train` would find."""
+    registry = Registry()
+    task = task_of(model, registry)
+    fields, table = fields_for(task, model.inputs), model.spec.get("data", {})
+    options = DataOptions(reader=None, encoding=encoding, tag_names=table.get("tag_names", []))
+    for number, example in enumerate(read_examples([path], fields, options, registry), 1):
+        cells = {field.name: example[field.name] for field in fields if field.name in example}
+        yield Record(task.inputs_of(example, model.inputs), f"{path}, example {number}", cells)
 
 
 def _json_values(source: Source) -> Inputs:
@@ -81,7 +117,7 @@ def _rows(source: Source, column: str | None, model: Description, empty_rows: bo
     names = [name if header.index(name) == place else f"{name}.{place}" for place, name in enumerate(header)]
     for number, cells in (table.whole_rows or table.rows)():
         is_filled = any(cell.strip() for cell in cells)
-        if number > top and (is_filled or (empty_rows and cells != [""])):
+        if number > top and (is_filled or (empty_rows and (cells != [""] or len(header) == 1))):
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise source.error("the row has more cells than the header. Put quotes around its text.", number)
             row = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
