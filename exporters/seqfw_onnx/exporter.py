@@ -24,6 +24,7 @@ from seqfw.exporting import (
 )
 from seqfw.interfaces import Exporter, Run
 from seqfw_onnx import blame, optimization
+from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.signature import add_signature
 from seqfw_onnx.tracing import quiet, trace
@@ -97,6 +98,8 @@ class OnnxExporter(Exporter):
         free = [[0, 1]] * len(inputs) + [[]] * len(settings)
         model = trace(nn.ModuleList([run.head, run.alphabet]), forward, (*inputs, *settings.values()), free, strings)
         add_signature(model, description, outputs, run.alphabet.points if strings else None)
+        if not self.options.int8:
+            pack_tables_exactly(model)
         optimization.finish(model)
         model.producer_name, model.producer_version = "seqfw", version("seqfw")
         model.metadata_props.update(

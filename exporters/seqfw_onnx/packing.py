@@ -17,6 +17,9 @@ _SHORTEST_ROW = 16
 _LARGE_TABLE = 1_000_000
 """A table of this many numbers stays in 8 bits in memory. Only the rows that are looked up are unpacked."""
 
+_VOCABULARY, _LARGEST_EXACT = 200_000, 8_000_000
+"""A smaller table is not worth the time to unpack it, and a larger one is a checkpoint's, whose values all differ."""
+
 _FINGERPRINTS = 65_521
 _HEAVY_KEYS = 0.15
 """Only keys that take this share of a file become fingerprints. A tokenizer's never do."""
@@ -46,10 +49,30 @@ def pack_constants(model: ir.Model) -> None:
     model.graph.sort()
 
 
+def pack_tables_exactly(model: ir.Model) -> None:
+    """Stores the same values in fewer bytes, for the tables of a large vocabulary."""
+    tables = {
+        value: tensor.numpy()
+        for value in model.graph.initializers.values()
+        if (tensor := value.const_value) and _VOCABULARY <= tensor.size <= _LARGEST_EXACT and _is_looked_up(value)
+    }
+    build = Builder(model.graph)
+    for value, array in tables.items():
+        if array.dtype.kind == "i" and _bytes(array) < array.itemsize:
+            replace(value, _integers(build, array))
+        elif array.dtype == np.float32 and len(book := np.unique(array)) <= 2**16:
+            replace(value, _looked_up(build, book, np.searchsorted(book, array)))
+    model.graph.sort()
+
+
 def rounded(array: Array, axes: tuple[int, ...], levels: int = 127) -> tuple[Array, Array]:
     """int8 values, and the scales that they share along `axes`."""
     scales = (np.abs(array).max(axes, keepdims=True) / levels).clip(min=1e-30).astype(np.float32)
     return np.ascontiguousarray((array / scales).round().astype(np.int8)), scales
+
+
+def _is_looked_up(value: ir.Value) -> bool:
+    return all(use.node.op_type in ("Gather", "GatherElements") and use.idx == 0 for use in value.uses())
 
 
 def _is_large_table(value: ir.Value, array: Array) -> bool:
@@ -82,7 +105,8 @@ def _floats(build: Builder, array: Array) -> ir.Value:
 
 
 def _looked_up(build: Builder, book: Array, codes: Array) -> ir.Value:
-    return build.op("Gather", book, build.op("Cast", codes.astype(np.uint8), to=ir.DataType.INT32))
+    narrow = codes.astype(np.uint8 if len(book) <= 256 else np.uint16)
+    return build.op("Gather", book, build.op("Cast", narrow, to=ir.DataType.INT32))
 
 
 def _bytes(array: Array) -> int:

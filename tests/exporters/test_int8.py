@@ -4,6 +4,7 @@ import onnx_ir as ir
 import onnxruntime
 import pytest
 import torch
+from onnx import helper, numpy_helper
 from torch import nn
 
 import seqfw
@@ -15,6 +16,7 @@ from seqfw.exporting.compression import agreement
 from seqfw.layers import Lookup
 from seqfw.runtime.devices import open_session
 from seqfw_onnx import optimization
+from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.tracing import trace
 
@@ -134,3 +136,31 @@ def test_one_doubtful_score_among_sure_ones_is_no_reason_to_refuse():
     sure = [{"tag": "O", "score": 0.99}] * 30
     assert agreement([*sure, {"tag": "X", "score": 0.8}], [*sure, {"tag": "X", "score": 0.5}]) > 0.95
     assert agreement(sure, [{"tag": "O", "score": 0.8}] * 30) < 0.9
+
+
+@pytest.mark.parametrize(
+    ("table", "share"),
+    [
+        (np.arange(300_000, dtype=np.int32) - 5, 0.76),
+        (np.arange(300_000, dtype=np.float32) % 1000 / 7, 0.51),
+        (np.arange(300_000, dtype=np.float32) / 7, 1.01),
+    ],
+    ids=["narrow integers", "few values", "all different"],
+)
+def test_a_large_table_is_packed_with_no_loss(table, share):
+    kind = helper.np_dtype_to_tensor_dtype(table.dtype)
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "rows"], ["found"])],
+        "lookup",
+        [helper.make_tensor_value_info("rows", onnx.TensorProto.INT64, ["n"])],
+        [helper.make_tensor_value_info("found", kind, ["n"])],
+        [numpy_helper.from_array(table, "table")],
+    )
+    model = ir.from_proto(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)]))
+    pack_tables_exactly(model)
+    optimization.finish(model)
+    content = ir.to_proto(model).SerializeToString()
+    [found] = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"]).run(
+        None, {"rows": np.arange(len(table))}
+    )
+    assert (found == table).all() and len(content) < share * table.nbytes

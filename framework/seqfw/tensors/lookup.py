@@ -39,7 +39,7 @@ class Lookup(nn.Module):
 
 
 def _place(keys: NDArray[np.int64]) -> tuple[NDArray[np.int16], NDArray[np.int32]]:
-    buckets, size = _prime(len(keys) // 2), _prime(int(len(keys) * 1.3) + 16)
+    buckets, size = _prime(len(keys) // 2), _prime(int(len(keys) * 1.15) + 16)
     while True:
         if placed := _try_to_place(keys, buckets, size):
             return placed

@@ -11,6 +11,7 @@ from seqfw.data import Array
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
+Places = NDArray[np.int32]
 Csr = tuple[Ints, NDArray[np.int32], Floats]
 """Sparse rows: their starts, then the entries' feature indices and values."""
 
@@ -19,7 +20,7 @@ class Solution(NamedTuple):
     weight: Floats
     """[features, outputs], or [features, kept] with `places`."""
     bias: Floats
-    places: NDArray[np.int32] | None = None
+    places: Places | None = None
     """The output that each weight is for, where a feature keeps only some."""
 
     def weights_of(self, output: int) -> Floats:

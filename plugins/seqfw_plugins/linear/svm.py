@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from seqfw_plugins.compiled import cached_kernel
 from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.linear.descent import descend
-from seqfw_plugins.linear.problem import Csr, Floats, Ints, Problem, Solution
-
-Places = NDArray[np.int32]
+from seqfw_plugins.linear.problem import Csr, Floats, Ints, Places, Problem, Solution
+from seqfw_plugins.linear.pruning import keep_strongest, rounded
 
 SMOOTHING = 0.25  # added to each document count in the naive Bayes ratio
 FOLDS = 5
@@ -139,9 +138,9 @@ def _one_against_rest(
                 if places is None:
                     weights[:, label] = column
                 else:
-                    _keep_strongest(column, label, weights, places, weakest)
+                    keep_strongest(column, label, weights, places, weakest)
             problem.report(len(some) / len(labels))
-    return Solution(weights, bias, places)
+    return Solution(weights if places is None else rounded(weights), bias, places)
 
 
 def _hardest(problem: Problem, rows: Ints, positive: NDArray[np.bool_], shares: Floats) -> Ints:
@@ -164,16 +163,6 @@ def _products(x: Csr, rows: Ints, weights: Floats) -> Floats:
         for j in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             sums[i] += values[j] * weights[np.uint32(indices[j])]
     return sums
-
-
-@cached_kernel
-def _keep_strongest(column: Floats, label: int, weights: Floats, places: Places, weakest: Floats) -> None:
-    """Each of a label's weights replaces its feature's weakest, if it is stronger. `weakest` holds their sizes."""
-    for feature in range(len(column)):
-        if abs(column[feature]) > weakest[feature]:
-            slot = np.abs(weights[feature]).argmin()
-            weights[feature, slot], places[feature, slot] = column[feature], label
-            weakest[feature] = np.abs(weights[feature]).min()
 
 
 @cached_kernel
