@@ -85,9 +85,9 @@ def speed(given: argparse.Namespace) -> None:
         "fastText": fast_text(train, given.work),
     }
     rows = []
-    for batch in (1, 64):
-        seconds = measure.latencies(sides, texts, batch)
-        rows.append({"Batch": batch} | {name: f"{value * 1e6:.0f} µs" for name, value in seconds.items()})
+    for title, batch, given_texts in (("1", 1, texts), ("64", 64, texts), ("64, sorted", 64, sorted(texts, key=len))):
+        seconds = measure.latencies(sides, given_texts, batch)
+        rows.append({"Batch": title} | {name: f"{value * 1e6:.0f} µs" for name, value in seconds.items()})
     measure.print_table("SST-2, time a text", rows)
 
     model = seqfw.load(file)
@@ -100,6 +100,7 @@ def speed(given: argparse.Namespace) -> None:
     for words in ("--help", "plugins list"):
         seconds = statistics.median(measure.seqfw_command(*words.split()).seconds for _ in range(5))
         row[f"`seqfw {words}`"] = f"{seconds:.2f} s"
+    row["`seqfw export`"] = str(measure.seqfw_command("export", file.with_suffix(""), "-o", given.work / "again.onnx"))
     measure.print_table("The largest difference in a score, and start-up", [row])
 
 

@@ -16,7 +16,7 @@ import torch
 import baselines
 import measure
 import seqfw
-from corpora import TAGGING, examples, multi30k, write_table
+from corpora import TAGGING, classification, examples, multi30k, write_table
 from seqfw.registry import Registry
 from seqfw.training import storage
 from seqfw.training.devices import has_bf16, without_denormals
@@ -83,6 +83,18 @@ def baseline(given: argparse.Namespace) -> None:
     model = baselines.Translator(lookup.size, run.head.vocabulary.size)
     table.append({"": f"Transformer, {PAIRS:,} pairs of Multi30k", **beside(run, batches, model, rows, 128)})
     measure.print_table("One epoch", table)
+
+
+def busy(given: argparse.Namespace) -> None:
+    """Two epochs of `classify-lstm` on SST-2, while another process keeps a core busy."""
+    table = write_table(given.work / "SST-2.csv", ("text", "label"), classification(given.data, "SST-2", "train"))
+    words = "train", "classify-lstm", "--train", table, "--set=train.epochs=2", "-o", given.work / "busy", "--overwrite"
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            row = {f"--threads {count}": measure.seqfw_command(*words, "--threads", count) for count in (1, 2)}
+        finally:
+            spinner.kill()
+    measure.print_table("Beside a busy process", [row | {"Idle": measure.seqfw_command(*words, "--threads", 2)}])
 
 
 def million(given: argparse.Namespace) -> None:
@@ -180,4 +192,4 @@ def reading(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [baseline, million, workers, kills, reading], "pytorch-crf")
+    measure.main(__doc__, [baseline, busy, million, workers, kills, reading], "pytorch-crf")

@@ -1,5 +1,6 @@
 """seqfw train"""
 
+import gc
 import os
 import shlex
 from pathlib import Path
@@ -54,6 +55,7 @@ def command(
             )
         )
         click.echo()
+        gc.collect()  # the model that was built, before it is opened again
         overrides = {}
     elif train or dev or start_from:
         raise click.UsageError("--train, --dev and --from build a new run: name its folder with -o.")

@@ -17,12 +17,16 @@ from seqfw.system import files
 def save(path: Path, content: dict[str, Any]) -> None:
     """`content` holds tensors, JSON values, and dicts of those with string keys."""
     tensors: dict[str, Tensor] = {}
+    storages: set[int] = set()
 
     def without_tensors(value: Any, name: str) -> Any:
         if isinstance(value, Tensor):
-            # A copy, as safetensors refuses shared storage, which tied and cuDNN weights have.
             name += f"#{len(tensors)}" * (name in tensors)
-            tensors[name] = value.detach().to("cpu", copy=True).contiguous()
+            # safetensors refuses a part of a storage, or one that is shared, as tied and cuDNN weights have.
+            storage = value.untyped_storage()
+            is_alone = storage.nbytes() == value.nbytes and storage.data_ptr() not in storages
+            storages.add(storage.data_ptr())
+            tensors[name] = value.detach().to("cpu", copy=not is_alone).contiguous()
             return {"tensor": name}
         if isinstance(value, dict):
             return {"dict": {key: without_tensors(item, f"{name}/{key}".lstrip("/")) for key, item in value.items()}}

@@ -18,6 +18,7 @@ from seqfw.registry import Registry
 from seqfw.spec import changes, load_spec
 from seqfw.system import files
 from seqfw.system.cache import caching_in
+from seqfw.system.hardware import release_freed_memory
 from seqfw.training.descent import descend
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
@@ -38,6 +39,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
     folder.read_manifest()
     with joined(device) as workers, folder.locked() if workers.chief else nullcontext(), caching_in(folder.cache):
         run = StoredRun(path, registry, device)
+        release_freed_memory()
         _adopt_spec(run, overrides)
         if workers.agree(run.manifest.status == "trained"):
             log.info(f"{path} is already trained.")
@@ -50,6 +52,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
         with _progress_bar(workers) as show:
             scores = run.head.fit(RunSession(run, data, workers, started, show, descend))
         if workers.chief:
+            release_freed_memory()
             run.save_weights()
             if scores:
                 scores.warn()
