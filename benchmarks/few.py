@@ -118,16 +118,13 @@ def sst2(given: argparse.Namespace) -> None:
     phrases = (given.data / "sst2" / "glue_phrases_train.tsv").read_text("utf-8").splitlines()[1:]
     texts = write_lines(given.work / "phrases.txt", [line.partition("\t")[0] for line in phrases])
     student = distilled(given, "sst-student", teacher, "--unlabelled", texts)
-    settings = "train.epochs=4", "train.batch_size=128", "representation.dropout=0.3", "head.dropout=0.3"
-    words = "--student=classify-lstm", "--augment=100000", *(f"--set={setting}" for setting in settings)
-    lstm = distilled(given, "sst-lstm", teacher, "--unlabelled", texts, *words)
     rows = [(text, ("NEGATIVE", "POSITIVE")[int(n)]) for text, n in corpora.classification(given.data, "SST-2", "test")]
     test = corpora.write_table(given.work / "sst2-test.csv", HEADER, rows)
     measure.print_table(
         "SST-2",
         [
             {"": file.stem, "Accuracy": f"{score(given, file, test):.1f}", "File": measure.size(file)}
-            for file in (teacher, student, lstm)
+            for file in (teacher, student)
         ],
     )
 

@@ -90,9 +90,9 @@ def tag(given: argparse.Namespace) -> None:
     """CoNLL's training set, 72 times over. Training stops at a budget, as its memory does not change in an epoch."""
     (given.work / "large.conll").write_bytes((given.data / corpora.TAGGING["CoNLL-2003"][0]).read_bytes() * 72)
     _, cost = measure.trained_run(
-        given, "large-tag", "tag", "--train", given.work / "large.conll", "--set=train.minutes=6"
+        given, "large-tag", "tag", "--train", given.work / "large.conll", "--set=train.minutes=2"
     )
-    measure.print_table("`tag` on a million sentences", [{"Build, and 6 minutes of training": cost}])
+    measure.print_table("`tag` on a million sentences", [{"Build, and 2 minutes of training": cost}])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -126,9 +127,12 @@ def accuracy(model, rows):
     return sum(answer["label"] == label for answer, (_, label) in zip(answers, rows, strict=True)) / len(rows)
 
 
+_STREAMS_APART = {"mix_stderr": False} if version("click").startswith("8.1.") else {}
+
+
 def command(*arguments, input=None):
     """Runs the CLI in this process. An exception that would show the user a traceback is raised."""
-    return CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
+    return CliRunner(**_STREAMS_APART).invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
 
 
 @contextmanager

@@ -18,8 +18,16 @@ def optimize(model: ir.Model) -> None:
         elif node.op_type == "Transpose":
             _transpose_weights(build, node)
     common.RemoveUnusedNodesPass()(model)
-    common.DeduplicateHashedInitializersPass()(model)
+    deduplicate(model)
     common.CommonSubexpressionEliminationPass()(model)
+
+
+def deduplicate(model: ir.Model) -> None:
+    """Stores equal constants once. onnx-ir 1.0 and earlier cannot hash one that is a transposed view."""
+    for value in model.graph.initializers.values():
+        if value.const_value is not None and not (array := value.const_value.numpy()).flags.c_contiguous:
+            value.const_value = ir.tensor(np.ascontiguousarray(array), name=value.name)
+    common.DeduplicateHashedInitializersPass()(model)
 
 
 def finish(model: ir.Model) -> None:

@@ -68,7 +68,7 @@ def _undecomposed(program: Any) -> Any:
 def _hurried() -> Iterator[None]:
     """Tracing makes millions of objects that live until it ends, and notes a stack for each operator."""
     config: Any = torch.fx.config
-    collecting, silent = gc.isenabled(), config.do_not_emit_stack_traces
+    collecting, silent = gc.isenabled(), getattr(config, "do_not_emit_stack_traces", False)  # 2.11 lacks it
     gc.disable()
     config.do_not_emit_stack_traces = True
     try:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from onnx_ir.passes import common
 
 from seqfw_onnx.building import Builder, replace
+from seqfw_onnx.optimization import deduplicate
 from seqfw_onnx.packing import pack_constants, rounded
 
 _SMALLEST_MATRIX = 50_000
@@ -30,9 +31,9 @@ def quantise(model: ir.Model, precise: bool = False) -> None:
                 replace(node.outputs[0], _with_bias(build, node, product(build, node.inputs[0], weights, fused)))
     model.graph.sort()
     common.RemoveUnusedNodesPass()(model)
-    common.DeduplicateHashedInitializersPass()(model)
+    deduplicate(model)
     pack_constants(model)
-    common.DeduplicateHashedInitializersPass()(model)
+    deduplicate(model)
 
 
 def _matrix(node: ir.Node) -> NDArray[Any] | None:

@@ -143,7 +143,7 @@ def distill(
     student: StrPath | Mapping[str, Any] | None = None,
     train: Data = (),
     dev: Data = (),
-    augment: int = 0,
+    augment: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     device: Device = "auto",
@@ -153,7 +153,7 @@ def distill(
     """Trains the run `output` on the answers of a run or a file. Returns the two models' figures, side by side."""
     from seqfw.data.fields import Field
     from seqfw.data.given import as_files
-    from seqfw.tasks.task import task_of
+    from seqfw.tasks.examples import task_of
     from seqfw.workflows import distill as workflow
 
     plugins, run = list(plugins), _output(output, "run")
@@ -205,7 +205,7 @@ def review(
 ) -> list[dict[str, Any]]:
     """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling."""
     from seqfw.data.given import as_files
-    from seqfw.tasks.task import task_of
+    from seqfw.tasks.examples import task_of
     from seqfw.workflows import review as workflow
 
     plugins = list(plugins)
@@ -300,7 +300,8 @@ def task_and_examples(
     from seqfw.data.reading import read_examples
     from seqfw.registry import Registry
     from seqfw.spec import load_data_options
-    from seqfw.tasks.task import fields_for, task_of
+    from seqfw.tasks.examples import task_of
+    from seqfw.tasks.task import fields_for
 
     registry, description = Registry(plugins), model.description
     task = task_of(model.description, registry)

@@ -113,6 +113,7 @@ _COMPONENTS = {
 _SHARED_TASKS = {"classify-few": "classify:Classify"}
 _LATER = (
     *("multilabel", "regress", "embed", "classify-few", "generator", "lm-pretrained", "translate-pretrained"),
+    "classify-small",
     *("parquet", "folders", "brat", "label-studio", "spacy", "token", "translations", "chat", "tmx", "po"),
 )
 """How the names begin that came after the first release. A plugin may have taken one first, and then keeps it."""

@@ -28,7 +28,7 @@ from seqfw.system.hardware import Device
 @click.option("--student", metavar="SPEC", help="A recipe or a spec. By default, a small one for the teacher's task.")
 @click.option("--train", type=PATH, multiple=True, help="Labelled data. By default, what the teacher's run learnt.")
 @click.option("--dev", type=PATH, multiple=True, help="Labelled data on which to compare the two. It is never learnt.")
-@click.option("--augment", type=click.IntRange(min=0), default=0, help="Have the teacher answer N varied texts too.")
+@click.option("--augment", type=click.IntRange(min=0), help="How many varied texts the teacher answers too.")
 @set_option("Override a key of the student's spec.")
 @click.option("-o", "--output", type=PATH, required=True, help="The student's run folder.")
 @overwrite_option

@@ -6,15 +6,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqfw.data.options import DataOptions
 from seqfw.data.parquet import parquet_rows
-from seqfw.data.reading import read_examples
 from seqfw.data.source import Source
 from seqfw.data.tables import open_table
-from seqfw.registry import Registry
 from seqfw.tasks.description import Description
 from seqfw.tasks.series import read_series_inputs, series_source
-from seqfw.tasks.task import fields_for, task_of
 
 Inputs = Iterator[tuple[Any, str]]
 
@@ -83,14 +79,10 @@ def _is_nested_example(value: Any, model: Description) -> bool:
 
 
 def _training_records(path: Path, encoding: str, model: Description) -> Iterator[Record]:
-    """The inputs of the examples that `train` would find."""
-    registry = Registry()
-    task = task_of(model, registry)
-    fields, table = fields_for(task, model.inputs), model.spec.get("data", {})
-    options = DataOptions(reader=None, encoding=encoding, tag_names=table.get("tag_names", []))
-    for number, example in enumerate(read_examples([path], fields, options, registry), 1):
-        cells = {field.name: example[field.name] for field in fields if field.name in example}
-        yield Record(task.inputs_of(example, model.inputs), f"{path}, example {number}", cells)
+    from seqfw.tasks.examples import inputs_of_examples  # answering plain texts needs no plugin
+
+    for number, (item, cells) in enumerate(inputs_of_examples(path, encoding, model), 1):
+        yield Record(item, f"{path}, example {number}", cells)
 
 
 def _json_values(source: Source) -> Inputs:

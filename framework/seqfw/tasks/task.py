@@ -9,8 +9,6 @@ from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
 from seqfw.data.splits import shuffled_split
 from seqfw.errors import SeqfwError
-from seqfw.registry import Registry
-from seqfw.registry.discovery import with_head
 from seqfw.tasks.answers import Answer, AnswerForm
 from seqfw.tasks.description import Description, Input, Setting
 from seqfw.tasks.scores import Scores, count_words, margin_of_error, scores_by_length
@@ -49,6 +47,8 @@ class Task:
     """For the report: what usually helps, where the scores point to nothing else."""
     mixes_with_answers: bool = True
     """Whether a student can learn from true examples and a teacher's answers together."""
+    learns_from_variations: bool = False
+    """Whether a student that trains by gradient descent gains from the teacher's answers for garbled texts."""
     normalizes: bool = False
     """Whether its models get texts in a normal form, so that equal spellings have one answer. Outputs that are
     offsets must then be those of a `Spans` or an `Excerpt` rule, and `in_normal_form` must move an example's."""
@@ -136,15 +136,3 @@ def fields_for(task: Task, inputs: Sequence[Input]) -> tuple[Field, ...]:
     """The fields to read for a model. An optional input is required if the model takes it, and left out if not."""
     taken = {item.name for item in inputs}
     return settle(task.fields, {field: name in taken for name, field in task.inputs.items()})
-
-
-def task_of(model: Description, registry: Registry) -> Task:
-    """That of the head that made the model."""
-    pinned = with_head(registry, model.head, model.package)
-    if not pinned.claims("head", model.head):
-        raise SeqfwError(
-            f"This needs the head '{model.head}' of {model.package or 'the plugin that made the model'}, which is not "
-            "loaded. Install it, or pass --plugin."
-        )
-    task: Task = pinned.find("head", model.head).load_task()
-    return task

@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
 _MOST_REPEATS = 4
+_VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 50_000, 2_500_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Lesson:
     student: str | PathLike[str] | Mapping[str, Any] | None
     train: Sequence[Path]
     dev: Sequence[Path]
-    augment: int
+    augment: int | None
     overrides: Mapping[str, Any]
     overwrite: bool
 
@@ -158,16 +159,25 @@ def _unlabelled(
         rows, labelled = rows | labelled, {}
         true.clear()
     new = [row for key, row in rows.items() if key not in tested and key not in labelled]
+    augment = _usual_variations(spec, [*new, *labelled.values()]) if lesson.augment is None else lesson.augment
     if not new and not lesson.augment:
         raise SeqfwError("Every unlabelled text is among the labelled ones, so the teacher has nothing to add.")
     random.Random(spec.train.seed).shuffle(new)
     count = min(int(len(new) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     held, kept = new[:count], {text_key(row): row for row in new[count:]}
     taken = tested | rows.keys() | labelled.keys()
-    for row in variations([*kept.values(), *labelled.values()], lesson.augment, spec.train.seed):
+    for row in variations([*kept.values(), *labelled.values()], augment, spec.train.seed):
         if text_key(row) not in taken and all(0 < len(text) <= described.max_characters for text in row.values()):
             kept[text_key(row)] = row
     return list(kept.values()), held
+
+
+def _usual_variations(spec: Spec, rows: list[Row]) -> int:
+    """As many as take a small pretrained teacher a few minutes, at most."""
+    if not rows or not spec.task.learns_from_variations or spec.head.cls.is_solved(spec.head.options):
+        return 0
+    length = sum(len(text) for row in rows for text in row.values()) / len(rows)
+    return min(_VARIATIONS_A_TEXT * len(rows), _MOST_VARIATIONS, int(_MOST_VARIED_CHARACTERS / max(length, 1)))
 
 
 def _warn_of_unused_labels(teacher: Predictor, task: Task, examples: list[Example]) -> None:

@@ -138,6 +138,13 @@ class Checkpoint:
     def load(self, encoder: Family) -> None:
         fill(encoder, encoder.convert(self._weights()), partial(checkpoint_name, encoder), self.name)
 
+    def table(self) -> Tensor:
+        """[pieces, width] The vectors that its first layer looks up."""
+        table = self._weights().get(f"{self.architecture.names.get('words')}.weight")
+        if table is None:
+            raise SeqfwError(f"The architecture of {self.name} names no table `words`, or its weights lack that.")
+        return table.float()
+
     def output(self) -> TrainedOutput:
         """Its head's last layer."""
         assert self.head

@@ -11,8 +11,12 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Dropout, Lookup, add_counts
-from seqfw_plugins.representations.word_vectors import fit_vectors
+from seqfw.layers import Corpus, Dropout, Lookup, Words, add_counts
+from seqfw_plugins.hub.checkpoint import Checkpoint
+from seqfw_plugins.hub.repository import open_repository
+from seqfw_plugins.hub.word_table import word_entries
+from seqfw_plugins.representations.word_vectors import fit_vectors, in_bytes
+from seqfw_plugins.vectors.formats import read_entries
 
 
 class Embedding(Representation):
@@ -31,26 +35,29 @@ class Embedding(Representation):
         """The standard deviation of the first weights."""
         vectors: Path | None = None
         """Start from a `vectors` run, or a word2vec, GloVe or fastText .vec file. The run keeps a copy."""
+        checkpoint: str | None = None
+        """Start from a pretrained model's table of pieces, reduced to `dim`: a Hugging Face name or a folder."""
         frozen: bool = False
         """Do not train `vectors` further."""
         extra_words: int = Field(50_000, ge=0)
-        """How many words of `vectors` are kept besides those of the training data."""
+        """How many words of `vectors` or `checkpoint` are kept besides those of the training data."""
 
     forgetting: Tensor
     ready: Tensor | None
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
-        if options.frozen and not options.vectors:
+        if options.vectors and options.checkpoint:
+            raise SeqfwError(f"{self.title} starts from `vectors` or from `checkpoint`. Set one of them to none.")
+        if options.frozen and not (options.vectors or options.checkpoint):
             raise SeqfwError(f"{self.title} is frozen, so it needs `vectors`.")
 
         def count() -> dict[str, Any]:
             words = corpus.words(options.min_count, options.max_words)
-            ready = fit_vectors(options.vectors, words, corpus, options.extra_words) if options.vectors else {}
-            return {"keys": words.keys, "counts": words.counts} | ready
+            return {"keys": words.keys, "counts": words.counts} | self._ready_vectors(words, corpus)
 
         def grow(earlier: dict[str, Any]) -> dict[str, Any]:
-            if options.vectors:  # its extra words stand in for the new ones
+            if "vectors" in earlier:  # its extra words stand in for the new ones
                 return earlier
             counted = count()
             keys, counts = add_counts(earlier["keys"], earlier["counts"], counted["keys"], counted["counts"])
@@ -68,15 +75,27 @@ class Embedding(Representation):
         self.register_buffer("forgetting", options.unknown / (options.unknown + counts), persistent=False)
         self.dropout = Dropout(options.dropout)
 
+    def _ready_vectors(self, words: Words, corpus: Corpus) -> dict[str, Any]:
+        options, extra = self.options, self.options.extra_words
+        if options.vectors:
+            return fit_vectors(read_entries(options.vectors), options.vectors, words, corpus, extra)
+        if not options.checkpoint:
+            return {}
+        assert self.part
+        checkpoint = Checkpoint(open_repository(options.checkpoint), self.part.registry)
+        spellings = corpus.words(1, options.max_words + extra // 2).spellings
+        entries = word_entries(checkpoint, spellings, extra, options.dim)
+        return in_bytes(fit_vectors(entries, options.checkpoint, words, corpus, extra))
+
     def forward(self, tokens: Tokens) -> Tensor:
         index = self.lookup(tokens.keys)
         learnt = index if self.ready is None else index * (index < len(self.forgetting))
         if self.training and self.options.unknown:
             learnt = learnt * (torch.rand(index.shape, device=index.device) >= self.forgetting[learnt])
         vectors: Tensor = self.table(learnt)
-        dropped: Tensor = self.dropout(
-            vectors if self.ready is None else vectors + functional.embedding(index, self.ready)
-        )
+        if self.ready is not None:
+            vectors = vectors + functional.embedding(index, self.ready).float() * self.words.get("step", 1.0)
+        dropped: Tensor = self.dropout(vectors)
         return dropped
 
     def facts(self) -> dict[str, Any]:

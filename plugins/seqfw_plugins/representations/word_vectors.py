@@ -1,28 +1,30 @@
 """Fits ready-made word vectors to a model's tokens."""
 
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import torch
 
 from seqfw import SeqfwError
+from seqfw.data import Array
 from seqfw.layers import Corpus, Tokenized, Words, word_keys
-from seqfw_plugins.vectors.formats import read_entries
 
 _SIZE = 0.35
 """Each vector's root mean square. Tools differ tenfold in theirs, and large vectors drown a model's other inputs."""
 
 
-def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[str, Any]:
-    """The vectors of the training `words`, and then of the file's first `extra` others.
+def fit_vectors(
+    given: Iterable[tuple[str, Array]], origin: object, words: Words, corpus: Corpus, extra: int
+) -> dict[str, Any]:
+    """The vectors of the training `words`, and then of the first `extra` others that are `given`.
 
-    A word that the file lacks takes the vector of its lower case, or else zeros.
+    A word that is not given takes the vector of its lower case, or else zeros.
     """
     wanted = {*words.spellings, *map(str.lower, words.spellings)}
     entries = [
         (word, vector)
-        for number, (word, vector) in enumerate(read_entries(path))
+        for number, (word, vector) in enumerate(given)
         if number < extra + len(wanted) or word in wanted or word.lower() in wanted
     ]
     spellings = [word or " " for word, _ in entries]
@@ -35,7 +37,7 @@ def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[st
     rows = [row_of.get(key, row_of.get(lower, -1)) for key, lower in zip(words.keys.tolist(), lowered, strict=True)]
     covered = torch.tensor(rows) >= 0
     if not covered.any():
-        raise SeqfwError(f"{path} has a vector for no word of the training data. Is it of the same language?")
+        raise SeqfwError(f"{origin} has a vector for no word of the training data. Is it of the same language?")
     known = set(words.keys.tolist())
     others = sorted(row for key, row in row_of.items() if key not in known)[:extra]
     table = np.stack([*(vector for _, vector in entries), np.zeros_like(entries[0][1])])
@@ -47,3 +49,9 @@ def fit_vectors(path: Path, words: Words, corpus: Corpus, extra: int) -> dict[st
         "characters": "".join(sorted({c for row in others for c in spellings[row]})),
         "coverage": f"{covered.float().mean():.1%} of words, {tokens_covered:.1%} of tokens",
     }
+
+
+def in_bytes(fitted: dict[str, Any]) -> dict[str, Any]:
+    """With the vectors as int8, and the `step` that they count."""
+    step = float(fitted["vectors"].abs().max()) / 127
+    return fitted | {"vectors": (fitted["vectors"] / step).round().to(torch.int8), "step": step}

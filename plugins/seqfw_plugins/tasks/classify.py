@@ -37,6 +37,7 @@ class ClassifyTask(Task):
     )
     toy = toys.labels()
     normalizes = True
+    learns_from_variations = True
     samples = SAMPLES
     advice = "With under 50 examples a label, classify-few should do better, and with more, classify-pretrained."
 
@@ -87,6 +88,9 @@ class ClassifyTask(Task):
         return {**inputs, "label": answer["label"], "scores": dict(likeliest)}
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        """A network can take over the words that a public checkpoint knows. Without one, n-grams learn more."""
+        if teacher.sources and len(teacher.inputs) == 1:
+            return "classify-small", {"representation.checkpoint": next(iter(teacher.sources))}
         return "classify", small_vocabulary(teacher) | {"head.naive_bayes": [0.0, 1.0], "head.plenty": 2000}
 
     def student_options(self, teacher: Description) -> dict[str, Any]:
