@@ -164,3 +164,9 @@ def test_a_large_table_is_packed_with_no_loss(table, share):
         None, {"rows": np.arange(len(table))}
     )
     assert (found == table).all() and len(content) < share * table.nbytes
+
+
+def test_a_generated_text_counts_by_its_probability():
+    sure, unsure = ({"text": "a", "score": float(np.log(probability))} for probability in (0.9, 0.1))
+    assert agreement([sure, unsure], [sure, unsure | {"text": "b"}]) == pytest.approx(0.9)
+    assert agreement([sure, unsure], [sure | {"text": "b"}, unsure]) == pytest.approx(0.1)

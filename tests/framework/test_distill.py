@@ -5,6 +5,8 @@ import json
 import shutil
 
 import pytest
+import torch
+import transformers
 
 import seqfw
 import toys
@@ -12,6 +14,9 @@ from seqfw import SeqfwError
 from seqfw.runtime.file import OnnxModel
 from seqfw.training.step import Stepper
 from seqfw.workflows.augmenting import variations
+from seqfw_plugins.hub.checkpoint import Checkpoint
+from seqfw_plugins.hub.repository import open_repository
+from seqfw_plugins.hub.word_table import word_entries
 from seqfw_plugins.tasks.classify import ClassifyTask
 
 
@@ -71,13 +76,17 @@ def test_a_killed_job_asks_nothing_twice_and_resumes_its_training(
     monkeypatch.setattr(Stepper, "update", update_once)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            seqfw.distill(classifier_file, unlabelled=texts, student="classify-tfidf", output=tmp_path / "small")
+            seqfw.distill(
+                classifier_file, unlabelled=texts, student="classify-tfidf", augment=0, output=tmp_path / "small"
+            )
         [cache] = (tmp_path / "small" / "derived").glob("teacher-*")
         cache.write_bytes(cache.read_bytes() + b'[{"text": "cut sh')
     assert asked[0] + sum(asked[2:]) == len(set(texts.read_text("utf-8").splitlines()))
     caplog.set_level("INFO")
     caplog.clear()
-    result = seqfw.distill(classifier_file, unlabelled=texts, student="classify-tfidf", output=tmp_path / "small")
+    result = seqfw.distill(
+        classifier_file, unlabelled=texts, student="classify-tfidf", augment=0, output=tmp_path / "small"
+    )
     assert result["agreement"]["accuracy"] > 0.9
     assert "Resuming" in caplog.text and "has answered" not in caplog.text and updates[50] > 0
 
@@ -128,7 +137,7 @@ def test_a_plugins_head_is_distilled_through_its_task(tmp_path, texts):
 
 
 def test_a_poor_student_gets_a_warning(tmp_path, classifier_file, texts, caplog):
-    poor = {"student": "classify-tfidf", "overrides": {"train.epochs": 1, "train.learning_rate": 1e-9}}
+    poor = {"student": "classify-tfidf", "augment": 0, "overrides": {"train.epochs": 1, "train.learning_rate": 1e-9}}
     dev = toys.write_csv(tmp_path / "dev.csv", toys.reviews(seed=5))
     for files, message in (((), "far from its teacher"), (dev, "far worse than its teacher")):
         seqfw.distill(classifier_file, unlabelled=texts, dev=files, **poor, output=tmp_path / "small", overwrite=True)
@@ -167,3 +176,28 @@ def test_a_label_that_the_teacher_never_gives_is_named_and_data_keys_read_the_te
         seqfw.distill(classifier_file, **options)
     seqfw.distill(classifier_file, overrides={"data.encoding": "gbk", "data.text": "body"}, **options)
     assert "no example of them: 'neg'" in caplog.text
+
+
+def test_a_public_checkpoints_student_starts_from_its_words_and_learns_variations(
+    tmp_path, classifier_file, checkpoints, texts
+):
+    described = dataclasses.replace(toys.load(classifier_file).description, sources={"some/model": "1a2b"})
+    assert ClassifyTask().default_student(described) == ("classify-small", {"representation.checkpoint": "some/model"})
+
+    few = lines(tmp_path / "few.txt", texts.read_text("utf-8").splitlines()[:60])
+    overrides = {"representation.checkpoint": str(checkpoints / "plain"), "encoder.hidden": 16, "train.batch_size": 32}
+    run = tmp_path / "small"
+    seqfw.distill(classifier_file, unlabelled=few, student="classify-small", overrides=overrides, output=run)
+    assert len(learnt(run)) > 300 and toys.accuracy(toys.load(run), toys.reviews(80, seed=9)) > 0.9
+
+
+def test_a_checkpoints_word_vectors_keep_the_distances_of_its_table(checkpoints):
+    checkpoint = Checkpoint(open_repository(str(checkpoints / "plain")), toys.registry())
+    words = ["great", "dull", "greatdull", "很"]
+    entries = dict(word_entries(checkpoint, words, extra=5, dim=16))
+    assert len(entries) == 9
+    table = transformers.AutoModel.from_pretrained(checkpoints / "plain").get_input_embeddings().weight.detach()
+    cutter = transformers.AutoTokenizer.from_pretrained(checkpoints / "plain")
+    theirs = torch.stack([table[cutter(word, add_special_tokens=False)["input_ids"]].mean(0) for word in words])
+    ours = torch.stack([torch.from_numpy(entries[word]) for word in words])
+    torch.testing.assert_close(torch.pdist(ours), torch.pdist(theirs), atol=1e-4, rtol=1e-4)

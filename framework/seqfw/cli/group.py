@@ -59,4 +59,4 @@ class _ToStandardError(logging.Handler):
                 return
             self._warned.add(gist)
             message = f"Warning: {message}"
-        print(message, file=sys.stderr)  # a progress bar may have replaced the stream
+        print(message, file=sys.stderr, flush=True)  # a progress bar may have replaced the stream

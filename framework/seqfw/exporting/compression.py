@@ -69,13 +69,15 @@ def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
     For choices, such as labels and tags, it is the share that both sides make. For each key of numbers, it is the
     share of the variance that is kept, over the answers whose choices are all the same.
     """
-    shared, made = Counter[str](), Counter[str]()
+    shared: dict[str, float] = defaultdict(float)
+    made: dict[str, float] = defaultdict(float)
     numbers: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for pair in zip(expected, actual, strict=True):
         first, second = (list(_leaves(answer)) for answer in pair)
         ours, theirs = (Counter(leaf for leaf in side if not isinstance(leaf[1], float)) for side in (first, second))
-        shared.update(key for key, _ in (ours & theirs).elements())
-        made.update(key for key, _ in (ours + theirs).elements())
+        for totals, choices in ((shared, ours & theirs), (made, ours + theirs)):
+            for key, _ in choices.elements():
+                totals[key] += _weight(pair[0])
         if ours == theirs and len(first) == len(second):
             for (key, a), (_, b) in zip(first, second, strict=True):
                 if isinstance(a, float):
@@ -88,6 +90,12 @@ def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
         spread = max(a.var(), _SCORE_VARIANCE if are_scores else 0.01 * np.mean(a**2), 1e-12)
         shares.append(1 - float(np.mean((a - b) ** 2) / spread))
     return max(min(shares, default=1.0), 0.0)
+
+
+def _weight(answer: Answer) -> float:
+    """A generated text counts by its probability. Where many are about as likely, any rounding picks another."""
+    score = answer.get("score")
+    return max(math.exp(score), 1e-9) if "text" in answer and isinstance(score, float) and score < 0 else 1.0
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
