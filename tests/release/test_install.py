@@ -74,7 +74,7 @@ def test_seqfw_runs_the_first_example(tmp_path, sources, programs):
     printed = manual.follow(manual.ROOT / "README.md", tmp_path, alone(programs))
     assert "billing\t" in printed and "['delivery']" in printed
     # The files that are not Python came along too.
-    run(programs / "seqfw", "report", "runs/tickets", "-o", "report.html", cwd=tmp_path, env=alone(programs))
+    run(programs / "seqfw", "report", "runs/app", "-o", "report.html", cwd=tmp_path, env=alone(programs))
     run(
         programs / "seqfw",
         "plugins",

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 _FAR_WORSE = 0.1
 """A student that loses this share of the teacher's score gets a warning."""
-_ADVICE = "Give it more unlabelled texts of the kind that it will meet, try --augment, or choose a larger --student."
+_ADVICE = "Give it more unlabelled texts of the kind that it will meet, raise --augment, or choose a larger --student."
 
 
 def side_by_side(
