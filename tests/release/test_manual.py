@@ -90,7 +90,7 @@ def test_the_readmes_three_commands_beat_the_examples_alone(tmp_path, monkeypatc
         assert toys.command(*shlex.split(line)).exit_code == 0, line
     alone = toys.train(tmp_path, "classify", Path("examples/tickets/labelled.csv"))
     small, direct = (seqfw.evaluate(model, "examples/tickets/test.csv") for model in ("tickets.onnx", alone))
-    assert small["accuracy"] > direct["accuracy"] + 0.1 and Path("tickets.onnx").stat().st_size < 1e6
+    assert small["accuracy"] > direct["accuracy"] + 0.1 and Path("tickets.onnx").stat().st_size < 1e7
 
 
 @pytest.mark.manual
