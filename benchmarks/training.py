@@ -97,20 +97,6 @@ def busy(given: argparse.Namespace) -> None:
     measure.print_table("Beside a busy process", [row | {"Idle": measure.seqfw_command(*words, "--threads", 2)}])
 
 
-def million(given: argparse.Namespace) -> None:
-    """Each text is two of SST-2's short phrases with the same label."""
-    phrases: dict[str, list[str]] = {}
-    for item in examples(given.data / "sst2" / "glue_phrases_train.tsv", ("text", "label")):
-        if len(item["text"]) < 60:
-            phrases.setdefault(item["label"], []).append(item["text"])
-    generator, row = random.Random(0), {}
-    for count in (100_000, 1_000_000):
-        texts = [(" ".join(generator.sample(phrases[label], 2)), label) for label in generator.choices("01", k=count)]
-        table = write_table(given.work / "many.csv", ("text", "label"), texts)
-        row[f"{count:,} texts"] = measure.trained_run(given, f"many-{count}", "classify", "--train", table)[1]
-    measure.print_table("`classify`, build and train", [row])
-
-
 def workers(given: argparse.Namespace) -> None:
     rows = []
     for size, count in product((128, 256), (1, 2)):
@@ -192,4 +178,4 @@ def reading(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [baseline, busy, million, workers, kills, reading], "pytorch-crf")
+    measure.main(__doc__, [baseline, busy, workers, kills, reading], "pytorch-crf")

@@ -8,6 +8,7 @@ import tomllib
 import jsonschema
 import pytest
 
+import families
 import seqfw
 import toy_plugin
 import toys
@@ -26,14 +27,17 @@ EXPORTING = [False, pytest.param(True, marks=pytest.mark.slow)]
 
 @pytest.mark.parametrize("export", EXPORTING)
 @pytest.mark.parametrize(("kind", "name"), CHECKED)
-def test_every_built_in_passes_the_checks(request, kind, name, export):
+def test_every_built_in_passes_the_checks(request, tmp_path, kind, name, export):
     options = {}
     if name == "contextual":
         options = {"forward": str(request.getfixturevalue("language_models") / "forward" / "run")}
     elif name == "pretrained":
         options = {"model": str(request.getfixturevalue("checkpoints") / "plain")}
-    elif name == "generator":
-        options = {"model": str(request.getfixturevalue("generator")("gpt2")[0])}
+    elif name == "generator":  # it is frozen, so its states must tell words apart, as a trained model's do
+        checkpoint = families.make_generator(tmp_path, "gpt2", noise=0.02, n_embd=128)
+        table = "transformer.wte.weight"
+        families.edit_weights(checkpoint, lambda weights: weights | {table: 30 * weights[table]})
+        options = {"model": str(checkpoint)}
     elif name == "classify-few":
         pytest.skip("It needs a checkpoint in another table of the spec, and has tests of its own.")
     assert len(check(kind, name, options=options, export=export)) >= 3

@@ -123,4 +123,5 @@ def test_parts_that_fit_export_and_agree(tmp_path, request, model):
 def test_parts_that_do_not_fit_are_refused_with_the_reason(tmp_path, request, model):
     with pytest.raises(SeqfwError) as refusal:
         toys.build(tmp_path, spec_of(model, request), toys.data_for(model[0], tmp_path))
-    assert re.search("no such (table|key)|does not fit|for a whole text|cannot read a source", str(refusal.value))
+    reasons = "no such (table|key)|does not fit|for a whole text|cannot read a source|has its own vectors"
+    assert re.search(reasons, str(refusal.value))
