@@ -28,6 +28,14 @@ def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
     return op.GatherElements(self, index, axis=dim)
 
 
+def _chunk(self: Any, chunks: int, dim: int = 0) -> Any:
+    if isinstance(size := self.shape[dim], int):  # PyTorch may give fewer chunks than were asked for
+        chunks = len(torch.empty(size).chunk(chunks))
+    if chunks == 1:  # the stock form gives a tensor, where a list is needed
+        return [op.Identity(self)]
+    return core.aten_chunk(self, chunks, dim)
+
+
 def _gelu(self: Any, approximate: str = "none") -> Any:
     if approximate != "none":
         return nn.aten_gelu(self, approximate)
@@ -62,6 +70,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.where.self: _where,
     aten.div.Tensor_mode: _div,
     aten.gather.default: _gather,
+    aten.chunk.default: _chunk,
     aten.sort.default: _sort,
     aten.argsort.default: _argsort,
     aten.reshape_as.default: _reshape_as,

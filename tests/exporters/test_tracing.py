@@ -54,3 +54,17 @@ def test_cells_scan_and_loop_become_their_own_nodes_and_run_at_other_sizes():
         feeds = {item.name: x.numpy() for item, x in zip(session.get_inputs(), inputs, strict=True)}
         for actual, expected in zip(session.run(None, feeds), module(*inputs), strict=True):
             assert actual == pytest.approx(expected.detach().numpy(), abs=1e-4, rel=1e-4)
+
+
+class Chunks(nn.Module):
+    def forward(self, x):
+        return tuple(2 * piece for count in (1, 2, 4, 5, 9) for piece in x.chunk(count, 1))
+
+
+def test_chunks_are_pytorchs_where_there_is_one_or_fewer_than_were_asked_for():
+    module, x = Chunks(), torch.randn(4, 6)
+    model = trace(module, module, (x,), [[0]])
+    optimization.finish(model)
+    session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
+    found = session.run(None, {session.get_inputs()[0].name: x.numpy()})
+    assert [piece.tolist() for piece in found] == [piece.tolist() for piece in module(x)]
