@@ -127,6 +127,14 @@ def test_a_wide_table_with_no_dates_finds_its_season_and_follows_a_trend(tmp_pat
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_correction_that_gains_only_by_luck_is_not_trusted(tmp_path, seed):
+    noise = np.random.default_rng(seed).normal(size=(600, 1))
+    data = toys.write_csv(tmp_path / "noise.csv", noise.tolist(), ("y",))
+    run = toys.train(tmp_path, "forecast", data, QUICK | {"head.horizon": 1, "train.epochs": 8})
+    assert toys.load(run).head.trust == 0
+
+
 def test_a_series_that_is_too_short_to_learn_from_is_refused(tmp_path):
     with pytest.raises(SeqfwError, match="too short"):
         toys.build(tmp_path, "forecast", toys.write_csv(tmp_path / "a.csv", toys.waves(6), toys.WAVES))

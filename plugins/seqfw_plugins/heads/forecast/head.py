@@ -31,6 +31,7 @@ _VALIDATED = 4000
 """The most dev windows that are read after each epoch."""
 _LAST_EPOCHS = 4
 _TRUSTS = (1.0, 0.7, 0.4, 0.0)
+_STANDARD_ERRORS = 2
 
 
 class Forecast(Head):
@@ -170,7 +171,7 @@ class Forecast(Head):
         if not len(rows):
             return Scores({"scaled_error": 0.0}, lower_is_better=True)
         missed, correction, below, above, _ = self._against_the_truth(windows.at(rows).to(self.linear.device))
-        self.trust.fill_(min(_TRUSTS, key=lambda trust: float((missed - trust * correction).abs().mean())))
+        self.trust.fill_(max(_TRUSTS, key=lambda trust: _sure_gain(missed, trust * correction)))
         error = missed - self.trust * correction
         # Split conformal prediction. Errors at neighbouring steps are alike, so only the origins count as trials.
         share = min(self.options.level * (1 + 1 / len(rows)), 1)
@@ -184,3 +185,9 @@ class Forecast(Head):
     def facts(self) -> dict[str, Any]:
         columns = {"columns": ", ".join(self.inputs[0].columns), "targets": ", ".join(self.labels)}
         return {"window": self.window, "season": self.season} | columns
+
+
+def _sure_gain(missed: Tensor, correction: Tensor) -> float:
+    """How much a correction lowers the error, less what chance could give. On few rows, some epoch is always lucky."""
+    gains = missed.abs() - (missed - correction).abs()
+    return float(gains.mean() - _STANDARD_ERRORS * gains.std(correction=0) / math.sqrt(len(gains)))
