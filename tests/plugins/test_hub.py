@@ -24,16 +24,18 @@ class Hub(BaseHTTPRequestHandler):
         files = {path.name: path.read_bytes() for path in self.server.folder.iterdir()}
         if "tiny" not in steps:
             self.reply(b"{}", 404, {"X-Error-Code": "RepoNotFound"})
-        elif "tree" in steps:
+        elif "tree" in steps and steps[-1] in COMMITS.values():
             listed = [{"type": "file", "path": name, "size": len(data), "oid": name} for name, data in files.items()]
             self.reply(json.dumps(listed).encode())
-        elif "resolve" in steps:
-            commit, name = steps[-2:]
+        elif "resolve" in steps and steps[-1] not in files:
+            self.reply(b"{}", 404, {"X-Error-Code": "EntryNotFound"})
+        elif "resolve" in steps and (commit := COMMITS.get(steps[-2], steps[-2])) in COMMITS.values():
+            name = steps[-1]
             headers = {"X-Repo-Commit": commit, "ETag": hashlib.sha256(files[name]).hexdigest()}
             self.server.fetched.add(name)
             self.reply(files[name], headers=headers, cut=name == self.server.cut)
-        elif commit := COMMITS.get(steps[-1] if "revision" in steps else "main"):
-            self.reply(json.dumps({"id": "org/tiny", "sha": commit}).encode())
+        elif "api" in steps and "tree" not in steps:  # as a mirror may, it names a commit whose files it lacks
+            self.reply(json.dumps({"id": "org/tiny", "sha": "c" * 40}).encode())
         else:
             self.reply(b"{}", 404, {"X-Error-Code": "RevisionNotFound"})
 
@@ -109,6 +111,12 @@ def test_a_download_that_is_cut_short_says_so_and_can_be_repeated(tmp_path, hub)
         build(tmp_path)
     stored.unlink()
     assert toys.load(build(tmp_path)).description.head == "embed"
+
+
+def test_a_repository_with_no_config_is_explained(tmp_path, hub):
+    (hub.folder / "config.json").unlink()
+    with pytest.raises(SeqfwError, match=r"org/tiny has no config\.json"):
+        build(tmp_path)
 
 
 def test_a_pickle_is_never_fetched(tmp_path, hub):

@@ -87,11 +87,10 @@ def _on_the_hub(name: str, revision: str | None) -> Repository:
             super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     with _explained(name, revision, "config.json"):
-        # This resolves the revision, and keeps the list of the commit's files for when there is no network.
-        snapshot = huggingface_hub.snapshot_download(
-            name, revision=revision, allow_patterns="config.json", tqdm_class=Silent
-        )
-    folder = Path(snapshot)
+        # The file itself names the commit: a mirror's API may name another, whose files it does not have.
+        folder = Path(huggingface_hub.hf_hub_download(name, "config.json", revision=revision, tqdm_class=Silent)).parent
+        # This keeps the list of the commit's files, for when there is no network.
+        huggingface_hub.snapshot_download(name, revision=folder.name, allow_patterns="config.json", tqdm_class=Silent)
     try:
         sizes = {file.path: file.size for file in huggingface_hub.get_cached_repo_tree(name, revision=folder.name)}
     except CachedRepoTreeNotFoundError:
@@ -126,6 +125,8 @@ def _explained(name: str, revision: str | None, file: str) -> Iterator[None]:
         ) from None
     except errors.RevisionNotFoundError:
         raise SeqfwError(f"{name} has no revision '{revision}'. Give one of its branches, tags or commits.") from None
+    except errors.RemoteEntryNotFoundError:
+        raise SeqfwError(f"{name} has no {file} on the hub. Check the name and the revision.") from None
     except errors.LocalEntryNotFoundError as error:
         if isinstance(refusal := error.__cause__, errors.HfHubHTTPError):
             raise SeqfwError(
