@@ -14,8 +14,9 @@ from seqfw.errors import SeqfwError, suggest
 Device = Literal["auto", "cpu", "cuda"]
 
 # PyTorch's threads spin while they wait for each other. Beside another busy process, the one that they wait for is
-# then kept from running. OpenMP reads this once, so it counts only if torch is imported later.
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+# then kept from running. So they spin briefly, which costs a small model a tenth of its speed on an idle machine.
+# OpenMP reads this once, so it counts only if torch is imported later.
+os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 
 def checked_device(device: Device) -> Device:
