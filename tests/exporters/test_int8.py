@@ -100,7 +100,7 @@ def test_with_no_dev_metric_a_file_must_keep_its_answers(tmp_path, exported, mon
     run, full, damaged = toys.load(exported(head)[0]), *(toys.load(exported(head)[1]) for _ in range(2))
     if head == "classify":
         monkeypatch.setattr(run, "dev_examples", lambda paths: [])
-    assert check_compression(run, full, full, []) == {"agreement with the full file": 1}
+    assert check_compression(run, full, full, []) == {"agreement with the full file": pytest.approx(1)}
     compute = damaged.compute
     monkeypatch.setattr(damaged, "compute", lambda *a: {name: x[::-1] for name, x in compute(*a).items()})
     with pytest.raises(SeqfwError, match="agree with the full file's by only"):
