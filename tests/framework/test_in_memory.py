@@ -126,6 +126,20 @@ def test_predict_keeps_every_row_and_column_and_text_stays_text(tmp_path, classi
     assert json.loads(written[1][6])["pos"] == float(written[1][5])
 
 
+def test_predict_writes_numbers_that_json_lacks_as_json(tmp_path, classifier_file):
+    pq.write_table(pa.table({"text": ["great"] * 3, "x": [np.nan, -np.inf, 1.5]}), tmp_path / "in.parquet")
+    toys.command("predict", classifier_file, "--file", tmp_path / "in.parquet", "-o", tmp_path / "out.jsonl")
+    assert [row["x"] for row in toys.read_jsonl(tmp_path / "out.jsonl")] == [None, "-Infinity", 1.5]
+
+
+@pytest.mark.parametrize("first", ["__label__pos great", "-DOCSTART- -X- O O", "Zoë\tB-PER", "great film", "Jackie O."])
+def test_predict_warns_of_lines_that_hold_labels(tmp_path, classifier_file, first):
+    (tmp_path / "in.txt").write_text(f"{first}\ndull\n", "utf-8")
+    result = toys.command("predict", classifier_file, "--file", tmp_path / "in.txt")
+    assert len(result.stdout.splitlines()) == 2
+    assert ("training examples" in result.stderr) == (first not in ("great film", "Jackie O."))
+
+
 def test_predict_writes_parquet_and_lines_and_leaves_the_old_file_if_it_fails(tmp_path, classifier_file):
     pq.write_table(table := pa.table(COLUMNS).drop(["label"]), tmp_path / "in.parquet")
     toys.command("predict", classifier_file, "--file", tmp_path / "in.parquet", "-o", tmp_path / "out.parquet")

@@ -1,6 +1,8 @@
 """Streams the inputs that a file holds for a model, each with its place for messages."""
 
 import json
+import logging
+import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -12,9 +14,13 @@ from seqfw.data.tables import open_table
 from seqfw.tasks.description import Description
 from seqfw.tasks.series import read_series_inputs, series_source
 
+log = logging.getLogger(__name__)
+
 Inputs = Iterator[tuple[Any, str]]
 
 _TRAINING_FORMATS = (".conll", ".conllu", ".iob", ".bio", ".bmes", ".po", ".tmx", ".ann")
+_LABELLED_LINE = re.compile(r"__label__|-DOCSTART-|(\S{1,50}[ \t]){1,3}(O|[BIS]-[A-Z]{2,})$")
+"""The first line of fastText's format, or of CoNLL's."""
 
 
 class Record(NamedTuple):
@@ -62,6 +68,11 @@ def read_records(
         yield from _rows(source, column, model, empty_rows)
     else:
         for number, line in enumerate(source.lines(), 1):
+            if number == 1 and _LABELLED_LINE.match(line):
+                log.warning(
+                    f"{source} begins like a file of training examples, and each line is read as a text, with its "
+                    "labels. Remove them, or score the file with `seqfw evaluate`."
+                )
             yield Record(line, f"{source}, line {number}", {first.name: line})
 
 

@@ -27,6 +27,11 @@ def tagged_examples(source: Source, fields: tuple[str, ...], sentences: Callable
         characters += sum(len(token.form) == 1 for token in sentence)
     prefixed, by_character = with_prefixes(tags), characters >= 0.9 * tags.total()
     source.take_notes()  # the second pass makes them again
+    if tags["O"] and not prefixed:
+        source.note(
+            "Few tags are O, so each tag is read as a word's class. If they mark entities, write them like B-PER",
+            "the whole file",
+        )
     for document, sentence in sentences():
         # `1 .` is two words in an English file, whereas wide characters are never spaced.
         glued = all(len(form) == 1 for _, form, _ in sentence) and (

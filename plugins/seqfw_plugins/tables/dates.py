@@ -22,6 +22,9 @@ _CHINESE = str.maketrans("年月日", "-- ")
 YEARS = ("year", "年", "年份")
 CYCLES = ("quarter", "month", "月", "week", "day", "日", "hour", "minute")
 """Names of counts that start again, the longest unit first."""
+_LAST_DAYS = (4, 5, 6, 7, 28, 29, 30, 31, 365, 366)
+_LAST_COUNTS = {"quarter": (4,), "month": (12,), "月": (12,), "week": (52, 53), "day": _LAST_DAYS, "日": _LAST_DAYS}
+"""The highest that each unit counts to. Days are those of a week, a month or a year."""
 
 TimeKind = Literal["dates", "count", "cycle"]
 """Seconds since 1970; plain numbers; or values that may start again, and so only order the rows."""
@@ -97,6 +100,14 @@ def _fineness(column: Column) -> int:
 def _are_counts(cells: list[str]) -> bool:
     are_dates = (len(cell) == 8 and cell.isdecimal() and is_date(cell) for cell in cells)
     return all(map(_COUNT.fullmatch, cells)) and not all(are_dates)
+
+
+def comes_round(columns: list[Column]) -> bool:
+    """Whether one series would show these times again, as it does the hours of a day or the months of a year."""
+    name, cells = min(columns, key=_fineness)
+    if _TIME.match(cells[0]) or name in ("hour", "minute"):
+        return True
+    return _are_counts(cells) and max(map(float, cells)) in _LAST_COUNTS.get(name, ())
 
 
 def unwound(times: NDArray[np.float64]) -> NDArray[np.float64]:

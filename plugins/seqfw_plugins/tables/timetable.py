@@ -8,7 +8,7 @@ import numpy as np
 
 from seqfw.data import Array, Source
 from seqfw_plugins.tables.clock import DAY, Clock, find_clock, in_unit
-from seqfw_plugins.tables.dates import Column, to_times, unwound
+from seqfw_plugins.tables.dates import Column, comes_round, to_times, unwound
 
 _ZONE = re.compile(r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|[-+]\d\d:?\d\d)$")
 
@@ -30,8 +30,12 @@ def timetables(
         return [Timetable(np.array(rows), _places_by_line(source, lines[rows], len(groups))) for rows in groups]
     times, kind = to_times(source, columns, numbers)
     if kind == "cycle":
+        may_be_stacked = source.gaps and not comes_round(columns)
         for rows in groups:
-            times[rows] = unwound(times[rows])
+            in_turn = unwound(times[rows])
+            if may_be_stacked and (in_turn != times[rows]).any():
+                _note_repeats(source, times[rows], lines[rows])
+            times[rows] = in_turn
     orders = [np.array(rows)[_time_order(source, times[rows], lines[rows])] for rows in groups]
     every = np.concatenate(orders)
     follows = np.concatenate([np.arange(len(order)) > 0 for order in orders])[1:]
@@ -51,6 +55,16 @@ def timetables(
         return untimed
     clock = clock._replace(zone="Z" * is_zoned)
     return [Timetable(order, *_on_the_clock(source, clock, times[order], lines[order])) for order in orders]
+
+
+def _note_repeats(source: Source, times: Array, lines: Array) -> None:
+    firsts = np.unique(times, return_index=True)[1]
+    for line in np.delete(lines, firsts).tolist():
+        source.note(
+            "Rows repeat an earlier row's time, and are read as one series in the file's order. "
+            "If there are several series, name the column that tells them apart with data.id",
+            line,
+        )
 
 
 def _on_the_clock(source: Source, clock: Clock, times: Array, lines: Array) -> tuple[Array, Clock]:

@@ -95,6 +95,13 @@ def test_a_clock_that_starts_again_keeps_the_order_of_time(read, caplog, header,
     assert not caplog.messages
 
 
+@pytest.mark.parametrize("header", ["Month", "day"])
+def test_series_that_are_stacked_under_such_a_clock_get_a_warning(read, caplog, header):
+    times = CLOCKS.get(header, range(1, 41))
+    read("forecast", "a.csv", f"{header},Load\n" + "".join(f"{time},1.5\n" for time in [*times, *times]))
+    assert "data.id" in caplog.text and f"line {len(times) + 2}," in caplog.text
+
+
 @pytest.mark.parametrize("delimiter", ";,")
 def test_a_point_that_may_group_thousands_is_refused(read, tmp_path, delimiter):
     content = "date;sales\n2024-01-01;998\n2024-01-02;1.001\n2024-01-03;1.204\n".replace(";", delimiter)

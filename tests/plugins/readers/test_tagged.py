@@ -52,6 +52,11 @@ def test_documents(read):
     assert [(e["text"], e["document"]) for e in examples] == [("Rain", 1), ("Sun", 2)]
 
 
+def test_tags_without_prefixes_and_with_few_outside_get_a_warning(read, caplog):
+    [example] = read("tag", "a", "Ann PER\nLee PER\nof O\nNew LOC\nYork LOC\n")
+    assert example["tagging"] == "words" and "write them like B-PER" in caplog.text
+
+
 def test_tags_without_prefixes_mark_words(read):
     [example] = read("tag", "a", "Dog NN\nfood NN\n( -LRB-\n")
     assert (cut(example), example["tagging"]) == ([("Dog", "NN"), ("food", "NN"), ("(", "-LRB-")], "words")
