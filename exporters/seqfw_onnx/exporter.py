@@ -23,6 +23,7 @@ from seqfw.exporting import (
     verify,
 )
 from seqfw.interfaces import Exporter, Run
+from seqfw.tasks import Predictor
 from seqfw_onnx import blame, optimization
 from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
@@ -35,6 +36,9 @@ ADVICE = (
     "A component must be tensor code alone: no Python counter or other state on `self`, no branch on a "
     "size or a value, no .item() or numpy, and no mixing of a batch's rows. No file was written."
 )
+
+Proven = tuple[ir.Model, Predictor, int]
+"""A model, its file, and the number of answers that were compared."""
 
 
 class OnnxExporter(Exporter):
@@ -52,25 +56,13 @@ class OnnxExporter(Exporter):
         check_cells(run.head)
         traced = _traced_rows(run)
         with plugin.replacing(path) as draft:
-            try:
-                model = self._model(run, traced)
-                _save(model, draft)
-                file = seqfw.load(draft, device="cpu")
-            except (SeqfwError, OSError) as error:
-                if (
-                    isinstance(error, OSError) or not draft.stat().st_size
-                ):  # not the model's fault, or already explained
-                    raise
-                raise _failure(run, traced, error) from error
-            except Exception as error:
-                raise _failure(run, traced, error) from error
-            try:
-                facts: dict[str, Any] = {"answers compared with PyTorch": verify(run, file)}
-                if self.options.device == "cuda":
+            model, file, count = self._tried_quickly(run, traced, draft) or self._tried_in_full(run, traced, draft)
+            facts: dict[str, Any] = {"answers compared with PyTorch": count}
+            if self.options.device == "cuda":
+                try:
                     facts["of those, on CUDA too"] = verify(run, seqfw.load(draft, device="cuda"))
-            except Disagreement as found:
-                name = blame.culprit(run, traced, found.rows or traced)
-                raise SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}") from found
+                except Disagreement as found:
+                    raise _wrong(run, traced, found) from found
             if self.options.int8:
                 facts["bytes before int8"] = draft.stat().st_size
                 with quiet():
@@ -80,7 +72,31 @@ class OnnxExporter(Exporter):
                 facts |= check_compression(run, file, seqfw.load(draft, device="cpu"), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
-    def _model(self, run: Run, rows: list[Row]) -> ir.Model:
+    def _tried_quickly(self, run: Run, traced: list[Row], draft: Path) -> Proven | None:
+        try:
+            return self._proven(run, traced, draft, quick=True)
+        except Exception as error:
+            if _needs_no_blame(error, draft):
+                raise
+            return None
+
+    def _tried_in_full(self, run: Run, traced: list[Row], draft: Path) -> Proven:
+        try:
+            return self._proven(run, traced, draft, quick=False)
+        except Disagreement as found:
+            raise _wrong(run, traced, found) from found
+        except Exception as error:
+            if _needs_no_blame(error, draft):
+                raise
+            raise _failure(run, traced, error) from error
+
+    def _proven(self, run: Run, traced: list[Row], draft: Path, quick: bool) -> Proven:
+        model = self._model(run, traced, quick)
+        _save(model, draft)
+        file = seqfw.load(draft, device="cpu")
+        return model, file, verify(run, file)
+
+    def _model(self, run: Run, rows: list[Row], quick: bool) -> ir.Model:
         strings = self.options.input == "text"
         description = run.description
         inputs, settings = run.tensors(rows, {})
@@ -96,7 +112,8 @@ class OnnxExporter(Exporter):
             return tuple(results.values())
 
         free = [[0, 1]] * len(inputs) + [[]] * len(settings)
-        model = trace(nn.ModuleList([run.head, run.alphabet]), forward, (*inputs, *settings.values()), free, strings)
+        owner = nn.ModuleList([run.head, run.alphabet])
+        model = trace(owner, forward, (*inputs, *settings.values()), free, fused=strings, quick=quick)
         add_signature(model, description, outputs, run.alphabet.points if strings else None)
         if not self.options.int8:
             pack_tables_exactly(model)
@@ -125,6 +142,16 @@ def _save(model: ir.Model, path: Path) -> None:
             "Choose a smaller one, or give the run itself to `predict` and `serve`."
         )
     path.write_bytes(ir.to_proto(model).SerializeToString())
+
+
+def _needs_no_blame(error: Exception, draft: Path) -> bool:
+    """Whether it is not the model's fault, or is already explained."""
+    return isinstance(error, OSError) or (isinstance(error, SeqfwError) and not draft.stat().st_size)
+
+
+def _wrong(run: Run, traced: list[Row], found: Disagreement) -> SeqfwError:
+    name = blame.culprit(run, traced, found.rows or traced)
+    return SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}")
 
 
 def _failure(run: Run, traced: list[Row], error: Exception) -> SeqfwError:

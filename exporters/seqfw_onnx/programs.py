@@ -2,8 +2,7 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from typing import Any
 
 import onnx_ir as ir
@@ -20,20 +19,21 @@ aten = torch.ops.aten
 _OTHER_NAMES = {
     aten.__and__.Tensor: aten.bitwise_and.Tensor,
     aten.__or__.Tensor: aten.bitwise_or.Tensor,
+    aten.detach_.default: aten.detach.default,
     aten.item.default: aten._local_scalar_dense.default,
 }
 """Operators that ONNX has a translation for under another name."""
 
 
-def convert(module: nn.Module, inputs: Tensors, free: list[list[int]]) -> ir.Model:
-    """`module` takes the inputs as one tuple. `free` lists, for each, the axes whose size may vary."""
+def convert(module: nn.Module, inputs: Tensors, free: list[list[int]], quick: bool) -> ir.Model:
+    """`module` takes the inputs as one tuple. `free` lists, for each, the axes whose size may vary.
+
+    A `quick` conversion translates each operator as it is, which is wrong for a few uses of a few of them.
+    """
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
-    traced = partial(torch.export.export, module, (inputs,), dynamic_shapes=(shapes,), strict=False)
     with _hurried():
-        program = _undecomposed(traced())
-        with suppress(torch.onnx.OnnxExporterError):
-            return _translated(program)
-        return _translated(traced())
+        program = torch.export.export(module, (inputs,), dynamic_shapes=(shapes,), strict=False)
+        return _translated(_undecomposed(program) if quick else program)
 
 
 def _translated(program: torch.export.ExportedProgram) -> ir.Model:

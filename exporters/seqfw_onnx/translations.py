@@ -57,6 +57,10 @@ def _reshape_as(self: Any, other: Any) -> Any:
     return op.Reshape(self, op.Shape(other), allowzero=1)
 
 
+def _expand_as(self: Any, other: Any) -> Any:
+    return op.Expand(self, op.Shape(other))
+
+
 def _transposed(self: Any) -> Any:
     *batch, rows, columns = range(len(self.shape))
     return op.Transpose(self, perm=[*batch, columns, rows])
@@ -74,6 +78,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.sort.default: _sort,
     aten.argsort.default: _argsort,
     aten.reshape_as.default: _reshape_as,
+    aten.expand_as.default: _expand_as,
     aten.mT.default: _transposed,
     aten.numpy_T.default: _reversed_axes,
     aten.gelu.default: _gelu,

@@ -72,6 +72,12 @@ def test_a_plugins_cell_goes_through_scan(tmp_path):
     assert toys.accuracy(toys.load(file), toys.reviews(60, seed=2)) >= 0.9
 
 
+def test_what_a_quick_trace_cannot_translate_is_traced_in_full(tmp_path, monkeypatch):
+    forward = Embedding.forward
+    monkeypatch.setattr(Embedding, "forward", lambda *given: forward(*given).squeeze(2))  # no axis of 1
+    assert toys.accuracy(toys.load(exported(tmp_path, toys.small())), toys.reviews(60, seed=2)) >= 0.9
+
+
 def test_a_file_that_disagrees_names_its_component_and_is_not_kept(tmp_path, monkeypatch):
     run, forward = toys.train(tmp_path, toys.small(epochs=1)), Embedding.forward
     monkeypatch.setattr(Embedding, "forward", lambda *given: forward(*given) + torch.compiler.is_exporting())

@@ -63,7 +63,7 @@ class Chunks(nn.Module):
 
 def test_chunks_are_pytorchs_where_there_is_one_or_fewer_than_were_asked_for():
     module, x = Chunks(), torch.randn(4, 6)
-    model = trace(module, module, (x,), [[0]])
+    model = trace(module, module, (x,), [[0]], quick=True)
     optimization.finish(model)
     session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
     found = session.run(None, {session.get_inputs()[0].name: x.numpy()})
