@@ -22,8 +22,8 @@ class Ngrams:
     marks: bool
 
     def keys(self, tokens: Tokens) -> Tensor:
-        """[batch, n-grams] Those that reach into the padding are in no vocabulary, so none needs a mask."""
-        return torch.cat(list(ngram_keys(self._units(tokens), self.longest))[self.shortest - 1 :], 1)
+        """[batch, orders, starts] Those that reach into the padding are in no vocabulary, so none needs a mask."""
+        return torch.cat(list(ngram_keys(self._units(tokens)[:, None], self.longest))[self.shortest - 1 :], 1)
 
     def count_documents(
         self, corpus: Corpus, min_documents: int, max_size: int, within_words: bool = False
@@ -31,7 +31,9 @@ class Ngrams:
         """`within_words` leaves out the n-grams of characters that have a space inside."""
         counter = KeyCounter()
         for _, tokens in corpus.tokenized.chunks():
-            keys = (self.keys(tokens) * torch.cat(list(self._whole(tokens, within_words)), 1)).numpy()
+            found = self.keys(tokens)
+            whole = torch.stack([order[:, : found.shape[2]] for order in self._whole(tokens, within_words)], 1)
+            keys = (found * whole).flatten(1).numpy()
             keys.sort(1)
             keys[:, 1:] *= keys[:, 1:] != keys[:, :-1]
             counter.add(keys[keys != 0])
@@ -46,7 +48,7 @@ class Ngrams:
         units = ["^", *units, *"$" * self.longest]
         joint = " " if self.unit == "words" else ""
         orders = range(self.shortest, self.longest + 1)
-        return [joint.join(units[i : i + n]) for n in orders for i in range(len(units) - n + 1)]
+        return [joint.join(units[i : i + n]) for n in orders for i in range(len(units) - self.longest + 1)]
 
     def _units(self, tokens: Tokens) -> Tensor:
         units = functional.pad(tokens.keys if self.unit == "words" else tokens.folded, (1, self.longest))
@@ -66,12 +68,27 @@ class Ngrams:
                 yield ~gap.unfold(1, n, 1).any(2)
 
 
-def tally(indices: Tensor, counted: bool) -> tuple[Tensor, Tensor]:
-    """Sorts each row. The first of equal indices gets their count (or 1), and the others get 0."""
-    indices = indices.sort(1, descending=True).values
+def tally(indices: Tensor, size: int, counted: bool) -> tuple[Tensor, Tensor]:
+    """[batch, orders, starts] indices below `size` → [batch, n-grams] indices and values.
+
+    Equal indices become neighbours. The first of them gets their count (or 1), and the others get 0.
+    """
+    together = 63 // size.bit_length()
+    groups = [indices[:, first : first + together] for first in range(0, indices.shape[1], together)]
+    indices = torch.cat([_sort_starts(group, size).flatten(1) for group in groups], 1)
     first = indices != functional.pad(indices, (1, -1))
     if not counted:
         return indices, first.float()
     run = (first.long().cumsum(1) - 1).clamp(min=0)
     ones = torch.ones_like(indices, dtype=torch.float32)
     return indices, torch.zeros_like(ones).scatter_add(1, run, ones).gather(1, run) * first
+
+
+def _sort_starts(indices: Tensor, size: int) -> Tensor:
+    """Equal n-grams begin with equal shorter ones, so one sort serves all orders, as in a dictionary.
+
+    A start's indices are the digits of its rank, which must fit in 63 bits.
+    """
+    digits = torch.tensor([[size**power] for power in reversed(range(indices.shape[1]))], device=indices.device)
+    ranks = (indices * digits).sum(1, keepdim=True)
+    return indices.gather(2, ranks.argsort(2, descending=True).expand_as(indices))

@@ -74,6 +74,8 @@ def test_the_plain_tfidf_formula(tf):
         ({"words": [2, 2], "tf": "binary"}, {"ngram_range": (2, 2), "binary": True}),
         ({"smooth": False, "norm": "none", "min_documents": 2}, {"smooth_idf": False, "norm": None, "min_df": 2}),
         ({"words": "none", "characters": [2, 4]}, {"analyzer": "char", "ngram_range": (2, 4), "min_df": 2}),
+        # So many orders take several sorts.
+        ({"words": "none", "characters": [1, 14]}, {"analyzer": "char", "ngram_range": (1, 14), "min_df": 2}),
     ],
 )
 def test_tfidf_equals_scikit_learn(ours, theirs):

@@ -26,10 +26,10 @@ def word_keys(words: Sequence[str]) -> Tensor:
 
 
 def ngram_keys(units: Tensor, longest: int) -> Iterator[Tensor]:
-    """For n from 1 to `longest`: [batch, length - n + 1], a key for the n units from each position on."""
+    """For n from 1 to `longest`: [..., length - longest + 1], a key for the n units from each position on."""
     units = units + NGRAM_BASE  # so that padding, which is 0, counts as a unit
-    keys = units
+    keys = units[..., : 1 - longest or None]
     yield keys
     for n in range(1, longest):
-        keys = keys[:, :-1] * NGRAM_BASE + units[:, n:]
+        keys = keys * NGRAM_BASE + units[..., n : n + 1 - longest or None]
         yield keys

@@ -127,7 +127,7 @@ class BagOfWords(Representation):
 
     def _vector(self, block: _Block, tokens: Tokens) -> Sparse:
         tf = self.options.tf
-        indices, values = tally(block.lookup(block.ngrams.keys(tokens)), counted=tf != "binary")
+        indices, values = tally(block.lookup(block.ngrams.keys(tokens)), block.lookup.size, counted=tf != "binary")
         if tf == "log":
             values = values.clamp(max=1) + values.clamp(min=1).log()
         elif tf == "frequency":
@@ -140,7 +140,7 @@ class BagOfWords(Representation):
     def feature_names(self, tokens: Tokens) -> dict[int, str]:
         names: dict[int, str] = {}
         for block in self.blocks:
-            indices = block.lookup(block.ngrams.keys(tokens))[0] + block.offset
+            indices = block.lookup(block.ngrams.keys(tokens)).flatten() + block.offset
             names |= dict(zip(indices.tolist(), block.ngrams.spellings(tokens), strict=True))
         return names
 
