@@ -1,12 +1,14 @@
 """PyTorch operators whose stock translation is wrong for onnxruntime, or takes many nodes."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import onnx_ir as ir
 import torch
 from onnxscript import opset18
-from onnxscript.function_libs.torch_lib.ops import core, nn
+from onnxscript.function_libs.torch_lib.ops import core
 
 aten = torch.ops.aten
 op: Any = opset18
@@ -37,11 +39,24 @@ def _chunk(self: Any, chunks: int, dim: int = 0) -> Any:
 
 
 def _gelu(self: Any, approximate: str = "none") -> Any:
-    if approximate != "none":
-        return nn.aten_gelu(self, approximate)
-    # In this order onnxruntime fuses the five nodes into one, and with the bias before them.
-    root, one, half = (ir.tensor(value, dtype=self.dtype) for value in (2**0.5, 1.0, 0.5))
-    return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root)), one)), half)
+    """In this order onnxruntime fuses the nodes into one, and with the bias before them."""
+
+    def number(value: float) -> Any:
+        return ir.tensor(value, dtype=self.dtype)
+
+    if approximate == "none":
+        return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, number(2**0.5))), number(1))), number(0.5))
+    cubic = op.Add(self, op.Mul(op.Pow(self, number(3)), number(0.044715)))
+    gate = op.Add(op.Tanh(op.Mul(cubic, number((2 / math.pi) ** 0.5))), number(1))
+    return op.Mul(op.Mul(self, number(0.5)), gate)
+
+
+def _rms_norm(input: Any, normalized_shape: list[int], weight: Any = None, eps: float | None = None) -> Any:
+    """onnxruntime fuses these nodes too. It does not know the stock form, which multiplies by a reciprocal."""
+    two, eps = ir.tensor(2, dtype=input.dtype), np.finfo(input.dtype.numpy()).eps if eps is None else eps
+    mean = op.ReduceMean(op.Pow(input, two), list(range(-len(normalized_shape), 0)))
+    normed = op.Div(input, op.Sqrt(op.Add(mean, ir.tensor(float(eps), dtype=input.dtype))))
+    return normed if weight is None else op.Mul(normed, weight)
 
 
 def _sort(self: Any, dim: int = -1, descending: bool = False) -> Any:
@@ -82,4 +97,5 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.mT.default: _transposed,
     aten.numpy_T.default: _reversed_axes,
     aten.gelu.default: _gelu,
+    aten.rms_norm.default: _rms_norm,
 }

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import onnx_ir as ir
+import onnxruntime
 import pytest
 import torch
 from torch import nn
@@ -68,3 +69,30 @@ def test_chunks_are_pytorchs_where_there_is_one_or_fewer_than_were_asked_for():
     session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
     found = session.run(None, {session.get_inputs()[0].name: x.numpy()})
     assert [piece.tolist() for piece in found] == [piece.tolist() for piece in module(x)]
+
+
+@pytest.mark.parametrize(
+    ("layer", "fused"),
+    [
+        (nn.GELU(), "Gelu"),
+        (nn.GELU("tanh"), "FastGelu"),
+        (nn.RMSNorm(6, 1e-2), "SimplifiedLayerNormalization"),
+        (nn.RMSNorm(6), "SimplifiedLayerNormalization"),
+    ],
+    ids=str,
+)
+def test_onnxruntime_fuses_a_layer_inside_a_loop_into_one_node(tmp_path, layer, fused):
+    def stepwise(x):
+        return scan(lambda state, step, _: ((), (-layer(step[0]),)), (), (x,))[1]
+
+    for weights in layer.parameters():
+        nn.init.normal_(weights)
+    x = torch.randn(3, 4, 6) * torch.tensor([1e-4, 0.1, 3])[:, None, None]
+    model = trace(layer, stepwise, (x,), [[0, 1]], quick=True)
+    optimization.finish(model)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "loaded.onnx")
+    session = onnxruntime.InferenceSession(ir.to_proto(model).SerializeToString(), options, ["CPUExecutionProvider"])
+    assert fused in {node.op_type for node in ir.load(tmp_path / "loaded.onnx").graph.all_nodes()}
+    [found] = session.run(None, {session.get_inputs()[0].name: x.numpy()})
+    assert found == pytest.approx(-layer(x).detach().numpy(), rel=1e-4, abs=1e-6)
