@@ -88,13 +88,15 @@ def speed(given: argparse.Namespace) -> None:
 
 
 def setfit(given: argparse.Namespace) -> None:
-    """One shuffle, as it is slow."""
-    rows = []
+    peer, rows = Path(__file__).with_name("setfit_peer.py"), []
     for name in ("TREC", "CLINC150"):
-        train, _, test = split(given, name, 0)
-        printed = given.work / f"setfit-{name}.json"
-        measure.command(sys.executable, Path(__file__).with_name("setfit_peer.py"), MINILM, train, test, output=printed)
-        rows.append({"": name} | json.loads(printed.read_text().splitlines()[-1]))
+        results = []
+        for shuffle in SHUFFLES:
+            train, _, test = split(given, name, shuffle)
+            printed = given.work / f"setfit-{name}-{shuffle}.json"
+            measure.command(sys.executable, peer, MINILM, train, test, output=printed)
+            results.append(json.loads(printed.read_text().splitlines()[-1]))
+        rows.append({"": name} | {key: mean([result[key] for result in results]) for key in results[0]})
         print(rows[-1], flush=True)
     measure.print_table("SetFit", rows)
 
@@ -141,7 +143,7 @@ def conll(given: argparse.Namespace) -> None:
     train, dev, test = (given.data / name for name in corpora.TAGGING["CoNLL-2003"])
     wikipedia, _ = measure.trained_run(given, "vectors", "vectors", "--train", vectors.corpus(given))
     words = "--unlabelled", texts, "--train", train
-    ready = f"--set=representation.parts.0.vectors={wikipedia}", "--set=representation.parts.0.extra_words=20000"
+    ready = f"--set=representation.parts.0.vectors={wikipedia}", "--set=representation.parts.0.extra_words=14000"
     students = {
         "From word vectors, in int8": lambda: distilled(given, "conll-vectors", teacher, *words, *ready, int8=True),
         "The default": lambda: distilled(given, "conll-student", teacher, *words),

@@ -32,7 +32,7 @@ def main(checkpoint: str, train: str, test: str) -> None:
         Trainer(model, arguments, Dataset.from_dict(columns(train))).train()
     seconds, examples = time.perf_counter() - began, columns(test)
     right = [a == b for a, b in zip(model.predict(examples["text"]), examples["label"], strict=True)]
-    print(json.dumps({"Accuracy": f"{100 * sum(right) / len(right):.1f}", "Training": f"{seconds:.0f} s"}))
+    print(json.dumps({"Accuracy": 100 * sum(right) / len(right), "Seconds of training": seconds}))
 
 
 if __name__ == "__main__":

@@ -83,6 +83,13 @@ def test_patience_stops_training_and_the_best_weights_are_kept(tmp_path, monkeyp
     assert not snapshots[2]["output.weight"].equal(snapshots[4]["output.weight"])
 
 
+def test_the_last_weights_can_be_kept_in_place_of_the_best(tmp_path, monkeypatch):
+    snapshots = script_dev_scores(monkeypatch, [2, 5, 3])
+    run = toys.train(tmp_path, toys.small(epochs=3), toys.reviews(20), {"train.keep": "last"})
+    assert_close(weights(run), snapshots[2], rtol=0, atol=0)
+    assert not snapshots[1]["output.weight"].equal(snapshots[2]["output.weight"])
+
+
 @pytest.mark.parametrize("clip", [0.01, "none"])
 def test_the_gradient_is_clipped(tmp_path, updates, clip):
     toys.train(tmp_path, toys.small(epochs=1), toys.reviews(20), {"train.clip": clip})

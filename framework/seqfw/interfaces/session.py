@@ -37,7 +37,7 @@ class Session(Protocol):
         """Whether the last checkpoint is old enough for another."""
 
     def descend(self) -> Scores | None:
-        """Gradient descent on `Head.training_step`, which ends with the weights that did best on dev."""
+        """Gradient descent on `Head.training_step`, which ends with the weights that `train.keep` chooses."""
 
     def evaluate(self) -> Scores | None:
         """The task's scores on the dev examples, if there are any."""

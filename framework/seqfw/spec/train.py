@@ -32,6 +32,8 @@ class TrainOptions(Options):
     """The gradient's largest norm."""
     patience: int | None = Field(5, ge=1)
     """Stop after this many epochs that are worse on dev than the best."""
+    keep: Literal["best", "last"] = "best"
+    """Which epoch's weights are kept. On a small dev set, chance often favours an epoch that is worse than the last."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """`auto` trains in bf16 where the processor or GPU has instructions for it."""
 

@@ -118,7 +118,7 @@ class Descent:
             "clipped": at.clipped / at.batch,
         }
         if pause and session.workers.chief:
-            session.record(**row, **self._keep_if_best())
+            session.record(**row, **self._score_and_keep())
         if not session.budget and at.worse_epochs >= (self.options.patience or math.inf):
             log.info(f"Stopping early: the last {at.worse_epochs} epochs were worse on dev than the best.")
             at.progress = 1
@@ -129,14 +129,16 @@ class Descent:
         if pause and self.at.progress < 1:
             self._checkpoint()
 
-    def _keep_if_best(self) -> dict[str, dict[str, float]]:
+    def _score_and_keep(self) -> dict[str, dict[str, float]]:
         at, model = self.at, self.session.model
         scores = self._validate() if self.session.data.dev else None
         finite = all(weights.isfinite().all() for weights in self.stepper.parameters)
         if not finite or (scores and not math.isfinite(scores.merit)):
             raise self._diverged()
-        if scores is None or at.best is None or scores.merit >= at.best:
+        is_best = scores is None or at.best is None or scores.merit >= at.best
+        if is_best or self.options.keep == "last":
             model.save_weights()
+        if is_best:
             at.best, at.worse_epochs = scores.merit if scores else None, 0
         else:
             at.worse_epochs += 1
