@@ -12,6 +12,7 @@ import torch
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw_onnx import programs
 from seqfw_plugins.representations.embedding import Embedding
 
 TEXTS = toys.ODD_TEXTS + [text for text, _ in toys.reviews(70, seed=1)]
@@ -72,9 +73,8 @@ def test_a_plugins_cell_goes_through_scan(tmp_path):
     assert toys.accuracy(toys.load(file), toys.reviews(60, seed=2)) >= 0.9
 
 
-def test_what_a_quick_trace_cannot_translate_is_traced_in_full(tmp_path, monkeypatch):
-    forward = Embedding.forward
-    monkeypatch.setattr(Embedding, "forward", lambda *given: forward(*given).squeeze(2))  # no axis of 1
+def test_what_a_quick_trace_gets_wrong_is_traced_in_full(tmp_path, monkeypatch):
+    monkeypatch.setitem(programs._OTHER_NAMES, torch.ops.aten.add.Tensor, torch.ops.aten.sub.Tensor)
     assert toys.accuracy(toys.load(exported(tmp_path, toys.small())), toys.reviews(60, seed=2)) >= 0.9
 
 

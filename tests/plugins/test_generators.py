@@ -121,7 +121,7 @@ def test_fine_tuning_on_pairs(tmp_path, family):
     checkpoint = families.make_generator(tmp_path / "checkpoint", family, noise=0, initializer_range=0.3)
     pairs = [("great film", "Paris"), ("dull plot", "the old mill")]
     data = toys.write_csv(tmp_path / "a.csv", pairs * 60, ("source", "target"))
-    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.03, "train.epochs": 5}
+    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.03, "train.epochs": 15}
     model = toys.load(toys.train(tmp_path, "translate-pretrained", data, overrides))
     assert texts(model, [source for source, _ in pairs]) == [target for _, target in pairs]
 
