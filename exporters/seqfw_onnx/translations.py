@@ -38,24 +38,27 @@ def _chunk(self: Any, chunks: int, dim: int = 0) -> Any:
     return core.aten_chunk(self, chunks, dim)
 
 
+def _number(value: float, like: Any) -> Any:
+    return ir.tensor(float(value), dtype=like.dtype)
+
+
 def _gelu(self: Any, approximate: str = "none") -> Any:
     """In this order onnxruntime fuses the nodes into one, and with the bias before them."""
-
-    def number(value: float) -> Any:
-        return ir.tensor(value, dtype=self.dtype)
-
+    one, half = _number(1, self), _number(0.5, self)
     if approximate == "none":
-        return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, number(2**0.5))), number(1))), number(0.5))
-    cubic = op.Add(self, op.Mul(op.Pow(self, number(3)), number(0.044715)))
-    gate = op.Add(op.Tanh(op.Mul(cubic, number((2 / math.pi) ** 0.5))), number(1))
-    return op.Mul(op.Mul(self, number(0.5)), gate)
+        gate = op.Add(op.Erf(op.Div(self, _number(2**0.5, self))), one)
+        return op.Mul(op.Mul(self, gate), half)
+    cubic = op.Add(self, op.Mul(op.Pow(self, _number(3, self)), _number(0.044715, self)))
+    gate = op.Add(op.Tanh(op.Mul(cubic, _number((2 / math.pi) ** 0.5, self))), one)
+    return op.Mul(op.Mul(self, half), gate)
 
 
 def _rms_norm(input: Any, normalized_shape: list[int], weight: Any = None, eps: float | None = None) -> Any:
     """onnxruntime fuses these nodes too. It does not know the stock form, which multiplies by a reciprocal."""
-    two, eps = ir.tensor(2, dtype=input.dtype), np.finfo(input.dtype.numpy()).eps if eps is None else eps
-    mean = op.ReduceMean(op.Pow(input, two), list(range(-len(normalized_shape), 0)))
-    normed = op.Div(input, op.Sqrt(op.Add(mean, ir.tensor(float(eps), dtype=input.dtype))))
+    if eps is None:
+        eps = np.finfo(input.dtype.numpy()).eps
+    mean = op.ReduceMean(op.Pow(input, _number(2, input)), list(range(-len(normalized_shape), 0)))
+    normed = op.Div(input, op.Sqrt(op.Add(mean, _number(eps, input))))
     return normed if weight is None else op.Mul(normed, weight)
 
 

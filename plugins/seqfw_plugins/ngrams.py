@@ -74,7 +74,7 @@ def tally(indices: Tensor, size: int, counted: bool) -> tuple[Tensor, Tensor]:
     Equal indices become neighbours. The first of them gets their count (or 1), and the others get 0.
     """
     together = 63 // size.bit_length()
-    groups = [indices[:, first : first + together] for first in range(0, indices.shape[1], together)]
+    groups = [indices[:, order : order + together] for order in range(0, indices.shape[1], together)]
     indices = torch.cat([_sort_starts(group, size).flatten(1) for group in groups], 1)
     first = indices != functional.pad(indices, (1, -1))
     if not counted:

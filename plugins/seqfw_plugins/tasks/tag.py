@@ -66,11 +66,11 @@ class TagTask(Task):
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         """Its tables are bounded, so that its file stays under 10 MB."""
-        tables: dict[str, Any] = {
+        return "tag", {
             "representation.parts.0.max_words": 22_000,
             "representation.parts.1.max_pairs": 12_000,
+            "train.keep": "last",
         }
-        return "tag", tables | {"train.keep": "last"}
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
         counts = Counter(label for example in examples for *_, label in example["spans"])
