@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from seqfw.errors import SeqfwError
 from seqfw.tasks.answers import AnswerForm, parse_form
 
-FORMAT = 2
+FORMAT = 3
 """The version of run folders and exported files. A newer one is refused."""
 METADATA_KEY = "seqfw"
 
