@@ -103,6 +103,9 @@ class Head(ReleasedHead, Component, ABC):
         """Scores each epoch, to pick the best. Override it where the task's `evaluate` is too slow for that."""
         return type(self).task.evaluate(model, examples)
 
+    def forget_examples(self) -> None:
+        """Drops what a run may keep of its training data, and a file must not. `export` calls it first."""
+
     def notes_for_task(self) -> dict[str, Any]:
         """JSON that its task needs to score it. A file keeps it, as `description.notes`."""
         return {}
