@@ -10,8 +10,13 @@ import seqfw
 import toys
 from seqfw import SeqfwError
 
-STORED = Path(__file__).with_name("format1")
-CASES = json.loads((STORED / "answers.json").read_text("utf-8"))
+STORED = Path(__file__).parent
+FORMATS = ["format1", "format2"]
+CASES = {
+    f"{folder}/{name}": case
+    for folder in FORMATS
+    for name, case in json.loads((STORED / folder / "answers.json").read_text("utf-8")).items()
+}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -26,14 +31,15 @@ def test_a_stored_run_exports(tmp_path, name):
     toys.assert_same_answers(toys.load(file).predict(CASES[name]["inputs"]), CASES[name]["answers"])
 
 
-def test_a_stored_checkpoint_resumes(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED / "interrupted", tmp_path / "run"))
+@pytest.mark.parametrize("folder", FORMATS)
+def test_a_stored_checkpoint_resumes(tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(shutil.copytree(STORED / folder / "interrupted", tmp_path / "run"))
     assert "Resuming" in toys.command("train", ".").stderr
     assert [row["epoch"] for row in toys.read_jsonl(tmp_path / "run" / "metrics.jsonl")] == [1, 2, 3]
 
 
 def test_a_run_of_a_newer_format_asks_for_a_newer_seqfw(tmp_path):
-    manifest = shutil.copytree(STORED / "classify", tmp_path / "run") / "run.json"
+    manifest = shutil.copytree(STORED / "format1" / "classify", tmp_path / "run") / "run.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format": 99}))
     with pytest.raises(SeqfwError, match=r"format 99.*Upgrade seqfw"):
         seqfw.load(tmp_path / "run")
