@@ -53,6 +53,9 @@ class OnnxExporter(Exporter):
         """With `cuda`, the file is verified on the GPU as well as on the CPU."""
 
     def export(self, run: Run, path: Path) -> dict[str, Any]:
+        if self.options.dev and not self.options.int8:
+            raise SeqfwError("The dev data scores an int8 file, and has no effect without --int8.")
+        _check_replaceable(path)
         check_cells(run.head)
         traced = _traced_rows(run)
         with plugin.replacing(path) as draft:
@@ -132,6 +135,14 @@ def _traced_rows(run: Run) -> list[Row]:
         return probes(run)[2::3][:3]
     texts = ["The quick brown fox jumps over 13 lazy dogs.", "Who?", "A second, shorter text"]
     return [{item.name: text * (i + 1) for i, item in enumerate(inputs)} for text in texts]
+
+
+def _check_replaceable(path: Path) -> None:
+    if not path.is_file() or path.resolve().suffix.lower() == ".onnx":
+        return
+    with path.open("rb") as file:
+        if file.read(1) not in (b"", b"\x08"):  # an ONNX model begins with the tag of its ir_version
+            raise SeqfwError(f"{path} is not a model, and would be lost. Choose another name, such as model.onnx.")
 
 
 def _save(model: ir.Model, path: Path) -> None:

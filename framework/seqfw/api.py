@@ -264,16 +264,16 @@ def export_and_describe(
 ) -> dict[str, Any]:
     from seqfw.interfaces.exporter import Exporter
     from seqfw.spec import resolve
+    from seqfw.system.files import check_output
     from seqfw.training.devices import using_threads
 
-    if output.is_dir():
-        raise SeqfwError(f"{output} is a folder. Give the name of the file to write, such as model.onnx.")
     opened = open_run(run, plugins, "cpu", threads)
-    opened.protect(output)
     with using_threads(opened.threads), tempfile.TemporaryDirectory() as scratch:
         if files := _files(dev, opened.spec, Path(scratch)):
             table = table | {"dev": files}
-        return resolve("exporter", table, opened.registry).create(Exporter).export(opened, output)
+        part = resolve("exporter", table, opened.registry)
+        check_output(output, [run, *opened.registry.files, *getattr(part.options, "dev", files)])
+        return part.create(Exporter).export(opened, output)
 
 
 def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None) -> StoredRun:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from seqfw.errors import suggest
 from seqfw.registry.discovery import Registry
 from seqfw.registry.hookspecs import Host, Registration, hookimpl
-from seqfw.system.files import replacing, scratch_beside
+from seqfw.system.files import check_output, replacing, scratch_beside
 
 __all__ = [
     "Host",
@@ -14,6 +14,7 @@ __all__ = [
     "Part",
     "Registration",
     "Registry",
+    "check_output",
     "hookimpl",
     "replacing",
     "scratch_beside",

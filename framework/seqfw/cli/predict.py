@@ -30,6 +30,7 @@ from seqfw.commands.arguments import (
 )
 from seqfw.compat import PREDICT_FLAGS
 from seqfw.errors import SeqfwError
+from seqfw.system import files
 from seqfw.system.hardware import Device
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def command(
     from seqfw.tasks.predictor import warn_of_truncation
     from seqfw.tasks.series import long_table, with_names_and_dates
 
+    if output:
+        files.check_output(output, [model, file, *plugin_files()])
     predictor = load(model, device=device, threads=threads, plugins=plugin_files())
     data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
     description = _with_data_keys(predictor.description, data)

@@ -22,12 +22,16 @@ def command(
     run: Path, output: Path, test: tuple[Path, ...], overrides: dict[str, Any], device: Device, threads: int | None
 ) -> None:
     """Write one page on how a run learnt, and where it goes wrong."""
+    if overrides and not test:
+        raise click.UsageError("--set says how --test is read, and has no effect without it.")
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError("The page's name must end in .html.")
+    from seqfw.data.given import as_files
     from seqfw.inspection.report import page
 
-    files.check_writable(output)
+    files.check_output(output, [run, *as_files(test, [], output.parent), *plugin_files()])
     opened = api.open_run(run, plugin_files(), device, threads)
     scores = api.score(opened, test, overrides, plugin_files()).json() if test else None
-    files.write(output, page(opened, scores, " and ".join(path.name for path in test) or "dev"))
+    with files.replacing(output) as draft:
+        draft.write_bytes(page(opened, scores, " and ".join(path.name for path in test) or "dev").encode())
     click.echo(output)

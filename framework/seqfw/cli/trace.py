@@ -10,6 +10,7 @@ from seqfw.cli.answers import render
 from seqfw.commands.arguments import PATH, json_option, plugin_files, plugin_option, utf8
 from seqfw.commands.display import print_json, print_table
 from seqfw.errors import SeqfwError
+from seqfw.system import files
 
 
 @click.command("trace")
@@ -25,6 +26,8 @@ def command(run: Path, texts: tuple[str, ...], output: Path | None, as_json: boo
     """
     from seqfw.inspection.trace import trace_input
 
+    if output:
+        files.check_output(output, [run, *plugin_files()])
     opened = api.open_run(run, plugin_files())
     inputs = opened.description.inputs
     if len(texts) != len(inputs):

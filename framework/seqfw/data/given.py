@@ -26,7 +26,7 @@ def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "
         return [path for item in data for path in _matches(item)]
     is_series = any(field.kind == "series" for field in fields)
     draft = folder / ("rows.csv" if is_series else "rows.jsonl")
-    with files.replacing(draft) as partial, partial.open("w", encoding=encoding, newline="") as file:
+    with files.drafting(draft) as partial, partial.open("w", encoding=encoding, newline="") as file:
         rows = _rows(with_its_index(data) if is_series else data, fields)
         if (first_row := next(rows, None)) is None:
             raise SeqfwError("The data has no rows.")

@@ -19,7 +19,7 @@ def as_line(value: object) -> bytes:
 
 def write_examples(path: Path, examples: Iterable[Example]) -> Path:
     """`path` must end in `SUFFIX`."""
-    with files.replacing(path) as draft, draft.open("wb") as file:
+    with files.drafting(path) as draft, draft.open("wb") as file:
         file.writelines(map(as_line, examples))
     return path
 

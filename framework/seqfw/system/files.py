@@ -1,35 +1,90 @@
 """Writes files so that a reader sees the old content or the new, and never a part."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 
 from seqfw.errors import SeqfwError
+from seqfw.system import layout
+
+Inputs = Iterable[str | PathLike[str] | None]
+"""What a command reads: files, folders of data and runs. None stands for one that was not given."""
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to. If the block ends without an error, that file becomes `path`."""
+def replacing(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
+    """The way to write an output. Yields a path to write to, which becomes `path` if the block ends without an error.
+
+    It refuses what `check_output` does. A file that was there keeps its mode, and a link's target is written.
+    """
+    check_output(path, inputs)
+    with drafting(_followed(path) if path.is_symlink() else path, path.name) as draft:
+        yield draft
+
+
+def check_output(path: Path, inputs: Inputs = ()) -> None:
+    """Refuses, before any long work, an output that cannot be written or would replace an input or a run's file."""
+    target = _followed(path)
     if path.exists() and not path.is_file():
         raise SeqfwError(f"{path} is a folder or a device. Give the name of a file to write.")
-    draft = path.with_name(f".{path.stem}.partial{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()  # an output that cannot be written is found before the work
+    if layout.belongs_to_a_run(target):
+        raise SeqfwError(f"{path} belongs to the run that it is in. Give the file another name.")
+    if path.exists():
+        for given in map(Path, filter(None, inputs)):
+            if any(file.exists() and file.samefile(path) for file in _read_from(given)):
+                role = "is an input" if given.is_file() else f"belongs to {given}, which is an input"
+                raise SeqfwError(f"{path} {role}, and would be lost. Give the output another name.")
+        if not os.access(path, os.W_OK):
+            raise SeqfwError(f"{path} cannot be written: it is read-only.")
+    check_writable(target if path.is_symlink() else path)
+
+
+def _followed(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
+
+
+def _read_from(given: Path) -> list[Path]:
+    """A folder stands for all that it holds, and a run for its own files and the data that it learnt from."""
+    if str(given) == "-":
+        return [Path("/dev/stdin")]
+    if not given.is_dir():
+        return [given]
+    manifests = [given / place / layout.MANIFEST for place in ("", layout.NEXT, layout.READY)]
+    if not (manifests := [path for path in manifests if path.is_file()]):
+        return files_in(given)
+    found = [given / name for name in layout.FILES]
+    for manifest in manifests:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # opening the run reports the damage
+            items = [item for part in json.loads(manifest.read_bytes())["data"].values() for item in part]
+            for data in (layout.data_path(given, item["path"]) for item in items):
+                found += files_in(data) if data.is_dir() else [data]
+    return found
+
+
+@contextmanager
+def drafting(path: Path, name: str | None = None) -> Iterator[Path]:
+    """As `replacing`, for a run's own files: nothing is refused, and a link is replaced. `name` is the draft's."""
+    with scratch_beside(path) as scratch:
+        scratch.mkdir()
+        draft = scratch / (name or path.name)
+        draft.touch()
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            old = path.stat()
+            with suppress(PermissionError, AttributeError):  # not every user may, and Windows has no owners
+                os.chown(draft, -1, old.st_gid)
+                os.chown(draft, old.st_uid, -1)
+            draft.chmod(old.st_mode)
         draft.replace(path)
-    except OSError as error:
-        raise SeqfwError(f"{path} cannot be written: {error.strerror or error}.") from None
-    finally:
-        if draft.is_file():
-            draft.unlink()
 
 
 def check_writable(path: Path) -> None:
@@ -46,11 +101,11 @@ def scratch_beside(output: Path) -> Iterator[Path]:
     home = output if output.is_dir() else output.absolute().parent
     try:
         home.mkdir(parents=True, exist_ok=True)
-        for lock in home.glob(".seqfw-*/owner"):
-            with suppress(Timeout, OSError), FileLock(lock).acquire(blocking=False):
-                if lock.with_name("taken").exists():
-                    shutil.rmtree(lock.parent)
-        with tempfile.TemporaryDirectory(prefix=".seqfw-", dir=home) as scratch, FileLock(Path(scratch, "owner")):
+        for taken in home.glob(".seqfw-*/taken"):
+            with suppress(Timeout, OSError), FileLock(taken.with_name("owner")).acquire(blocking=False):
+                shutil.rmtree(taken.parent)
+        folder = tempfile.TemporaryDirectory(prefix=".seqfw-", dir=home, ignore_cleanup_errors=True)
+        with folder as scratch, FileLock(Path(scratch, "owner")):
             Path(scratch, "taken").touch()
             try:
                 yield Path(scratch, "draft")
@@ -64,7 +119,8 @@ def scratch_beside(output: Path) -> Iterator[Path]:
 
 
 def write(path: Path, content: bytes | str) -> None:
-    with replacing(path) as draft:
+    """One of a run's own files."""
+    with drafting(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 

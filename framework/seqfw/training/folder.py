@@ -71,12 +71,6 @@ class RunFolder:
         except (KeyError, TypeError, ValidationError):
             raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
 
-    def protect(self, output: Path) -> None:
-        """Refuses an output that would replace one of the run's files, or the data that it learnt from."""
-        data = [Path(item["path"]) for part in self.read_manifest().data.values() for item in part]
-        if output.resolve() in [path.resolve() for path in self.contents() + data]:
-            raise SeqfwError(f"{output} belongs to the run. Give the file another name.")
-
     def keep_examples(self, examples: Iterable[Example]) -> Path:
         """The file is named for its content, so that it never replaces what an earlier build learnt from."""
         draft = write_examples(self.data / f"new{SUFFIX}", examples)

@@ -25,6 +25,7 @@ from seqfw.interfaces.run import Run
 from seqfw.layers.normal_form import NormalForm
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
+from seqfw.system import files
 from seqfw.tasks.answers import Row
 from seqfw.tasks.description import Description, setting_ranges
 from seqfw.tasks.predictor import Arrays
@@ -192,7 +193,7 @@ class StoredRun(Run):
         return self.dataset().dev
 
     def protect(self, output: Path) -> None:
-        self.folder.protect(output)
+        files.check_output(output, [self.folder.path, *self.registry.files])
 
     def samples(self) -> list[Row]:
         return [self.check(item, str(self.folder.samples)) for item in self._samples]

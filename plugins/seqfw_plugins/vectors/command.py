@@ -6,7 +6,8 @@ import click
 import numpy as np
 
 from seqfw.commands import PATH, figure, json_option, plugin_files, print_facts, print_json, print_table, utf8
-from seqfw_plugins.vectors.formats import open_run, read_space, write_space
+from seqfw.plugin import check_output
+from seqfw_plugins.vectors.formats import read_space, write_space
 from seqfw_plugins.vectors.scoring import score_file
 
 _vectors = click.argument("vectors", type=PATH)
@@ -71,8 +72,7 @@ def evaluate(vectors: Path, files: tuple[Path, ...], candidates: int, as_json: b
 @click.option("--binary", is_flag=True, help="The binary format, which a name ending in .bin implies.")
 def save(vectors: Path, output: Path, binary: bool) -> None:
     """Write the vectors in word2vec's format."""
-    if vectors.is_dir():
-        open_run(vectors, plugin_files()).protect(output)
+    check_output(output, [vectors, *plugin_files()])
     write_space(read_space(vectors, plugin_files()), output, binary or ".bin" in output.suffixes)
 
 
@@ -83,6 +83,7 @@ def save(vectors: Path, output: Path, binary: bool) -> None:
 @click.option("-n", "--count", type=click.IntRange(min=0), help="Neighbours of each word: 5; or, with no WORDS, 100.")
 def plot(vectors: Path, words: tuple[str, ...], output: Path, count: int | None) -> None:
     """Draw WORDS and their neighbours, or the commonest words, on their two principal axes."""
+    check_output(output, [vectors, *plugin_files()])
     space = read_space(vectors, plugin_files())
     near = 5 if count is None else count
     groups = [[word, *(other for other, _ in space.nearest([word], [], near))] for word in map(utf8, words)]

@@ -47,6 +47,10 @@ def read_entries(path: Path, plugins: Iterable[Path] = ()) -> Entries:
 
 
 def write_space(space: Space, path: Path, binary: bool) -> None:
+    if path.is_file() and path.stat().st_size and not {".vec", ".bin"} & set(path.resolve().suffixes):
+        with Source([path]).binary() as old:
+            if not _HEADER.match(old.read(4096)):
+                raise SeqfwError(f"{path} is not a file of vectors, and would be lost. Give the output another name.")
     with replacing(path) as draft, (gzip.open if path.suffix == ".gz" else open)(draft, "wb") as file:
         file.write(b"%d %d\n" % space.vectors.shape)
         numbers = b" ".join([b"%.7g"] * space.vectors.shape[1])
