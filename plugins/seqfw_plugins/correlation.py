@@ -1,4 +1,4 @@
-"""Correlations. Where one side is constant there is none, and they give 0."""
+"""Correlations. Where one side is constant they are undefined, and give NaN."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from seqfw.data import Array
 
 
 def pearson(a: Array, b: Array) -> float:
-    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0
+    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else np.nan
 
 
 def spearman(a: Array, b: Array) -> float:

@@ -1,5 +1,7 @@
 """The solvers, against scikit-learn's."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -63,4 +65,5 @@ def test_a_row_is_never_judged_by_its_own_copy():
     x = sparse.random_array((60, 300), density=0.05, rng=np.random.default_rng(0), dtype=np.float32).tocsr()
     x, y = x[[*range(60), *range(10)]], np.arange(70) % 2
     problem = Problem((x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data), y, np.arange(70), 300, 2, 1.0)
-    assert sorted(solve_one_label(problem)[1]) == list(range(10, 60))
+    _, rows, logits = solve_one_label(dataclasses.replace(problem, groups=np.arange(70) % 60))
+    assert sorted(rows) == list(range(70)) and (logits.argmax(1) == y[rows])[rows % 60 < 10].mean() < 0.8

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import zlib
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from seqfw.commands.display import plain
+from seqfw.system.strict_json import to_json
 
 if TYPE_CHECKING:
     from seqfw.tasks.answers import Answer, Row, View
@@ -20,7 +20,7 @@ _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 def render(inputs: Row, answer: Answer, model: Description, keep_lines: bool = False) -> str:
     shown = [(view, _view(view, answer[view.key], inputs, model)) for view in model.form.views]
     parts = [text if keep_lines or view.kind == "rows" else _escaped(text) for view, text in shown if text is not None]
-    return "\t".join(parts) if parts else json.dumps(answer, ensure_ascii=False)
+    return "\t".join(parts) if parts else to_json(answer)
 
 
 def one_line(value: object) -> str:

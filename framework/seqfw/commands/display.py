@@ -1,12 +1,14 @@
 """Prints results for people. Users' text is never taken for markup or for terminal codes."""
 
-import json
+import math
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
+
+from seqfw.system.strict_json import to_json
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -19,13 +21,15 @@ def plain(text: str) -> str:
 def cell(value: Any) -> str:
     if value is None:
         return ""
+    if isinstance(value, float) and math.isnan(value):
+        return "undefined"
     if isinstance(value, float):
         return f"{value:.4f}" if abs(value) < 100 else f"{value:,.1f}"
     return f"{value:,}" if type(value) is int else plain(str(value)).replace("\n", "\\n")
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False))
+    click.echo(to_json(value))
 
 
 def print_facts(facts: Mapping[str, Any], indent: str = "") -> None:

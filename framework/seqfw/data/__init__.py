@@ -7,7 +7,16 @@ from seqfw.data.parquet import parquet_rows
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source, place_of
-from seqfw.data.splits import dev_size, grouped_split, shuffled_split, split_off
+from seqfw.data.splits import (
+    dev_size,
+    end_split,
+    grouped_folds,
+    grouped_split,
+    is_handful,
+    shuffled_split,
+    split_off,
+    text_key,
+)
 from seqfw.data.tables import Row, Table, in_column_order, open_table, read_all_series, read_series
 from seqfw.system.files import files_in
 
@@ -23,11 +32,14 @@ __all__ = [
     "Table",
     "code_points",
     "dev_size",
+    "end_split",
     "files_in",
     "flat_code_points",
+    "grouped_folds",
     "grouped_split",
     "hold",
     "in_column_order",
+    "is_handful",
     "open_table",
     "padded",
     "parquet_rows",
@@ -36,4 +48,5 @@ __all__ = [
     "read_series",
     "shuffled_split",
     "split_off",
+    "text_key",
 ]

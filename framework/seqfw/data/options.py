@@ -15,7 +15,7 @@ class DataOptions(Options):
     encoding: str = "utf-8"
     """The files' encoding, by its Python name, such as gbk, latin-1 or utf-16."""
     dev_share: float = Field(0.1, ge=0, lt=1)
-    """Without a dev file, the share of the training data that is held out."""
+    """Without a dev file, the share of the training data that is held out, if that is 20 examples or more."""
     max_dev: int = Field(5000, ge=1)
     """The most examples that are held out."""
     max_characters: int | None = Field(None, ge=1)

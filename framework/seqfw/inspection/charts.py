@@ -29,7 +29,7 @@ def lines(
     with plots.figure(svg, (4.6, 3)) as figure:
         axes = figure.subplots()
         for name, (x, y) in curves.items():
-            axes.plot(x, y, marker="o" * (len(x) < 40), markersize=3, label=name)
+            axes.plot(x, np.array(y, float), marker="o" * (len(x) < 40), markersize=3, label=name)
             if isinstance(x[0], int):
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
             elif len(x) > 6:
@@ -46,7 +46,7 @@ def forecasts(steps: list[Row]) -> list[str]:
     for name in dict.fromkeys(row["series"] for row in steps):
         rows, svg = [row for row in steps if row["series"] == name], io.StringIO()
         x, truth, forecast, lower, upper = (
-            [row.get(key, math.nan) for row in rows] for key in ("step", "truth", "forecast", "lower", "upper")
+            np.array([row.get(key) for row in rows], float) for key in ("step", "truth", "forecast", "lower", "upper")
         )
         ahead = sum(step > 0 for step in x)
         with plots.figure(svg, (4.6, 3)) as figure:
@@ -64,7 +64,7 @@ def forecasts(steps: list[Row]) -> list[str]:
 def confusion_matrix(by_label: list[Row], confusions: list[Row]) -> str:
     """As SVG, for the labels that are confused most. A cell's shade is its share of the row."""
     counts = Counter({(row["gold"], row["predicted"]): row["count"] for row in confusions})
-    counts.update({(row["label"], row["label"]): round(row["recall"] * row["examples"]) for row in by_label})
+    counts.update({(row["label"], row["label"]): round((row["recall"] or 0) * row["examples"]) for row in by_label})
     totals: Counter[str] = Counter()
     for (gold, predicted), count in counts.items():
         totals.update(dict.fromkeys((gold, predicted), count * (gold != predicted)))

@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from seqfw.system.strict_json import json_value
+
 Row = dict[str, Any]
 
 _MISTAKES = 20
@@ -22,7 +24,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff
 @dataclass
 class Scores:
     metrics: dict[str, float]
-    """The first one picks the best epoch."""
+    """The first one picks the best epoch. One that is undefined on the data is NaN."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
     """Details by name. `report` knows "by_label", "by_length", "confusions", "mistakes",
     "reading" and "drawn"."""
@@ -45,7 +47,8 @@ class Scores:
             logging.getLogger(__name__).warning(warning)
 
     def json(self) -> dict[str, Any]:
-        return {**self.metrics, **self.tables}
+        stored: dict[str, Any] = json_value({**self.metrics, **self.tables})
+        return stored
 
 
 def split_words(text: str) -> list[str]:
@@ -62,10 +65,11 @@ def most_confident(mistakes: list[Row]) -> list[Row]:
 
 
 def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
+    """Each is undefined where it would be a share of nothing."""
     return {
-        "precision": right / max(predicted, 1),
-        "recall": right / max(gold, 1),
-        "f1": 2 * right / max(predicted + gold, 1),
+        "precision": right / predicted if predicted else math.nan,
+        "recall": right / gold if gold else math.nan,
+        "f1": 2 * right / (predicted + gold) if predicted + gold else math.nan,
     }
 
 

@@ -1,5 +1,6 @@
 """A task is what a head is asked: its examples, its kind of answer, and how answers are scored."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
-from seqfw.data.splits import shuffled_split
+from seqfw.data.splits import grouped_split
 from seqfw.errors import SeqfwError
 from seqfw.tasks.answers import Answer, AnswerForm
 from seqfw.tasks.description import Description, Input, Setting
@@ -94,7 +95,8 @@ class Task:
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """For `review`: higher, the more likely the example is wrong. By default, how badly the answer scores on it."""
-        return -self.score([example], [answer]).merit
+        merit = self.score([example], [answer]).merit
+        return -math.inf if math.isnan(merit) else -merit
 
     def uncertainty(self, answer: Answer) -> float:
         """For `review`: from 0 up, how much a label for this input would teach."""
@@ -104,11 +106,20 @@ class Task:
         """The simplest way to answer, as words such as "always saying no", and its answers."""
         return None
 
+    def group(self, example: Example) -> str:
+        """Examples for which this is equal, case and spaces apart, stay on one side of every split and fold."""
+        fields = self.inputs.values() or [self.fields[0].name]
+        return "\0".join(str(example[name]) for name in fields if name in example)
+
+    def stratum(self, example: Example) -> tuple[str, ...]:
+        """Each value of this gets its share of every split and fold."""
+        return tuple(example[field.name] for field in self.fields if field.kind == "label" and not field.optional)
+
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         """Holds out dev examples, where the user gave none."""
-        return shuffled_split(examples, options, seed)
+        return grouped_split(examples, options, seed, self.group, self.stratum)
 
     def judge(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """`score`, with the table "reading": how sure its first metric is, and what the baseline gets."""

@@ -78,10 +78,10 @@ class ModelTrial:
 
     def learning(self) -> str | None:
         self.run = train_run(self.folder / "run", {}, self.registry, torch.device("cpu"))
-        metrics, advice = (
-            self.run.manifest.metrics,
-            "Check that the output depends on the input, and the first weights.",
-        )
+        advice = "Check that the output depends on the input, and the first weights."
+        data = self.run.dataset()  # a toy with few different examples has none held out
+        examples = data.dev or list(data.train)
+        metrics = self.spec.task.evaluate(self.run, examples).metrics if self.toy.is_learnt else {}
         if self.toy.is_learnt and not self.toy.is_learnt(metrics):
             reached = ", ".join(f"{name} {value:.3g}" for name, value in metrics.items())
             return f"did not learn {self.toy.goal} ({reached}). {advice}"

@@ -15,12 +15,14 @@ import torch
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.data.source import Example
+from seqfw.data.splits import FEWEST_SCORED, text_key
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.system import files
 from seqfw.tasks.answers import Row
+from seqfw.tasks.origins import TEACHER, marked
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.task import Task, fields_for
 from seqfw.training.building import build_run, check_output
@@ -28,7 +30,7 @@ from seqfw.training.folder import RunFolder
 from seqfw.training.run import StoredRun
 from seqfw.training.trainer import train_run
 from seqfw.workflows.augmenting import variations
-from seqfw.workflows.folds import example_key, text_key
+from seqfw.workflows.folds import example_key
 from seqfw.workflows.side_by_side import side_by_side
 from seqfw.workflows.teaching import taught_examples
 from seqfw.workflows.unlabelled import read_unlabelled
@@ -72,7 +74,7 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
     rows, held = _unlabelled(lesson, teacher, spec, options, true, dev)
     folder.data.mkdir(parents=True, exist_ok=True)
     cache = folder.data / f"teacher-{_digest(lesson.teacher)}.jsonl"
-    taught = taught_examples(teacher, task, [*held, *rows], cache)
+    taught = marked(taught_examples(teacher, task, [*held, *rows], cache), TEACHER)
     held_out, guessed = taught[: len(held)], taught[len(held) :]
     _warn_of_unused_labels(teacher, task, guessed + true)
     # A true label counts for more than a guess, until the true ones are a quarter of all.
@@ -138,16 +140,16 @@ def _unlabelled(
 ) -> tuple[list[Row], list[Row]]:
     """The distinct inputs for the teacher to answer: those to learn from, and those that are held out."""
     task, described = spec.task, teacher.description
-    rows: dict[str, Row] = {}
+    rows: dict[int, Row] = {}
     for path in lesson.unlabelled:
         found = [teacher.check(*item) for item in read_unlabelled(path, options, task, described)]
         if not (filled := [row for row in found if all(text.strip() for text in row.values())]):
             raise SeqfwError(f"{path} holds no text. Give a file with an unlabelled text on each line.")
-        rows.update((text_key(row), row) for row in filled)
+        rows.update((text_key(row.values()), row) for row in filled)
     tested = {example_key(task, example) for example in dev}
     if not task.mixes_with_answers:  # each text of an example is then an input, as both of an embedded pair are
         texts = (example[field.name] for example in dev for field in task.fields if field.kind == "text")
-        tested |= {text_key({"text": text}) for text in texts}
+        tested |= {text_key([text]) for text in texts}
     if leaked := len(tested & rows.keys()):
         log.warning(
             f"{leaked:,} unlabelled texts are in the dev data too. They are left out, so that its scores stay fair."
@@ -163,12 +165,14 @@ def _unlabelled(
     if not new and not lesson.augment:
         raise SeqfwError("Every unlabelled text is among the labelled ones, so the teacher has nothing to add.")
     random.Random(spec.train.seed).shuffle(new)
-    count = min(int(len(new) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
-    held, kept = new[:count], {text_key(row): row for row in new[count:]}
+    count = min(max(int(len(new) * _HELD_OUT_SHARE), FEWEST_SCORED), _MOST_HELD_OUT)
+    count = count if len(new) >= 3 * count else 0
+    held, kept = new[:count], {text_key(row.values()): row for row in new[count:]}
     taken = tested | rows.keys() | labelled.keys()
     for row in variations([*kept.values(), *labelled.values()], augment, spec.train.seed):
-        if text_key(row) not in taken and all(0 < len(text) <= described.max_characters for text in row.values()):
-            kept[text_key(row)] = row
+        key = text_key(row.values())
+        if key not in taken and all(0 < len(text) <= described.max_characters for text in row.values()):
+            kept[key] = row
     return list(kept.values()), held
 
 

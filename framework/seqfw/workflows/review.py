@@ -11,6 +11,7 @@ import torch
 from seqfw.data.fields import Field
 from seqfw.data.reading import FileExamples, read_examples
 from seqfw.data.source import Example
+from seqfw.data.splits import text_key
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
@@ -19,7 +20,7 @@ from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.task import Task, fields_for
 from seqfw.training.run import StoredRun
-from seqfw.workflows.folds import assign_folds, example_key, text_key, train_without
+from seqfw.workflows.folds import assign_folds, example_key, train_without
 from seqfw.workflows.unlabelled import read_unlabelled
 
 log = logging.getLogger(__name__)
@@ -136,13 +137,13 @@ def _spec_of(model: Predictor, registry: Registry) -> Spec:
 
 def _worth_labelling(model: Predictor, task: Task, rows: list[Row]) -> list[Row]:
     """The least certain first. Copies of an earlier text, and texts with nothing in them, come last."""
-    seen = Counter({text_key(dict.fromkeys(row, "")): 1 for row in rows[:1]})
+    seen = Counter({text_key([""] * len(row)): 1 for row in rows[:1]})
     ranked = []
     for number, (row, answer) in enumerate(zip(rows, model.answer(rows, {}), strict=True)):
         predicted = task.as_example(row, answer)
         target = [field.name for field in task.fields if not field.optional][-1]
-        uncertainty = 0.0 if seen[text_key(row)] else task.uncertainty(answer)
-        seen[text_key(row)] += 1
+        uncertainty = 0.0 if seen[text_key(row.values())] else task.uncertainty(answer)
+        seen[text_key(row.values())] += 1
         ranked.append({"row": number, **row, "predicted": predicted.get(target), "uncertainty": uncertainty})
     if not ranked:
         raise SeqfwError("The file has no rows to review.")

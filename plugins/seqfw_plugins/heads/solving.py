@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 import torch
 
-from seqfw.data import Array, hold
+from seqfw.data import Array, hold, text_key
 from seqfw.interfaces import Column, Session, pack
 from seqfw.layers import Tokenized, to_device
 from seqfw.tasks import Scores
@@ -52,6 +52,7 @@ def fit_linear(head: WholeTextHead, session: Session, solver: Solver) -> Scores 
     examples = hold(chain(session.data.train, held_out))
     columns = [head.stack.tokenize_all(Column(examples, (name,))) for name in head.texts]
     targets, learnt = head.targets(examples), len(examples) - len(held_out)
+    groups = np.fromiter((text_key([head.task.group(example)]) for example in examples), np.int64)
     count = math.ceil(sum(len(column.folded) for column in columns) / SHARD)
     *earlier, last = np.array_split(np.random.default_rng(session.options.seed).permutation(learnt), count)
 
@@ -59,7 +60,8 @@ def fit_linear(head: WholeTextHead, session: Session, solver: Solver) -> Scores 
 
     def problem_of(rows: Ints, start: Solution | None) -> tuple[Problem, Ints]:
         matrix, order = _matrix(head, columns, np.sort(rows), progress.add)
-        return dataclasses.replace(_problem(head, session, matrix, targets[order], start), report=progress.add), order
+        problem = _problem(head, session, matrix, targets[order], start)
+        return dataclasses.replace(problem, groups=groups[order], report=progress.add), order
 
     start = mean = _weights(head) if session.inherited else None
     for number, rows in enumerate(earlier):

@@ -49,6 +49,8 @@ class Problem:
     """The weights are drawn towards these, and not towards 0."""
     importance: Floats | None = None
     """For each row, a factor on its cost."""
+    groups: Ints | None = None
+    """For each row, a number that its copies share, so that they stay in one fold."""
     kept: int = 0
     """If not 0, each feature keeps only this many outputs."""
     is_last: bool = True
@@ -59,6 +61,9 @@ class Problem:
     def costs(self, rows: Ints) -> Floats:
         factors = np.ones(len(rows), np.float32) if self.importance is None else self.importance[rows]
         return factors * np.float32(self.cost)
+
+    def groups_of(self, rows: Ints) -> Ints:
+        return rows if self.groups is None else self.groups[rows]
 
     def start_of(self, output: int, factor: float = 1.0) -> tuple[Floats, float]:
         """One output's first weights and bias."""

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from seqfw.data import grouped_folds
 from seqfw_plugins.compiled import cached_kernel
 from seqfw_plugins.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.linear.descent import descend
@@ -38,10 +39,10 @@ def solve_one_label(problem: Problem, powers: Sequence[float] = (1.0,)) -> tuple
     their logits under models that did not learn them.
     """
     y = problem.y
-    # Stratified folds. A label's only example is never held out.
-    order = np.random.default_rng(problem.seed).permutation(problem.rows)
-    order = order[np.argsort(y[order], kind="stable")]
-    order = order[np.bincount(y[problem.rows])[y[order]] > 1]
+    # A label's only text is never held out.
+    texts = np.unique(np.c_[y[problem.rows], problem.groups_of(problem.rows)], axis=0)
+    alone = texts[np.bincount(texts[:, 0])[texts[:, 0]] == 1, 1]
+    scored = problem.rows[~np.isin(problem.groups_of(problem.rows), alone)]
 
     def fit(power: float, rows: Ints) -> Solution:
         if problem.outputs > 2:
@@ -54,12 +55,12 @@ def solve_one_label(problem: Problem, powers: Sequence[float] = (1.0,)) -> tuple
     if not problem.is_last:
         return (
             fit(powers[0], problem.rows).times(PRIOR_SHARPNESS),
-            order[:0],
+            scored[:0],
             np.empty((0, problem.outputs), np.float32),
         )
     factors, logits = {}, {}
     for power in powers:
-        held_out, margins = _cross_validated(problem, partial(fit, power), order, ENOUGH_FOR_A_TEMPERATURE)
+        held_out, margins = _cross_validated(problem, partial(fit, power), scored, ENOUGH_FOR_A_TEMPERATURE, y[scored])
         factors[power] = sharpness(margins, y[held_out])
         logits[power] = margins * factors[power]
     best = min(powers, key=lambda power: log_loss(logits[power], y[held_out]))
@@ -75,10 +76,9 @@ def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
     def fit(rows: Ints) -> Solution:
         return _one_against_rest(problem, rows, lambda label: problem.y[:, label], range(problem.outputs))
 
-    order = np.random.default_rng(problem.seed).permutation(problem.rows)
     if not problem.is_last:
-        return fit(problem.rows).times(PRIOR_SHARPNESS), order[:0], np.empty((0, problem.outputs), np.float32)
-    held_out, margins = _cross_validated(problem, fit, order, ENOUGH_FOR_THRESHOLDS)
+        return fit(problem.rows).times(PRIOR_SHARPNESS), problem.rows[:0], np.empty((0, problem.outputs), np.float32)
+    held_out, margins = _cross_validated(problem, fit, problem.rows, ENOUGH_FOR_THRESHOLDS)
     slopes, intercepts = platt_scaling(margins, problem.y[held_out])
     weight, bias, _ = fit(problem.rows)
     weight *= slopes
@@ -86,17 +86,13 @@ def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
 
 
 def _cross_validated(
-    problem: Problem, fit: Callable[[Ints], Solution], order: Ints, enough: int
+    problem: Problem, fit: Callable[[Ints], Solution], rows: Ints, enough: int, strata: Ints | None = None
 ) -> tuple[Ints, Floats]:
-    """Some of the rows in `order`, and their margins under models that were fitted without them."""
-    # A row would be judged by its own copy. Where most rows have one, so will new texts.
-    _, kind, copies = np.unique(_fingerprints(problem.x, order), return_inverse=True, return_counts=True)
-    if 2 * (copies == 1).sum() > len(order):
-        order = order[copies[kind] == 1]
-    folds = max(FOLDS, len(order) // MAX_HELD_OUT)
-    held_out, margins = order[:0], np.empty((0, problem.outputs), np.float32)
-    for fold in range(min(folds, len(order))):
-        held = order[fold::folds]
+    """Some of the `rows`, and their margins under models that were fitted without them."""
+    count = max(FOLDS, len(rows) // MAX_HELD_OUT)
+    held_out, margins = rows[:0], np.empty((0, problem.outputs), np.float32)
+    for fold in grouped_folds(problem.groups_of(rows), count, problem.seed, strata):
+        held = rows[fold]
         kept = np.setdiff1d(problem.rows, held)
         seen = _column_totals(problem.x, kept, problem.features)[0] > 0
         weight, bias, places = fit(kept)
@@ -175,17 +171,6 @@ def _column_totals(x: Csr, rows: Ints, features: int) -> tuple[Floats, NDArray[n
             counts[indices[j]] += 1
             squares[indices[j]] += values[j] * values[j]
     return counts, squares
-
-
-@cached_kernel
-def _fingerprints(x: Csr, rows: Ints) -> Ints:
-    """Equal for rows with the same features."""
-    starts, indices, _ = x
-    sums = np.zeros(len(rows), np.int64)
-    for i, row in enumerate(rows):
-        for j in range(starts[row], starts[row + 1]):
-            sums[i] += (np.int64(indices[j]) * 2654435761 + 1) ** 2 >> 20
-    return sums
 
 
 @cached_kernel

@@ -1,12 +1,12 @@
 """One label for a text, or for a pair of texts."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from seqfw.data import DataOptions, Example, Field, place_of, shuffled_split
+from seqfw.data import Example, Field, place_of
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -107,8 +107,3 @@ class ClassifyTask(Task):
     def uncertainty(self, answer: Answer) -> float:
         second, first = sorted(answer["scores"].values())[-2:]
         return float(1 - first + second)
-
-    def split(
-        self, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return shuffled_split(examples, options, seed, stratum=lambda example: example["label"])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import DataOptions, Example, Field, dev_size, hold, split_off
+from seqfw.data import DataOptions, Example, Field, end_split
 from seqfw.tasks import Answer, Predictor, Scores, Task
 from seqfw_plugins.tasks import toys
 from seqfw_plugins.tasks.translate import GENERATED, SETTINGS
@@ -35,8 +35,7 @@ class LanguageModelTask(Task):
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         """The text's end is held out."""
-        lines = hold(examples)
-        return split_off(lines, range(len(lines) - dev_size(len(lines), options), len(lines)))
+        return end_split(examples, options, self.group)
 
 
 def perplexity_scores(nats: float, predictions: int, texts: Sequence[str]) -> Scores:

@@ -1,5 +1,6 @@
 """Any number of labels for a text, or for a pair of texts."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -85,7 +86,7 @@ class MultilabelTask(Task):
         micro = precision_recall_f1(right.total(), predicted.total(), gold.total())
         metrics = {
             "micro_f1": micro.pop("f1"),
-            "macro_f1": sum(row["f1"] for row in by_label) / max(len(by_label), 1),
+            "macro_f1": sum(row["f1"] for row in by_label) / len(by_label) if by_label else math.nan,
             **micro,
             "exact_match": 1 - len(mistakes) / len(examples),
         }

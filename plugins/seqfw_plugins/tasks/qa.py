@@ -4,10 +4,10 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from seqfw.data import DataOptions, Example, Field, grouped_split, place_of
+from seqfw.data import Example, Field, place_of
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -63,10 +63,8 @@ class QaTask(Task):
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         return score_answers(examples, answers)
 
-    def split(
-        self, examples: Iterable[Example], options: DataOptions, seed: int
-    ) -> tuple[Iterable[Example], Sequence[Example]]:
-        return grouped_split(examples, options, seed, lambda example: example["context"])
+    def group(self, example: Example) -> str:
+        return str(example["context"])
 
 
 def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:

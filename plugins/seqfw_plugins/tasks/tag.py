@@ -1,6 +1,7 @@
 """Labelled spans of a text: entities, or words with their parts of speech."""
 
 import dataclasses
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -168,7 +169,7 @@ def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Score
                 mistakes.append(shown | {"predicted": word["tag"], "score": word["score"], "place": place_of(example)})
     total = pairs.total()
     metrics = {
-        "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / max(total, 1),
+        "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / total if total else math.nan,
         "tagged_word_f1": precision_recall_f1(tagged, predicted, total)["f1"],
         "word_f1": precision_recall_f1(bounded, predicted, total)["f1"],
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from seqfw.data import DataOptions, Example, Field, grouped_split
+from seqfw.data import DataOptions, Example, Field
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -65,4 +65,4 @@ class TranslateTask(Task):
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         # Decoding is slow, and a thousand pairs are enough to choose an epoch.
         fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
-        return grouped_split(examples, fewer, seed, lambda example: example["source"])
+        return super().split(examples, fewer, seed)
