@@ -16,6 +16,7 @@ from seqfw.data import Example
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, TagDecoder, Tokens
 from seqfw.layers import Dropout, TextStack, adopt, needs_training
 from seqfw_plugins.heads.tag.batches import JoinedBatches
+from seqfw_plugins.heads.tag.lines import EntityLines, lines_before, multiline_labels
 from seqfw_plugins.heads.tag.scheme import as_bio, carry_over, grammar
 from seqfw_plugins.tasks.tag import TagTask, are_words
 
@@ -49,13 +50,20 @@ class Tag(Head):
         self.words: bool = self.survey["words"]
         # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
         shown = [name[2:] or name for name in names] if self.words else [as_bio(name) for name in names]
-        self.labels = sorted(set(shown))
+        self.labels = sorted({*shown, *("B-" + name[2:] for name in shown if name[:2] == "I-")})
         self.strings = {"tags": ["", *self.labels]}
         index = torch.tensor([self.labels.index(name) + 1 for name in shown])
         begins = torch.tensor([name[:2] not in ("I-", "E-") for name in names])
         self.register_buffer("shown", index, persistent=False)
         self.register_buffer("alike", (index[:, None] == index).float(), persistent=False)
         self.register_buffer("begins", begins.long(), persistent=False)
+        multiline: list[str] = self.fitted(
+            "multiline",
+            lambda: multiline_labels(data.train),
+            default=[],
+            grow=lambda earlier: sorted({*earlier, *multiline_labels(data.train)}),
+        )
+        self.lines = EntityLines(self.strings["tags"], multiline)
         self.dropout = Dropout(options.dropout)
         self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
         if ready:
@@ -71,10 +79,12 @@ class Tag(Head):
         confidence = (probabilities * functional.embedding(tags, self.alike)).sum(2).clamp(max=1)
         mask = tokens.mask
         shown = functional.embedding(tags, self.shown[:, None]).squeeze(2) * mask
+        shown = shown if self.words else self.lines(shown, tokens)
         columns = shown, tokens.starts, tokens.ends, confidence * mask
         lengths = tokens.lengths
         if self.words:
             begins = functional.embedding(tags, self.begins[:, None]).squeeze(2)
+            begins = begins.masked_fill(lines_before(self.lines.roles(text), tokens.starts) > 0, 1)
             columns, lengths = _merge(*columns, functional.pad(begins[:, 1:], (1, 0), value=1) * mask, mask)
         offsets = torch.stack(columns[1:3], 2)
         return {"tags": columns[0], "offsets": offsets, "confidence": columns[3], "length": lengths}
