@@ -69,7 +69,7 @@ def temperatures(given: argparse.Namespace) -> None:
     header, *rows = (tuple(line.replace('"', "").split(",")) for line in path.read_text("utf-8").splitlines())
     train = write_table(given.work / "temperatures.csv", header, rows[:-730])
     file, cost = measure.trained(given, "temperatures", "forecast", "--train", train)
-    found = seqfw.evaluate(file, write_table(given.work / "last-days.csv", header, rows[-730:]))
+    found = seqfw.evaluate(file, [train, write_table(given.work / "last-days.csv", header, rows[-730:])])
     windows = np.lib.stride_tricks.sliding_window_view(np.array([float(row[1]) for row in rows]), 31)
     x, y = np.c_[windows[:, :30], np.ones(len(windows))], windows[:, 30]
     errors = x[-730:] @ np.linalg.lstsq(x[:-730], y[:-730])[0] - y[-730:]

@@ -50,22 +50,45 @@ def test_a_long_table_becomes_dated_forecasts_with_intervals(shops, tmp_path):
     assert "a\t2024-10-27\t" in toys.command("predict", shops / "model.onnx", "--file", shops / "train.csv").stdout
 
 
-@pytest.mark.parametrize("model", ["run", "model.onnx"])
-def test_a_test_file_may_continue_the_training_file(shops, tmp_path, model):
+def test_a_test_file_may_continue_the_training_file(shops, tmp_path, caplog):
     rows = [row for name, (size, days) in SHOPS.items() for row in shop(name, size, days + 60, days)]
-    scores = seqfw.evaluate(shops / model, toys.write_csv(tmp_path / "a.csv", rows, HEADER))
+    test = toys.write_csv(tmp_path / "a.csv", rows, HEADER)
+    scores, of_file = (
+        seqfw.evaluate(shops / "run", test),
+        seqfw.evaluate(shops / "model.onnx", [shops / "train.csv", test]),
+    )
+    assert all(of_file[name] == pytest.approx(scores[name], 1e-3) for name in ("forecasts", "mae", "mase"))
+    assert "too short" not in caplog.text
     assert scores["forecasts"] == 3 * 54 and 0.88 < scores["coverage"] < 0.995
     assert scores["mase"] < 0.9 < scores["seasonal_naive_mase"] < 1.2 and scores["smape"] < 2
 
 
 def test_the_metrics_of_one_forecast(shops, tmp_path):
     past, future = (np.array([row[2] for row in shop("a", 1, *days)]) for days in ((300,), (307, 300)))
-    scores = seqfw.evaluate(shops / "model.onnx", toys.write_csv(tmp_path / "a.csv", shop("a", 1, 307, 300), HEADER))
+    scores = seqfw.evaluate(shops / "run", toys.write_csv(tmp_path / "a.csv", shop("a", 1, 307, 300), HEADER))
     forecast = np.ravel(toys.load(shops / "model.onnx").predict([past])[0]["forecast"])
     errors = abs(forecast - future)
     assert scores["mase"] == pytest.approx(errors.mean() / abs(past[7:] - past[:-7]).mean(), 1e-3)
     assert scores["smape"] == pytest.approx(200 * (errors / (forecast + future)).mean(), 1e-3)
     assert scores["seasonal_naive_mae"] == pytest.approx(abs(past[-7:] - future).mean(), 1e-3)
+
+
+def test_a_file_asks_for_the_past_that_it_does_not_hold(shops, tmp_path):
+    with pytest.raises(SeqfwError, match=r"Give its past too.*past\.csv test\.csv"):
+        seqfw.evaluate(shops / "model.onnx", toys.write_csv(tmp_path / "a.csv", shop("a", 1, 307, 300), HEADER))
+    whole = toys.write_csv(tmp_path / "b.csv", shop("a", 1, 307, 300 - 63), HEADER)
+    assert seqfw.evaluate(shops / "model.onnx", whole)["forecasts"] == 1
+
+
+def test_a_flat_series_has_no_mase(shops, tmp_path):
+    flat = [("flat", day, 5) for _, day, _ in shop("flat", 1, 100)]
+    scores = seqfw.evaluate(shops / "model.onnx", toys.write_csv(tmp_path / "a.csv", flat, HEADER))
+    assert np.isnan(np.array([scores["mase"], scores["seasonal_naive_mase"]], float)).all() and scores["mae"] < 0.1
+    alone, both = (
+        seqfw.evaluate(shops / "model.onnx", toys.write_csv(tmp_path / "b.csv", shop("new", 1, 100) + more, HEADER))
+        for more in ([], flat)
+    )
+    assert both["mase"] == pytest.approx(alone["mase"])
 
 
 def test_it_says_when_it_loses_to_the_seasonal_naive_forecast(shops, tmp_path, caplog):

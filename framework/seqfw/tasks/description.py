@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -106,7 +107,8 @@ class Description:
 
     def metadata(self) -> dict[str, str]:
         """What a file must hold for `seqfw.load` to open it."""
-        return {METADATA_KEY: json.dumps(dataclasses.asdict(self), ensure_ascii=False)}
+        defined = {name: value for name, value in self.metrics.items() if math.isfinite(value)}  # JSON has no NaN
+        return {METADATA_KEY: json.dumps(dataclasses.asdict(self) | {"metrics": defined}, ensure_ascii=False)}
 
     def setting_array(self, name: str, value: Any) -> NDArray[Any]:
         """[1] A value of a setting, as the model takes it."""

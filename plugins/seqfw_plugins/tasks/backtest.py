@@ -1,5 +1,7 @@
 """Scores a forecaster from rolling origins, beside the forecasts that need no model."""
 
+import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +12,10 @@ from seqfw import SeqfwError
 from seqfw.data import Array, Example, in_column_order
 from seqfw.tasks import Description, Input, Predictor, Scores
 from seqfw_plugins.tables.clock import Clock
-from seqfw_plugins.tasks.histories import rows_before
+from seqfw_plugins.tasks.histories import keep_histories, rows_before
 from seqfw_plugins.tasks.seasons import carried_forward, find_season, naive_error
+
+log = logging.getLogger("seqfw.forecast")
 
 _MOST_FORECASTS = 5000
 """With more origins, they are thinned evenly."""
@@ -36,29 +40,59 @@ def series_values(example: Example, item: Input) -> Array:
 
 def scored_series(model: Description, examples: Sequence[Example]) -> list[ScoredSeries]:
     history, horizon, window = model.inputs[0], model.spec["head"]["horizon"], _window(model)
+    histories, examples = _split_off_the_past(model, examples)
     found = []
     for example in examples:
         name, values = example.get("id", ""), series_values(example, history)
-        example = example | ({"clock": _clock(model, example)[0]} if "clock" in example else {})
-        kept = model.notes.get("histories", {}).get(name)
-        before = rows_before(kept, example, len(history.columns), window) if kept else None
-        # With no dates, a series is taken for a continuation only if it is too short to stand alone.
-        continues = ("clock" in example and kept and kept["clock"]) or len(values) < window + horizon
         if "first" in example:
             found.append(ScoredSeries(name, values, max(example["first"], history.steps)))
-        elif before is not None and continues:
-            found.append(
-                ScoredSeries(name, np.concatenate([before, values]), len(before), np.array(kept["naive_error"]))
-            )
+        elif name in histories and (before := _continued(model, histories[name], example)) is not None:
+            scale = np.array(histories[name]["naive_error"])
+            found.append(ScoredSeries(name, np.concatenate([before, values]), len(before), scale))
         elif (first := min(window, len(values) - horizon)) >= max(history.steps, min(window, horizon)):
             found.append(ScoredSeries(name, values, first))
     if not (found := [item for item in found if item.first < len(item.values)]):
         raise SeqfwError(
             f"The series to score is too short: this model reads {window} rows, and forecasts {horizon} more. "
-            "It continues no series that the model keeps: that takes the same id, and dates that begin after the last "
-            "of training. Otherwise, begin the file with the rows that come before it."
+            "Give its past too, in the same table or in one before it: seqfw evaluate MODEL past.csv test.csv. "
+            "The two need the same ids, and dates that follow on."
         )
     return found
+
+
+def _split_off_the_past(model: Description, examples: Sequence[Example]) -> tuple[dict[str, Any], list[Example]]:
+    """The histories by id, and the examples to score.
+
+    Where the model keeps no history of a series, as no file does, its first table is that, if a later one continues it.
+    """
+    kept = model.notes.get("histories", {})
+    firsts: dict[str, Example] = {}
+    given: dict[str, Any] = {}
+    for example in examples:
+        name = example.get("id", "")
+        first = firsts.setdefault(name, example)
+        if first is example or "first" in first or name in kept or name in given:
+            continue
+        season = model.notes.get("season", 1)
+        history = keep_histories(
+            [_on_learnt_clock(model, first)], model.inputs[0], model.labels, _window(model), season
+        )
+        if history and _continued(model, history[name], example) is not None:
+            given |= history
+    past = {id(firsts[name]) for name in given}
+    return kept | given, [example for example in examples if id(example) not in past]
+
+
+def _continued(model: Description, history: dict[str, Any], example: Example) -> Array | None:
+    """The rows before an example that continues a history. With no dates, only one too short to stand alone does."""
+    is_dated = "clock" in example and history["clock"]
+    if not is_dated and len(example["series"]) >= _window(model) + model.spec["head"]["horizon"]:
+        return None
+    return rows_before(history, _on_learnt_clock(model, example), len(model.inputs[0].columns), _window(model))
+
+
+def _on_learnt_clock(model: Description, example: Example) -> Example:
+    return example | {"clock": _clock(model, example)[0]} if "clock" in example else example
 
 
 def _clock(model: Description, example: Example) -> tuple[Clock, str | None]:
@@ -95,9 +129,13 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
     if "clock" in examples[0] and (warning := _clock(described, examples[0])[1]):
         scores.warnings.append(warning)
-    if len(scored) < len(examples):
-        scores.warnings.append(f"{len(examples) - len(scored):,} series are too short to score, and are left out.")
-    metric = "mase" if len(scored) > 1 else "mae"  # the largest series would decide a mean of plain errors
+    offered = len(_split_off_the_past(described, examples)[1])
+    if offered < len(examples):
+        log.info(f"A later table continues {len(examples) - offered:,} series, so their first is the past, unscored.")
+    if len(scored) < offered:
+        scores.warnings.append(f"{offered - len(scored):,} series are too short to score, and are left out.")
+    # Of several series, the largest would decide a mean of plain errors.
+    metric = "mase" if len(scored) > 1 and not math.isnan(scores.metrics["mase"]) else "mae"
     ours, naive = scores.metrics[metric], scores.metrics[f"seasonal_naive_{metric}"]
     if ours > naive > 0:
         repeated = f"the last {season} rows" if season > 1 else "the last value"
@@ -153,7 +191,8 @@ def _metrics(sides: dict[str, Array], columns: Any) -> dict[str, float]:
         metrics |= {f"{prefix}mae": _mean(errors), f"{prefix}rmse": _mean(errors**2) ** 0.5}
         if name != "last_value":
             metrics[f"{prefix}smape"] = 200 * _mean(errors / (abs(flat[name]) + abs(truth)).clip(min=1e-25))
-            metrics[f"{prefix}mase"] = _mean(errors[scale > 0] / scale[scale > 0])
+            moving = scale > 0  # a series whose past is flat has no MASE
+            metrics[f"{prefix}mase"] = _mean(errors[moving] / scale[moving]) if moving.any() else math.nan
         if name == "forecast" and "lower" in flat:
             metrics["coverage"] = _mean((flat["lower"] <= truth) & (truth <= flat["upper"]))
     return metrics

@@ -1,4 +1,4 @@
-"""The ends of the training series, which a model keeps so that a test file need only continue them."""
+"""The ends of the training series, which a run keeps so that a test file need only continue them."""
 
 import base64
 from collections.abc import Iterable, Sequence

@@ -19,10 +19,11 @@ from seqfw.interfaces import Component, Dataset, Head, Session, Slots
 from seqfw.tasks import Input, Predictor, Scores
 from seqfw_plugins.heads.brief import descend_briefly
 from seqfw_plugins.heads.forecast.fitting import OUTLIER, fit_series
-from seqfw_plugins.heads.forecast.format1 import FormatOneForecast
+from seqfw_plugins.heads.forecast.migrations import FormatOneForecast
 from seqfw_plugins.heads.forecast.network import Network
 from seqfw_plugins.heads.forecast.scaling import Scaled, Scaling
 from seqfw_plugins.heads.forecast.windows import Windows
+from seqfw_plugins.tables.clock import Clock
 from seqfw_plugins.tasks.backtest import scored_series, series_values
 from seqfw_plugins.tasks.forecast import ForecastTask
 from seqfw_plugins.tasks.histories import keep_histories
@@ -50,7 +51,7 @@ class Forecast(Head):
         known: list[str] = []
         """Columns that are known ahead, such as a price or a holiday. They are the input `future`."""
         history: bool = True
-        """Keep each training series' last window in the run and the file, to score a test file that continues it."""
+        """Keep each training series' last window in the run, to score a test file that continues it."""
         width: int = Field(256, ge=1)
         """Of the residual layers."""
         layers: int = Field(2, ge=0)
@@ -178,6 +179,10 @@ class Forecast(Head):
         widening = float(np.quantile(torch.maximum(-error / below, error / above).cpu(), share))
         self.widening.fill_(widening if share < 1 else max(widening, 1))
         return Scores({"scaled_error": float(error.abs().mean())}, lower_is_better=True)
+
+    def forget_examples(self) -> None:
+        self.histories = {}
+        self.clock = self.clock and list(Clock(*self.clock)._replace(start=0))  # the step is all that a file needs
 
     def notes_for_task(self) -> dict[str, Any]:
         return {"window": self.window, "season": self.season, "clock": self.clock, "histories": self.histories}
