@@ -1,4 +1,4 @@
-"""Reads what format 1 stored."""
+"""Reads what formats 1 and 2 stored."""
 
 import dataclasses
 from typing import Any
@@ -22,6 +22,8 @@ def upgrade_description(stored: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     """A run's run.json."""
-    if stored["format"] > 1:
-        return stored
-    return stored | {"held_out_used": stored.get("learnt_dev", False), "local_names": None}
+    if stored["format"] < 2:
+        stored = stored | {"local_names": None}
+    if stored["format"] < 3:  # its split cannot be made again, so the rows that are held out now may have been learnt
+        stored = stored | {"held_out_used": stored.get("status", "built") != "built"}
+    return stored

@@ -1,8 +1,6 @@
 """What a model says about itself: enough to feed it and to shape its answers with no plugin installed."""
 
 import dataclasses
-import json
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqfw.errors import SeqfwError
+from seqfw.system.strict_json import to_json
 from seqfw.tasks.answers import AnswerForm, parse_form
 
 FORMAT = 3
@@ -66,7 +65,8 @@ class Description:
     strings: dict[str, list[str]] = field(default_factory=dict)
     """The strings that an output's indexes stand for, where the model does not look them up itself."""
     spec: dict[str, Any] = field(default_factory=dict)
-    metrics: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    """None for one that is undefined."""
     learnt: bool = True
     """False for a model that was built with no training data, as an imported one is."""
     package: str = ""
@@ -79,9 +79,13 @@ class Description:
     sample: dict[str, str] = field(default_factory=dict)
     """A text for each input, to try the model with. It is none of the training data."""
     untrained: bool = False
-    """Its training was cut short before any weights were stored."""
+    """Of a file of format 2: its training was cut short before any weights were stored."""
     notes: dict[str, Any] = field(default_factory=dict)
     """The head's own, for its task. The server does not show them."""
+    measured_against: str = ""
+    """What `metrics` were measured against: held-out rows, a dev file or a teacher."""
+    data_digests: list[str] = field(default_factory=list)
+    """The first 8 digits of each data file's SHA-256, so that no output is written over one."""
 
     def find_columns(self, names: Sequence[str], chosen: str | None = None) -> dict[str, str]:
         """For each input, the one of a table's `names` that holds it, as for training. `chosen` is the first's."""
@@ -107,8 +111,7 @@ class Description:
 
     def metadata(self) -> dict[str, str]:
         """What a file must hold for `seqfw.load` to open it."""
-        defined = {name: value for name, value in self.metrics.items() if math.isfinite(value)}  # JSON has no NaN
-        return {METADATA_KEY: json.dumps(dataclasses.asdict(self) | {"metrics": defined}, ensure_ascii=False)}
+        return {METADATA_KEY: to_json(dataclasses.asdict(self))}
 
     def setting_array(self, name: str, value: Any) -> NDArray[Any]:
         """[1] A value of a setting, as the model takes it."""
