@@ -28,18 +28,20 @@ def command(
 ) -> None:
     """Put the quality, size and latency of runs and files side by side.
 
-    Latency is that of one input a call, on one thread unless --threads says otherwise.
+    Latency is that of one input a call, on one thread unless --threads says otherwise. Beside a file, a run is
+    exported to be measured.
     """
-    from seqfw.inspection.costs import latencies, megabytes
+    from seqfw.inspection.costs import costs
 
-    rows = []
+    rows, loaded = [], []
     for path in models:
         model = api.load(path, device=device, threads=threads or 1, plugins=plugin_files())
         task, examples = api.task_and_examples(model, test, overrides, plugin_files())
         scores = task.evaluate(model, examples)
         scores.warn()
-        times = latencies(model, [task.inputs_of(example, model.description.inputs) for example in examples])
-        rows.append({"model": str(path), **scores.metrics, "megabytes": megabytes(path), **times})
+        rows.append({"model": str(path), **scores.metrics})
+        loaded.append((model, path, [task.inputs_of(example, model.description.inputs) for example in examples]))
+    rows = [row | cost for row, cost in zip(rows, costs(loaded, device, threads or 1), strict=True)]
     if as_json:
         print_json(rows)
     else:

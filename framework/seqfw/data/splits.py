@@ -78,12 +78,16 @@ def end_split(
     """Holds out the end of a running text. What it repeats of the earlier lines is not scored."""
     items = hold(items)
     first = len(items) - dev_size(len(items), options)
-    end = [(text_key([group(item)]), item) for item in islice(items, first, None)]
-    unseen = {key for key, _ in end}
-    if unseen:
-        unseen.difference_update(text_key([group(item)]) for item in islice(items, first))
-    held = [item for key, item in end if key in unseen]
+    held = unseen_in(islice(items, first), islice(items, first, None), lambda item: text_key([group(item)]))
     return (items, []) if is_handful(held) else (hold(islice(items, first)), held)
+
+
+def unseen_in(learnt: Iterable[T], items: Iterable[T], key: Callable[[T], int]) -> list[T]:
+    """The `items` whose key none of `learnt` has. Only the items are kept in memory."""
+    keyed = [(key(item), item) for item in items]
+    if unseen := {found for found, _ in keyed}:
+        unseen.difference_update(map(key, learnt))
+    return [item for found, item in keyed if found in unseen]
 
 
 def grouped_folds(groups: Array, count: int, seed: int, strata: Array | None = None) -> list[Array]:

@@ -19,7 +19,9 @@ _TITLES = {"by_label": "Scores by label", "by_length": "Scores by input length",
 
 def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
     """`scores` is what `evaluate --json` gives on the `data` so named. With none, the run's own are shown."""
+    against = data
     if scores is None:
+        against = run.description.measured_against or "the dev data"
         scores = read_json(run.folder.evaluation) if run.folder.evaluation.exists() else {}
     metrics = {name: value for name, value in scores.items() if not isinstance(value, list)}
     tables = {name: rows for name, rows in scores.items() if name not in metrics}
@@ -41,7 +43,7 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
         name=run.folder.path.resolve().name,
         run=run.description,
         unfinished=run.manifest.status != "trained",
-        summary=list(sentences(metrics, tables, history, data, run.spec.task.advice)),
+        summary=list(sentences(metrics, tables, history, against, run.spec.task.advice)),
         data=data,
         metrics=metrics,
         sections=sections,

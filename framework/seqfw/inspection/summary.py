@@ -4,32 +4,35 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from seqfw.tasks.scores import Row
 
-_SHARES = ("accuracy", "f1", "micro_f1", "exact_match")
+_SHARES = ("accuracy", "f1", "micro_f1", "exact_match", "agreement", "agreement_f1", "agreement_micro_f1")
 _FEW_EXAMPLES = 200
 
 
 def sentences(
-    metrics: Mapping[str, float], tables: Mapping[str, list[Row]], history: Sequence[Row], data: str, advice: str
+    metrics: Mapping[str, float | None], tables: Mapping[str, list[Row]], history: Sequence[Row], data: str, advice: str
 ) -> Iterator[str]:
-    """`advice` is the task's, for where nothing else stands out."""
+    """`data` is what the model was measured against. `advice` is the task's, for where nothing else stands out."""
     if not metrics:
-        yield "There is no score, as no examples were held out. Give --test FILE."
+        yield "There is no score, as too few examples could be held out. Give --test FILE."
         return
     (name, value), [reading] = next(iter(metrics.items())), tables.get("reading") or [{}]
+    if value is None:
+        yield f"Measured against {data}, the model's {name.replace('_', ' ')} is undefined."
+        return
 
     def shown(number: float) -> str:
         return f"{number:.1%}" if name in _SHARES and 0 <= value <= 1 else f"{number:.4g}"
 
-    yield f"On the {data} data, the model's {name.replace('_', ' ')} is {shown(value)}."
-    if "baseline" in reading:
-        yield f"The simplest baseline, {reading['baseline']}, gets {shown(reading['its score'])}."
+    yield f"Measured against {data}, the model's {name.replace('_', ' ')} is {shown(value)}."
+    if (simplest := reading.get("its score")) is not None:
+        yield f"The simplest baseline, {reading['baseline']}, gets {shown(simplest)}."
     if examples := reading.get("examples"):
         if margin := reading["margin"]:
             doubt = f"{shown(margin).replace('%', ' points')} higher or lower"
             yield f"The model's figure rests on {examples:,} examples, so on more such data it could be {doubt}."
         elif examples < _FEW_EXAMPLES:
             yield f"The model's figure rests on {examples:,} examples, which is too few to say how sure it is."
-        if margin and abs(value - reading.get("its score", float("inf"))) < margin:
+        if margin and simplest is not None and abs(value - simplest) < margin:
             yield "So the model is not clearly different from the baseline."
     yield _likeliest_gain(tables, history) or advice
 
@@ -45,6 +48,7 @@ def _likeliest_gain(tables: Mapping[str, list[Row]], history: Sequence[Row]) -> 
             "most likely improve it. `seqfw review` finds labels that may be wrong."
         )
     curve = [next(iter(row["dev"].values())) for row in history if row.get("dev")]
+    curve = [value for value in curve if value is not None]
     if len(curve) > 2 and abs(curve[-1] - curve[-2]) > 0.02 * abs(curve[-1]) and curve[-1] in (min(curve), max(curve)):
         return "It was still changing fast when training ended, so more train.epochs would most likely improve it."
     return None

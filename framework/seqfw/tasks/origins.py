@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from seqfw.data.source import Example
-from seqfw.data.splits import FEWEST_SCORED, is_handful
+from seqfw.data.splits import FEWEST_SCORED, is_handful, text_key, unseen_in
 from seqfw.tasks.scores import Scores
+from seqfw.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +31,23 @@ def origin_of(dev: Sequence[Example], held_out: bool = False) -> str:
     return next((origin for origin in (LEARNT, TEACHER, HELD_OUT) if origin in found), unmarked)
 
 
+def unlearnt(task: Task, dev: Sequence[Example], train: Iterable[Example]) -> list[Example]:
+    """The examples of a dev file whose inputs are not training inputs too."""
+    if _are_series(dev):
+        return list(dev)
+    fair = unseen_in(train, dev, lambda example: text_key([Task.group(task, example)]))
+    if len(fair) < len(dev):
+        log.warning(f"{len(dev) - len(fair):,} of {len(dev):,} dev texts are training texts too, and are not scored.")
+    return fair
+
+
 def can_score(dev: Sequence[Example]) -> bool:
     """Whether a score on them means anything. One series is many rows, so its task counts those."""
-    are_series = any(isinstance(value, np.ndarray) for example in dev[:1] for value in example.values())
-    return origin_of(dev) != LEARNT and (are_series or not is_handful(dev))
+    return origin_of(dev) != LEARNT and (_are_series(dev) or not is_handful(dev))
+
+
+def _are_series(examples: Sequence[Example]) -> bool:
+    return any(isinstance(value, np.ndarray) for example in examples[:1] for value in example.values())
 
 
 def named_for(origin: str, metrics: Mapping[str, T]) -> dict[str, T]:

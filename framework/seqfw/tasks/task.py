@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
-from seqfw.data.splits import grouped_split
+from seqfw.data.splits import FEWEST_SCORED, grouped_split
 from seqfw.errors import SeqfwError
 from seqfw.tasks.answers import Answer, AnswerForm
 from seqfw.tasks.description import Description, Input, Setting
@@ -130,6 +130,8 @@ class Task:
                 "baseline": simplest[0],
                 "its score": next(iter(self.score(examples, simplest[1]).metrics.values())),
             }
+        if len(examples) < FEWEST_SCORED:
+            scores.warnings.append(f"These figures count {len(examples)} examples, too few to judge a model by.")
         scores.tables["reading"] = [reading]
         return scores
 

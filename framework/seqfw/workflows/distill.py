@@ -22,7 +22,7 @@ from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.system import files
 from seqfw.tasks.answers import Row
-from seqfw.tasks.origins import TEACHER, marked
+from seqfw.tasks.origins import TEACHER, marked, unlearnt
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.task import Task, fields_for
 from seqfw.training.building import build_run, check_output
@@ -86,7 +86,7 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
     if not (interrupted and _is_same_job(folder, spec, train_file)):
         build_run(spec, [train_file], dev_files, lesson.output, registry, lesson.overwrite)
     student = train_run(lesson.output, {}, registry, device)
-    return side_by_side(task, (teacher, lesson.teacher), (student, lesson.output), held_out or guessed[:200], dev)
+    return side_by_side(task, (teacher, lesson.teacher), (student, lesson.output), held_out, dev, held or rows)
 
 
 def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry) -> Spec:
@@ -130,6 +130,7 @@ def _labelled(
                 "The teacher's training data has changed or gone. Give --train, for the student to learn it too."
             )
         true = learnt or []
+    dev = unlearnt(spec.task, dev, true)
     if true and not spec.task.mixes_with_answers:
         log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")
     return true, dev
@@ -151,11 +152,9 @@ def _unlabelled(
         texts = (example[field.name] for example in dev for field in task.fields if field.kind == "text")
         tested |= {text_key([text]) for text in texts}
     if leaked := len(tested & rows.keys()):
-        log.warning(
+        log.info(
             f"{leaked:,} unlabelled texts are in the dev data too. They are left out, so that its scores stay fair."
         )
-    if leaked := sum(example_key(task, example) in tested for example in true):
-        log.warning(f"{leaked:,} training examples are in the dev data too, which flatters both models.")
     labelled = {example_key(task, example): task.inputs_of(example, described.inputs) for example in true}
     if not task.mixes_with_answers:
         rows, labelled = rows | labelled, {}

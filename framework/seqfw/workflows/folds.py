@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from seqfw.data.source import Example
-from seqfw.data.splits import grouped_folds, text_key
+from seqfw.data.splits import FEWEST_SCORED, grouped_folds, text_key
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
 from seqfw.spec import Spec
@@ -31,8 +31,8 @@ def assign_folds(task: Task, examples: Sequence[Example], count: int, seed: int)
     if any(field.kind == "series" for field in task.fields):
         raise SeqfwError("A series cannot be cut into folds, as its rows depend on each other.")
     groups = [text_key([task.group(example)]) for example in examples]
-    if (different := len(set(groups))) < 2 * count:
-        raise SeqfwError(f"Cross-validation needs {2 * count} different examples or more, and there are {different}.")
+    if (different := len(set(groups))) < FEWEST_SCORED:
+        raise SeqfwError(f"Cross-validation needs {FEWEST_SCORED} different examples, and there are {different}.")
     strata = np.array([text_key(task.stratum(example)) for example in examples])
     return [fold.tolist() for fold in grouped_folds(np.array(groups), count, seed, strata)]
 

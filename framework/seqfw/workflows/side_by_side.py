@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from seqfw.data.source import Example
-from seqfw.inspection.costs import latencies, megabytes
+from seqfw.data.splits import FEWEST_SCORED, is_handful
+from seqfw.inspection.costs import costs
+from seqfw.system.strict_json import json_value
+from seqfw.tasks.answers import Row
 from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task, fields_for
@@ -24,33 +27,38 @@ def side_by_side(
     student: tuple[Predictor, Path],
     taught: Sequence[Example],
     dev: Sequence[Example],
+    inputs: Sequence[Row],
 ) -> dict[str, Any]:
-    """`taught` are answers of the teacher that the student did not learn, and `dev` are true examples."""
-    agreement = task.evaluate(student[0], taught)
-    metric, value = next(iter(agreement.metrics.items()))
-    inputs = [task.inputs_of(example, teacher[0].description.inputs) for example in taught]
-    has_target = len(fields_for(task, teacher[0].description.inputs)) > len(inputs[0])
-    result: dict[str, Any] = {"agreement": {metric: value}}
-    quality: dict[str, Scores] = {}
-    for name, (model, path) in (("teacher", teacher), ("student", student)):
-        if dev:
-            quality[name] = task.evaluate(model, dev)
-        metrics = dict(list(quality[name].metrics.items())[:2]) if dev else {}
-        result[name] = metrics | {"megabytes": megabytes(path), "median_ms": latencies(model, inputs)["median_ms"]}
+    """`taught` are answers of the teacher that the student did not learn, and `dev` are true examples.
 
-    if dev and _is_far_below(quality["student"], quality["teacher"]):
-        metric = next(iter(quality["teacher"].metrics))
-        ours, theirs = (result[name][metric] for name in ("student", "teacher"))
-        log.warning(
-            f"The student is far worse than its teacher: its {metric} is {ours:.3g}, against {theirs:.3g}. {_ADVICE}"
-        )
-    elif not dev:
-        log.info("Agreement says how well the student copies the teacher. To see how often each is right, give --dev.")
-        if has_target and _is_far_from(agreement, task.evaluate(teacher[0], taught[:100])):
-            log.warning(
-                f"The student is far from its teacher: they agree with a {metric} of only {value:.3g}. {_ADVICE}"
-            )
-    return result
+    The two are timed on `inputs`. A handful of either kind of example gives no score.
+    """
+    result: dict[str, Any] = {"agreement": {}}
+    measured = costs([(*teacher, inputs), (*student, inputs)], "cpu", 1)
+    for name, cost in zip(("teacher", "student"), measured, strict=True):
+        result[name] = {key: cost[key] for key in ("megabytes", "median_ms", "timed_in")}
+
+    if is_judged := not is_handful(dev):
+        theirs, ours = (task.evaluate(model, dev) for model, _ in (teacher, student))
+        for name, scores in (("teacher", theirs), ("student", ours)):
+            result[name] = dict(list(scores.metrics.items())[:2]) | result[name]
+        if _is_far_below(ours, theirs):
+            metric = next(iter(theirs.metrics))
+            figures = f"its {metric} is {ours.metrics[metric]:.3g}, against {theirs.metrics[metric]:.3g}"
+            log.warning(f"The student is far worse than its teacher: {figures}. {_ADVICE}")
+    else:
+        log.info(f"To see how often each model is right, give --dev with {FEWEST_SCORED} new examples or more.")
+
+    if is_handful(taught):
+        log.info("There are too few unlabelled texts to hold some out, so no agreement is given.")
+    else:
+        agreement = task.evaluate(student[0], taught)
+        metric, value = next(iter(agreement.metrics.items()))
+        result["agreement"] = {metric: value}
+        has_target = len(fields_for(task, teacher[0].description.inputs)) > len(inputs[0])
+        if not is_judged and has_target and _is_far_from(agreement, task.evaluate(teacher[0], taught[:100])):
+            log.warning(f"The student is far from its teacher: their agreement is only {value:.3g}. {_ADVICE}")
+    return dict(json_value(result))
 
 
 def _is_far_below(student: Scores, teacher: Scores) -> bool:
@@ -59,5 +67,5 @@ def _is_far_below(student: Scores, teacher: Scores) -> bool:
 
 def _is_far_from(agreement: Scores, perfect: Scores) -> bool:
     """`perfect` is the teacher's agreement with itself. An error is 0 there, so the first other metric counts."""
-    name = next((name for name, value in perfect.metrics.items() if round(value)), None)
+    name = next((name for name, value in perfect.metrics.items() if value > 0.5), None)
     return name is not None and agreement.metrics[name] < (1 - 2 * _FAR_WORSE) * perfect.metrics[name]

@@ -5,9 +5,10 @@ minutes allow, that finds more than a random search, and never ends worse than t
 """
 
 import logging
+import math
 import statistics
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -16,9 +17,11 @@ from typing import Any
 import torch
 
 from seqfw.data.source import Example
+from seqfw.data.splits import is_handful
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
+from seqfw.system.strict_json import json_value
 from seqfw.tasks.scores import Scores
 from seqfw.training.building import build_run
 from seqfw.training.dataset import read_training_examples
@@ -42,13 +45,11 @@ class Trial:
     """For each fold. A trial that is clearly behind is given up before the last."""
 
     def lead_over(self, other: "Trial") -> float:
-        return statistics.fmean(
-            ours.merit - theirs.merit for ours, theirs in zip(self.scores, other.scores, strict=False)
-        )
+        return _mean(ours.merit - theirs.merit for ours, theirs in zip(self.scores, other.scores, strict=False))
 
     def row(self) -> dict[str, Any]:
         metric = next(iter(self.scores[0].metrics))
-        mean = statistics.fmean(scores.metrics[metric] for scores in self.scores)
+        mean = _mean(scores.metrics[metric] for scores in self.scores)
         return {"settings": self.settings, "folds": len(self.scores), metric: mean}
 
 
@@ -58,6 +59,9 @@ class _Validator:
     def __init__(self, spec: Spec, examples: Sequence[Example], device: torch.device, deadline: float) -> None:
         self.examples, self.device, self.deadline = examples, device, deadline
         self.folds = assign_folds(spec.task, examples, FOLDS, spec.train.seed)
+        # No trial is judged by a handful of rows, so small folds are scored together.
+        scored = ((examples[row] for fold in self.folds[:count] for row in fold) for count in range(1, FOLDS))
+        self.fewest_folds = 1 + sum(map(is_handful, scored))
         self.seconds: list[float] = []
 
     def score(self, spec: Spec, fold: int) -> Scores:
@@ -92,9 +96,11 @@ def tune(
     for key, values in choices.items():  # a wrong one is refused before any training
         for value in values:
             load_spec(source, {**overrides, key: value}, registry)
-    validator = _Validator(spec, read_training_examples(spec, train, registry), device, deadline)
+    # The rows that will score the last run have no say in its settings.
+    examples, _ = spec.task.split(read_training_examples(spec, train, registry), spec.data, spec.train.seed)
+    validator = _Validator(spec, list(examples), device, deadline)
 
-    best = Trial({}, [validator.score(spec, 0)])
+    best = Trial({}, [validator.score(spec, fold) for fold in range(validator.fewest_folds)])
     while len(best.scores) < FOLDS and validator.folds_left() >= _WANTED_TRIALS * min(len(best.scores), 2):
         best.scores.append(validator.score(spec, len(best.scores)))
     trials, tried = [best], [spec.table()]
@@ -107,8 +113,10 @@ def tune(
         if candidate.table() in tried:
             continue
         tried.append(candidate.table())
-        while len(trial.scores) < len(best.scores) and not (len(trial.scores) >= 2 and trial.lead_over(best) < 0):
-            trial.scores.append(validator.score(candidate, len(trial.scores)))
+        for fold in range(len(best.scores)):
+            if fold >= max(validator.fewest_folds, 2) and trial.lead_over(best) < 0:
+                break
+            trial.scores.append(validator.score(candidate, fold))
         trials.append(trial)
         _report(trial)
         if len(trial.scores) == len(best.scores) and trial.lead_over(best) > 0:
@@ -118,9 +126,18 @@ def tune(
 
     build_run(load_spec(source, {**overrides, **best.settings}, registry), train, [], output, registry, overwrite)
     run = train_run(output, {}, registry, device)
-    result = {"settings": best.settings, "trials": [trial.row() for trial in trials], "dev": run.manifest.metrics}
+    result = {
+        "settings": best.settings,
+        "trials": json_value([trial.row() for trial in trials]),
+        "dev": run.manifest.metrics,
+    }
     write_json(run.folder.tuning, result)
     return result
+
+
+def _mean(values: Iterable[float]) -> float:
+    """Over the folds on which the metric is defined."""
+    return statistics.fmean([value for value in values if not math.isnan(value)] or [math.nan])
 
 
 def _changes(choices: Mapping[str, list[Any]]) -> Iterator[tuple[str, Any]]:
