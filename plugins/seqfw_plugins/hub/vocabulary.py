@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from seqfw import SeqfwError
 from seqfw_plugins.hub.repository import Repository
@@ -36,10 +36,22 @@ class _Files:
         return {role: _added(self.settings.get(f"{role}_token") or text, True) for role, text in defaults.items()}
 
 
+def tokenizer_settings(repository: Repository, folder: str) -> dict[str, Any]:
+    older = repository.settings(f"{folder}special_tokens_map.json")
+    newer = repository.settings(f"{folder}tokenizer_config.json")
+    return older | {key: value for key, value in newer.items() if value or not older.get(key)}
+
+
+def extra_tokens(settings: dict[str, Any]) -> list[AddedToken]:
+    """The special tokens that have none of the usual roles. Versions of transformers list them under different keys."""
+    keys = ("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens")
+    groups = [settings.get(key) or [] for key in keys]
+    return [_added(entry, True) for group in groups for entry in (group.values() if isinstance(group, dict) else group)]
+
+
 def load_tokenizer(repository: Repository, folder: str, config: dict[str, Any]) -> Tokenizer:
     """`config` is the model's."""
-    settings = repository.settings(f"{folder}special_tokens_map.json")
-    settings |= repository.settings(f"{folder}tokenizer_config.json")
+    settings = tokenizer_settings(repository, folder)
     if settings.get("auto_map"):
         raise SeqfwError(f"{repository.name} has a tokenizer that needs remote code, which seqfw never runs.")
     named = settings.get("tokenizer_class") or config.get("tokenizer_class") or config["model_type"]
@@ -59,7 +71,7 @@ def load_tokenizer(repository: Repository, folder: str, config: dict[str, Any]) 
         raise repository.damaged(f"{folder}tokenizer.json" if whole else "The vocabulary", error) from None
     if family in _FROM_VOCABULARY:
         _apply_settings(tokenizer, settings)
-    _add_tokens(tokenizer, files)
+    _add_tokens(tokenizer, files, config.get("vocab_size", 0))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
@@ -82,11 +94,15 @@ def _apply_settings(tokenizer: Tokenizer, settings: dict[str, Any]) -> None:
         tokenizer.pre_tokenizer.add_prefix_space = bool(settings["add_prefix_space"])
 
 
-def _add_tokens(tokenizer: Tokenizer, files: _Files) -> None:
-    """Those that are listed beside the vocabulary. Each must get the id that it was trained with."""
+def _add_tokens(tokenizer: Tokenizer, files: _Files, vectors: int) -> None:
+    """Those that are listed beside the vocabulary. Each must get the id that it was trained with.
+
+    One that is listed with no id keeps the vocabulary's, as [unused1] does, or takes the next of the model's `vectors`.
+    """
     listed = {index: text for text, index in files.repository.settings(f"{files.folder}added_tokens.json").items()}
     listed |= {int(index): token for index, token in files.settings.get("added_tokens_decoder", {}).items()}
-    special = [_added(token, True).content for token in files.settings.get("additional_special_tokens") or []]
+    extra = extra_tokens(files.settings)
+    special = [token.content for token in extra]
     known = tokenizer.get_added_tokens_decoder()
     for index, entry in sorted(listed.items()):
         token = _added(entry, entry in special)
@@ -97,6 +113,11 @@ def _add_tokens(tokenizer: Tokenizer, files: _Files) -> None:
                 f"{files.repository.name} lists the token {token.content!r} under the id {index}, which its "
                 "vocabulary does not allow. Save its tokenizer again, so that it has a tokenizer.json that agrees."
             )
+    added = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
+    for token in extra:
+        has_vector = tokenizer.token_to_id(token.content) is not None or tokenizer.get_vocab_size() < vectors
+        if has_vector and token.content not in added:
+            tokenizer.add_tokens([token])
 
 
 def _added(entry: str | dict[str, Any], special: bool) -> AddedToken:
@@ -133,9 +154,27 @@ def _mpnet(files: _Files) -> Tokenizer:
     return _with_template(_wordpiece(files, special["unk"].content), special, "{cls} $A {sep} {sep} $B {sep}")
 
 
-def _roberta(files: _Files) -> Tokenizer:
+def _byte_level(files: _Files) -> Tokenizer:
     tokenizer = Tokenizer(models.BPE.from_file(files.path("vocab.json"), files.path("merges.txt")))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    return tokenizer
+
+
+def _gpt2(files: _Files) -> Tokenizer:
+    tokenizer = _byte_level(files)
+    special = files.special_tokens(dict.fromkeys(("bos", "eos", "unk", "pad"), "<|endoftext|>"))
+    _add_tokens(tokenizer, files, 0)  # its author may have added the first and the last token
+    tokenizer.add_special_tokens([token for token in special.values() if token.content in tokenizer.get_vocab()])
+    before, after = ([special[end].content] if files.settings.get(f"add_{end}_token") else [] for end in ("bos", "eos"))
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single=[*before, "$A", *after], special_tokens=[(text, tokenizer.token_to_id(text)) for text in before + after]
+    )
+    return tokenizer
+
+
+def _roberta(files: _Files) -> Tokenizer:
+    tokenizer = _byte_level(files)
     special = files.special_tokens(_ROBERTA_TOKENS)
     tokenizer.add_special_tokens(list(special.values()))
     ids = tokenizer.get_vocab()
@@ -164,6 +203,7 @@ _FROM_VOCABULARY: dict[str, Callable[[_Files], Tokenizer]] = {
     "bert": _bert,
     "distilbert": _bert,
     "electra": _bert,
+    "gpt2": _gpt2,
     "mpnet": _mpnet,
     "roberta": _roberta,
     "xlmroberta": _xlm_roberta,

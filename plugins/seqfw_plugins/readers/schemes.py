@@ -10,7 +10,11 @@ Span = tuple[int, int, str]
 
 _PREFIXED = re.compile(r"[BIMELSU][-_]\w.*")
 _SUFFIXED = re.compile(r"(\w.*)[-_]([BIMELSU])")
+_OUTSIDE = re.compile(r"o|[BIMELSUO][-_]O|O[-_][BIMELSU]|[bi]-o")
+"""Other spellings of O. A program may have given it a prefix, as to any other tag."""
 _UNNAMED = "ENT"
+_PLACEHOLDER = re.compile(r"PAD|\[\w+\]|</?\w+>")
+"""What some models were taught for special tokens."""
 
 
 def has_prefix(tag: str) -> bool:
@@ -23,11 +27,33 @@ def is_entity_tag(tag: str) -> bool:
 
 def with_prefixes(tags: Counter[str]) -> dict[str, str] | None:
     """Each tag as B-PER is written, where a file's tags mark entities. None, where they are parts of speech."""
+    plain = {tag: "O" if _OUTSIDE.fullmatch(tag) else tag for tag in tags}
+    counts = Counter[str]()
+    for tag, count in tags.items():
+        counts[plain[tag]] += count
+    prefixed = _with_prefixes(counts)
+    return prefixed and {tag: prefixed[plain[tag]] for tag in tags}
+
+
+def model_tags(labels: list[str]) -> list[str] | None:
+    """A model's labels as B-PER is written, by the rules for a file. None, where they are parts of speech."""
+    tags = Counter(label for label in labels if not _PLACEHOLDER.fullmatch(label))
+    if any(has_prefix(tag) or _SUFFIXED.fullmatch(tag) for tag in tags):
+        del tags["X"]  # for a word's later pieces
+    if not {"N", "V"} <= tags.keys():  # among these, O is a pronoun
+        tags.update({tag: len(labels) for tag in tags if tag == "O" or _OUTSIDE.fullmatch(tag)})  # as common as in text
+    if not (prefixed := with_prefixes(tags)) or not any(map(has_prefix, prefixed.values())):
+        return None
+    found = [prefixed.get(label, "O") for label in labels]
+    return [tag if tag == "O" else f"{tag[0]}-{tag[2:]}" if has_prefix(tag) else f"I-{tag}" for tag in found]
+
+
+def _with_prefixes(tags: Counter[str]) -> dict[str, str] | None:
     total, others = tags.total(), [tag for tag in tags if tag != "O"]
     marked = sum(count for tag, count in tags.items() if has_prefix(tag))
     if not others or (marked and 2 * (marked + tags["O"]) > total):
         return {tag: tag for tag in tags}
-    if all(tag == "o" or (tag[1:2] == "-" and has_prefix(tag.capitalize())) for tag in tags):
+    if all(tag == "O" or (tag[1:2] == "-" and has_prefix(tag.capitalize())) for tag in tags):
         return {tag: tag[0].upper() + tag[1:] for tag in tags}
     suffixed = [found for tag in others if (found := _SUFFIXED.fullmatch(tag))]
     if len(suffixed) == len(others):

@@ -10,7 +10,7 @@ from torch.nn import functional
 from seqfw import plugin
 from seqfw.control import dynamic_size
 from seqfw.interfaces import Tokenizer, Tokens
-from seqfw.layers.flat import following
+from seqfw.layers.flat import following, previous
 from seqfw_plugins.hub.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.hub.tokenizer.bpe import Bpe
 from seqfw_plugins.hub.tokenizer.characters import repertoire
@@ -68,25 +68,30 @@ class HubTokenizer(Tokenizer):
 
     def forward(self, characters: Tensor) -> Tokens:
         """The pieces, with no special tokens. A piece's key is its id plus 1."""
+        return self.cut(characters)[0]
+
+    def cut(self, characters: Tensor) -> tuple[Tokens, Tensor]:
+        """The pieces, and [batch, tokens] 1 at each that is the first of one of the pre-tokenizer's words."""
         stream, firsts, ids = self.model(self.steps(stream_of(characters)))
         points, starts, _ = stream.at(firsts)
         ends = stream.ends.gather(0, following(firsts, 1) - 1)  # the last piece is a gap, and needs none
         ids = torch.where(points < GAP, ids, points - ADDED)  # below 0 for a boundary that is no added token
         keys = self.spelling(stream, firsts) if self.spelling else ids + 1
         real = (ids >= 0).long()
-        pieces = torch.stack([keys, starts, ends], 1).index_select(0, real.nonzero().flatten())  # [tokens, 3]
+        opens = (points.maximum(previous(points)) >= GAP).long()
+        pieces = torch.stack([keys, starts, ends, opens], 1).index_select(0, real.nonzero().flatten())  # [tokens, 4]
 
         row = (points == OPEN).long().cumsum(0) - 1
         lengths = characters.new_zeros(characters.shape[0]).scatter_add(0, row, real)
         columns = torch.arange(dynamic_size(lengths), device=lengths.device)
         mask = (columns < lengths[:, None]).long()
         numbers = ((lengths.cumsum(0) - lengths + 1)[:, None] + columns) * mask  # from 1, and 0 for padding
-        keys, starts, ends = functional.embedding(numbers, functional.pad(pieces, (0, 0, 1, 0))).unbind(2)
+        keys, starts, ends, opens = functional.embedding(numbers, functional.pad(pieces, (0, 0, 1, 0))).unbind(2)
         tokens = Tokens(characters, characters, keys, starts, ends, lengths)
         if self.trimming:
             starts, ends = self.trimming(self.indexes(tokens), starts, ends)
-            return tokens._replace(starts=starts * mask, ends=ends * mask)
-        return tokens
+            tokens = tokens._replace(starts=starts * mask, ends=ends * mask)
+        return tokens, opens
 
     def indexes(self, tokens: Tokens) -> Tensor:
         """[batch, tokens] The checkpoint's own ids."""

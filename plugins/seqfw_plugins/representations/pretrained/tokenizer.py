@@ -13,6 +13,7 @@ from seqfw_plugins.hub.checkpoint import Checkpoint
 from seqfw_plugins.hub.repository import open_repository
 from seqfw_plugins.hub.sentence import SentenceConfig
 from seqfw_plugins.hub.tokenizer import HubTokenizer
+from seqfw_plugins.hub.tokenizer.markers import with_markers
 from seqfw_plugins.representations.pretrained.options import PretrainedOptions
 
 
@@ -22,14 +23,14 @@ class CheckpointTokenizer(HubTokenizer):
     prompt_points: Tensor
 
     def __init__(self, options: PretrainedOptions, texts: Iterable[str], line_ends: bool) -> None:
-        super().__init__(options, texts, line_ends, lambda: self.checkpoint.tokenizer)
+        super().__init__(options, texts, line_ends, lambda: with_markers(self.checkpoint))
         self.prompt: str = self.fitted("prompt", self._choose_prompt, default="")
         points = torch.tensor([[ord(character) for character in self.prompt]], dtype=torch.int64)
         self.register_buffer("prompt_points", points, persistent=False)
 
     def forward(self, characters: Tensor) -> Tokens:
         if self.options.unit == "piece":
-            return _without_leading_space(super().forward(characters))
+            return without_leading_space(super().forward(characters))
         if not self.prompt:
             return super().forward(characters)
         prompts = self.prompt_points.expand(characters.shape[0], -1)
@@ -72,7 +73,7 @@ class CheckpointTokenizer(HubTokenizer):
         return (prompts[name] or "") if name else ""
 
 
-def _without_leading_space(pieces: Tokens) -> Tokens:
+def without_leading_space(pieces: Tokens) -> Tokens:
     """Some tokenizers count the space before a word as its own. An answer should not begin with one."""
     wide = (pieces.ends - pieces.starts > 1).long()
     first = pieces.characters.gather(1, pieces.starts * wide)
