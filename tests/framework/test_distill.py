@@ -11,6 +11,7 @@ import transformers
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw.inspection import costs
 from seqfw.runtime.file import OnnxModel
 from seqfw.training.step import Stepper
 from seqfw.workflows.augmenting import variations
@@ -35,12 +36,39 @@ def learnt(run):
     return toys.read_jsonl(run / "derived" / item["path"].rpartition("/")[2])
 
 
+@pytest.fixture(autouse=True)
+def _without_exports(request, monkeypatch):
+    """A student is exported to be timed beside a file, which takes seconds. One test is enough for that."""
+    if "side_by_side" not in request.node.name:
+        monkeypatch.setattr(costs, "_exported", lambda *_: None)
+
+
+def test_a_students_score_is_named_agreement(tmp_path, classifier_run, texts):
+    run = tmp_path / "small"
+    result = seqfw.distill(classifier_run, unlabelled=texts, student=toys.small(), augment=0, output=run)
+    assert result["teacher"]["timed_in"] == result["student"]["timed_in"] == "PyTorch"
+    exported = toys.command("export", run, "--int8", "-o", tmp_path / "small.onnx").stdout
+    assert "dev agreement after int8" in exported and "accuracy" not in exported
+    described = toys.load(tmp_path / "small.onnx").description
+    assert described.measured_against == "a teacher" and list(described.metrics)[:2] == [
+        "agreement",
+        "agreement_macro_f1",
+    ]
+    toys.command("report", run, "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "against a teacher, the model&#39;s agreement is" in page and "accuracy" not in page.lower()
+
+
 def test_the_command_ends_with_the_two_side_by_side(tmp_path, classifier_file, texts):
     dev = toys.write_csv(tmp_path / "dev.csv", toys.reviews(40, seed=3))
     result = toys.command("distill", classifier_file, "--unlabelled", texts, "--dev", dev, "-o", tmp_path / "small")
     header, teacher, student, _, agreement = result.stdout.splitlines()
-    assert header.split() == ["accuracy", "macro_f1", "megabytes", "median_ms"] and "agreement (accuracy)" in agreement
+    assert (
+        header.split() == ["accuracy", "macro_f1", "megabytes", "median_ms", "timed_in"]
+        and "agreement (accuracy)" in agreement
+    )
     assert teacher.split()[:2] == ["teacher", "1.0000"] and float(student.split()[1]) > 0.9
+    assert teacher.split()[-1] == student.split()[-1] == "onnxruntime"
     assert "are in the dev data too" in result.stderr and "The teacher has answered" in result.stderr
     assert not {example["text"] for example in learnt(tmp_path / "small")} & dict(toys.reviews(40, seed=3)).keys()
 
@@ -100,7 +128,7 @@ def test_other_tasks(tmp_path, exported, head, least):
             {"text": f"{a} saw {b}{c}"}
             for a in ("Bob", "Ann Lee", "France")
             for b in ("Paris", "Bob")
-            for c in ".,!?;:"
+            for c in (*".,!?;:", *(f" {mark}{other}" for mark in ".,!" for other in ".,!?;:"))
         ],
         "translate": [{"text": source} for source, _ in toys.reversals(900, seed=1)],
     }[head]

@@ -81,5 +81,5 @@ def test_a_trace_shows_attention_next_tokens_and_n_grams(tmp_path, exported, cla
 def test_compare_puts_a_run_beside_a_file(tmp_path, classifier_run, classifier_file):
     test = toys.write_csv(tmp_path / "test.csv", [("great", "pos"), ("awful", "neg"), ("dull", "pos"), ("好", "pos")])
     run, file = json.loads(toys.command("compare", classifier_run, classifier_file, "--test", test, "--json").stdout)
-    assert run["accuracy"] == file["accuracy"] == 0.75
+    assert run["accuracy"] == file["accuracy"] == 0.75 and run["timed_in"] == file["timed_in"] == "onnxruntime"
     assert file["megabytes"] == classifier_file.stat().st_size / 1e6 and 0 < file["median_ms"] <= file["p95_ms"]

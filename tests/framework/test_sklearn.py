@@ -18,6 +18,11 @@ class OfNumbers:
     def fit(self, X, y, sample_weight=None):
         return super().fit(spelt(X), y, sample_weight)
 
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = False
+        return tags
+
     def _answers(self, texts):
         return super()._answers(spelt(texts))
 
