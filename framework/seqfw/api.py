@@ -268,6 +268,7 @@ def export_and_describe(
     from seqfw.training.devices import using_threads
 
     opened = open_run(run, plugins, "cpu", threads)
+    opened.head.forget_examples()
     with using_threads(opened.threads), tempfile.TemporaryDirectory() as scratch:
         if files := _files(dev, opened.spec, Path(scratch)):
             table = table | {"dev": files}
@@ -279,9 +280,9 @@ def export_and_describe(
 def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None) -> StoredRun:
     from seqfw.registry import Registry
     from seqfw.training.devices import choose_device, default_threads
-    from seqfw.training.run import StoredRun
+    from seqfw.training.run import open_whole
 
-    run = StoredRun(path, Registry(plugins), choose_device(device), threads or default_threads())
+    run = open_whole(path, Registry(plugins), choose_device(device), threads or default_threads())
     run.require_trained()
     return run
 

@@ -20,5 +20,5 @@ def caching_in(folder: Path) -> Iterator[None]:
 def cache_folder() -> Path | None:
     """That of the run which is being built or trained. None stands for the system's temporary folder."""
     if folder := _folder.get():
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     return folder

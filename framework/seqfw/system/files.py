@@ -96,14 +96,12 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def scratch_beside(output: Path) -> Iterator[Path]:
     """A hidden folder on the same disk as `output`. Messages name the output, and a killed process's folder goes."""
-    from filelock import FileLock, Timeout
+    from filelock import FileLock
 
     home = output if output.is_dir() else output.absolute().parent
     try:
         home.mkdir(parents=True, exist_ok=True)
-        for taken in home.glob(".seqfw-*/taken"):
-            with suppress(Timeout, OSError), FileLock(taken.with_name("owner")).acquire(blocking=False):
-                shutil.rmtree(taken.parent)
+        remove_dead_scratch(home)
         folder = tempfile.TemporaryDirectory(prefix=".seqfw-", dir=home, ignore_cleanup_errors=True)
         with folder as scratch, FileLock(Path(scratch, "owner")):
             Path(scratch, "taken").touch()
@@ -116,6 +114,14 @@ def scratch_beside(output: Path) -> Iterator[Path]:
         if error.filename and not str(error.filename).startswith(str(home)) and not home.is_relative_to(error.filename):
             raise
         raise SeqfwError(f"{output} cannot be written: {error.strerror or error}.") from None
+
+
+def remove_dead_scratch(home: Path) -> None:
+    from filelock import FileLock, Timeout
+
+    for taken in list(home.glob(".seqfw-*/taken")):
+        with suppress(Timeout, OSError), FileLock(taken.with_name("owner")).acquire(blocking=False):
+            shutil.rmtree(taken.parent)
 
 
 def write(path: Path, content: bytes | str) -> None:

@@ -1,7 +1,6 @@
 """Makes a run folder from a spec and data."""
 
 import logging
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
@@ -28,6 +27,8 @@ from seqfw.training.dataset import fingerprints, read_dataset
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import Manifest, RunFolder, write_json
 from seqfw.training.inheriting import inherit_weights
+from seqfw.training.replacement import check_output as check_output
+from seqfw.training.replacement import publish
 from seqfw.training.run import NORMAL_FORM, StoredRun, assemble
 
 log = logging.getLogger(__name__)
@@ -81,16 +82,26 @@ def build_run(
     registry: Registry,
     overwrite: bool,
     earlier: StoredRun | None = None,
+    keeps: Sequence[Path] = (),
 ) -> Built:
-    """With `earlier`, the model starts from what that run has counted and learnt."""
+    """With `earlier`, the model starts from what that run has counted and learnt.
+
+    `keeps` are files in `derived/` that stay with the run, although it does not learn from them.
+    """
     check_output(RunFolder(output), overwrite)
+    own = {path.resolve() for path in RunFolder(output, "").contents()}
+    for path in (*train, *dev):
+        if path.resolve() in own:
+            raise SeqfwError(f"{path} is an input, and the run would replace it. Choose another folder.")
+    given = {"train": train, "dev": dev, "kept": keeps}
     manifest = Manifest(
         spec.table(),
         [{k: getattr(part.entry, k) for k in ("kind", "name", "package", "version")} for part in spec.parts()],
-        {"train": fingerprints(train), "dev": fingerprints(dev)},
+        {name: fingerprints(paths, output) for name, paths in given.items()},
         status="built" if train else "trained",
         local_names=spec.local_names(),
         inherited=earlier is not None,
+        weights_stored=False,
     )
     # The run is made aside, so that a failure leaves an earlier one whole.
     with files.scratch_beside(output) as scratch:
@@ -105,7 +116,7 @@ def build_run(
             data = read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache, NORMAL_FORM in fitted.values)
             built = _fill(draft, spec, data, fitted, earlier)
         draft.write_manifest(manifest)
-        _publish(draft, RunFolder(output))
+        publish(draft, output, overwrite)
     return built
 
 
@@ -153,29 +164,3 @@ def _excerpt(value: Any, item: Input, limit: int) -> Any:
     if isinstance(value, str):
         return value[: min(SAMPLE_LENGTH, limit)]
     return value[-max(SAMPLE_LENGTH, item.steps) :].tolist()
-
-
-def check_output(folder: RunFolder, overwrite: bool) -> None:
-    if folder.manifest.is_file():
-        status = folder.read_manifest().status
-        if status == "training" and not overwrite:
-            raise SeqfwError(
-                f"{folder.path} holds a run whose training has not ended. Resume it with `seqfw train {folder.path}`, "
-                "or pass --overwrite to start again."
-            )
-        if status == "trained" and not overwrite:
-            raise SeqfwError(f"{folder.path} holds a trained run. Choose another folder, or pass --overwrite.")
-    elif folder.path.is_file() or any(path.exists() for path in folder.contents()):
-        raise SeqfwError(f"{folder.path} is not a run, and a run would replace files there. Choose another folder.")
-
-
-def _publish(draft: RunFolder, folder: RunFolder) -> None:
-    folder.path.mkdir(exist_ok=True)
-    with folder.locked():
-        for path in folder.contents():
-            if path.is_dir():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
-        for source, target in reversed(list(zip(draft.contents(), folder.contents(), strict=True))):
-            if source.exists():
-                shutil.move(source, target)

@@ -13,7 +13,7 @@ from seqfw.interfaces.dataset import Dataset
 from seqfw.layers.normal_form import normalizer
 from seqfw.registry import Registry
 from seqfw.spec import Spec
-from seqfw.system import files
+from seqfw.system import files, layout
 
 
 def read_dataset(
@@ -54,7 +54,7 @@ def _limits(spec: Spec, fields: Sequence[Field]) -> dict[str, int]:
 
 def read_training_examples(spec: Spec, train: Sequence[Path], registry: Registry) -> list[Example]:
     """All of them, with none held out."""
-    fingerprints(train)
+    _check_files(train)
     fields = settle(spec.task.fields, _optional_inputs(spec, spec.task.fields, train, registry))
     return list(read_examples(train, fields, spec.data, registry))
 
@@ -66,19 +66,29 @@ def _optional_inputs(spec: Spec, fields: Sequence[Field], train: Sequence[Path],
     return {name: name in first for name in optional}
 
 
-def fingerprints(paths: Sequence[Path]) -> list[dict[str, str]]:
+def _check_files(paths: Sequence[Path]) -> None:
     for path in paths:
         if str(path) == "-":
             raise SeqfwError("Training reads its data more than once, so standard input will not do. Give a file.")
         if not (path.is_file() or path.is_dir()):
             cause = "is not a regular file" if path.exists() else "does not exist"
             raise SeqfwError(f"{path} {cause}. Give the path of a data file.")
-    return [{"path": str(path.absolute()), "sha256": files.digest(path)} for path in paths]
 
 
-def unchanged(recorded: list[dict[str, str]]) -> list[Path]:
+def fingerprints(paths: Sequence[Path], run: Path) -> list[dict[str, str]]:
+    """A file inside the run is recorded from there, so that the two can be moved together."""
+    _check_files(paths)
+
+    def recorded(path: Path) -> str:
+        real, home = path.parent.resolve() / path.name, run.resolve()
+        return real.relative_to(home).as_posix() if real.is_relative_to(home) else str(path.absolute())
+
+    return [{"path": recorded(path), "sha256": files.digest(path)} for path in paths]
+
+
+def unchanged(recorded: list[dict[str, str]], run: Path) -> list[Path]:
     """The paths of `fingerprints`, if the files are still as they were."""
-    paths = [Path(item["path"]) for item in recorded]
+    paths = [layout.data_path(run, item["path"]) for item in recorded]
     for path, item in zip(paths, recorded, strict=True):
         if not path.exists() or files.digest(path) != item["sha256"]:
             happened = "has changed" if path.exists() else "has gone"

@@ -167,5 +167,5 @@ class Descent:
     def _diverged(self) -> SeqfwError:
         return SeqfwError(
             f"The loss became NaN or infinite in epoch {self.at.epoch + 1}, so training stopped. The run keeps "
-            "its last good weights. Build it again with a lower train.learning_rate or train.clip."
+            "the last good weights, if it had any. Build it again with a lower train.learning_rate or train.clip."
         )

@@ -2,8 +2,9 @@
 
 import dataclasses
 import json
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from seqfw.compat.formats import upgrade_manifest
 from seqfw.data.source import Example
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
-from seqfw.system import files
+from seqfw.system import files, layout
 from seqfw.tasks.description import FORMAT
 
 
@@ -26,7 +27,7 @@ class Manifest:
     plugins: list[dict[str, str]]
     """The kind, name, package and version of each component."""
     data: dict[str, list[dict[str, str]]]
-    """The path and SHA-256 of the "train" and "dev" files."""
+    """The path and SHA-256 of the "train" and "dev" files, and of any that is "kept"."""
     status: Literal["built", "training", "trained"] = "built"
     metrics: dict[str, float] = field(default_factory=dict)
     held_out_used: bool = False
@@ -35,28 +36,50 @@ class Manifest:
     """The spec's strings that were paths, which a file must not hold. None, where that is not known."""
     inherited: bool = False
     """Whether the first weights were another run's."""
+    weights_stored: bool | None = None
+    """Whether training has stored weights yet. None, where that is not known."""
     format: int = FORMAT
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
+    """The run that answers for the folder `path`; or, with `place`, the one in that hidden folder of it."""
+
+    def __init__(self, path: Path, place: str | None = None) -> None:
         self.path = path
-        self.manifest = path / "run.json"
-        self.spec = path / "spec.toml"
-        self.fitted = path / "fitted.safetensors"
-        self.weights = path / "weights.safetensors"
-        self.checkpoint = path / "checkpoint.safetensors"
-        self.metrics = path / "metrics.jsonl"
-        self.evaluation = path / "evaluation.json"
-        self.samples = path / "samples.json"
-        self.cache = path / "cache"
-        self.tuning = path / "tuning.json"
-        self.data = path / "derived"
-        """Examples that seqfw made, such as a teacher's answers. They outlast a new build."""
+        self.place = (layout.READY if (path / layout.READY).is_dir() else "") if place is None else place
+        home = path / self.place
+        self.manifest = home / layout.MANIFEST
+        self.spec = home / "spec.toml"
+        self.fitted = home / "fitted.safetensors"
+        self.weights = home / "weights.safetensors"
+        self.checkpoint = home / "checkpoint.safetensors"
+        self.metrics = home / "metrics.jsonl"
+        self.evaluation = home / "evaluation.json"
+        self.samples = home / "samples.json"
+        self.tuning = home / "tuning.json"
+        self.cache = home / "cache" / "seqfw"
+        """Removed whole, so it is a level below a name that a user might pick too."""
+        self.data = path / layout.DERIVED
+        """Examples that seqfw made, such as a teacher's answers. A run and its successor share the folder."""
 
     def contents(self) -> list[Path]:
-        """Everything that belongs to the run, the manifest first."""
-        return [path for name, path in vars(self).items() if name not in ("path", "data")]
+        """The run's files, the manifest last."""
+        return [self.path / self.place / name for name in layout.FILES]
+
+    def latest(self) -> "RunFolder":
+        """The run that `train` takes up: the successor, if there is one."""
+        return RunFolder(self.path, layout.NEXT) if (self.path / layout.NEXT).is_dir() else self
+
+    def has_learnt(self, manifest: Manifest) -> bool:
+        stored = self.metrics.exists() if manifest.weights_stored is None else manifest.weights_stored
+        return manifest.status == "trained" or stored
+
+    def version(self) -> tuple[object, ...]:
+        """Changes when the run is replaced."""
+        with suppress(OSError):
+            stat = self.manifest.stat()
+            return self.place, stat.st_ino, stat.st_mtime_ns
+        return (self.place,)
 
     def read_manifest(self) -> Manifest:
         if not self.manifest.is_file():
@@ -78,6 +101,22 @@ class RunFolder:
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, dataclasses.asdict(manifest) | {"format": FORMAT})
+
+    def remove_leftovers(self) -> None:
+        """Removes what seqfw wrote and no run here needs any more. The caller holds the lock."""
+        manifest = self.read_manifest()
+        if manifest.status == "trained":
+            self.checkpoint.unlink(missing_ok=True)
+            shutil.rmtree(self.cache, ignore_errors=True)
+        parts = [*manifest.data.values(), *self.latest().read_manifest().data.values()]
+        used = {layout.data_path(self.path, item["path"]).resolve() for part in parts for item in part}
+        for path in self.data.glob("*"):
+            if layout.belongs_to_a_run(path) and path.resolve() not in used:
+                path.unlink()
+        for folder in (self.cache.parent, self.data):
+            files.remove_dead_scratch(folder)
+            with suppress(OSError):  # it is not empty, or not there
+                folder.rmdir()
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -80,9 +80,9 @@ class StoredRun(Run):
     """With `threads`, PyTorch uses that many while the run computes, and as many as before at other times."""
 
     def __init__(
-        self, path: Path, registry: Registry, device: torch.device | str = "cpu", threads: int | None = None
+        self, path: Path | RunFolder, registry: Registry, device: torch.device | str = "cpu", threads: int | None = None
     ) -> None:
-        self.folder = RunFolder(path)
+        self.folder = path if isinstance(path, RunFolder) else RunFolder(path)
         self.manifest = self.folder.read_manifest()
         self.registry = registry.pinned(self.manifest.plugins)
         self.device, self.threads = torch.device(device), threads
@@ -90,7 +90,7 @@ class StoredRun(Run):
             if not self.registry.claims(used["kind"], used["name"]):
                 remedy = f"Pass --plugin {used['package']}" if used["version"] == "local" else "Install it"
                 raise SeqfwError(
-                    f"{path} needs the {used['kind']} '{used['name']}' of the plugin {used['package']} "
+                    f"{self.folder.path} needs the {used['kind']} '{used['name']}' of the plugin {used['package']} "
                     f"({used['version']}), which is not loaded. {remedy}."
                 )
         self.spec = load_spec(self.manifest.spec, {}, self.registry)
@@ -117,17 +117,18 @@ class StoredRun(Run):
 
     def save_weights(self) -> None:
         storage.save(self.folder.weights, self.head.state_dict())
-
-    @property
-    def is_untrained(self) -> bool:
-        return self.manifest.status != "trained" and not self.folder.metrics.exists()
+        if not self.manifest.weights_stored:
+            self.manifest.weights_stored = True
+            self.folder.write_manifest(self.manifest)
 
     def require_trained(self) -> None:
-        if self.manifest.status == "built":
-            raise SeqfwError(f"{self.folder.path} is not trained yet. Run: seqfw train {self.folder.path}")
-        if self.manifest.status == "training":
-            weights = "untrained, as no epoch has ended" if self.is_untrained else "the best so far"
-            log.warning(f"The training of {self.folder.path} has not ended. The weights are {weights}.")
+        path = self.folder.path
+        if not self.folder.has_learnt(self.manifest):
+            raise SeqfwError(f"{path} is not trained yet. Run: seqfw train {path}")
+        if self.folder.latest() is not self.folder:
+            log.warning(f"{path} answers as it did before --overwrite, until the new run has ended: seqfw train {path}")
+        elif self.manifest.status == "training":
+            log.warning(f"The training of {path} has not ended. The weights are the best so far.")
 
     @cached_property
     def description(self) -> Description:  # type: ignore[override]
@@ -151,7 +152,6 @@ class StoredRun(Run):
             learnt=bool(self.manifest.data["train"]),
             fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
             sample=self._sample(),
-            untrained=self.is_untrained,
             notes=head.notes_for_task(),
             sources={name: version for part in components for name, version in part.provenance().items()},
         )
@@ -169,7 +169,7 @@ class StoredRun(Run):
 
     def dataset(self) -> Dataset:
         """The data that the run was built on, if its files are still as they were."""
-        train, dev = (unchanged(self.manifest.data[part]) for part in ("train", "dev"))
+        train, dev = (unchanged(self.manifest.data[part], self.folder.path) for part in ("train", "dev"))
         fields = fields_for(self.spec.task, self.head.inputs)
         normalized = NORMAL_FORM in self.fitted.values
         return read_dataset(self.spec, fields, train, dev, self.registry, self.folder.cache, normalized)
@@ -177,7 +177,7 @@ class StoredRun(Run):
     def training_examples(self) -> list[Example] | None:
         """All that its training files hold. None if those have changed or gone."""
         try:
-            paths = unchanged(self.manifest.data["train"])
+            paths = unchanged(self.manifest.data["train"], self.folder.path)
         except SeqfwError:
             return None
         fields = fields_for(self.spec.task, self.head.inputs)
@@ -212,6 +212,21 @@ class StoredRun(Run):
             inputs, named = self.tensors(rows, settings)
             outputs: dict[str, Any] = self.head(*inputs, **named)
         return {name: output.detach().cpu().numpy() for name, output in outputs.items()}
+
+
+def open_whole(path: Path, registry: Registry, device: torch.device | str, threads: int | None) -> StoredRun:
+    """Reads the run again if it was replaced meanwhile, so that it is never a mix of two."""
+    while True:
+        folder = RunFolder(path)
+        version = folder.version()
+        try:
+            run = StoredRun(folder, registry, device, threads)
+        except SeqfwError:
+            if RunFolder(path).version() == version:
+                raise
+        else:
+            if RunFolder(path).version() == version:
+                return run
 
 
 def _unpickled(contents: dict[str, bytes], plugins: list[Path], threads: int | None) -> StoredRun:

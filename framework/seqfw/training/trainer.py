@@ -1,10 +1,9 @@
 """Trains a run folder, or resumes its training."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from seqfw.system.hardware import release_freed_memory
 from seqfw.training.descent import descend
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
+from seqfw.training.replacement import check_edits, end_training, finish_switch
 from seqfw.training.run import StoredRun
 from seqfw.training.session import RunSession
 from seqfw.training.workers import Workers, joined
@@ -35,14 +35,21 @@ _REPORT_SECONDS = 60
 @without_denormals()
 def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device) -> StoredRun:
     started = time.monotonic()
-    folder = RunFolder(path)
-    folder.read_manifest()
-    with joined(device) as workers, folder.locked() if workers.chief else nullcontext(), caching_in(folder.cache):
-        run = StoredRun(path, registry, device)
+    RunFolder(path).read_manifest()
+    with joined(device) as workers, ExitStack() as stack:
+        if workers.chief:
+            stack.enter_context(RunFolder(path).locked())
+            finish_switch(path)
+        folder = RunFolder(path, workers.agree(RunFolder(path).latest().place))
+        stack.enter_context(caching_in(folder.cache))
+        run = StoredRun(folder, registry, device)
         release_freed_memory()
+        check_edits(folder)
         _adopt_spec(run, overrides)
         if workers.agree(run.manifest.status == "trained"):
             log.info(f"{path} is already trained.")
+            if workers.chief:
+                run.folder = end_training(folder)
             return run
         data = run.dataset()
         if workers.chief:
@@ -59,8 +66,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
                 write_json(folder.evaluation, scores.json())
             run.manifest.status, run.manifest.metrics = "trained", scores.metrics if scores else {}
             folder.write_manifest(run.manifest)
-            folder.checkpoint.unlink(missing_ok=True)
-            shutil.rmtree(folder.cache, ignore_errors=True)
+            run.folder = end_training(folder)
         return run
 
 
