@@ -187,10 +187,10 @@ def tune(
     from seqfw.workflows import tune as workflow
 
     run, overrides = _output(output, "run"), overrides or {}
-    with _working(plugins, device, threads) as (registry, chosen):
+    with _working(plugins, device, threads) as (registry, chosen), RunFolder(run).receiving_rows() as derived:
         check_output(RunFolder(run), overwrite)
         check_writable(run)
-        files = _files(train, load_spec(spec, overrides, registry), RunFolder(run).data)
+        files = _files(train, load_spec(spec, overrides, registry), derived)
         return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
 
 
@@ -244,8 +244,8 @@ def build_and_describe(
     if start_from and Path(start_from).resolve() in (output.resolve(), *output.resolve().parents):
         raise SeqfwError(f"--from never changes {start_from}. Give the new run a folder of its own.")
     check_output(RunFolder(output), overwrite)  # before rows that are in memory are written there
-    train_files, dev_files = (_files(data, checked, RunFolder(output).data) for data in (train, dev))
-    with using_threads(threads or default_threads()):
+    with using_threads(threads or default_threads()), RunFolder(output).receiving_rows() as derived:
+        train_files, dev_files = (_files(data, checked, derived) for data in (train, dev))
         if start_from:
             from seqfw.workflows.continuing import build_from
 

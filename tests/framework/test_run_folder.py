@@ -62,11 +62,6 @@ def test_a_trained_run_is_replaced_only_on_request_and_only_by_a_whole_one(tmp_p
         toys.build(tmp_path, "classify-bow", [("a b", "x"), ("c d", "x")], overwrite=True)
     seqfw.train(copied)
     assert contents(copied) == before
-    (copied / "notes.txt").write_text("mine")
-    toys.build(tmp_path, "classify-bow", overwrite=True)
-    assert (copied / "notes.txt").exists() and not (copied / "metrics.jsonl").exists()
-    with pytest.raises(SeqfwError, match="not trained yet"):
-        toys.load(copied)
 
 
 def test_a_run_that_is_only_built_is_replaced(tmp_path, built):

@@ -102,17 +102,32 @@ class RunFolder:
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, dataclasses.asdict(manifest) | {"format": FORMAT})
 
-    def remove_leftovers(self) -> None:
-        """Removes what seqfw wrote and no run here needs any more. The caller holds the lock."""
-        manifest = self.read_manifest()
-        if manifest.status == "trained":
-            self.checkpoint.unlink(missing_ok=True)
-            shutil.rmtree(self.cache, ignore_errors=True)
-        parts = [*manifest.data.values(), *self.latest().read_manifest().data.values()]
-        used = {layout.data_path(self.path, item["path"]).resolve() for part in parts for item in part}
-        for path in self.data.glob("*"):
+    @contextmanager
+    def receiving_rows(self) -> Iterator[Path]:
+        """Yields `derived/`. If the block fails, the rows that it left there and no run learns from are removed."""
+        before = set(self.data.glob("*"))
+        try:
+            yield self.data
+        except BaseException:
+            with suppress(SeqfwError, OSError):
+                self._remove_unused(set(self.data.glob("*")) - before)
+                self.data.rmdir()
+            raise
+
+    def _remove_unused(self, paths: Iterable[Path]) -> None:
+        manifests = [folder.read_manifest() for folder in (self, self.latest()) if folder.manifest.exists()]
+        items = [item for manifest in manifests for part in manifest.data.values() for item in part]
+        used = {layout.data_path(self.path, item["path"]).resolve() for item in items}
+        for path in paths:
             if layout.belongs_to_a_run(path) and path.resolve() not in used:
                 path.unlink()
+
+    def remove_leftovers(self) -> None:
+        """Removes what seqfw wrote and no run here needs any more. The caller holds the lock."""
+        if self.read_manifest().status == "trained":
+            self.checkpoint.unlink(missing_ok=True)
+            shutil.rmtree(self.cache, ignore_errors=True)
+        self._remove_unused(list(self.data.glob("*")))
         for folder in (self.cache.parent, self.data):
             files.remove_dead_scratch(folder)
             with suppress(OSError):  # it is not empty, or not there
