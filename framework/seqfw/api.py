@@ -58,7 +58,7 @@ def train(
     device: Device = "auto",
     threads: int | None = None,
     plugins: Iterable[StrPath] = (),
-) -> dict[str, float]:
+) -> dict[str, float | None]:
     """Trains a run, or resumes it, and returns its dev metrics. `overrides` may change `[train]` keys."""
     from seqfw.training.trainer import train_run
 

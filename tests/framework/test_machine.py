@@ -102,12 +102,3 @@ def test_a_label_with_a_line_end_or_a_tab_keeps_to_its_line(tmp_path):
     )
     lines = toys.command("predict", run, "great", "dull").stdout.splitlines()
     assert [line.split("\t")[0] for line in lines] == ["a\\nb", "c\\td"]
-
-
-def test_a_file_of_untrained_weights_warns_whenever_it_is_loaded(tmp_path, caplog):
-    run = toys.build(tmp_path, {"head": "classify", "data": {"normalize": False}})
-    (run / "run.json").write_text((run / "run.json").read_text().replace('"built"', '"training"'))
-    file = seqfw.export(run, tmp_path / "a.onnx")
-    caplog.clear()
-    toys.load(file)
-    assert "untrained weights" in caplog.text

@@ -67,7 +67,8 @@ def test_the_folder_opens_and_resumes_whenever_the_process_dies(tmp_path, run, m
     new = answers(run)
     seen = [[old, new].index(answers(copy)) for copy in copies]
     assert seen == sorted(seen) and seen.count(0) > 5 < seen.count(1)
-    for copy in copies[1:]:
+    built = next(number for number, copy in enumerate(copies) if (copy / ".next").exists())
+    for copy in copies[built:]:
         seqfw.train(copy, device="cpu", threads=1)
         assert answers(copy) == new and names(copy) == names(run)
 

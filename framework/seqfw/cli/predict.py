@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import re
 import select
 import sys
@@ -32,6 +31,7 @@ from seqfw.compat import PREDICT_FLAGS
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 from seqfw.system.hardware import Device
+from seqfw.system.strict_json import to_json
 
 if TYPE_CHECKING:
     from seqfw.tasks.answers import Answer, Row
@@ -107,6 +107,8 @@ def command(
     if output:
         files.check_output(output, [model, file, *plugin_files()])
     predictor = load(model, device=device, threads=threads, plugins=plugin_files())
+    if output and output.is_file() and files.digest(output)[:8] in predictor.description.data_digests:
+        raise SeqfwError(f"{output} holds data that {model} was trained with. Give the output another name.")
     data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
     description = _with_data_keys(predictor.description, data)
     is_series = bool(description.inputs[0].columns)
@@ -156,7 +158,7 @@ def command(
     keep_lines = not file and len(typed) == 1 and any(limits.is_length for limits in description.ranges.values())
     for rows, _, answers in answered():
         if as_json:
-            lines = [json.dumps(answer, ensure_ascii=False) for answer in answers]
+            lines = [to_json(answer) for answer in answers]
         else:
             lines = [render(row, answer, description, keep_lines) for row, answer in zip(rows, answers, strict=True)]
             if explain:

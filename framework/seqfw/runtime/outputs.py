@@ -1,7 +1,6 @@
 """Writes the rows of `predict -o`. They wait on disk, so that memory stays flat and every column is known in time."""
 
 import csv
-import json
 import pickle
 import re
 import tempfile
@@ -13,6 +12,7 @@ from typing import Any
 from seqfw.data.parquet import require_pyarrow
 from seqfw.errors import SeqfwError
 from seqfw.system import files
+from seqfw.system.strict_json import to_json
 from seqfw.tasks.answers import Answer, Row
 
 Rows = Callable[[], Iterator[Row]]
@@ -68,23 +68,14 @@ def _write_table(path: Path, rows: Rows) -> None:
 def _cell(value: Any) -> Any:
     """A text that a spreadsheet would run as a formula gets an apostrophe before it."""
     if isinstance(value, list | dict):
-        return _as_json(value)
+        return to_json(value)
     is_formula = isinstance(value, str) and len(value) > 1 and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
 
 
 def _write_lines(path: Path, rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines(_as_json(row) + "\n" for row in rows())
-
-
-def _as_json(value: Any) -> str:
-    """JSON has no NaN, which becomes null, and no infinity, which becomes a string."""
-    try:
-        return json.dumps(value, ensure_ascii=False, default=str, allow_nan=False)
-    except ValueError:
-        lax = json.dumps(value, default=str)
-        return _as_json(json.loads(lax, parse_constant=lambda name: None if name == "NaN" else name))
+        file.writelines(to_json(row) + "\n" for row in rows())
 
 
 def _write_parquet(path: Path, rows: Rows) -> None:

@@ -133,13 +133,14 @@ class Descent:
         at, model = self.at, self.session.model
         scores = self._validate() if self.session.data.dev else None
         finite = all(weights.isfinite().all() for weights in self.stepper.parameters)
-        if not finite or (scores and not math.isfinite(scores.merit)):
+        merit = scores.merit if scores else math.nan  # a metric that is undefined is no divergence
+        if not finite or math.isinf(merit):
             raise self._diverged()
-        is_best = scores is None or at.best is None or scores.merit >= at.best
+        is_best = at.best is None or merit >= at.best
         if is_best or self.options.keep == "last":
             model.save_weights()
         if is_best:
-            at.best, at.worse_epochs = scores.merit if scores else None, 0
+            at.best, at.worse_epochs = None if math.isnan(merit) else merit, 0
         else:
             at.worse_epochs += 1
         return {"dev": scores.metrics} if scores else {}

@@ -17,6 +17,7 @@ from seqfw.data.source import Example
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
 from seqfw.system import files, layout
+from seqfw.system.strict_json import to_json
 from seqfw.tasks.description import FORMAT
 
 
@@ -29,7 +30,9 @@ class Manifest:
     data: dict[str, list[dict[str, str]]]
     """The path and SHA-256 of the "train" and "dev" files, and of any that is "kept"."""
     status: Literal["built", "training", "trained"] = "built"
-    metrics: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    measured_against: str = ""
+    """What `metrics` were measured against: held-out rows, a dev file or a teacher."""
     held_out_used: bool = False
     """Whether the held-out examples were learnt too, after `metrics` were taken."""
     local_names: list[str] | None = field(default_factory=list)
@@ -161,4 +164,4 @@ def read_jsonl(path: Path) -> list[Any]:
 
 def write_json(path: Path, content: Any) -> None:
     # A file name that is not UTF-8 holds surrogates, which become JSON's own escapes.
-    files.write(path, json.dumps(content, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
+    files.write(path, to_json(content, indent=1).encode(errors="backslashreplace") + b"\n")

@@ -28,6 +28,7 @@ from seqfw.spec import Spec, load_spec
 from seqfw.system import files
 from seqfw.tasks.answers import Row
 from seqfw.tasks.description import Description, setting_ranges
+from seqfw.tasks.origins import HELD_OUT, LEARNT, marked
 from seqfw.tasks.predictor import Arrays
 from seqfw.tasks.task import fields_for
 from seqfw.tensors.unicode import Alphabet
@@ -149,9 +150,11 @@ class StoredRun(Run):
             strings={name: list(strings) for name, strings in head.strings.items()},
             spec=self.spec.table_without_paths(self.manifest.local_names),
             metrics=self.manifest.metrics,
+            measured_against=self.manifest.measured_against,
             learnt=bool(self.manifest.data["train"]),
             fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
             sample=self._sample(),
+            data_digests=[item["sha256"][:8] for part in ("train", "dev") for item in self.manifest.data[part]],
             notes=head.notes_for_task(),
             sources={name: version for part in components for name, version in part.provenance().items()},
         )
@@ -188,9 +191,8 @@ class StoredRun(Run):
             return list(
                 read_examples(paths, fields_for(self.spec.task, self.head.inputs), self.spec.data, self.registry)
             )
-        if self.manifest.held_out_used:
-            log.warning("The model has learnt its held-out examples, so these dev figures flatter it. Give --dev FILE.")
-        return self.dataset().dev
+        data = self.dataset()
+        return marked(data.dev, LEARNT if self.manifest.held_out_used else HELD_OUT) if data.held_out else data.dev
 
     def protect(self, output: Path) -> None:
         files.check_output(output, [self.folder.path, *self.registry.files])

@@ -1,6 +1,5 @@
 """A run's `Session`: its data, a clock, a log, and checkpoints."""
 
-import json
 import logging
 import time
 from collections.abc import Callable
@@ -13,6 +12,8 @@ from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.session import Session
 from seqfw.system import files
 from seqfw.system.hardware import release_freed_memory
+from seqfw.system.strict_json import to_json
+from seqfw.tasks.origins import can_score, named_for, origin_of
 from seqfw.tasks.scores import Scores
 from seqfw.training import storage
 from seqfw.training.run import StoredRun, evaluating
@@ -85,9 +86,11 @@ class RunSession(Session):
         self._show(fraction)
 
     def record(self, **row: Any) -> None:
+        if "dev" in row:
+            row["dev"] = named_for(origin_of(self.data.dev), row["dev"]) if can_score(self.data.dev) else {}
         self.history.append({**row, "seconds": round(self.seconds, 2)})
         if self.workers.chief:
-            files.write(self.model.folder.metrics, "".join(json.dumps(line) + "\n" for line in self.history))
+            files.write(self.model.folder.metrics, "".join(to_json(line) + "\n" for line in self.history))
             shown: dict[str, float] = {key: row[key] for key in ("epoch", "loss") if key in row}
             shown |= {f"dev {name}": value for name, value in list(row.get("dev", {}).items())[:2]}
             left = self.seconds * (1 / self._progress - 1) if self._progress else 0

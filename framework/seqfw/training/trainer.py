@@ -18,6 +18,8 @@ from seqfw.spec import changes, load_spec
 from seqfw.system import files
 from seqfw.system.cache import caching_in
 from seqfw.system.hardware import release_freed_memory
+from seqfw.system.strict_json import json_value
+from seqfw.tasks.origins import final_scores, origin_of
 from seqfw.training.descent import descend
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
@@ -61,10 +63,11 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
         if workers.chief:
             release_freed_memory()
             run.save_weights()
-            if scores:
-                scores.warn()
+            if scores := final_scores(scores, data.dev, data.held_out):
                 write_json(folder.evaluation, scores.json())
-            run.manifest.status, run.manifest.metrics = "trained", scores.metrics if scores else {}
+                run.manifest.metrics = json_value(scores.metrics)
+                run.manifest.measured_against = origin_of(data.dev, data.held_out)
+            run.manifest.status = "trained"
             folder.write_manifest(run.manifest)
             run.folder = end_training(folder)
         return run

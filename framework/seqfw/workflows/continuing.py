@@ -1,14 +1,17 @@
 """Builds a run that starts from what another has learnt. That run is only read."""
 
+import dataclasses
 import logging
 import random
 from collections.abc import Sequence
 from pathlib import Path
 
 from seqfw.data.source import Example
+from seqfw.data.splits import text_key
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import Spec, changes
+from seqfw.tasks.origins import HELD_OUT, marked
 from seqfw.training.building import Built, build_run
 from seqfw.training.dataset import read_training_examples
 from seqfw.training.folder import RunFolder
@@ -18,7 +21,7 @@ from seqfw.workflows.folds import example_key
 
 log = logging.getLogger(__name__)
 
-_LEAST_REPLAYED, _LEAST_HELD_OUT = 1000, 20
+_LEAST_REPLAYED = 1000
 
 
 def build_from(
@@ -46,11 +49,18 @@ def build_from(
     # A teacher's answers may be of another kind than true examples, and cannot then be learnt beside them.
     needed = {field.name for field in spec.task.fields if field.name in new[0]}
     learnt = learnt and [example for example in learnt if needed <= example.keys()]
-    if replayed := _replayed(spec, learnt or [], new, all_of_them=solved):
-        if not dev and not solved and len(needed) > len(earlier.head.inputs):
-            new, replayed, held = _held_out(earlier, spec, new, replayed)
-            dev = [RunFolder(output).keep_examples(held)] if held else []
+    replayed, held = _replayed(spec, learnt or [], new, all_of_them=solved), []
+    if learnt and not dev and not solved and len(needed) > len(earlier.head.inputs):
+        held = _held_out(earlier, spec, new, learnt)
+        groups = {_group(spec, example) for example in held}
+        new, replayed = ([item for item in part if _group(spec, item) not in groups] for part in (new, replayed))
+        if held:
+            dev = [RunFolder(output).keep_examples(marked(held, HELD_OUT))]
+        else:  # a split would score examples that the earlier run has learnt
+            spec = dataclasses.replace(spec, data=spec.data.model_copy(update={"dev_share": 0}))
+    if replayed:
         log.info(f"{len(replayed):,} of the earlier examples are learnt again, so that they are not forgotten.")
+    if replayed or held:
         train = [RunFolder(output).keep_examples(replayed + new)]
     # With all the examples at hand, a solver finds the best model anew, and has no use for the earlier weights.
     return build_run(spec, train, dev, output, registry, overwrite, None if solved and learnt else earlier)
@@ -64,16 +74,19 @@ def _replayed(spec: Spec, learnt: list[Example], new: list[Example], all_of_them
     return [others[row] for row in sorted(random.Random(spec.train.seed).sample(range(len(others)), count))]
 
 
-def _held_out(
-    earlier: StoredRun, spec: Spec, new: list[Example], replayed: list[Example]
-) -> tuple[list[Example], list[Example], list[Example]]:
-    """The new and the earlier examples to learn; and dev examples, which neither run learns."""
-    kept, held = spec.task.split(new, spec.data, spec.train.seed)
-    unseen = [] if earlier.manifest.data["dev"] or earlier.manifest.held_out_used else list(earlier.dataset().dev)
-    unseen = random.Random(spec.train.seed).sample(unseen, min(len(unseen), max(2 * len(held), _LEAST_HELD_OUT)))
-    keys = {example_key(spec.task, example) for example in unseen}
-    others = [example for example in replayed if example_key(spec.task, example) not in keys]
-    return list(kept), others or replayed, [*held, *unseen]
+def _held_out(earlier: StoredRun, spec: Spec, new: list[Example], learnt: list[Example]) -> list[Example]:
+    """Dev examples that the earlier run has not learnt: new ones, and some of its own held-out ones."""
+    known, renewed = ({_group(spec, example) for example in part} for part in (learnt, new))
+    fresh = [example for example in new if _group(spec, example) not in known]
+    _, held = spec.task.split(fresh, spec.data, spec.train.seed)
+    if not held or earlier.manifest.data["dev"] or earlier.manifest.held_out_used:
+        return list(held)
+    unseen = [example for example in earlier.dataset().dev if _group(spec, example) not in renewed]
+    return [*held, *random.Random(spec.train.seed).sample(unseen, min(len(unseen), 2 * len(held)))]
+
+
+def _group(spec: Spec, example: Example) -> int:
+    return text_key([spec.task.group(example)])
 
 
 def _check_same_inputs(earlier: StoredRun, spec: Spec, example: Example) -> None:
