@@ -94,19 +94,22 @@ def import_model(
     revision: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     int8: bool = False,
+    dev: Data = (),
     overwrite: bool = False,
     plugins: Iterable[StrPath] = (),
 ) -> Path:
     """Makes a file of a pretrained model, if `output` ends in .onnx, or else a run. Returns its path.
 
     `checkpoint` is a Hugging Face name or a folder. It chooses the head, unless `recipe` does.
+    `dev` scores an int8 file.
     """
     from seqfw.registry import Registry
 
     plugins = list(plugins)
     verb = Registry(plugins).find("verb", "import_model").load()
     options = {"recipe": recipe, "revision": revision, "int8": int8, "overwrite": overwrite, "plugins": plugins}
-    verb(fspath(checkpoint), Path(output), overrides=overrides or {}, **options)
+    given = {} if isinstance(dev, tuple) and not dev else {"dev": dev}  # a plugin's verb need not take it
+    verb(fspath(checkpoint), Path(output), overrides=overrides or {}, **options, **given)
     return Path(output)
 
 

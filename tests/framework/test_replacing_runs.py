@@ -53,9 +53,9 @@ def test_the_folder_opens_and_resumes_whenever_the_process_dies(tmp_path, run, m
 
     def copying(operation):
         def operate(*arguments, **options):
-            if not any(".seqfw-" in str(path) for path in arguments[-1:]) or operation.__name__ == "rename":
-                if not options.get("dir_fd"):
-                    copies.append(shutil.copytree(run, tmp_path / str(len(copies))))
+            in_scratch = operation.__name__ != "rename" and ".seqfw-" in str(arguments[-1])
+            if not in_scratch and not options.get("dir_fd"):
+                copies.append(shutil.copytree(run, tmp_path / str(len(copies))))
             return operation(*arguments, **options)
 
         return operate

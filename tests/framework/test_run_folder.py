@@ -135,7 +135,7 @@ def test_a_lone_surrogate_in_the_data_is_refused(tmp_path):
 
 
 def test_a_data_files_name_need_not_be_utf8(tmp_path):
-    data = toys.write_csv(tmp_path / os.fsdecode("评论.csv".encode("gbk")), toys.reviews(20))
+    data = toys.write_csv(tmp_path / os.fsdecode("评论.csv".encode("gbk")), toys.reviews(300))
     assert "accuracy" in seqfw.train(toys.build(tmp_path, "classify-bow", data, QUICK))
 
 

@@ -25,16 +25,17 @@ def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "
     if isinstance(data, list | tuple) and all(isinstance(item, str | PathLike) for item in data):
         return [path for item in data for path in _matches(item)]
     is_series = any(field.kind == "series" for field in fields)
-    draft = folder / ("rows.csv" if is_series else "rows.jsonl")
-    with files.drafting(draft) as partial, partial.open("w", encoding=encoding, newline="") as file:
-        rows = _rows(with_its_index(data) if is_series else data, fields)
-        if (first_row := next(rows, None)) is None:
-            raise SeqfwError("The data has no rows.")
-        if is_series:
-            _write_table(file, [first_row, *rows])
-        else:
-            file.writelines(json.dumps(row) + "\n" for row in chain([first_row], rows))
-    return [draft.replace(draft.with_stem(f"rows-{files.digest(draft)[:16]}"))]
+    suffix = ".csv" if is_series else ".jsonl"
+    with files.scratch_beside(folder / "rows") as draft:
+        with draft.open("w", encoding=encoding, newline="") as file:
+            rows = _rows(with_its_index(data) if is_series else data, fields)
+            if (first_row := next(rows, None)) is None:
+                raise SeqfwError("The data has no rows.")
+            if is_series:
+                _write_table(file, [first_row, *rows])
+            else:
+                file.writelines(json.dumps(row) + "\n" for row in chain([first_row], rows))
+        return [draft.replace(folder / f"rows-{files.digest(draft)[:16]}{suffix}")]
 
 
 def _write_table(file: TextIO, rows: list[dict[str, Any]]) -> None:

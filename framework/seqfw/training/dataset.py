@@ -14,6 +14,7 @@ from seqfw.layers.normal_form import normalizer
 from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.system import files, layout
+from seqfw.tasks.origins import unlearnt
 
 
 def read_dataset(
@@ -41,7 +42,7 @@ def read_dataset(
         kept, held = task.split(read(train), spec.data, seed)
         return Dataset(kept, held, held_out=True, cache=cache, optional=present)
     whole, _ = task.split(read(train), spec.data.model_copy(update={"dev_share": 0}), seed)
-    return Dataset(whole, list(read(dev)), cache=cache, optional=present)
+    return Dataset(whole, unlearnt(task, list(read(dev)), whole), cache=cache, optional=present)
 
 
 def _limits(spec: Spec, fields: Sequence[Field]) -> dict[str, int]:

@@ -19,6 +19,7 @@ from seqfw.errors import SeqfwError
 from seqfw.system import files, layout
 from seqfw.system.strict_json import to_json
 from seqfw.tasks.description import FORMAT
+from seqfw.tasks.origins import TEACHER, named_for
 
 
 @dataclass
@@ -93,14 +94,18 @@ class RunFolder:
                 raise SeqfwError(
                     f"{self.path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
                 )
-            return TypeAdapter(Manifest).validate_python(upgrade_manifest(fields))
+            manifest = TypeAdapter(Manifest).validate_python(upgrade_manifest(fields))
         except (KeyError, TypeError, ValidationError):
             raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
+        if fields["format"] < 3 and any(self.data.glob("teacher-*.jsonl")):  # a student, whose scores did not say so
+            manifest.measured_against, manifest.metrics = TEACHER, named_for(TEACHER, manifest.metrics)
+        return manifest
 
     def keep_examples(self, examples: Iterable[Example]) -> Path:
         """The file is named for its content, so that it never replaces what an earlier build learnt from."""
-        draft = write_examples(self.data / f"new{SUFFIX}", examples)
-        return draft.replace(draft.with_stem(files.digest(draft)[:16]))
+        with files.scratch_beside(self.data / "examples") as scratch:
+            draft = write_examples(scratch.with_suffix(SUFFIX), examples)
+            return draft.replace(self.data / f"{files.digest(draft)[:16]}{SUFFIX}")
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, dataclasses.asdict(manifest) | {"format": FORMAT})

@@ -28,7 +28,7 @@ from seqfw.spec import Spec, load_spec
 from seqfw.system import files
 from seqfw.tasks.answers import Row
 from seqfw.tasks.description import Description, setting_ranges
-from seqfw.tasks.origins import HELD_OUT, LEARNT, marked
+from seqfw.tasks.origins import HELD_OUT, LEARNT, TEACHER, marked
 from seqfw.tasks.predictor import Arrays
 from seqfw.tasks.task import fields_for
 from seqfw.tensors.unicode import Alphabet
@@ -192,6 +192,8 @@ class StoredRun(Run):
                 read_examples(paths, fields_for(self.spec.task, self.head.inputs), self.spec.data, self.registry)
             )
         data = self.dataset()
+        if self.manifest.measured_against == TEACHER and not self.manifest.held_out_used:
+            return marked(data.dev, TEACHER)
         return marked(data.dev, LEARNT if self.manifest.held_out_used else HELD_OUT) if data.held_out else data.dev
 
     def protect(self, output: Path) -> None:
