@@ -154,8 +154,10 @@ def distill(
     plugins: Iterable[StrPath] = (),
 ) -> dict[str, Any]:
     """Trains the run `output` on the answers of a run or a file. Returns the two models' figures, side by side."""
+    from seqfw.data.consulted import expecting
     from seqfw.data.fields import Field
     from seqfw.data.given import as_files
+    from seqfw.spec.effects import reading_keys
     from seqfw.tasks.examples import task_of
     from seqfw.workflows import distill as workflow
 
@@ -166,7 +168,8 @@ def distill(
         texts = as_files(unlabelled, [Field(item.name) for item in model.description.inputs], Path(scratch))
         true, held = (as_files(data, task.fields, Path(scratch)) for data in (train, dev))
         lesson = workflow.Lesson(Path(teacher), texts, run, student, true, held, augment, overrides or {}, overwrite)
-        return workflow.distill(lesson, model, task, registry, chosen) | {"run": str(run)}
+        with expecting(reading_keys(lesson.overrides, columns=False)):
+            return workflow.distill(lesson, model, task, registry, chosen) | {"run": str(run)}
 
 
 def tune(
@@ -183,7 +186,9 @@ def tune(
 ) -> dict[str, Any]:
     """Chooses among the spec's `[tune]` values, and trains the run `output`. Returns the choice and the trials."""
     deadline = time.monotonic() + 60 * minutes
+    from seqfw.data.consulted import expecting
     from seqfw.spec import load_spec
+    from seqfw.spec.effects import check_effects, reading_keys
     from seqfw.system.files import check_writable
     from seqfw.training.building import check_output
     from seqfw.training.folder import RunFolder
@@ -193,8 +198,11 @@ def tune(
     with _working(plugins, device, threads) as (registry, chosen), RunFolder(run).receiving_rows() as derived:
         check_output(RunFolder(run), overwrite)
         check_writable(run)
-        files = _files(train, load_spec(spec, overrides, registry), derived)
-        return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
+        checked = load_spec(spec, overrides, registry)
+        check_effects(checked, overrides, learns=True, has_dev=False, tunes=True)
+        files = _files(train, checked, derived)
+        with expecting(reading_keys(overrides)):
+            return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
 
 
 def review(
@@ -207,18 +215,22 @@ def review(
     plugins: Iterable[StrPath] = (),
 ) -> list[dict[str, Any]]:
     """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling."""
+    from seqfw.data.consulted import expecting
     from seqfw.data.given import as_files
+    from seqfw.spec.effects import check_reading_only, reading_keys
     from seqfw.tasks.examples import task_of
     from seqfw.workflows import review as workflow
 
-    plugins = list(plugins)
+    plugins, overrides = list(plugins), overrides or {}
+    check_reading_only(overrides)
     with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         if isinstance(model, str | PathLike):
             model = _load_on(model, chosen, device, threads, plugins)
         task = task_of(model.description, registry)
         if len(files := as_files(data, task.fields, Path(scratch))) != 1:
             raise SeqfwError(f"review numbers the rows of one file, and {len(files)} were given.")
-        return workflow.review(model, task, files[0], overrides or {}, registry, chosen)
+        with expecting(reading_keys(overrides, columns=False)):
+            return workflow.review(model, task, files[0], overrides, registry, chosen)
 
 
 # The commands use these too, for what they print.
@@ -240,6 +252,8 @@ def build_and_describe(
 
     registry = Registry(plugins)
     checked = load_spec(spec, overrides, registry)
+    from seqfw.data.consulted import expecting
+    from seqfw.spec.effects import check_effects, reading_keys
     from seqfw.training.building import build_run, check_output
     from seqfw.training.devices import default_threads, using_threads
     from seqfw.training.folder import RunFolder
@@ -249,11 +263,13 @@ def build_and_describe(
     check_output(RunFolder(output), overwrite)  # before rows that are in memory are written there
     with using_threads(threads or default_threads()), RunFolder(output).receiving_rows() as derived:
         train_files, dev_files = (_files(data, checked, derived) for data in (train, dev))
-        if start_from:
-            from seqfw.workflows.continuing import build_from
+        check_effects(checked, overrides, learns=bool(train_files), has_dev=bool(dev_files))
+        with expecting(reading_keys(overrides) if train_files else ()):
+            if start_from:
+                from seqfw.workflows.continuing import build_from
 
-            return build_from(Path(start_from), checked, train_files, dev_files, output, registry, overwrite)
-        return build_run(checked, train_files, dev_files, output, registry, overwrite)
+                return build_from(Path(start_from), checked, train_files, dev_files, output, registry, overwrite)
+            return build_run(checked, train_files, dev_files, output, registry, overwrite)
 
 
 def export_options(form: str, int8: bool, device: Device) -> dict[str, Any]:
@@ -300,18 +316,21 @@ def score(model: Predictor, data: Data, overrides: Mapping[str, Any], plugins: I
 def task_and_examples(
     model: Predictor, data: Data, overrides: Mapping[str, Any], plugins: Iterable[StrPath]
 ) -> tuple[Task, list[Example]]:
+    from seqfw.data.consulted import expecting
     from seqfw.data.given import as_files
     from seqfw.data.reading import read_examples
     from seqfw.registry import Registry
     from seqfw.spec import load_data_options
+    from seqfw.spec.effects import check_reading_only, reading_keys
     from seqfw.tasks.examples import task_of
     from seqfw.tasks.task import fields_for
 
     registry, description = Registry(plugins), model.description
     task = task_of(model.description, registry)
     options = load_data_options(description.spec, overrides, task, registry)
+    check_reading_only(overrides)
     fields = fields_for(task, description.inputs)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, expecting(reading_keys(overrides)):
         return task, list(
             read_examples(as_files(data, fields, Path(scratch), options.encoding), fields, options, registry)
         )

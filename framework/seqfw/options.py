@@ -34,6 +34,13 @@ class Options(BaseModel):
         defer_build=True,
     )
 
+    def without_effect(self) -> dict[str, str]:
+        """The options that the others make idle, each with the reason. A `--set` of one is refused.
+
+        A head may name keys such as `train.clip` too.
+        """
+        return {}
+
 
 @dataclass(frozen=True)
 class Part:

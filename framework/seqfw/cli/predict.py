@@ -112,6 +112,13 @@ def command(
     data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
     description = _with_data_keys(predictor.description, data)
     is_series = bool(description.inputs[0].columns)
+    if data and not file:
+        raise click.UsageError(f"--set data.{min(data)} says how --file is read, and has no effect without it.")
+    if file and not is_series and not {".json", ".jsonl", ".ndjson"} & set(file.suffixes):  # there it may be nested
+        first = description.inputs[0].name
+        column = column or next((str(name) for key, name in data.items() if description.fields[key] == first), None)
+    if twice := named.keys() & overrides.keys():
+        raise click.UsageError(f"{min(twice)} is given both as an option and with --set. Give it once.")
     columns = {item: named.pop(item.name, ()) for item in description.inputs}
     columns[description.inputs[0]] += texts
     arrays = predictor.check_settings({name: _number(values[-1]) for name, values in named.items()} | overrides)

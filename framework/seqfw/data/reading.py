@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seqfw.data.consulted import expecting, note_consulted
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.reader import Reader
@@ -30,6 +31,7 @@ def read_examples(
     """
     if not paths:
         raise SeqfwError("There is no data to read. Name a file.")
+    note_consulted(field.name for field in declared if field.optional and field.kind == "text")  # it is then required
     declared = settle(declared, named_in(options))
     columns = {field.name: options.columns[field.name] for field in declared if field.name in options.columns}
     fields = tuple(field.name for field in declared if not field.optional)
@@ -49,11 +51,14 @@ def read_examples(
                 raise SeqfwError(f"{source.name(index)} is empty. Name a file that holds examples.")
         if named:
             return named
-        claims = {cls: cls.claim(source, fields) for cls in able}
+        with expecting(()):  # what a reader that is not chosen consults does not count
+            claims = {cls: cls.claim(source, fields) for cls in able}
         best = max(claims, key=claims.__getitem__)
         return best(best.Options()) if claims[best] > 0 else None
 
     together = Source(paths, options.encoding, columns, declared, settings)
+    if any(path.is_dir() or not together.is_binary(index) for index, path in enumerate(paths)):
+        note_consulted(["encoding"])
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
         return FileExamples([(together, reader)], fields, limits)
     readings: list[tuple[Source, Reader]] = []

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from seqfw.data.consulted import Watched
 from seqfw.data.fields import KINDS, Field, FieldKind
 from seqfw.data.values import LabelLists, Numbers
 from seqfw.errors import SeqfwError
@@ -58,8 +59,8 @@ class Source:
         self.paths = tuple(map(Path, paths))
         self._names = " and ".join(path.name for path in self.paths)
         self.encoding = encoding
-        self.columns = dict(columns)
-        self.settings = dict(settings)
+        self.columns = Watched(columns)
+        self.settings = Watched(settings)
         """The other keys of `[data]`."""
         self.optional = tuple(field.name for field in fields if field.optional)
         """The fields that a reader adds to each example, if the file has them."""
@@ -67,9 +68,9 @@ class Source:
         """Whether a series may have NaN for what is missing."""
         self._kinds = {field.name: field.kind for field in fields}
         self._parsers: dict[str, Callable[[Any], Any]] = {
-            field.name: Numbers(settings.get("decimal"))
+            field.name: Numbers(self.settings.get("decimal"))
             if field.kind == "number"
-            else LabelLists(settings.get("label_separator"))
+            else LabelLists(self.settings.get("label_separator"))
             for field in fields
             if field.kind in ("number", "labels")
         }

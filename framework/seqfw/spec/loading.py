@@ -4,7 +4,7 @@ import copy
 import os
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ class Spec:
     train: TrainOptions
     tune: dict[str, list[Any]]
     """For `seqfw tune`: dotted keys, and the values worth trying. A run does not keep them."""
+    written: Table = field(default_factory=dict, compare=False, repr=False)
+    """The table as it was before the overrides."""
 
     def parts(self) -> Iterator[Part]:
         for part in [*self.slots.values(), self.head]:
@@ -93,9 +95,9 @@ def load_spec(
     source: str | PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any], registry: Registry
 ) -> Spec:
     """`source` is a file, a recipe's name or a table. `overrides` maps dotted keys to values."""
-    table = dict(source) if isinstance(source, Mapping) else _read(_locate(source, registry))
-    _check_depth(table)
-    table = copy.deepcopy(table)
+    written = dict(source) if isinstance(source, Mapping) else _read(_locate(source, registry))
+    _check_depth(written)
+    table = copy.deepcopy(written)
     for value in overrides.values():
         _check_depth(value)
     resolver = Resolver(registry, apply_overrides(table, overrides))
@@ -115,7 +117,8 @@ def load_spec(
     slots = {kind: resolver.part(kind, table.get(kind, {}), defaults[kind], kind) for kind in defaults}
 
     train = resolver.options(TrainOptions, as_table(table.get("train", {}), "train"), "train")
-    return Spec(head, slots, _data_options(table, head.cls.task, resolver), train, _choices(table.get("tune", {})))
+    data = _data_options(table, head.cls.task, resolver)
+    return Spec(head, slots, data, train, _choices(table.get("tune", {})), written)
 
 
 def _choices(table: Any, place: str = "") -> dict[str, list[Any]]:
@@ -142,7 +145,7 @@ def load_data_options(spec: Table, overrides: Mapping[str, Any], task: Task, reg
 
 def _data_options(spec: Table, task: Task, resolver: Resolver) -> DataOptions:
     """The task's fields are keys of the table too."""
-    data, names = as_table(spec.get("data", {}), "data"), tuple(field.name for field in task.fields)
+    data, names = as_table(spec.get("data", {}), "data"), tuple(item.name for item in task.fields)
     columns = {name: str(data.pop(name)) for name in names if name in data}
     return resolver.options(DataOptions, data, "data", also=names).model_copy(update={"columns": columns})
 

@@ -26,32 +26,32 @@ def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> set[
     A new type drops those that it lacks. A key that the user set is never one of them.
     """
     leftovers: set[str] = set()
-    user_keys = [".".join(_steps(key)) for key in overrides]
+    user_keys = [".".join(steps(key)) for key in overrides]
     for key, value in overrides.items():
-        *path, last = _steps(key)
+        *path, last = steps(key)
         parent, place = _find_parent(table, key), ".".join(path)
         if last == "type" and path and isinstance(parent, dict) and parent.get("type") != value:
             leftovers.update(f"{place}.{name}" for name in parent)
         else:  # what stood under this key is replaced
-            leftovers = {other for other in leftovers if not _is_within(other, ".".join([*path, last]))}
+            leftovers = {other for other in leftovers if not is_within(other, ".".join([*path, last]))}
         parent[_index(parent, last, key, place)] = copy.deepcopy(value)
-    return {other for other in leftovers if not any(_is_within(key, other) for key in user_keys)}
+    return {other for other in leftovers if not any(is_within(key, other) for key in user_keys)}
 
 
-def _steps(key: str) -> list[str]:
+def steps(key: str) -> list[str]:
     return re.findall(r"[^.\[\]]+", key) or [key]
 
 
-def _is_within(key: str, place: str) -> bool:
+def is_within(key: str, place: str) -> bool:
     return key == place or key.startswith(f"{place}.")
 
 
 def _find_parent(table: dict[str, Any], key: str) -> Any:
     """The table or list that holds the key's last step. Missing tables are made on the way."""
-    steps = _steps(key)
+    path = steps(key)
     node: Any = table
-    for depth, step in enumerate(steps[:-1]):
-        index = _index(node, step, key, ".".join(steps[:depth]))
+    for depth, step in enumerate(path[:-1]):
+        index = _index(node, step, key, ".".join(path[:depth]))
         if isinstance(node, dict):
             node.setdefault(index, {})
         if isinstance(node[index], str):  # `cell = "gru"` is short for {type = "gru"}

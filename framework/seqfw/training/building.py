@@ -10,6 +10,7 @@ from typing import Any
 
 import tomlkit
 
+from seqfw.data.consulted import check_consulted
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component, Fitted
@@ -115,6 +116,7 @@ def build_run(
         with caching_in(draft.cache):
             data = read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache, NORMAL_FORM in fitted.values)
             built = _fill(draft, spec, data, fitted, earlier)
+        check_consulted()
         draft.write_manifest(manifest)
         publish(draft, output, overwrite)
     return built

@@ -15,6 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import changes, load_spec
+from seqfw.spec.effects import check_effects
 from seqfw.system import files
 from seqfw.system.cache import caching_in
 from seqfw.system.hardware import release_freed_memory
@@ -84,6 +85,8 @@ def _adopt_spec(run: StoredRun, overrides: Mapping[str, Any]) -> None:
                 f"The spec has changed since {run.folder.path} {since}: {key} was {old} and is now {new}. "
                 "Undo that, or build a new run."
             )
+    data = run.manifest.data
+    check_effects(spec, overrides, learns=bool(data["train"]), has_dev=bool(data["dev"]))
     run.spec, run.manifest.spec = spec, spec.table()
 
 

@@ -29,6 +29,10 @@ class Vectors(Head):
         max_words: int = Field(1_000_000, ge=1)
         """The commonest words are kept."""
 
+        def without_effect(self) -> dict[str, str]:
+            keys = ("batch_size", "batch_tokens", "optimizer", "weight_decay", "clip", "patience", "keep", "precision")
+            return {f"train.{key}": "word vectors learn by plain steps, one word at a time" for key in keys}
+
     task = VectorsTask()
     slots = {"tokenizer": {"type": "words", "lowercase": True}}
     table: Tensor
