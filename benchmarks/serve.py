@@ -3,7 +3,9 @@
 import argparse
 import asyncio
 import json
+import os
 import pickle
+import select
 import shutil
 import socket
 import statistics
@@ -12,7 +14,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -21,10 +25,8 @@ from urllib.request import urlopen
 import numpy as np
 import uvloop
 
-import classify
 import measure
 import seqfw
-import tag
 from corpora import TAGGING, classification, write_table
 
 PLAIN = """
@@ -61,10 +63,10 @@ def server(*words: Any, log: Any = None) -> Iterator[tuple[int, int]]:
             process.terminate()
 
 
-def load(port: int, texts: list[str], count: int, clients: int = 32) -> dict[str, Any]:
+def load(port: int, texts: list[str], count: int, clients: int = 32, **settings: int) -> dict[str, Any]:
     """Each client sends its next request when it has the last one's answer."""
     head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-    bodies = [json.dumps({"inputs": [text]}).encode() for text in texts]
+    bodies = [json.dumps({"inputs": [text], "settings": settings}).encode() for text in texts]
     requests, times, errors = islice(cycle([head % len(body) + body for body in bodies]), count), [], []
 
     async def client() -> None:
@@ -73,9 +75,9 @@ def load(port: int, texts: list[str], count: int, clients: int = 32) -> dict[str
             began = time.perf_counter()
             writer.write(request)
             headers = await reader.readuntil(b"\r\n\r\n")
-            body = await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
+            await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
             times.append(time.perf_counter() - began)
-            errors.append(b'"label"' not in body)
+            errors.append(not headers.startswith(b"HTTP/1.1 200"))
         writer.close()
 
     async def together() -> None:
@@ -91,11 +93,20 @@ def resident(process: int) -> str:
     return f"{int(Path(f'/proc/{process}/status').read_text().partition('VmRSS:')[2].split()[0]) / 1024:.0f} MB"
 
 
+def processor_seconds(process: int) -> float:
+    user, system = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def sst2(given: argparse.Namespace) -> tuple[Path, list[str]]:
+    import classify  # it needs its peers, which not every section does
+
     return classify.ours(given, "SST-2", "classify")[0], [t for t, _ in classification(given.data, "SST-2", "test")]
 
 
 def throughput(given: argparse.Namespace) -> None:
+    import classify
+
     (file, texts), pipeline = sst2(given), given.work / "pipeline.pickle"
     pipeline.write_bytes(pickle.dumps(classify.scikit_learn(classification(given.data, "SST-2", "train"))))
     with server("-m", "seqfw", "serve", file) as (process, ours), server("-c", PLAIN, pipeline) as (_, plain):
@@ -139,6 +150,27 @@ def long_client(given: argparse.Namespace) -> None:
         with meanwhile(lambda: urlopen(f"http://127.0.0.1:{port}/predict", body).read()) as answered:
             rows.append({"": "Beside long texts", **load(port, texts, 4000, 8)})
     measure.print_table(f"8 clients, and one that sent {len(answered)} texts of 500,000 characters", rows)
+
+
+def many_prompts(given: argparse.Namespace) -> None:
+    """The generator is generator.onnx in the work folder. If there is none, it is DistilGPT-2 in int8."""
+    if not (file := given.work / "generator.onnx").exists():
+        seqfw.import_model("distilbert/distilgpt2", file, int8=True)
+    prompts = [f"On day {number} of the journey, they" for number in range(1024)]
+    body = json.dumps({"inputs": prompts, "settings": {"max_length": 256}})
+    with server("-m", "seqfw", "serve", file) as (process, port):
+        short = partial(load, port, prompts, 200, 1, max_length=4)
+        rows = [{"": "Alone", **short()}]
+        with closing(HTTPConnection("127.0.0.1", port)) as long:
+            long.request("POST", "/predict", body)
+            rows.append({"": "Beside 1,024 prompts of 256 tokens", **short()})
+            assert not select.select([long.sock], [], [], 0)[0], "The long request ended early. Take a larger model."
+        time.sleep(0.5)
+        before = processor_seconds(process)
+        time.sleep(1)
+        busy = processor_seconds(process) - before
+    measure.print_table("One client that asks for 4 tokens", rows)
+    measure.print_table("Half a second after the long request's client hung up", [{"Cores in use": f"{busy:.2f}"}])
 
 
 def replacements(given: argparse.Namespace) -> None:
@@ -188,6 +220,8 @@ def start(given: argparse.Namespace) -> None:
 
 
 def int8(given: argparse.Namespace) -> None:
+    import tag
+
     tag.ours(given, "CoNLL-2003")
     test = write_table(given.work / "SST-2-test.csv", ("text", "label"), classification(given.data, "SST-2", "test"))
     models = {
@@ -211,4 +245,5 @@ def int8(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [throughput, long_client, replacements, runtime, start, int8], "fastapi", "scikit-learn")
+    sections = [throughput, long_client, many_prompts, replacements, runtime, start, int8]
+    measure.main(__doc__, sections, "fastapi", "scikit-learn")

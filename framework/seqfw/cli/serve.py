@@ -2,8 +2,8 @@
 
 import ipaddress
 import logging
-import os
 import socket
+from functools import partial
 from pathlib import Path
 
 import click
@@ -44,21 +44,20 @@ def command(
             raise SeqfwError(f"{path} is a folder. Export the run, and serve its .onnx file.")
         if path.stem in [other.stem for other in model[:number]]:
             raise SeqfwError(f"Two files are named {path.stem}, and a model is served under its name. Rename one.")
-    from seqfw.serving.keys import KEY_VARIABLE
+    from seqfw.serving.keys import KEY_VARIABLE, read_key
     from seqfw.serving.service import Limits
-    from seqfw.serving.workers import Worker, serve_in_processes
+    from seqfw.serving.workers import Worker, serve
 
-    worker = Worker(model, device, threads or max(usable_cores() // workers, 1), Limits(**limits), grace)
+    key, threads = read_key(), threads or max(usable_cores() // workers, 1)
+    worker = Worker(model, device, threads, Limits(**limits), key, log_to_standard_error)
     files, listener = worker.open(), _listen(host, port)
     address, port = listener.getsockname()[:2]
     click.echo(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}", err=True)
-    if not (ipaddress.ip_address(address).is_loopback or os.environ.get(KEY_VARIABLE)):
+    if not (ipaddress.ip_address(address).is_loopback or key):
         log.warning(f"Anyone who can reach {host} can use this server. To ask for a key, set {KEY_VARIABLE}.")
-    if workers == 1:
-        worker.serve(files, listener)
-    else:
-        del files  # they were opened to find a fault early
-        serve_in_processes(worker, listener, workers, log_to_standard_error)
+    app = partial(worker.app, files if workers == 1 else None)
+    del files  # with several workers, they were opened only to find a fault early
+    serve(app, listener, workers, grace)
 
 
 def _listen(host: str, port: int) -> socket.socket:

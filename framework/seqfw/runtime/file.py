@@ -2,10 +2,12 @@
 
 import json
 import logging
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from onnxruntime import RunOptions
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
 from seqfw.compat.formats import upgrade_description
@@ -18,6 +20,9 @@ from seqfw.tasks.description import FORMAT, METADATA_KEY, Description, parse_des
 from seqfw.tasks.predictor import Arrays, Predictor
 
 log = logging.getLogger(__name__)
+
+RUN_OPTIONS: ContextVar[RunOptions | None] = ContextVar("RUN_OPTIONS", default=None)
+"""For the files that this thread runs. Another thread stops them, inside a loop too, by setting its `terminate`."""
 
 _LOAD_ERRORS = (
     ort_errors.Fail,
@@ -78,7 +83,7 @@ class OnnxModel(Predictor):
                 feeds[item.name] = np.array(column, object)
             else:
                 feeds[item.name] = code_points(column) if rows else np.zeros((0, 0), np.int32)
-        return dict(zip(self._outputs, self.session.run(None, feeds), strict=True))
+        return dict(zip(self._outputs, self.session.run(None, feeds, RUN_OPTIONS.get()), strict=True))
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:

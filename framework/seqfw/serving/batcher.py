@@ -1,43 +1,42 @@
 """Answers together the requests that arrive while the model is busy. A lone request does not wait."""
 
 import asyncio
-import logging
-import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from seqfw.tasks.answers import Row
-from seqfw.tasks.predictor import MAX_ROWS, Arrays, Predictor
+from onnxruntime import RunOptions
 
-log = logging.getLogger(__name__)
+from seqfw.runtime.file import RUN_OPTIONS
+from seqfw.tasks.predictor import MAX_CELLS, MAX_ROWS
 
-_PATIENCE = 0.02
-"""After waiting this many seconds, a request is asked whether its client is still there."""
+MAX_WORK = 4 * MAX_CELLS
+"""A batch, and a part of a request, ends with what takes it to this much work."""
 
 
 @dataclass
 class Job:
-    model: Predictor
-    rows: list[Row]
-    settings: Arrays
-    is_gone: Callable[[], Awaitable[bool]]
-    raw: bool = False
-    """The result is the model's own outputs, and not answers. Such a job runs alone."""
-    came: float = field(default_factory=time.monotonic)
-    result: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+    compute: Callable[[list[Any]], list[Any]]
+    """Gives a result for each of `inputs`."""
+    inputs: list[Any]
+    work: int
+    batch_key: Any = None
+    """Jobs with equal keys may be computed together. With None, it runs alone."""
+    result: asyncio.Future[list[Any]] = field(default_factory=asyncio.Future)
+    """Cancel it to stop the job."""
 
     def joins(self, other: "Job") -> bool:
-        return self.model is other.model and self.settings == other.settings and not (self.raw or other.raw)
+        return self.batch_key is not None and self.batch_key == other.batch_key
 
 
 class Batcher:
-    """The model runs in a thread, so that the event loop stays free. `note` is told each batch's size."""
+    """A queue with a thread of its own, so that the event loop stays free. `note` is told each batch's size."""
 
-    def __init__(self, note: Callable[[int], None], most_rows: int = MAX_ROWS) -> None:
-        self._note, self._most_rows = note, most_rows
+    def __init__(self, note: Callable[[int], None]) -> None:
+        self._note, self._thread = note, ThreadPoolExecutor(1)
         self._waiting: deque[Job] = deque()
         self._task: asyncio.Task[None] | None = None
 
@@ -45,45 +44,52 @@ class Batcher:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    async def run(self, job: Job) -> Any:
-        """None if the client has gone; or if the model failed, which is logged."""
+    def add(self, job: Job) -> None:
         self._waiting.append(job)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
-        return await job.result
+
+    def cancel(self, job: Job) -> None:
+        if job.result.cancel():
+            self._waiting = deque(other for other in self._waiting if other is not job)
 
     async def _work(self) -> None:
         while self._waiting:
-            if batch := await self._next_batch():
-                self._note(sum(len(job.rows) for job in batch))
-                results = await asyncio.get_running_loop().run_in_executor(None, _compute, batch)
-                for job, result in zip(batch, results, strict=True):
-                    if not job.result.done():
-                        job.result.set_result(result)
+            batch = self._next_batch()
+            self._note(sum(len(job.inputs) for job in batch))
+            await self._run(batch)
 
-    async def _next_batch(self) -> list[Job]:
-        batch: list[Job] = []
-        size = 0
-        while self._waiting and size < self._most_rows and (not batch or self._waiting[0].joins(batch[0])):
-            job = self._waiting.popleft()
-            if job.result.done() or (time.monotonic() - job.came > _PATIENCE and await job.is_gone()):
-                if not job.result.done():
-                    job.result.set_result(None)
-                continue
-            batch.append(job)
-            size += len(job.rows)
+    def _next_batch(self) -> list[Job]:
+        batch = [first := self._waiting.popleft()]
+        size, work = len(first.inputs), first.work
+        while self._waiting and size < MAX_ROWS and work < MAX_WORK and self._waiting[0].joins(first):
+            batch.append(job := self._waiting.popleft())
+            size, work = size + len(job.inputs), work + job.work
         return batch
 
+    async def _run(self, batch: list[Job]) -> None:
+        options = RunOptions()
 
-def _compute(batch: list[Job]) -> list[Any]:
-    first = batch[0]
-    try:
-        if first.raw:
-            return [first.model.compute(first.rows, first.settings)]
-        answers = iter(first.model.answer([row for job in batch for row in job.rows], first.settings))
-    except Exception:
-        if len(batch) > 1:  # each by itself, so that one bad request fails alone
-            return [_compute([job])[0] for job in batch]
-        log.exception("The model failed on a request.")
-        return [None]
-    return [list(islice(answers, len(job.rows))) for job in batch]
+        def stop_if_unwanted(_: object) -> None:
+            options.terminate = all(job.result.done() for job in batch)
+
+        def compute() -> list[Any]:
+            RUN_OPTIONS.set(options)
+            return batch[0].compute([item for job in batch for item in job.inputs])
+
+        for job in batch:
+            job.result.add_done_callback(stop_if_unwanted)
+        try:
+            results = iter(await asyncio.get_running_loop().run_in_executor(self._thread, compute))
+        except Exception as error:
+            for job in (job for job in batch if not job.result.done()):
+                if len(batch) == 1:
+                    job.result.set_exception(error)
+                else:  # each by itself, so that one bad request fails alone
+                    await self._run([job])
+            return
+        for job in batch:
+            found = list(islice(results, len(job.inputs)))
+            job.result.remove_done_callback(stop_if_unwanted)
+            if not job.result.done():
+                job.result.set_result(found)

@@ -1,44 +1,63 @@
-"""The Open Inference Protocol, with its extension for binary tensors, as `tritonclient.http` sends it."""
+"""The Open Inference Protocol, with binary tensors and classification, as `tritonclient.http` sends it."""
 
+import asyncio
 import struct
+from collections.abc import Collection
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from fastapi import FastAPI, Request, Response
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 from pydantic_core import to_json
 
 from seqfw.data.ragged import Array
 from seqfw.errors import PACKAGE
 from seqfw.runtime.file import OnnxModel
-from seqfw.serving.service import Refusal, Service, as_json, parsed
-from seqfw.tasks.predictor import Predictor
+from seqfw.serving import tensors
+from seqfw.serving.bodies import Refusal, as_json, parsed
+from seqfw.serving.service import Service
+from seqfw.tasks.answers import ByLabel, ScoreOfLabel
+from seqfw.tasks.description import Description
+from seqfw.tasks.predictor import Arrays, Predictor
 
 HEALTH = ("/v2/health/live", "/v2/health/ready")
+_EXTENSIONS = ("binary_tensor_data", "classification", "parameters")
 _HEADER_LENGTH = "inference-header-content-length"
-_DTYPES = {"BYTES": "O", "BOOL": "?", "INT32": "<i4", "INT64": "<i8", "FP32": "<f4", "FP64": "<f8"}
-_OF_ONNX = {"string": "BYTES", "bool": "BOOL", "int32": "INT32", "int64": "INT64", "float": "FP32", "double": "FP64"}
 
 
-class _Tensor(BaseModel):
+class _InputParameters(BaseModel, extra="forbid"):
+    binary_data_size: NonNegativeInt = 0
+
+
+class _Input(BaseModel, extra="forbid"):
     name: str
-    shape: list[NonNegativeInt] = []
-    datatype: str = ""
-    parameters: dict[str, Any] = {}
+    shape: list[NonNegativeInt] = Field(max_length=8)
+    datatype: str
+    parameters: _InputParameters = _InputParameters()
     data: list[Any] | None = None
 
 
-class _Inference(BaseModel):
+class _OutputParameters(BaseModel, extra="forbid"):
+    binary_data: bool | None = None
+    classification: PositiveInt | None = None
+
+
+class _Output(BaseModel, extra="forbid"):
+    name: str
+    parameters: _OutputParameters = _OutputParameters()
+
+
+class _Inference(BaseModel, extra="forbid"):
     id: str | None = None
-    inputs: list[_Tensor]
-    outputs: list[_Tensor] = []
+    inputs: list[_Input] = Field(max_length=64)
+    outputs: list[_Output] = Field([], max_length=64)
     parameters: dict[str, Any] = {}
+    """The model's settings, and `binary_data_output`."""
 
 
 def add_routes(app: FastAPI, service: Service) -> None:
     async def server() -> Response:
-        return as_json({"name": "seqfw", "version": version(PACKAGE), "extensions": ["binary_tensor_data"]})
+        return as_json({"name": "seqfw", "version": version(PACKAGE), "extensions": _EXTENSIONS})
 
     async def healthy() -> Response:
         return Response()
@@ -52,9 +71,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
             {"name": name, "versions": ["1"], "platform": "onnxruntime_onnx", **_signature(service.models[name])}
         )
 
-    async def infer(request: Request) -> Response:
-        return await service.counted(_infer(request, service), lambda refusal: {"error": refusal.cause})
-
+    infer = service.route(_infer, lambda refusal: {"error": refusal.cause})
     app.get("/v2")(server)
     for path in HEALTH:
         app.get(path)(healthy)
@@ -71,107 +88,115 @@ def _named(request: Request, service: Service) -> str:
 
 
 def _signature(model: Predictor) -> dict[str, list[dict[str, Any]]]:
-    def described(item: Any) -> dict[str, Any]:
-        shape = [size if isinstance(size, int) else -1 for size in item.shape]
-        return {
-            "name": item.name,
-            "datatype": _OF_ONNX.get(item.type.removeprefix("tensor(")[:-1], item.type),
-            "shape": shape,
-        }
-
     assert isinstance(model, OnnxModel)
     inputs = [*model.session.get_inputs(), *model.session.get_overridable_initializers()]
-    return {"inputs": list(map(described, inputs)), "outputs": list(map(described, model.session.get_outputs()))}
+    outputs = model.session.get_outputs()
+    return {"inputs": list(map(tensors.described, inputs)), "outputs": list(map(tensors.described, outputs))}
 
 
-async def _infer(request: Request, service: Service) -> Response:
-    name, body = _named(request, service), await service.body(request)
-    if "content-encoding" in request.headers:
-        raise Refusal(415, "The request must not be compressed.")
-    length = request.headers.get(_HEADER_LENGTH, "")
+async def _infer(request: Request, body: bytes, service: Service) -> Response:
+    name, length = _named(request, service), request.headers.get(_HEADER_LENGTH, "")
     end, model = int(length) if length.isdecimal() else len(body), service.models[name]
     try:
         asked = _Inference.model_validate(parsed(body[:end]))
     except ValidationError as error:
         first = error.errors()[0]
-        raise Refusal(400, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}.") from None
-    signature = _signature(model)
-    tensors = _read_tensors(asked.inputs, body[end:], {item["name"]: item for item in signature["inputs"]})
-    known = [item["name"] for item in signature["outputs"]]
-    if unknown := [item.name for item in asked.outputs if item.name not in known]:
-        raise Refusal(400, f"There is no output '{unknown[0][:40]}'. The outputs are {', '.join(known)}.")
-    settings = {key: tensors.pop(key).item() for key in model.description.settings if key in tensors}
-    outputs = await service.outputs(request, name, model, *service.checked(model, _rows(tensors), settings))
-    return _reply(name, asked, outputs)
+        raise Refusal(400, f"{'.'.join(map(str, first['loc']))[:80] or 'The body'}: {first['msg']}.") from None
+    inputs, outputs = ({item["name"]: item for item in items} for items in _signature(model).values())
+    _check_names("input", [item.name for item in asked.inputs], inputs)
+    _check_names("output", [item.name for item in asked.outputs], outputs)
+    asked.outputs = asked.outputs or [_Output(name=output) for output in outputs]
+    for item in asked.inputs:
+        _check_input(item, inputs[item.name])
+        service.check_count(item.shape[0])
+    for output in asked.outputs:
+        _check_output(output, outputs[output.name])
+    given = _read_tensors(asked.inputs, body[end:])
+    settings = _take_settings(given, asked.parameters, model.description)
+    rows = _rows(given)
+    if any(-1 in outputs[output.name]["shape"][1:] for output in asked.outputs):
+        padded = len(rows) * max((sum(map(len, row.values())) for row in rows), default=0)
+        if padded > service.limits.max_bytes // 8:
+            raise Refusal(413, f"Padded to its longest input, the batch has {padded:,} characters. Send it in parts.")
+    found = await service.results(request, name, model, rows, settings, raw=True)
+    return await asyncio.to_thread(_reply, name, model, asked, found)
 
 
-def _read_tensors(given: list[_Tensor], binary: bytes, expected: dict[str, dict[str, Any]]) -> dict[str, Array]:
-    tensors = {}
+def _check_names(kind: str, names: list[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise Refusal(400, f"There is no {kind} '{name[:40]}'. The {kind}s are {', '.join(known)}.")
+        if names.count(name) > 1:
+            raise Refusal(400, f"The {kind} '{name}' is given twice.")
+
+
+def _check_input(item: _Input, wanted: dict[str, Any]) -> None:
+    sizes = zip(wanted["shape"], item.shape, strict=False)
+    fits = len(item.shape) == len(wanted["shape"]) and all(size in (-1, given) for size, given in sizes)
+    if item.datatype != wanted["datatype"] or not fits:
+        raise Refusal(400, f"The input '{item.name}' must be {wanted['datatype']}, of the shape {wanted['shape']}.")
+
+
+def _check_output(item: _Output, output: dict[str, Any]) -> None:
+    if item.parameters.classification and (output["datatype"] == "BYTES" or len(output["shape"]) != 2):
+        raise Refusal(400, f"classification (class_count) needs a row of numbers for each input, unlike '{item.name}'.")
+
+
+def _read_tensors(given: list[_Input], binary: bytes) -> Arrays:
+    arrays = {}
     for item in given:
-        if not (wanted := expected.get(item.name)):
-            raise Refusal(400, f"There is no input '{item.name[:40]}'. The inputs are {', '.join(expected)}.")
-        sizes = zip(wanted["shape"], item.shape, strict=False)
-        if (
-            item.datatype != wanted["datatype"]
-            or len(item.shape) != len(wanted["shape"])
-            or any(a not in (-1, b) for a, b in sizes)
-        ):
-            raise Refusal(400, f"The input '{item.name}' must be {wanted['datatype']}, of the shape {wanted['shape']}.")
         try:
-            values: Any = item.data
-            if values is None:
-                size = int(item.parameters["binary_data_size"])
-                values, binary = _from_bytes(binary[:size], item.datatype), binary[size:]
-            tensors[item.name] = np.array(values, _DTYPES[item.datatype]).reshape(item.shape)
-        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
-            raise Refusal(
-                400, f"The data of '{item.name}' does not fit its type and shape. Texts must be UTF-8."
-            ) from None
-    return tensors
+            if item.data is None:
+                size = item.parameters.binary_data_size
+                arrays[item.name], binary = tensors.from_bytes(binary[:size], item.datatype, item.shape), binary[size:]
+            else:
+                arrays[item.name] = tensors.from_json(item.data, item.datatype, item.shape)
+        except (TypeError, ValueError, OverflowError, struct.error):
+            cause = f"The data of '{item.name}' does not fit its type and shape. Texts must be UTF-8."
+            raise Refusal(400, cause) from None
+    if binary:
+        raise Refusal(400, f"{len(binary):,} bytes belong to no input's binary_data_size.")
+    return arrays
 
 
-def _from_bytes(content: bytes, datatype: str) -> Any:
-    if datatype != "BYTES":
-        return np.frombuffer(content, _DTYPES[datatype])
-    texts, place = [], 0
-    while place < len(content):
-        [size] = struct.unpack_from("<I", content, place)
-        texts.append(struct.unpack_from(f"{size}s", content, place + 4)[0].decode())
-        place += 4 + size
-    return texts
+def _take_settings(given: Arrays, parameters: dict[str, Any], model: Description) -> dict[str, Any]:
+    """A setting is an input or a parameter. It is removed from `given`."""
+    known = [*model.settings, "binary_data_output"]
+    for key in parameters:
+        if key not in known:
+            raise Refusal(400, f"There is no parameter '{key[:40]}'. The parameters are {', '.join(known)}.")
+        if key in given:
+            raise Refusal(400, f"'{key}' is given twice, as an input and as a parameter.")
+    settings = {key: given.pop(key).item() for key in model.settings if key in given}
+    return settings | {key: parameters[key] for key in model.settings if key in parameters}
 
 
-def _rows(tensors: dict[str, Array]) -> list[dict[str, Any]]:
+def _rows(given: Arrays) -> list[dict[str, Any]]:
     """A file with no strings takes code points, which are checked as the texts that they spell."""
-    counts = {len(tensor) for tensor in tensors.values()}
-    if len(counts) != 1 or not all(tensor.size or not len(tensor) for tensor in tensors.values()):
+    counts = {len(tensor) for tensor in given.values()}
+    if len(counts) != 1 or not all(tensor.size or not len(tensor) for tensor in given.values()):
         raise Refusal(400, "The inputs must have the same number of rows, and no row may be empty.")
     try:
         columns = {
             name: [row.tobytes().decode("utf-32-le").rstrip("\0") for row in tensor]
             if tensor.dtype == "<i4"
             else tensor
-            for name, tensor in tensors.items()
+            for name, tensor in given.items()
         }
     except UnicodeDecodeError:
         raise Refusal(400, "An input holds a number that is no code point.") from None
     return [{name: column[row] for name, column in columns.items()} for row in range(counts.pop())]
 
 
-def _reply(name: str, asked: _Inference, outputs: dict[str, Array]) -> Response:
+def _reply(name: str, model: Predictor, asked: _Inference, found: list[Arrays]) -> Response:
     described: list[dict[str, Any]] = []
     binary = b""
-    for item in asked.outputs or [_Tensor(name=output) for output in outputs]:
-        array = outputs[item.name]
-        datatype = next(key for key, dtype in _DTYPES.items() if array.dtype == dtype)
-        described.append({"name": item.name, "datatype": datatype, "shape": array.shape})
-        if item.parameters.get("binary_data", asked.parameters.get("binary_data_output")):
-            texts = map(str.encode, array.flat)
-            content = (
-                b"".join(struct.pack("<I", len(text)) + text for text in texts)
-                if datatype == "BYTES"
-                else array.tobytes()
-            )
+    for item in asked.outputs:
+        array = _output(item, model, found)
+        described.append({"name": item.name, "datatype": tensors.datatype_of(array), "shape": array.shape})
+        is_binary = item.parameters.binary_data
+        if asked.parameters.get("binary_data_output") if is_binary is None else is_binary:
+            content = tensors.to_bytes(array)
             described[-1]["parameters"], binary = {"binary_data_size": len(content)}, binary + content
         else:
             described[-1]["data"] = array.ravel().tolist()
@@ -180,3 +205,15 @@ def _reply(name: str, asked: _Inference, outputs: dict[str, Array]) -> Response:
         return as_json(reply)
     header = to_json(reply, inf_nan_mode="null")
     return Response(header + binary, headers={_HEADER_LENGTH: str(len(header))}, media_type="application/octet-stream")
+
+
+def _output(item: _Output, model: Predictor, found: list[Arrays]) -> Array:
+    if not all(item.name in outputs for outputs in found):
+        raise Refusal(413, f"A text this long is read in pieces, which give no '{item.name}'. Ask for other outputs.")
+    array = tensors.stacked([outputs[item.name] for outputs in found]) if found else model.compute([], {})[item.name]
+    if not (count := item.parameters.classification):
+        return array
+    rules = model.description.form.keys.values()
+    by_label = {rule.output for rule in rules if isinstance(rule, ByLabel)}
+    by_label |= {rule.scores for rule in rules if isinstance(rule, ScoreOfLabel)}
+    return tensors.top_classes(array, count, model.labels if item.name in by_label else [])

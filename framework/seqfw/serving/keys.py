@@ -1,20 +1,34 @@
 """The optional API key."""
 
 import hmac
+import os
 from collections.abc import Collection
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from seqfw.serving.service import as_json
+from seqfw.errors import SeqfwError
+from seqfw.serving.bodies import as_json
 
 KEY_VARIABLE = "SEQFW_API_KEY"
+
+
+def read_key() -> str | None:
+    """A header cannot carry the spaces and line ends around a key, which a file of secrets often leaves."""
+    if KEY_VARIABLE not in os.environ:
+        return None
+    key = os.environ[KEY_VARIABLE].strip().removeprefix("\ufeff")
+    if not key:
+        raise SeqfwError(f"{KEY_VARIABLE} is empty. Set it to a key; or unset it, to serve without one.")
+    if not (key.isascii() and key.isprintable()):
+        raise SeqfwError(f"{KEY_VARIABLE} must be one line of printable ASCII, or clients could not send it.")
+    return key
 
 
 class RequireKey:
     """Every path but the `public` ones needs `Authorization: Bearer KEY`."""
 
     def __init__(self, app: ASGIApp, key: str, public: Collection[str]) -> None:
-        self._app, self._key, self._public = app, key.encode(errors="surrogateescape"), public
+        self._app, self._key, self._public = app, key.encode(), public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"] not in self._public:

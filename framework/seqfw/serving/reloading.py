@@ -8,6 +8,7 @@ from pathlib import Path
 
 from seqfw.errors import SeqfwError
 from seqfw.runtime.file import stamp
+from seqfw.serving.service import log as server_log
 from seqfw.system.hardware import release_freed_memory
 from seqfw.tasks.predictor import Predictor
 
@@ -36,7 +37,7 @@ class ModelFiles:
                 model.compute([], {})
             except Exception as error:
                 cause = error if isinstance(error, SeqfwError) else f"{path} cannot be run: {error}"
-                log.warning(f"{cause} The model that was loaded before goes on serving.")
+                server_log.error(f"{cause} The model that was loaded before goes on serving.")
                 continue
             self.models[path.stem] = model
             log.info(f"{path} has changed, and is loaded.")

@@ -4,16 +4,19 @@ import dataclasses
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import prometheus_client as prometheus
 from fastapi import FastAPI, Request, Response
+from fastapi.openapi.utils import get_openapi
 from fastapi.responses import FileResponse
 
 from seqfw.errors import PACKAGE, suggest
 from seqfw.serving import embeddings, inference, pasted
+from seqfw.serving.bodies import Refusal, as_json, parsed
 from seqfw.serving.keys import RequireKey
 from seqfw.serving.schema import operation
-from seqfw.serving.service import Limits, Refusal, Service, as_json, parsed
+from seqfw.serving.service import Limits, Service
 from seqfw.tasks.predictor import Predictor
 
 __all__ = ["Limits", "create_app"]
@@ -26,27 +29,18 @@ _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:",
 def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key: str | None = None) -> FastAPI:
     """Each model's routes lie under /models/NAME, and the first one's at the root too. Models may be replaced."""
     service = Service(models if isinstance(models, Mapping) else {"model": models}, limits)
-    first = service.models[service.name(None)].description
     # FastAPI's own documentation pages would load scripts from the network.
-    app = FastAPI(title=f"seqfw: {first.head}", version=version(PACKAGE), docs_url=None, redoc_url=None)
-    app.add_exception_handler(Refusal, lambda _, refusal: as_json({"detail": refusal.cause}, refusal.status))
+    app = FastAPI(docs_url=None, redoc_url=None)
+    app.add_exception_handler(Refusal, lambda _, refusal: as_json(_detail(refusal), refusal.status))
 
-    async def answer(request: Request) -> Response:
-        name, content = service.name(request.path_params.get("name")), parsed(await service.body(request))
-        if not isinstance(content, dict) or not isinstance(inputs := content.get("inputs"), list):
-            raise Refusal(422, 'The body must be an object whose "inputs" is a list.')
-        for other in content.keys() - {"inputs", "settings"}:
-            raise Refusal(422, f"The body has no key '{other[:40]}'. {suggest(other[:40], ['inputs', 'settings'])}")
-        if not isinstance(settings := content.get("settings", {}), Mapping):
-            raise Refusal(422, '"settings" must be an object, with a number for each name.')
-        model = service.models[name]
-        return as_json(
-            {"outputs": await service.answers(request, name, model, *service.checked(model, inputs, settings))}
-        )
+    def openapi() -> dict[str, Any]:
+        """Made anew each time, as the file may have been replaced."""
+        first = service.models[service.name(None)].description
+        document = get_openapi(title=f"seqfw: {first.head}", version=version(PACKAGE), routes=app.routes)
+        document["paths"]["/predict"]["post"] |= operation(first, limits)
+        return document
 
-    async def predict(request: Request) -> Response:
-        """An answer for each input, in order."""
-        return await service.counted(answer(request), lambda refusal: {"detail": refusal.cause})
+    app.openapi = openapi  # type: ignore[method-assign]  # FastAPI's own way to change it
 
     async def describe(request: Request) -> Response:
         """The model's head, inputs, settings, labels, spec and dev metrics, and the server's limits."""
@@ -55,16 +49,11 @@ def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key:
         shown = {field: value for field, value in described.items() if field not in ("strings", "notes")}
         return as_json(shown | {"limits": limits, "name": name})
 
-    async def read_table(request: Request) -> Response:
-        """For the page: the model's inputs in a table, which is read as a file would be."""
-        model = service.models[service.name(request.path_params.get("name"))]
-        return as_json(await pasted.series_inputs(await service.body(request), model.description))
-
     public = ["/health"]
     for root in ("", "/models/{name}"):
-        app.post(f"{root}/predict", openapi_extra=operation(first, limits), include_in_schema=not root)(predict)
+        app.post(f"{root}/predict", include_in_schema=not root)(service.route(_predict, _detail))
         app.get(f"{root}/model", include_in_schema=not root)(describe)
-        app.post(f"{root}/table", include_in_schema=False)(read_table)
+        app.post(f"{root}/table", include_in_schema=False)(service.route(pasted.read_table, _detail))
         for file in sorted(_PAGE.iterdir()):
             public.append(f"{root}/{file.name}".removesuffix("index.html"))
             response = FileResponse(file, headers=_PAGE_HEADERS, media_type=_PAGE_KINDS[file.suffix])
@@ -89,3 +78,19 @@ def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key:
         paths = {path.format(name=name) for path in (*public, *inference.HEALTH) for name in service.models}
         app.add_middleware(RequireKey, key=key, public=paths)
     return app
+
+
+async def _predict(request: Request, body: bytes, service: Service) -> Response:
+    """An answer for each input, in order."""
+    name, content = service.name(request.path_params.get("name")), parsed(body)
+    if not isinstance(content, dict) or not isinstance(inputs := content.get("inputs"), list):
+        raise Refusal(422, 'The body must be an object whose "inputs" is a list.')
+    for other in content.keys() - {"inputs", "settings"}:
+        raise Refusal(422, f"The body has no key '{other[:40]}'. {suggest(other[:40], ['inputs', 'settings'])}")
+    if not isinstance(settings := content.get("settings", {}), Mapping):
+        raise Refusal(422, '"settings" must be an object, with a number for each name.')
+    return as_json({"outputs": await service.results(request, name, service.models[name], inputs, settings)})
+
+
+def _detail(refusal: Refusal) -> dict[str, str]:
+    return {"detail": refusal.cause}

@@ -1,23 +1,34 @@
-"""What every route shares: the models by name, the limits, and the queues."""
+"""The path that every request for work takes: it is limited, costed, queued, and stopped if its client goes."""
 
+import asyncio
+import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import prometheus_client as prometheus
 from fastapi import Request, Response
-from pydantic_core import from_json, to_json
-from starlette.requests import ClientDisconnect
 
 from seqfw.errors import SeqfwError, suggest
-from seqfw.serving.batcher import Batcher, Job
-from seqfw.tasks.answers import Answer, Row
-from seqfw.tasks.predictor import MAX_CELLS, Arrays, Predictor, rows_within
+from seqfw.serving.batcher import MAX_WORK, Batcher, Job
+from seqfw.serving.bodies import Refusal, as_json, read_body
+from seqfw.tasks.answers import Row
+from seqfw.tasks.description import Description
+from seqfw.tasks.predictor import Arrays, Predictor
+
+log = logging.getLogger("uvicorn.error")  # the command's own log has no tracebacks, and says each thing once
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-_SHORT, _SHORT_ANSWER = 5000, 256
-"""A request with more characters than the first, or that asks for more tokens than the second, is a long one."""
+_TOKEN = 10
+"""The work of generating a token. That of reading a character, or a number of a series, is 1."""
+_SIZES = (500, 5000, 50_000)
+"""The amounts of work that divide the queues."""
+_PATIENCE = 0.05
+"""Seconds between looks at whether a client is still there."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +38,8 @@ class Limits:
     max_queue: int
 
 
-@dataclass
-class Refusal(Exception):
-    status: int
-    cause: str
-
-
 class Service:
-    """Long requests have a queue and a thread of their own, so that they never hold up short ones."""
+    """A request waits only behind those of about its own size. The largest share one queue, whatever their model."""
 
     def __init__(self, models: Mapping[str, Predictor], limits: Limits) -> None:
         self.models, self.limits = models, limits
@@ -47,10 +52,9 @@ class Service:
         sizes = prometheus.Histogram(
             "seqfw_batch_inputs", "Inputs that were answered together.", buckets=(1, 4, 16, 64, 1024), registry=registry
         )
-        self._long = Batcher(sizes.observe, most_rows=1)
-        self._short = {name: Batcher(sizes.observe) for name in models}
+        self._queues: dict[tuple[str | None, int], Batcher] = defaultdict(partial(Batcher, sizes.observe))
         gauge = prometheus.Gauge("seqfw_queue_requests", "Requests that wait.", registry=registry)
-        gauge.set_function(lambda: sum(queue.waiting for queue in (self._long, *self._short.values())))
+        gauge.set_function(lambda: sum(queue.waiting for queue in self._queues.values()))
 
     def name(self, wanted: str | None) -> str:
         """With none, that of the first model."""
@@ -58,86 +62,93 @@ class Service:
             raise Refusal(404, f"There is no model '{wanted[:80]}'. {suggest(wanted[:80], self.models)}")
         return next(iter(self.models)) if wanted is None else wanted
 
-    async def counted(self, reply: Awaitable[Response], refuse: Callable[[Refusal], Any]) -> Response:
-        """`refuse` gives the body of an error, as the route's protocol writes one."""
-        began = time.perf_counter()
-        try:
-            response = await reply
-        except Refusal as refusal:
-            response = as_json(refuse(refusal), refusal.status)
-        self._requests.labels(response.status_code).inc()
-        self._seconds.observe(time.perf_counter() - began)
-        return response
+    def route(
+        self, reply: Callable[[Request, bytes, "Service"], Awaitable[Response]], refuse: Callable[[Refusal], Any]
+    ) -> Callable[[Request], Awaitable[Response]]:
+        """`reply` is given the request's body. `refuse` gives that of an error, as the route's protocol writes one."""
 
-    async def body(self, request: Request) -> bytes:
-        too_large = Refusal(413, f"The request is larger than the limit --max-bytes = {self.limits.max_bytes:,}.")
-        if int(request.headers.get("content-length", 0)) > self.limits.max_bytes:
-            raise too_large
-        body = bytearray()
-        try:
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > self.limits.max_bytes:
-                    raise too_large
-        except ClientDisconnect:
-            raise Refusal(400, "The request was cut short.") from None
-        return bytes(body)
+        async def respond(request: Request) -> Response:
+            began = time.perf_counter()
+            try:
+                response = await reply(request, await read_body(request, self.limits.max_bytes), self)
+            except Refusal as refusal:
+                response = as_json(refuse(refusal), refusal.status)
+            except Exception:
+                log.exception(f"A request to {request.scope['path']!r} failed.")
+                failure = Refusal(500, "The server failed on these inputs. Its log has the cause.")
+                response = as_json(refuse(failure), failure.status)
+            self._requests.labels(response.status_code).inc()
+            self._seconds.observe(time.perf_counter() - began)
+            return response
 
-    def checked(self, model: Predictor, inputs: list[Any], settings: Mapping[str, Any]) -> tuple[list[Row], Arrays]:
-        if len(inputs) > self.limits.max_inputs:
-            raise Refusal(
-                413, f"There are {len(inputs):,} inputs, past the limit --max-inputs = {self.limits.max_inputs:,}."
-            )
+        respond.__name__, respond.__doc__ = reply.__name__.lstrip("_"), reply.__doc__  # for OpenAPI
+        return respond
+
+    def check_count(self, inputs: int) -> None:
+        if inputs > (limit := self.limits.max_inputs):
+            raise Refusal(413, f"There are {inputs:,} inputs, past the limit --max-inputs = {limit:,}.")
+
+    async def results(
+        self,
+        request: Request,
+        name: str,
+        model: Predictor,
+        inputs: Sequence[Any],
+        settings: Mapping[str, Any],
+        raw: bool = False,
+    ) -> list[Any]:
+        """For each input, its answer; or, if `raw`, the file's own outputs."""
+        self.check_count(len(inputs))
         try:
             rows = [model.check(item, f"Input {number}") for number, item in enumerate(inputs, 1)]
-            return rows, model.check_settings(settings)
+            arrays = model.check_settings(settings)
         except SeqfwError as error:
             raise Refusal(422, str(error)) from None
+        compute = partial(model.outputs if raw else model.answer, settings=arrays)
+        key = None if raw else (model, arrays)  # the padding of raw outputs would show how long others' inputs are
+        parts = _parts(rows, _generated_tokens(model.description, arrays))
+        return await self.run(request, name, [Job(compute, part, work, key) for part, work in parts])
 
-    async def answers(
-        self, request: Request, name: str, model: Predictor, rows: list[Row], settings: Arrays
-    ) -> list[Answer]:
-        """A long request goes a part at a time, so that it takes turns with others, and stops if its client goes."""
-        queue = self._queue(name, model, rows, settings)
-        answers: list[Answer] = []
-        for part in rows_within(rows, 4 * MAX_CELLS) if queue is self._long else [rows]:
-            if answers and await request.is_disconnected():
-                raise Refusal(499, "The client has gone.")
-            answers += await self._done(queue, Job(model, part, settings, request.is_disconnected))
-        return answers
-
-    async def outputs(self, request: Request, name: str, model: Predictor, rows: list[Row], settings: Arrays) -> Arrays:
-        """The file's own, for the rows as one batch."""
-        padded = len(rows) * max((sum(map(len, row.values())) for row in rows), default=0)
-        if padded > self.limits.max_bytes // 8:
-            raise Refusal(413, f"Padded to its longest input, the batch has {padded:,} characters. Send it in parts.")
-        job = Job(model, rows, settings, request.is_disconnected, raw=True)
-        outputs: Arrays = await self._done(self._queue(name, model, rows, settings), job)
-        return outputs
-
-    def _queue(self, name: str, model: Predictor, rows: list[Row], settings: Arrays) -> Batcher:
-        size = sum(len(value) for row in rows for value in row.values())
-        asked = (int(value[0]) for key, value in settings.items() if model.description.ranges[key].is_length)
-        queue = self._long if size > _SHORT or max(asked, default=0) > _SHORT_ANSWER else self._short[name]
+    async def run(self, request: Request, name: str, jobs: list[Job]) -> list[Any]:
+        """The jobs join the queue one by one, so that requests take turns."""
+        size = bisect_left(_SIZES, sum(job.work for job in jobs))
+        queue = self._queues[name if size < len(_SIZES) else None, size]
         if queue.waiting >= self.limits.max_queue:
             raise Refusal(503, f"The queue is full, at the limit --max-queue = {self.limits.max_queue:,}. Try again.")
-        return queue
-
-    async def _done(self, queue: Batcher, job: Job) -> Any:
-        if (result := await queue.run(job)) is not None:
-            return result
-        if await job.is_gone():
-            raise Refusal(499, "The client has gone.")
-        raise Refusal(500, "The model failed on these inputs. The server's log has the cause.")
-
-
-def parsed(body: bytes) -> Any:
-    try:
-        return from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings=False)
-    except ValueError as error:
-        raise Refusal(400, f"The body is not JSON in UTF-8: {error}.") from None
+        results: list[Any] = []
+        for job in jobs:
+            if results:
+                await _check_client(request)
+            queue.add(job)
+            try:
+                while not (await asyncio.wait([job.result], timeout=_PATIENCE))[0]:
+                    await _check_client(request)
+            finally:
+                queue.cancel(job)
+            results += job.result.result()
+        return results
 
 
-def as_json(content: Any, status: int = 200) -> Response:
-    headers = {"Retry-After": "1"} if status == 503 else None
-    return Response(to_json(content, inf_nan_mode="null"), status, headers, "application/json")
+async def _check_client(request: Request) -> None:
+    if await request.is_disconnected():
+        raise Refusal(499, "The client has gone.")
+
+
+def _generated_tokens(model: Description, settings: Arrays) -> int:
+    """The most that one input may get."""
+    lengths = [name for name, setting in model.ranges.items() if setting.is_length]
+    return max((int(settings[name][0] if name in settings else model.settings[name]) for name in lengths), default=0)
+
+
+def _parts(rows: list[Row], tokens: int) -> Iterator[tuple[list[Row], int]]:
+    """In order, each with its work."""
+    part, work = [], 0
+    for row in rows:
+        part.append(row)
+        read = sum(len(value) if isinstance(value, str) else value.size for value in row.values())
+        work += read + _TOKEN * max(tokens, 1)  # an empty text takes work too
+        if work >= MAX_WORK:
+            yield part, work
+            part, work = [], 0
+    if part:
+        yield part, work

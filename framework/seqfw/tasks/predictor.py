@@ -44,7 +44,8 @@ class Predictor(ABC):
         parts = [f"takes {' and '.join(item.name for item in described.inputs)}"]
         if labels := described.labels:
             parts.append(f"{len(labels):,} labels: {', '.join(labels[:6])}{', …' * (len(labels) > 6)}")
-        parts += [f"dev {name} {value:.4g}" for name, value in list(described.metrics.items())[:1]]
+        first = list(described.metrics.items())[:1]
+        parts += [f"dev {name} {value:.4g}" for name, value in first if value is not None]
         return f"<seqfw {described.head} model: {'; '.join(parts)}>"
 
     @abstractmethod
@@ -83,14 +84,37 @@ class Predictor(ABC):
         answers: list[Answer] = [{}] * len(rows)
         form, labels = self.description.form, self.description.labels
         for batch in self._batches(rows):
-            first = rows[batch[0]]
-            if len(batch) == 1 and self._spans and len(first[self._spans.input]) > 2 * PIECE:
-                found = [in_pieces(self._spans, first, lambda row: self._plain_outputs([row], settings)[0])]
+            if rule := self._pieces_rule(first := rows[batch[0]]):
+                found = [in_pieces(rule, first, lambda row: self._plain_outputs([row], settings)[0])]
             else:
                 found = self._plain_outputs([rows[index] for index in batch], settings)
             for index, outputs in zip(batch, found, strict=True):
                 answers[index] = form.shape(rows[index], outputs, labels)
         return answers
+
+    def outputs(self, rows: list[Row], settings: Arrays) -> list[Arrays]:
+        """For each input, its part of the model's own outputs. They are computed in the batches that `answer` uses."""
+        found: list[Arrays] = [{}] * len(rows)
+        for batch in map(sorted, self._batches(rows)):  # so that one batch gives what the file itself would
+            if rule := self._pieces_rule(rows[batch[0]]):
+                found[batch[0]] = self._outputs_in_pieces(rule, rows[batch[0]], settings)
+                continue
+            outputs = self.compute([rows[index] for index in batch], settings)
+            for place, index in enumerate(batch):
+                found[index] = {name: array[place, ...] for name, array in outputs.items()}
+        return found
+
+    def _outputs_in_pieces(self, rule: Spans, row: Row, settings: Arrays) -> Arrays:
+        def compute(piece: Row) -> Row:
+            return {name: array.tolist()[0] for name, array in self.compute([piece], settings).items()}
+
+        empty = self.compute([row | {rule.input: ""}], settings)  # it has each output's type and last sizes
+        joined = {name: np.array(values, empty[name].dtype) for name, values in in_pieces(rule, row, compute).items()}
+        return {name: array if array.size else empty[name][0, :0] for name, array in joined.items()}
+
+    def _pieces_rule(self, row: Row) -> Spans | None:
+        """Where the input is long enough to be read in pieces. It is then alone in its batch."""
+        return self._spans if self._spans and len(row[self._spans.input]) > 2 * PIECE else None
 
     @cached_property
     def _spans(self) -> Spans | None:
@@ -155,18 +179,6 @@ class Predictor(ABC):
             batch.append(index)
         if batch:
             yield batch
-
-
-def rows_within(rows: Iterable[Row], characters: int) -> Iterator[list[Row]]:
-    """In order. A part ends with the row that takes it past so many characters."""
-    part, size = [], 0
-    for row in rows:
-        part.append(row)
-        if (size := size + sum(map(len, row.values()))) > characters:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
 
 
 def warn_of_truncation(answers: list[Answer]) -> None:

@@ -109,7 +109,9 @@ const showRequest = addSnippets(find("#snippets"), Boolean(find("#key").value));
 const refreshRequest = () => typed().then((asked) => showRequest(request(asked)), () => {});
 
 find("#head").textContent = model.head;
-find("#metrics").textContent = Object.entries(model.metrics).slice(0, 3).map(([name, value]) => `dev ${name} ${short(value)}`).join(" · ");
+const scores = Object.entries(model.metrics).filter(([, value]) => value !== null).slice(0, 3);
+const against = scores.length && model.measured_against ? ` (against ${model.measured_against})` : "";
+find("#metrics").textContent = scores.map(([name, value]) => `dev ${name} ${short(value)}`).join(" · ") + against;
 find("#inputs").append(...boxes.map((box) => make("label", {}, isSeries ? `A table with the columns ${model.inputs[0].columns.join(", ")}` : box.name, box)));
 find("#settings").append(...fields.map((field) => make("label", {}, field.name, field)));
 find("#ask").addEventListener("submit", predict);
