@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import torch
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
 
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw_plugins.heads.few.features import fourier_features, gaussian_kernel, random_frequencies
 from seqfw_plugins.linear.kernel import fit_kernel
 from seqfw_plugins.tasks.confidence import calibration, share_answered
 
@@ -31,6 +33,21 @@ def test_leaving_one_out_equals_fitting_without_it():
         expected.append(peer.predict(likeness[row, kept][None])[0])
     ratios = fit.held_out.numpy() / np.array(expected)
     np.testing.assert_allclose(ratios, abs(ratios[0, 0]), rtol=1e-4)  # the sharpness
+
+
+def test_fourier_features_come_near_the_kernel():
+    vectors = torch.nn.functional.normalize(torch.randn(50, 48, generator=torch.Generator().manual_seed(0)) + 0.5)
+    features = fourier_features(vectors, random_frequencies(48))
+    np.testing.assert_allclose(features @ features.T, rbf_kernel(vectors, gamma=1), atol=0.04)
+    np.testing.assert_allclose(gaussian_kernel(vectors, vectors), rbf_kernel(vectors, gamma=1), atol=1e-5)
+
+
+def test_a_text_is_not_judged_by_its_copy(tmp_path, checkpoints):
+    generator = random.Random(0)
+    texts = {" ".join(generator.choices(toys.FILLERS[:6], k=8)) for _ in range(100)}
+    rows = [(text, generator.choice("ab")) for text in sorted(texts)]
+    run = few(tmp_path, checkpoints, rows + [(text.upper(), label) for text, label in rows], {"head.steps": 0})
+    assert toys.load(run).description.metrics["accuracy"] < 0.7
 
 
 def test_it_learns_all_its_examples_is_cross_validated_and_exports(tmp_path, checkpoints):

@@ -158,6 +158,11 @@ def test_a_correction_that_gains_only_by_luck_is_not_trusted(tmp_path, seed):
     assert toys.load(run).head.trust == 0
 
 
+def test_a_handful_of_held_out_rows_gives_no_score(tmp_path):
+    run = toys.train(tmp_path, "forecast", toys.write_csv(tmp_path / "a.csv", toys.waves(100), toys.WAVES), QUICK)
+    assert toys.load(run).description.metrics == {}
+
+
 def test_a_series_that_is_too_short_to_learn_from_is_refused(tmp_path):
     with pytest.raises(SeqfwError, match="too short"):
         toys.build(tmp_path, "forecast", toys.write_csv(tmp_path / "a.csv", toys.waves(6), toys.WAVES))

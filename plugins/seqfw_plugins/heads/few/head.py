@@ -3,11 +3,13 @@
 A text's logits are a weighted sum of its likeness to each example. Likeness has three parts: that of the two
 sentence vectors, which know what a text is about; that of their first pieces' states, which know its form, such as
 who against when; and their shared n-grams. Leave-one-out cross-validation chooses how much the last two count. The
-encoder is then fine-tuned, and the weights are solved again.
+encoder is then fine-tuned, and the weights are solved again. Each part is a dot product of features, so the sum over
+the examples is taken once, and the model keeps none of them.
 """
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any
@@ -19,10 +21,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
-from seqfw.data import Example, code_points
+from seqfw.data import Example, code_points, is_handful, text_key
 from seqfw.interfaces import Dataset, Head, Session, Slots, Sparse, pack
 from seqfw.layers import TextStack, affine
 from seqfw.tasks import Answer, Scores
+from seqfw_plugins.heads.few.features import FREQUENCIES, fourier_features, gaussian_kernel, random_frequencies
+from seqfw_plugins.heads.few.migrations import fourier_weights
 from seqfw_plugins.heads.few.tuning import fine_tune
 from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels
 from seqfw_plugins.heads.whole_text import label_facts
@@ -33,7 +37,6 @@ log = logging.getLogger("seqfw.classify")
 
 _MOST_EXAMPLES = 6000
 """Time grows with the cube of their number."""
-_FEWEST_SCORED = 20
 _FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES = (0.05, 0.3, 1.0), (0.1, 0.4), (0.05, 0.5)
 _TUNED_CAUTION = 0.7
 """Multiplies the logits, as a fine-tune widens the margins of wrong answers too."""
@@ -68,6 +71,9 @@ class FewShot(Head):
         "representation": {"type": "pretrained", "unit": "text"},
     }
     examples: Tensor
+    """The vectors that a text is compared with one by one: the labels' names', where there is no training data."""
+    frequencies: Tensor | None
+    """Of the features that stand for that comparison otherwise."""
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -85,7 +91,8 @@ class FewShot(Head):
         self.labels = list(self.counts)
         self.strings = {"label": self.labels}
         examples = self._examples(data) if self.building else []
-        count = self.fitted("examples", lambda: len(examples), grow=lambda _: len(examples))
+        names = 0 if data.train else len(examples)
+        kept = self.fitted("examples", lambda: names, grow=lambda _: names)
 
         texts = [example["text"] for example in examples]
         self.stack = TextStack(slots, texts, per_text=True)
@@ -94,13 +101,17 @@ class FewShot(Head):
             raise SeqfwError(
                 f"{self.title} needs a pretrained representation with unit=text, and head.ngrams of bow or tfidf."
             )
-        self.register_buffer("examples", torch.zeros(count, self.stack.size))
-        self.by_likeness = nn.Linear(count, len(self.labels), bias=False)
+        self._make_room(kept)
         self.by_form = nn.Linear(self.stack.representation.form_size, len(self.labels), bias=False)
         self.by_ngrams = affine(self.ngrams.size, len(self.labels), sparse=True)
         self.other = OtherLabel(options, self.labels) if options.other else None
         if self.building and not data.train:
             self._learn_names(examples)
+
+    def _make_room(self, kept: int) -> None:
+        self.register_buffer("examples", torch.zeros(kept, self.stack.size))
+        self.register_buffer("frequencies", None if kept else random_frequencies(self.stack.size))
+        self.by_likeness = nn.Linear(kept or 2 * FREQUENCIES, len(self.labels), bias=False)
 
     @classmethod
     def needs_data(cls, options: Any, slots: Slots) -> bool:
@@ -113,7 +124,11 @@ class FewShot(Head):
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.stack.tokenizer(text)
         vector, form = (functional.normalize(part, dim=1) for part in self.stack.representation.with_form(tokens))
-        logits = self.by_likeness(_likeness(vector, self.examples)) + self.by_form(form)
+        if self.frequencies is None:
+            features = gaussian_kernel(vector, self.examples)
+        else:
+            features = fourier_features(vector, self.frequencies)
+        logits = self.by_likeness(features) + self.by_form(form)
         logits = logits + self.by_ngrams(self.ngrams(self.ngrams.tokenizer(text)))
         scores = (self.other(logits) if self.other else logits).softmax(1)
         outputs = {"label": scores.argmax(1), "scores": scores}
@@ -128,10 +143,13 @@ class FewShot(Head):
         labels = torch.tensor([self.labels.index(example["label"]) for example in examples])
         # A name is no fair example, and a label's only example cannot be told from the others.
         scored = torch.tensor([not e.get("is_name") and self.counts[e["label"]] > 1 for e in examples])
-        shared_ngrams = _products(ngrams)
+        keys = [None if example.get("is_name") else text_key([example["text"]]) for example in examples]
+        copies = Counter(keys)
+        scored &= torch.tensor([copies[key] == 1 for key in keys])  # nor is a text judged by its copy
+        shared_ngrams, shared_meaning = _products(ngrams), self._kernel(vectors)
 
         def likeness(form_weight: float, ngram_weight: float) -> Tensor:
-            return (_likeness(vectors, vectors) + form_weight * forms @ forms.T + ngram_weight * shared_ngrams).double()
+            return (shared_meaning + form_weight * forms @ forms.T + ngram_weight * shared_ngrams).double()
 
         fits = {
             (*weights, ridge): fit_kernel(likeness(*weights), labels, len(self.labels), ridge, scored)
@@ -142,6 +160,7 @@ class FewShot(Head):
         if self._is_tuned():
             fine_tune(self.stack, texts, labels, vectors, self.options.steps, self.options.learning_rate, session)
             vectors, forms, _ = self._read(texts)
+            shared_meaning = self._kernel(vectors)
             # The encoder has learnt every example now, so only the earlier fit can say how sure answers should be.
             tuned = fit_kernel(likeness(form_weight, ngram_weight), labels, len(self.labels), ridge, scored)
             duals = tuned.duals * (_TUNED_CAUTION * best.sharpness / tuned.sharpness)
@@ -155,12 +174,18 @@ class FewShot(Head):
             return session.evaluate()
         return self._cross_validated([e for e, fair in zip(examples, scored, strict=True) if fair], held_out)
 
+    def _kernel(self, vectors: Tensor) -> Tensor:
+        """[vectors, vectors] As `forward` has it."""
+        if self.frequencies is None:
+            return gaussian_kernel(vectors, vectors)
+        features = fourier_features(vectors, self.frequencies.cpu())
+        return features @ features.T
+
     def _is_tuned(self) -> bool:
         return bool(self.options.steps and not self.other and any(w.requires_grad for w in self.stack.parameters()))
 
     def _cross_validated(self, examples: list[Example], logits: Tensor) -> Scores | None:
-        if len(examples) < _FEWEST_SCORED:
-            log.warning(f"{len(examples)} examples are too few for a score that means anything, so none is given.")
+        if is_handful(examples):
             return None
         log.info(
             f"The dev scores are cross-validated: each of {len(examples):,} examples is judged by all the others."
@@ -175,7 +200,7 @@ class FewShot(Head):
     def _examples(self, data: Dataset) -> list[Example]:
         """The distinct ones, held-out ones included, and the labels' names."""
         given = [*data.train, *(data.dev if data.held_out else ())]
-        examples = list({(example["text"], example["label"]): example for example in given}.values())
+        examples = list({(text_key([example["text"]]), example["label"]): example for example in given}.values())
         if len(examples) > _MOST_EXAMPLES:
             raise SeqfwError(
                 f"{self.title} takes {_MOST_EXAMPLES:,} examples at most, and there are {len(examples):,}. "
@@ -220,10 +245,22 @@ class FewShot(Head):
 
     def _set(self, vectors: Tensor, duals: Tensor, by_form: Tensor, by_ngrams: Tensor) -> None:
         """The last three are [features, labels]."""
-        self.examples.copy_(vectors)
-        self.by_likeness.weight.T.copy_(duals)
+        if self.frequencies is None:
+            self.examples.copy_(vectors)
+            self.by_likeness.weight.T.copy_(duals)
+        else:
+            self.by_likeness.weight.T.copy_(fourier_features(vectors, self.frequencies.cpu()).T @ duals)
         self.by_form.weight.T.copy_(by_form)
         self.by_ngrams.get_parameter("weight").copy_(by_ngrams)
+
+    @torch.no_grad()
+    def forget_examples(self) -> None:
+        if len(self.examples) and any(self.counts.values()):
+            examples, duals = self.examples.cpu(), self.by_likeness.weight.T.cpu()
+            self._make_room(0)
+            assert self.frequencies is not None
+            self.by_likeness.weight.T.copy_(fourier_weights(examples, duals, self.frequencies))
+            self.to(self.by_form.weight.device)
 
     def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
         """All its own weights are solved anew."""
@@ -233,11 +270,6 @@ class FewShot(Head):
 
     def facts(self) -> dict[str, Any]:
         return label_facts(self.counts)
-
-
-def _likeness(vectors: Tensor, examples: Tensor) -> Tensor:
-    """[vectors, examples] A Gaussian kernel, for unit vectors."""
-    return (2 * (vectors @ examples.T - 1)).exp()
 
 
 def _products(rows: Tensor) -> Tensor:

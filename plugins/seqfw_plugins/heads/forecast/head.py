@@ -30,6 +30,8 @@ from seqfw_plugins.tasks.histories import keep_histories
 
 _VALIDATED = 4000
 """The most dev windows that are read after each epoch."""
+_FEWEST_SCORED = 20
+"""Fewer held-out rows still set the interval, but give no score."""
 _LAST_EPOCHS = 4
 _TRUSTS = (1.0, 0.7, 0.4, 0.0)
 _STANDARD_ERRORS = 2
@@ -162,7 +164,8 @@ class Forecast(Head):
             )
             self.eval()
             session.use_held_out()
-        return scores
+        held_out = sum(len(example["series"]) - example.get("first", 0) for example in session.data.dev)
+        return None if session.data.held_out and held_out < _FEWEST_SCORED else scores
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Fits `trust` and `widening` too, so that they are stored with each epoch's weights."""

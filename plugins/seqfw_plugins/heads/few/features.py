@@ -1,0 +1,31 @@
+"""A Gaussian kernel for unit vectors, and random Fourier features whose dot products come near it.
+
+A kernel machine keeps each example's vector. With the features, its weights are sums over all the examples.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+FREQUENCIES = 3072
+"""Each gives two features. With half as many, CLINC150 loses up to 0.2 points of accuracy."""
+
+
+def gaussian_kernel(vectors: Tensor, others: Tensor) -> Tensor:
+    """[vectors, others]"""
+    return (2 * (vectors @ others.T - 1)).exp()
+
+
+def random_frequencies(size: int) -> Tensor:
+    """[size, frequencies] In orthogonal blocks, which come nearer to the kernel than independent draws do."""
+    generator = torch.Generator().manual_seed(0)
+    blocks = torch.randn(math.ceil(FREQUENCIES / size), size, size, generator=generator)
+    directions: Tensor = torch.linalg.qr(blocks).Q.transpose(0, 1).flatten(1)[:, :FREQUENCIES]
+    return directions * math.sqrt(2) * torch.randn(size, FREQUENCIES, generator=generator).norm(dim=0)
+
+
+def fourier_features(vectors: Tensor, frequencies: Tensor) -> Tensor:
+    """[vectors, 2 * frequencies] Of length 1."""
+    angles = vectors @ frequencies
+    return torch.cat([angles.cos(), angles.sin()], 1) / math.sqrt(frequencies.shape[1])
