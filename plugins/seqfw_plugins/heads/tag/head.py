@@ -1,6 +1,7 @@
 """Finds labelled spans in raw text: entities, or words with their parts of speech."""
 
 import logging
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,7 +18,8 @@ from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, TagDecoder, 
 from seqfw.layers import Dropout, TextStack, adopt, needs_training
 from seqfw_plugins.heads.tag.batches import JoinedBatches
 from seqfw_plugins.heads.tag.lines import EntityLines, lines_before, multiline_labels
-from seqfw_plugins.heads.tag.scheme import as_bio, carry_over, grammar
+from seqfw_plugins.heads.tag.scheme import as_bio, as_bioes, carry_over, grammar
+from seqfw_plugins.readers.schemes import model_tags
 from seqfw_plugins.tasks.tag import TagTask, are_words
 
 log = logging.getLogger("seqfw.tag")
@@ -31,21 +33,28 @@ class Tag(Head):
         """On the vectors that the decoder gets."""
         joining: float = Field(0.3, ge=0, le=0.9)
         """In training, the chance that a sentence is joined to the one before, as in a document."""
+        labels: list[str] | None = None
+        """Where a checkpoint's own head is taken, names for its tags, in its order. They replace `LABEL_0` and such."""
 
     task = TagTask()
     shown: Tensor
     alike: Tensor
     begins: Tensor
+    closes: Tensor
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         self.stack = TextStack(slots, data.column("text"))
         ready = self.stack.representation.trained_output("tag") if self.building and not data.train else None
-        self.survey = self.fitted(
-            "tags",
-            lambda: _adopted(ready.labels) if ready else self._survey(data.train),
-            grow=lambda earlier: _grown(earlier, self._survey(data.train)),
-        )
+
+        def survey() -> dict[str, Any]:
+            if options.labels and not ready:
+                raise SeqfwError(
+                    "head.labels names a checkpoint's tags, but the training data has its own. Leave it out."
+                )
+            return _adopted(ready.labels, options.labels) if ready else self._survey(data.train)
+
+        self.survey = self.fitted("tags", survey, grow=lambda earlier: _grown(earlier, self._survey(data.train)))
         names = self.survey["names"]
         self.words: bool = self.survey["words"]
         # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
@@ -57,6 +66,10 @@ class Tag(Head):
         self.register_buffer("shown", index, persistent=False)
         self.register_buffer("alike", (index[:, None] == index).float(), persistent=False)
         self.register_buffer("begins", begins.long(), persistent=False)
+        closes = torch.tensor([name[:2] in ("E-", "S-") for name in names])
+        self.register_buffer("closes", closes.long(), persistent=False)
+        # A checkpoint's tags are read as a file's are: after E or S, any tag opens an entity.
+        self.reopens = bool(closes.any()) and not self.words and not self.survey["counts"]
         multiline: list[str] = self.fitted(
             "multiline",
             lambda: multiline_labels(data.train),
@@ -79,6 +92,9 @@ class Tag(Head):
         confidence = (probabilities * functional.embedding(tags, self.alike)).sum(2).clamp(max=1)
         mask = tokens.mask
         shown = functional.embedding(tags, self.shown[:, None]).squeeze(2) * mask
+        if self.reopens:
+            closed = functional.pad(functional.embedding(tags, self.closes[:, None]).squeeze(2), (1, 0))[:, :-1]
+            shown = torch.where(closed > 0, functional.embedding(shown, self.lines.opening[:, None]).squeeze(2), shown)
         shown = shown if self.words else self.lines(shown, tokens)
         columns = shown, tokens.starts, tokens.ends, confidence * mask
         lengths = tokens.lengths
@@ -127,15 +143,23 @@ class Tag(Head):
 def _grown(earlier: dict[str, Any], survey: dict[str, Any]) -> dict[str, Any]:
     if earlier["words"] != survey["words"]:
         raise SeqfwError("Of the earlier run and the new data, one marks entities and the other tags every word.")
-    return survey | {"names": list(dict.fromkeys(earlier["names"] + survey["names"]))}
+    new = [name for name in survey["names"] if name not in earlier["names"]]
+    return survey | {"names": earlier["names"] + new}
 
 
-def _adopted(labels: list[str]) -> dict[str, Any]:
-    """A checkpoint's labels, in place of a survey of the training data."""
-    prefixes = {"B-": "B-", "I-": "I-", "E-": "E-", "S-": "S-", "M-": "I-", "L-": "E-", "U-": "S-"}
-    words = not all(label == "O" or label[:2] in prefixes for label in labels)
-    names = [f"S-{label}" if words else prefixes.get(label[:2], label[:2]) + label[2:] for label in labels]
-    return {"names": names, "words": words, "cut": 0, "counts": []}
+def _adopted(own: list[str], given: list[str] | None) -> dict[str, Any]:
+    """A checkpoint's labels, or the names that are `given` for them, in place of a survey of the training data."""
+    if given is None and all(re.fullmatch(r"LABEL_\d+", label) for label in own):
+        raise SeqfwError(
+            f"The checkpoint does not name its {len(own)} tags ({', '.join(own[:2])}…), so their meaning is unknown. "
+            """Give the names in that order, from its model card: --set 'head.labels=["O", "B-PER", "I-PER"]'"""
+        )
+    labels = own if given is None else given
+    if len(labels) != len(own):
+        raise SeqfwError(f"head.labels has {len(labels)} names, and the checkpoint has {len(own)} tags. Name each one.")
+    tags = model_tags(labels)
+    names = [as_bioes(tag) for tag in tags] if tags else [f"S-{label}" for label in labels]
+    return {"names": names, "words": not tags, "cut": 0, "counts": []}
 
 
 def _merge(

@@ -71,3 +71,8 @@ def grammar(names: Sequence[str]) -> Grammar:
 
 def as_bio(name: str) -> str:
     return {"S-": "B-", "E-": "I-"}.get(name[:2], name[:2]) + name[2:]
+
+
+def as_bioes(name: str) -> str:
+    """From BILOU or BMES."""
+    return {"M-": "I-", "L-": "E-", "U-": "S-"}.get(name[:2], name[:2]) + name[2:]
