@@ -2,13 +2,15 @@
 
 from enum import IntEnum
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.layers import REPLACEMENT, TABLE_SIZE, CodePointTable, paged, unspaced
+from seqfw.control import dynamic_size
+from seqfw.layers import POWERS, REPLACEMENT, TABLE_SIZE, CodePointTable, Lookup, paged, unspaced, word_keys
 
 
 class Role(IntEnum):
@@ -20,16 +22,18 @@ class Role(IntEnum):
     PARAGRAPH_END = 3
     OTHER = 4
     COLON = 5
-    CLOSER = 6
-    PERIOD = 7
-    STOP = 8
-    WIDE_STOP = 9
+    QUOTE = 6
+    """Opens a quotation in English and Chinese, and closes one in German."""
+    CLOSER = 7
+    PERIOD = 8
+    STOP = 9
+    WIDE_STOP = 10
     """Ends a sentence with no space after it."""
-    DIGIT = 10
-    CAPITAL = 11
-    SMALL = 12
-    CASELESS = 13
-    UNSPACED = 14
+    DIGIT = 11
+    CAPITAL = 12
+    SMALL = 13
+    CASELESS = 14
+    UNSPACED = 15
     """A letter of a script that puts no spaces between words."""
 
 
@@ -39,12 +43,25 @@ _MARKS = {
     Role.LINE_END: "\n\r\v\x85\u2028",
     Role.PARAGRAPH_END: "\f\u2029",
     Role.COLON: ":：",
+    Role.QUOTE: "“‘«",
     Role.CLOSER: "\"')]”’»」』）》",
     Role.PERIOD: ".…",
     Role.STOP: "!?।؟۔։።",
     Role.WIDE_STOP: "。！？｡",
     Role.UNSPACED: chr(REPLACEMENT) + chr(TABLE_SIZE - 1),  # both stand for rare ideographs
 }
+
+FULL_LINE = 50
+"""A line of prose with this many characters has probably reached the margin."""
+
+_ABBREVIATIONS = (
+    "mr mrs ms dr prof sr jr st mt rev gen gov sen capt col lt sgt inc ltd co corp dept ave blvd vs etc approx cf al "
+    "hr fr nr bzw usw ca vgl ggf evtl inkl str mio mrd mme mlle sra dra"
+)
+_BEFORE_NUMBERS = "No Fig fig Vol vol pp Art Sec Eq Tel Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
+_AFTER_ORDINALS = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember Jahrhundert"
+_OPENERS = "The This That These There Then It He She We They You But What How Why When Der Die Das Er Sie Es"
+"""After an abbreviation or a full line, these open a sentence all the same."""
 
 
 class Roles(nn.Module):
@@ -97,3 +114,105 @@ def _tables() -> dict[str, Tensor]:
     for role, marks in _MARKS.items():
         roles[list(map(ord, marks))] = role
     return paged(role=roles)
+
+
+class Sentences(NamedTuple):
+    """The sentences of a batch, in order. Each text has one at least, which may be empty. All are [sentences]."""
+
+    rows: Tensor
+    starts: Tensor
+    ends: Tensor
+    line_ends: Tensor
+    """How many lie before each."""
+
+
+class SentenceSplitter(nn.Module):
+    """Code points → `Sentences`. One ends at a stop, an empty line, or a line end that wraps no sentence."""
+
+    powers: Tensor
+    listed: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.roles = Roles()
+        abbreviations = f"{_ABBREVIATIONS} {_ABBREVIATIONS.title()}"
+        lists = [words.split() for words in (abbreviations, _BEFORE_NUMBERS, _AFTER_ORDINALS, _OPENERS)]
+        words = sorted({word for some in lists for word in some})
+        self.lookup = Lookup(word_keys(words))
+        listed = [[word in some for some in lists] for word in ["", *words]]
+        self.register_buffer("listed", torch.tensor(listed).float(), persistent=False)
+        self.register_buffer("powers", torch.tensor(POWERS[:16]), persistent=False)
+
+    def forward(self, characters: Tensor) -> Sentences:
+        roles = self.roles(characters)
+        visible = (roles >= Role.OTHER.value).long()
+        number = visible.cumsum(1) * visible
+
+        def without_spaces(values: Tensor) -> Tensor:
+            return torch.zeros_like(functional.pad(values, (0, 1))).scatter(1, number, values)[:, 1:]
+
+        places = torch.ones_like(characters).cumsum(1) - 1
+        ends, lines = without_spaces(places + 1), without_spaces(line_ends(roles).cumsum(1))
+        real, spaced = ends > 0, ends - preceding(ends) > 1
+        crossed = (lines - preceding(lines)).clamp(min=0) * (places > 0)
+        opens = self._opens(without_spaces(characters), without_spaces(roles), spaced, crossed)
+        opening = ((opens & real) | (places == 0)).long()
+        closing = real.long() * (following(real.long() - opening) <= 0)
+
+        sentence = opening.flatten().cumsum(0)
+        empty = sentence.new_zeros(dynamic_size(sentence[-1:]) + 1)
+
+        def at(chosen: Tensor, values: Tensor) -> Tensor:
+            return empty.scatter(0, sentence * (chosen.flatten() > 0), values.flatten())[1:]
+
+        rows = torch.ones_like(characters).cumsum(0) - 1
+        starts = (ends - 1).clamp(min=0)
+        return Sentences(at(opening, rows), at(opening, starts), at(closing, ends), at(opening, crossed))
+
+    def _opens(self, characters: Tensor, roles: Tensor, spaced: Tensor, crossed: Tensor) -> Tensor:
+        """Whether each character opens a sentence. Spaces are left out: `spaced` and `crossed` tell of those before."""
+        is_small, is_digit = roles == Role.SMALL.value, roles == Role.DIGIT.value
+        is_unspaced = roles == Role.UNSPACED.value
+
+        in_word = is_among(roles, Role.DIGIT, Role.CASELESS)
+        words = (spaced | ~in_word | (preceding(in_word.long()) == 0)).long().cumsum(1)
+        places = torch.ones_like(words).cumsum(1)
+        firsts = (words != preceding(words)).long()
+        depth = (places - group_totals(places * firsts, words)).clamp(max=len(self.powers) - 1)
+        keys = group_totals(characters * self.powers.gather(0, depth.flatten()).reshape_as(depth), words)
+        listed = functional.embedding(self.lookup(keys), self.listed) > 0
+        abbreviation, before_number, after_ordinal, opener = listed.unbind(2)
+        size = group_totals(in_word, words)
+
+        def before_period(flags: Tensor) -> Tensor:
+            return (preceding(preceding(flags.long()) * ~spaced * (roles == Role.PERIOD.value))) > 0
+
+        is_initial = (size == 1) & is_among(roles, Role.CAPITAL, Role.SMALL) & (preceding(roles) != Role.CLOSER.value)
+        is_ordinal = is_digit & (size <= 2)
+        opens_line = group_totals((crossed > 0) | (places == 1), words) > 0
+        goes_on = (
+            before_period(is_ordinal & opens_line)
+            | (before_period(abbreviation | is_initial) & ~opener)
+            | (before_period(before_number) & is_digit)
+            | (before_period(is_ordinal) & (after_ordinal | is_small))
+            | (before_period(roles == Role.PERIOD.value) & is_small)
+        )
+
+        # Closing quotes and brackets stay with the stop before them.
+        ends_word = (following(spaced.long()) > 0) | (following(roles) == Role.SPACE.value)
+        closes = ((roles == Role.CLOSER.value) & ~spaced) | (is_among(roles, Role.QUOTE, Role.CLOSER) & ends_word)
+        marks = roles
+        for _ in range(2):
+            marks = torch.where(closes, preceding(marks), marks)
+        last, after_closer = preceding(marks), preceding(closes.long()) > 0
+        is_stop = is_among(roles, Role.PERIOD, Role.WIDE_STOP)
+        # In normal form, the ！ and ？ of Chinese are narrow.
+        beside_unspaced = is_unspaced | (preceding(preceding(is_unspaced.long())) > 0)
+        needs_no_space = (last == Role.WIDE_STOP.value) | ((last == Role.STOP.value) & beside_unspaced)
+        after_stop = is_among(last, Role.PERIOD, Role.WIDE_STOP) & (spaced | needs_no_space)
+        after_stop = after_stop & ~(goes_on | is_stop | closes | (after_closer & is_small))
+
+        width = group_totals(1 + spaced.long() + is_unspaced.long(), (crossed > 0).long().cumsum(1))
+        has_stops = is_stop.long().sum(1, keepdim=True) > 0
+        wrapped = (is_small & has_stops) | ((preceding(width) >= FULL_LINE) & (roles >= Role.DIGIT.value) & ~opener)
+        return after_stop | (crossed > 1) | ((crossed == 1) & ~wrapped)

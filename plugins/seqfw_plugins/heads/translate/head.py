@@ -27,6 +27,7 @@ from seqfw.interfaces import (
 )
 from seqfw.layers import BOUNDARY, Corpus, TextStack, Tokenized, Vocabulary
 from seqfw.tasks import Predictor, Scores
+from seqfw_plugins.heads.by_sentence import BySentence, reads_sentences
 from seqfw_plugins.heads.generation import decoding, mean_perplexity, searched, trace_steps
 from seqfw_plugins.heads.pretrained.translate import PretrainedTranslate
 from seqfw_plugins.heads.translate.batches import Batch, Pairs
@@ -55,6 +56,8 @@ class Translate(Head):
         """That share begins at 1, and falls to `teacher_forcing` as training goes on."""
         unfinished: float = Field(0.1, ge=0, le=1)
         """In training, the chance that both sides of a pair lose their final stop, as typed text often does."""
+        by_sentence: bool | None = None
+        """Translates each sentence of a text by itself. By default, where the training pairs are single sentences."""
 
     task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
@@ -77,9 +80,15 @@ class Translate(Head):
         self.decoder = options.decoder.create(StepDecoder, self.vocabulary, self.stack.size)
         self.search = options.search.create(Search)
         self.settings = {"max_length": options.max_length, **self.search.settings}
-        self.strings = {"pieces": self.vocabulary.strings}
+        self.by_sentence = BySentence(self.vocabulary.strings) if reads_sentences(self, data) else None
+        self.strings = {"pieces": (self.by_sentence or self.vocabulary).strings}
 
     def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
+        if self.by_sentence:
+            return self.by_sentence.translate(self._translate, text, max_length=max_length, **settings)
+        return self._translate(text, max_length, **settings)
+
+    def _translate(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
         source = self.stack.tokenizer(text)
         # A row's limit comes from its own source, so its batch mates cannot change its answer.
         limits = torch.minimum(source.lengths * self.growth + _SLACK, max_length) * (source.lengths > 0)
@@ -118,12 +127,16 @@ class Translate(Head):
         return mean_perplexity(self.batches(examples), summed_loss, self.vocabulary.counts.device)
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
-        made = outputs["pieces"][0] % self.vocabulary.size
+        text, pieces = inputs[0], outputs["pieces"][0]
+        if self.by_sentence:  # the first sentence alone
+            text = text[:, : max(int(self.by_sentence.splitter(text).ends[0]), 1)]
+            pieces = pieces[(pieces >= len(self.vocabulary.strings)).cumsum(0) == 0]
+        made = pieces % self.vocabulary.size
         tokens = torch.cat([made.new_full((1,), BOUNDARY), made[made > BOUNDARY]])[None]
-        return trace_steps(self.decoder, self.vocabulary, tokens, self._start(self.stack.tokenizer(inputs[0])))
+        return trace_steps(self.decoder, self.vocabulary, tokens, self._start(self.stack.tokenizer(text)))
 
     def facts(self) -> dict[str, Any]:
-        return {"target tokens": self.vocabulary.size}
+        return {"target tokens": self.vocabulary.size, "reads": "each sentence" if self.by_sentence else "whole texts"}
 
 
 def _growth(sources: Tokenized, targets: Tokenized) -> int:
