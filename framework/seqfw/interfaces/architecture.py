@@ -18,8 +18,8 @@ CheckpointHead = Literal["SequenceClassification", "TokenClassification", "Quest
 class Family(Component):
     """What both kinds of architecture declare. Register one under the `model_type` of its checkpoints' config.json.
 
-    Its `Options` are the keys of that file that it reads, and other keys are ignored. So declare every key that
-    changes the computation. A `Literal` then refuses, by name, the values that you do not implement.
+    Its `Options` are the keys of that file that it reads. A key that they lack is refused by name, unless it is one of
+    the usual ones that change no answer. A `Literal` refuses, by name, the values that you do not implement.
     """
 
     size: int

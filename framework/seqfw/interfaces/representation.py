@@ -25,6 +25,8 @@ class TrainedOutput(NamedTuple):
     weight: Tensor
     """[labels, size]"""
     bias: Tensor
+    sigmoid: bool = False
+    """Whether the checkpoint passes its one output through a sigmoid."""
 
 
 class Representation(ReleasedRepresentation, Component, ABC):
