@@ -13,6 +13,7 @@ from seqfw.data import Example, code_points
 from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Rows, Slots
 from seqfw.layers import length_mask
 from seqfw.tasks import Predictor, Scores
+from seqfw_plugins.heads.by_sentence import BySentence, reads_sentences
 from seqfw_plugins.heads.generation import mean_perplexity
 from seqfw_plugins.heads.pretrained.generating import Generating
 from seqfw_plugins.tasks.translate import TranslateTask
@@ -28,6 +29,14 @@ class PretrainedTranslate(Generating):
 
     def __init__(self, options: Any, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data, answers=True)
+        self.by_sentence = BySentence(self.strings["pieces"]) if reads_sentences(self, data) else None
+        if self.by_sentence:
+            self.strings = {"pieces": self.by_sentence.strings}
+
+    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
+        if self.by_sentence:
+            return self.by_sentence.translate(super().forward, text, max_length=max_length, **settings)
+        return super().forward(text, max_length, **settings)
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         sources, targets = list(Column(examples, ("source",))), self.encoded(Column(examples, ("target",)))
