@@ -25,15 +25,18 @@ class Ngrams:
         """[batch, orders, starts] Those that reach into the padding are in no vocabulary, so none needs a mask."""
         return torch.cat(list(ngram_keys(self._units(tokens)[:, None], self.longest))[self.shortest - 1 :], 1)
 
+    def own_keys(self, tokens: Tokens, within_words: bool = False) -> Tensor:
+        """As `keys`, with 0 for those that are no n-gram of the text."""
+        found = self.keys(tokens)
+        return found * torch.stack([order[:, : found.shape[2]] for order in self._whole(tokens, within_words)], 1)
+
     def count_documents(
         self, corpus: Corpus, min_documents: int, max_size: int, within_words: bool = False
     ) -> dict[str, Tensor]:
         """`within_words` leaves out the n-grams of characters that have a space inside."""
         counter = KeyCounter()
         for _, tokens in corpus.tokenized.chunks():
-            found = self.keys(tokens)
-            whole = torch.stack([order[:, : found.shape[2]] for order in self._whole(tokens, within_words)], 1)
-            keys = (found * whole).flatten(1).numpy()
+            keys = self.own_keys(tokens, within_words).flatten(1).numpy()
             keys.sort(1)
             keys[:, 1:] *= keys[:, 1:] != keys[:, :-1]
             counter.add(keys[keys != 0])

@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
@@ -114,3 +115,14 @@ def test_balance_gives_a_doubtful_text_to_the_rare_label(tmp_path, spec):
     for balance, expected in ((0.0, "usual"), (1.0, "rare")):
         run = toys.train(tmp_path / expected, spec, rows, {"head.balance": balance, "data.dev_share": 0})
         assert [answer["label"] for answer in toys.load(run).predict(["plain", "odd"])] == ["usual", expected]
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_one_known_phrase_does_not_make_a_stray_sure(tmp_path, copies):
+    tickets = Path(__file__).parents[2] / "examples" / "tickets"
+    header, *rows = (tickets / "train.csv").read_text("utf-8").splitlines()
+    (data := tmp_path / "train.csv").write_text("\n".join([header, *rows * copies]), "utf-8")
+    run = toys.train(tmp_path, "classify", data, {"head.other": "unknown"})
+    joke, stray = toys.load(run).predict(["Tell me a joke", "Which planet has twelve moons, a refund asks"])
+    assert joke["scores"]["product"] < 0.8 and stray["label"] == "unknown"
+    assert seqfw.evaluate(run, tickets / "test.csv")["accuracy"] > 0.8

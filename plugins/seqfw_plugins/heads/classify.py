@@ -4,7 +4,9 @@ import dataclasses
 import logging
 import math
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -14,13 +16,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError
-from seqfw.data import Array, Example
-from seqfw.interfaces import Dataset, Session, Slots, Sparse, Trace
+from seqfw.data import Array, Example, text_key
+from seqfw.interfaces import Column, Dataset, Session, Slots, Sparse, Tokens, Trace
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.heads.labels import LabelOptions, OtherLabel, count_labels, label_weights
+from seqfw_plugins.heads.labels import Discount, LabelOptions, OtherLabel, count_labels, label_weights
 from seqfw_plugins.heads.solving import fit_linear
 from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
 from seqfw_plugins.linear.problem import Problem, Solution
+from seqfw_plugins.representations.bow import BagOfWords
 from seqfw_plugins.tasks.classify import ClassifyTask
 
 log = logging.getLogger("seqfw.classify")
@@ -28,6 +31,7 @@ log = logging.getLogger("seqfw.classify")
 _FEW = 50
 """With fewer examples than this for most labels, a pretrained model does much better."""
 _ENOUGH_FOR_NAIVE_BAYES = 200
+_CHUNK = 32
 
 Power = Annotated[float, Field(ge=0, le=4)]
 
@@ -53,6 +57,11 @@ class Classify(WholeTextHead):
         temperature: float = Field(2.0, gt=0)
         """Softens a teacher's scores, so that a student learns which labels came close too."""
 
+        def without_effect(self) -> dict[str, str]:
+            others = ("cost", "plenty", "naive_bayes", "max_weights") if self.solver == "gradient" else ("dropout",)
+            found = dict.fromkeys(others, f"head.solver is {self.solver}")
+            return found if self.other else found | {"other_share": "head.other is not set"}
+
     task = ClassifyTask()
     checkpoint_task = "classify"
     importance: Tensor
@@ -68,12 +77,16 @@ class Classify(WholeTextHead):
         self.add_output(len(self.labels), options.max_weights if options.solver == "svm" else None)
         self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
         self.other = OtherLabel(options, self.labels) if options.other else None
+        discounts = bool(self.other) and isinstance(self.stack.representation, BagOfWords)
+        self.discount = Discount() if self.fitted("discounts", lambda: discounts, default=False) and discounts else None
         if self.building and self.other and options.solver == "gradient" and not data.dev:
             raise SeqfwError("head.other is fitted on dev data, and there is none. Give --dev FILE, or more examples.")
         self.taught = self.fitted("taught", lambda: any("scores" in example for example in data.train), default=False)
 
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:
         logits, others = self.infer(texts)
+        if self.discount:
+            logits = self.discount(logits, self._known_share([self.stack.tokenizer(text) for text in texts]))
         scores = (self.other(logits) if self.other else logits).softmax(1)
         return {"label": scores.argmax(1), "scores": scores, **others}
 
@@ -99,17 +112,35 @@ class Classify(WholeTextHead):
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         if self.other:  # fitted here, it is stored with each epoch's weights
             fitting = [example for example in examples if example["label"] != self.options.other]
-            chunks = (fitting[first : first + 32] for first in range(0, len(fitting), 32))
-            texts = (
-                [self.stack.tokenize(example[name] for example in chunk) for name in self.texts] for chunk in chunks
-            )
-            self.other.fit(torch.cat([torch.zeros(0, len(self.labels)), *(self.logits(part).cpu() for part in texts)]))
+            logits = [self.logits(texts).cpu() for texts in self._tokenized(fitting)]
+            self._fit_other(torch.cat([torch.zeros(0, len(self.labels)), *logits]), fitting, [0] * len(fitting))
         return super().validate(model, examples)
 
-    def fit(self, session: Session) -> Scores | None:
-        return session.descend() if self.options.solver == "gradient" else fit_linear(self, session, self._solve)
+    def _fit_other(self, logits: Tensor, examples: Sequence[Example], copies: Sequence[int]) -> None:
+        """`logits` come from weights that did not learn the `examples`, though their `copies` were counted."""
+        assert self.other
+        if self.discount and examples:
+            counted = torch.tensor(copies, device=self.importance.device).split(_CHUNK)
+            known = torch.cat(list(map(self._known_share, self._tokenized(examples), counted)))
+            self.discount.fit(known)
+            logits = self.discount(logits.to(known.device), known).cpu()
+        self.other.fit(logits)
 
-    def _solve(self, problem: Problem) -> Solution:
+    def _known_share(self, texts: Sequence[Tokens], copies: Tensor | None = None) -> Tensor:
+        bag = self.stack.representation
+        assert isinstance(bag, BagOfWords)
+        return torch.stack([bag.known_share(tokens, copies) for tokens in texts]).mean(0)
+
+    def _tokenized(self, examples: Sequence[Example]) -> Iterator[list[Tokens]]:
+        for first in range(0, len(examples), _CHUNK):
+            yield [self.stack.tokenize(Column(examples[first : first + _CHUNK], (name,))) for name in self.texts]
+
+    def fit(self, session: Session) -> Scores | None:
+        if self.options.solver == "gradient":
+            return session.descend()
+        return fit_linear(self, session, partial(self._solve, data=session.data))
+
+    def _solve(self, problem: Problem, data: Dataset) -> Solution:
         from seqfw_plugins.linear.svm import solve_one_label  # numba takes a while to import
 
         powers, typical = self.options.naive_bayes, statistics.median(self.counts.values())
@@ -122,8 +153,17 @@ class Classify(WholeTextHead):
         problem = dataclasses.replace(problem, importance=self.importance.cpu().numpy()[problem.y])
         solution, held_out, logits = solve_one_label(problem, np.atleast_1d(powers).tolist())
         if self.other and problem.is_last:
-            self.other.fit(torch.from_numpy(logits[problem.y[held_out] != self.other.index]))
+            fitting = problem.y[held_out] != self.other.index
+            groups = problem.groups_of(held_out[fitting]).tolist()
+            self._fit_other(torch.from_numpy(logits[fitting]), *self._examples_of(groups, data))
         return solution
+
+    def _examples_of(self, groups: Sequence[int], data: Dataset) -> tuple[list[Example], list[int]]:
+        """For each of a problem's groups, an example, and the number of its copies."""
+        copies: dict[int, list[Example]] = {group: [] for group in groups}
+        for example in chain(data.train, data.dev if data.held_out else ()):
+            copies.get(text_key([self.task.group(example)]), []).append(example)
+        return [copies[group][0] for group in groups], [len(copies[group]) for group in groups]
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         if self.stack.per_token or not self.stack.sparse or len(inputs) > 1:
@@ -150,11 +190,7 @@ class Classify(WholeTextHead):
         counts = count_labels(data.train, self.options, known=[label for label, _ in earlier])
         typical = statistics.median(count for _, count in counts)
         if self.options.solver == "svm" and 1 < typical < _FEW and not self.options.labels:
-            held_out = f" Its dev score rests on {len(data.dev)} examples, and says little." * (
-                0 < len(data.dev) < _FEW
-            )
             log.warning(
-                f"Most labels have {typical:.0f} examples or fewer. The recipe `classify-few` learns more from so "
-                f"few.{held_out}"
+                f"Most labels have {typical:.0f} examples or fewer. The recipe `classify-few` learns more from so few."
             )
         return counts

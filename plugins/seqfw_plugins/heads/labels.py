@@ -99,3 +99,25 @@ class OtherLabel(nn.Module):
             )
         best = logits.index_fill(1, torch.tensor(self.index), MASKED).amax(1)
         self.threshold.copy_(best.quantile(self.share))
+
+
+class Discount(nn.Module):
+    """Draws a text's logits towards their mean where less of it is known than is usual.
+
+    A bag of n-grams leaves out what it does not know, so one familiar word would otherwise speak for a whole text.
+    """
+
+    usual: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("usual", torch.ones(()))
+
+    def forward(self, logits: Tensor, known: Tensor) -> Tensor:
+        """`known` [texts] is the share of each that is known."""
+        factor = (known / self.usual).clamp(max=1).square()
+        return (logits - logits.mean(1, keepdim=True)) * factor[:, None]
+
+    def fit(self, known: Tensor) -> None:
+        if len(known):
+            self.usual.copy_(known.quantile(0.75).clamp(min=1e-6))

@@ -28,10 +28,11 @@ class _Block(nn.Module):
 
     weights: Tensor
 
-    def __init__(self, ngrams: Ngrams, keys: Tensor, weights: Tensor, scale: float, offset: int) -> None:
+    def __init__(self, ngrams: Ngrams, found: dict[str, Tensor], weights: Tensor, scale: float, offset: int) -> None:
         super().__init__()
         self.ngrams, self.scale, self.offset = ngrams, scale, offset
-        self.lookup = Lookup(keys)
+        self.lookup = Lookup(found["keys"])
+        self.documents = found["documents"]
         self.register_buffer("weights", torch.cat([torch.zeros(1), weights]), persistent=False)
 
 
@@ -72,6 +73,7 @@ class BagOfWords(Representation):
         super().__init__(options, corpus)
         texts = self.fitted("texts", lambda: len(corpus.tokenized))
         few = texts < options.few_texts
+        self.within_words = few
         characters = options.characters
         if few and characters:
             characters = max(characters[0] - 1, 1), max(characters[1] - 1, 1)
@@ -96,7 +98,7 @@ class BagOfWords(Representation):
 
         def add_block(unit: Any, found: dict[str, Tensor], texts: int) -> None:
             ngrams, _, scale = wanted[unit]
-            self.blocks.append(_Block(ngrams, found["keys"], self.weigh(found["documents"], texts), scale, self.size))
+            self.blocks.append(_Block(ngrams, found, self.weigh(found["documents"], texts), scale, self.size))
             self.size += self.blocks[-1].lookup.size
 
         def grow(added: dict[str, Any]) -> dict[str, Any]:
@@ -136,6 +138,23 @@ class BagOfWords(Representation):
         if self.options.norm == "l2":
             values = values / torch.linalg.vector_norm(values, dim=1, keepdim=True).clamp(min=1e-12)
         return Sparse(indices + block.offset, values * block.scale)
+
+    def known_share(self, tokens: Tokens, copies: Tensor | None = None) -> Tensor:
+        """[batch] The share of a text's n-grams that are known, by weight: of words, or failing those of characters.
+
+        Training texts are judged as new ones would be, given how many `copies` [batch] of each were counted.
+        """
+        ngrams = self.blocks[0].ngrams
+        keys = ngrams.own_keys(tokens, self.within_words).flatten(1)
+        known = torch.zeros_like(keys, dtype=torch.float32)
+        for block in (block for block in self.blocks if block.ngrams == ngrams):
+            indices = block.lookup(keys)
+            if copies is not None and len(block.documents):
+                others = block.documents.to(keys.device)[indices - 1] - copies[:, None]
+                indices = indices * (others >= block.documents.min().item())
+            known = known + block.weights.gather(0, indices.flatten()).reshape_as(indices)
+        unknown = ((known == 0) & (keys != 0)).float().sum(1) * self.blocks[0].weights.max()
+        return known.sum(1) / (known.sum(1) + unknown).clamp(min=1e-12)
 
     def feature_names(self, tokens: Tokens) -> dict[int, str]:
         names: dict[int, str] = {}
