@@ -6,6 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 import transformers
+from sentence_transformers import SentenceTransformer
 from sklearn.metrics import label_ranking_average_precision_score
 
 import families
@@ -83,7 +84,7 @@ def test_one_file_has_the_modules_the_prompt_and_the_limit(sentence_model):
 
 
 def test_the_file_gives_the_vectors_of_sentence_transformers(sentence_model):
-    theirs = pytest.importorskip("sentence_transformers").SentenceTransformer(str(sentence_model / "st"), device="cpu")
+    theirs = SentenceTransformer(str(sentence_model / "st"), device="cpu")
     np.testing.assert_allclose(vectors(toys.load(sentence_model / "model.onnx")), theirs.encode(TEXTS), atol=1e-4)
 
 

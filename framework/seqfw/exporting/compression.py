@@ -12,6 +12,7 @@ import numpy as np
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.exporting.agreement import difference, probes, short_settings
+from seqfw.exporting.sentences import ordinary_rows
 from seqfw.interfaces.run import Run
 from seqfw.tasks.answers import Answer, Row
 from seqfw.tasks.predictor import Predictor
@@ -28,14 +29,6 @@ _COMPARED = 200
 _SCORE_VARIANCE = 1 / 12
 """That of scores which are spread evenly from 0 to 1."""
 _REFUSAL = "No file was written. Export it without --int8."
-_SENTENCES = (
-    "I loved this film, and the ending was wonderful.",
-    "The parcel arrived late and broken, so I want my money back!",
-    "Where did Maria Lopez work before she moved to Berlin in 2019?",
-    "Shares of the bank fell by 3% on Tuesday, the United Nations said.",
-    "Das Wetter ist heute schön, aber morgen soll es in München regnen.",
-    "这家餐厅的菜很好吃，但是服务太慢了。",
-)
 
 
 def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence[Path]) -> dict[str, Any]:
@@ -59,7 +52,10 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
     rows, settings = _inputs(run, examples), short_settings(run, length=1)
     kept = agreement(full.answer(rows, settings), small.answer(rows, settings))
     if not kept >= MIN_AGREEMENT:
-        raise SeqfwError(f"In 8 bits, the answers agree with the full file's by only {kept:.0%}. {_REFUSAL}")
+        raise SeqfwError(
+            f"In 8 bits, the answers agree with the full file's by only {kept:.0%}. {_REFUSAL} "
+            "Or judge it on labelled data, with --dev FILE."
+        )
     return {"agreement with the full file": kept}
 
 
@@ -122,13 +118,13 @@ def _dev_examples(run: Run, paths: Sequence[Path]) -> Sequence[Example]:
 
 
 def _inputs(run: Run, examples: Sequence[Example]) -> list[Row]:
-    """The dev inputs, the run's samples, and beginnings of those. A run with neither gets a few sentences."""
+    """The dev inputs, the run's samples, and beginnings of those. A run with neither gets ordinary texts."""
     inputs, limit = run.description.inputs, min(run.description.max_characters, 500)
     if inputs[0].columns:
         return probes(run)
     rows = [type(run.head).task.inputs_of(example, inputs) for example in examples[:_COMPARED]] + run.samples()
     if not rows:
-        rows = [{item.name: _SENTENCES[row - n] for n, item in enumerate(inputs)} for row in range(len(_SENTENCES))]
+        return [{name: text[:limit] for name, text in row.items()} for row in ordinary_rows([i.name for i in inputs])]
     cut = []
     for eighths in range(8, 0, -1):
         cut += [{name: text[: min(len(text), limit) * eighths // 8] for name, text in row.items()} for row in rows]

@@ -1,5 +1,7 @@
 """DistilBERT: BERT under other names, with no segments, and a ReLU in its classifier."""
 
+from typing import Literal
+
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
@@ -20,6 +22,7 @@ class DistilBert(Bert):
         activation: Activation = "gelu"
         dropout: float = Field(0.1, ge=0, lt=1)
         max_position_embeddings: PositiveInt = 512
+        is_decoder: Literal[False] = False
 
     prefix = "distilbert"
     names = {

@@ -28,6 +28,8 @@ class Gpt2(GeneratorArchitecture):
         tie_word_embeddings: bool = True
         scale_attn_weights: Literal[True] = True
         scale_attn_by_inverse_layer_idx: Literal[False] = False
+        is_decoder: bool = False
+        """It is one either way."""
         add_cross_attention: Literal[False] = False
 
     prefix = "transformer"

@@ -30,6 +30,8 @@ class Llama(GeneratorArchitecture):
         attention_bias: bool = False
         mlp_bias: bool = False
         tie_word_embeddings: bool = False
+        is_decoder: bool = False
+        """It is one either way."""
         rope_scaling: None = None
         # transformers 5 writes this, in place of the next.
         rope_parameters: Rope | None = None

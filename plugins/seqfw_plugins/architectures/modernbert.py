@@ -38,7 +38,11 @@ class ModernBert(Architecture):
         classifier_activation: Activation = "gelu"
         classifier_bias: bool = False
         is_causal: Literal[False] = False
+        is_decoder: Literal[False] = False
         rope_scaling: None = None
+        position_embedding_type: str | None = None
+        layer_norm_eps: float | None = None
+        """Its first checkpoints have these two, which transformers does not read."""
         # transformers 5 writes these two, in place of the three after them.
         layer_types: list[Reach] | None = None
         rope_parameters: dict[Reach, Rope] | None = None

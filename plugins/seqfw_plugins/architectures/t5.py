@@ -35,6 +35,10 @@ class T5(GeneratorArchitecture):
         dropout_rate: float = Field(0.1, ge=0, lt=1)
         layer_norm_epsilon: float = 1e-6
         tie_word_embeddings: bool = True
+        is_decoder: Literal[False] = False
+        dense_act_fn: Activation | None = None
+        is_gated_act: bool | None = None
+        """By default, these two follow from `feed_forward_proj`."""
         # transformers 5 writes this. Earlier, tying said it.
         scale_decoder_outputs: bool | None = None
 

@@ -6,6 +6,8 @@ from datetime import date
 from typing import Any
 
 import jinja2
+from jinja2.ext import Extension
+from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from seqfw import SeqfwError
@@ -22,6 +24,16 @@ class Frame:
     before: list[int]
     opening: str
     after: list[int]
+
+
+class _GenerationTag(Extension):
+    """`{% generation %}` marks the assistant's words for training, and renders as its body."""
+
+    tags = {"generation"}
+
+    def parse(self, parser: Parser) -> list[jinja2.nodes.Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
 def special_ids(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -87,7 +99,7 @@ def _rendered(checkpoint: Checkpoint, template: str, has_system: bool) -> str:
     names = {key: value["content"] if isinstance(value, dict) else value for key, value in tokens.items()}
     messages = [{"role": "system", "content": _SYSTEM}] * has_system + [{"role": "user", "content": _USER}]
     environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
     )
     environment.globals |= {"raise_exception": refuse, "strftime_now": date.today().strftime}
     try:

@@ -31,7 +31,8 @@ class GeneratorTokenizer(HubTokenizer):
     def checkpoint(self) -> Checkpoint:
         """Only while a run is built."""
         assert self.part
-        checkpoint = Checkpoint(open_repository(self.options.model, self.options.revision), self.part.registry)
+        repository = open_repository(self.options.model, self.options.revision, self.options.ignore_keys)
+        checkpoint = Checkpoint(repository, self.part.registry)
         if not checkpoint.generates:
             raise SeqfwError(f"{checkpoint.name} is an encoder, and generates no text. Choose a GPT-2, Llama or T5.")
         return checkpoint
@@ -43,6 +44,8 @@ class Generator(Representation):
         """A Hugging Face name, or a folder. The run keeps a copy, and works offline."""
         revision: str | None = None
         """A branch, a tag or a commit on the hub. By default, the newest."""
+        ignore_keys: list[str] = []
+        """Keys of the checkpoint's configs to do without. Otherwise each is followed, harmless or refused."""
         prompt: str = ""
         """Where it generates, this is put before each text, as T5's "summarize: " is."""
         chat: bool | None = None

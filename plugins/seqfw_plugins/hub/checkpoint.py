@@ -1,16 +1,25 @@
 """A checkpoint: its family, what it was trained for, and its weights. It is read only while a run is built."""
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import CheckpointHead, Family, GeneratorArchitecture, TrainedOutput
-from seqfw_plugins.hub.config import checked
+from seqfw_plugins.hub import harmless
+from seqfw_plugins.hub.config import checked, way_on
+from seqfw_plugins.hub.generation import GenerationConfig
 from seqfw_plugins.hub.repository import Repository
-from seqfw_plugins.hub.sentence import SentenceConfig, encoder_settings, listed_modules, read_sentence_config
+from seqfw_plugins.hub.sentence import (
+    CrossEncoderConfig,
+    SentenceConfig,
+    encoder_settings,
+    listed_modules,
+    read_cross_encoder_config,
+    read_sentence_config,
+)
 from seqfw_plugins.hub.weights import checkpoint_name, fill, read_weights, without_prefix
 
 if TYPE_CHECKING:
@@ -26,7 +35,19 @@ class _AnyFamily(plugin.Options):
     model_type: str
     quantization_config: None = None
     pruned_heads: None = None
+    auto_map: None = None
+    add_cross_attention: Literal[False] = False
+    tie_encoder_decoder: Literal[False] = False
     architectures: list[str] | None = None
+
+
+class _EncoderTokenizer(plugin.Options):
+    truncation_side: Literal["right"] = "right"
+
+
+class _GeneratorTokenizer(plugin.Options):
+    truncation_side: Literal["right", "left"] = "right"
+    """transformers cuts no prompt unless it is told to."""
 
 
 class Checkpoint:
@@ -44,8 +65,13 @@ class Checkpoint:
                 f"{self.name} needs remote code (its config has auto_map), which seqfw never runs. "
                 "Choose a checkpoint that transformers loads without trust_remote_code."
             )
+        if repository.has(f"{self.folder}adapter_config.json"):
+            raise SeqfwError(
+                f"{self.name} has an adapter (adapter_config.json), which seqfw does not implement. "
+                "Merge it into the weights with peft's merge_and_unload, and save the result."
+            )
         where = f"The config of {self.name}"
-        general = checked(_AnyFamily, {key: value for key, value in self.config.items() if value}, where)
+        general = checked(_AnyFamily, {key: value for key, value in self.config.items() if value}, where, ["*"])
         self.family = general.model_type
         families = [entry.name for entry in registry.entries("architecture")]
         if self.family not in families:
@@ -56,7 +82,8 @@ class Checkpoint:
         self.entry = registry.find("architecture", self.family)
         self.architecture: Any = self.entry.load()
         self.generates = issubclass(self.architecture, GeneratorArchitecture)
-        self.options = checked(self.architecture.Options, self.config, where)
+        elsewhere = [*_AnyFamily.model_fields, *GenerationConfig.model_fields, *harmless.GENERATION]
+        self.options = checked(self.architecture.Options, self.config, where, harmless.CONFIG + elsewhere)
         self.classes = general.architectures or []
         if self.generates and (self.has_pooling or not all(name.endswith(_GENERATING) for name in self.classes)):
             raise SeqfwError(
@@ -79,9 +106,23 @@ class Checkpoint:
             return "translate" if self.architecture.has_encoder else "lm"
         if self.head != "SequenceClassification":
             return {"TokenClassification": "tag", "QuestionAnswering": "qa", None: None}[self.head]
-        if self.config.get("problem_type") == "multi_label_classification":
+        if self.config.get("problem_type") == "multi_label_classification" or (self.sigmoid and len(self.labels) > 1):
             return "multilabel"
         return "regress" if len(self.labels) == 1 or self.config.get("problem_type") == "regression" else "classify"
+
+    @cached_property
+    def cross_encoder(self) -> CrossEncoderConfig | None:
+        if self.head != "SequenceClassification":
+            return None
+        return read_cross_encoder_config(self.repository, self.folder, self.config)
+
+    @property
+    def sigmoid(self) -> bool:
+        """Whether sentence-transformers passes its outputs through one. For one output, that is its default."""
+        if not self.cross_encoder:
+            return False
+        activation = self.cross_encoder.activation_fn
+        return activation == "Sigmoid" if activation else len(self.labels) == 1
 
     @property
     def labels(self) -> list[str]:
@@ -109,8 +150,14 @@ class Checkpoint:
     @cached_property
     def max_length(self) -> int:
         """The most ids that it was made to read."""
-        stated = self.repository.settings(f"{self.folder}tokenizer_config.json").get("model_max_length")
+        stated = self._tokenizer_config.get("model_max_length") or self._tokenizer_config.get("max_len")
+        if self.cross_encoder:
+            stated = self.cross_encoder.max_seq_length or stated
         return int(min(stated or self.outline.max_length, self.outline.max_length))
+
+    @cached_property
+    def _tokenizer_config(self) -> dict[str, Any]:
+        return self.repository.settings(f"{self.folder}tokenizer_config.json")
 
     @cached_property
     def sentence_config(self) -> SentenceConfig:
@@ -126,6 +173,8 @@ class Checkpoint:
         from seqfw_plugins.hub.vocabulary import load_tokenizer, lower_first  # these need the extra
 
         tokenizer = load_tokenizer(self.repository, self.folder, self.config)
+        options = _GeneratorTokenizer if self.generates else _EncoderTokenizer
+        checked(options, self._tokenizer_config, f"The tokenizer config of {self.name}", harmless.TOKENIZER)
         if self.lower_case:
             lower_first(tokenizer)
         if (largest := max(tokenizer.get_vocab().values(), default=0)) >= self.outline.vocabulary:
@@ -150,9 +199,23 @@ class Checkpoint:
         assert self.head
         if self.task == "regress" and len(self.labels) > 1:
             raise SeqfwError(f"{self.name} gives {len(self.labels)} numbers, and the head regress gives one.")
+        inputs = self._tokenizer_config.get("model_input_names")
+        reads_segments = getattr(self.options, "type_vocab_size", 0) > 1 and (self.cross_encoder or self.task == "qa")
+        if reads_segments and inputs and "token_type_ids" not in inputs:
+            raise SeqfwError(
+                f"The tokenizer config of {self.name} has model_input_names={inputs}, and seqfw always tells the "
+                f"model which of two texts a piece is from. {way_on('model_input_names')}"
+            )
         layer, name = nn.Linear(self.outline.size, len(self.labels)), self.architecture.outputs[self.head]
         fill(layer, self._weights(), lambda ending: f"{name}.{ending}", self.name)
-        return TrainedOutput(self.labels, layer.weight.data, layer.bias.data)
+        return TrainedOutput(self.labels, layer.weight.data, layer.bias.data, self.sigmoid)
 
     def _weights(self) -> dict[str, Tensor]:
-        return without_prefix(read_weights(self.repository, self.folder), self.architecture.prefix)
+        weights = without_prefix(read_weights(self.repository, self.folder), self.architecture.prefix)
+        if self.generates:  # a table that several layers share may be stored under any one of their names
+            words, scorer = (f"{self.architecture.names.get(name)}.weight" for name in ("words", "scorer"))
+            names = [name for name in weights if name.endswith(".embed_tokens.weight")]
+            names += [scorer] if self.ties_by_config and scorer in weights else []
+            if names:
+                weights.setdefault(words, weights[names[0]])
+        return weights

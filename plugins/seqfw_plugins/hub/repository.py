@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ class Repository:
     folder: Path
     sizes: dict[str, int]
     """Of every file that it has, downloaded or not."""
+    ignore_keys: Sequence[str] = ()
+    """`settings` leaves these out."""
 
     def has(self, file: str) -> bool:
         return file in self.sizes
@@ -48,7 +50,7 @@ class Repository:
         content = self.json(file) if self.has(file) else {}
         if not isinstance(content, dict):
             raise self.damaged(file, "it holds no JSON object")
-        return content
+        return {key: value for key, value in content.items() if key not in self.ignore_keys}
 
     def damaged(self, file: str, reason: object) -> SeqfwError:
         stored = (self.folder / file).resolve()  # the cache holds links
@@ -64,17 +66,17 @@ class Repository:
             huggingface_hub.hf_hub_download(self.name, file, revision=self.commit)
 
 
-def open_repository(name: str, revision: str | None = None) -> Repository:
+def open_repository(name: str, revision: str | None = None, ignore_keys: Sequence[str] = ()) -> Repository:
     """`revision` is a branch, a tag or a commit."""
     if not (find_spec("huggingface_hub") and find_spec("tokenizers")):
         raise SeqfwError(
             "Reading a checkpoint needs the extra 'pretrained'. In seqfw's checkout, run: pip install '.[pretrained]'"
         )
     if not Path(name).is_dir():
-        return _on_the_hub(name, revision)
+        return replace(_on_the_hub(name, revision), ignore_keys=ignore_keys)
     if revision:
         raise SeqfwError(f"{name} is a folder, so it has no revision '{revision}'. Leave the revision out.")
-    return Repository(name, None, Path(name), _sizes(Path(name)))
+    return Repository(name, None, Path(name), _sizes(Path(name)), ignore_keys)
 
 
 def _on_the_hub(name: str, revision: str | None) -> Repository:
@@ -94,11 +96,10 @@ def _on_the_hub(name: str, revision: str | None) -> Repository:
     try:
         sizes = {file.path: file.size for file in huggingface_hub.get_cached_repo_tree(name, revision=folder.name)}
     except CachedRepoTreeNotFoundError:
-        log.warning(
-            f"The hub cannot be reached, so {name} is read from the cache. "
-            "If another library filled that, it may lack files that change the answers, such as modules.json."
-        )
-        sizes = _sizes(folder)
+        raise SeqfwError(
+            f"The hub cannot be reached, and the cache does not list the files of {name}, so it may lack some that "
+            f"change the answers, such as modules.json. Check the network, or if you know it to be whole, give {folder}"
+        ) from None
     return Repository(name, folder.name, folder, sizes)
 
 

@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import PositiveInt
 
 from seqfw import SeqfwError, plugin
-from seqfw_plugins.hub.config import checked
+from seqfw_plugins.hub import harmless
+from seqfw_plugins.hub.config import checked, way_on
 from seqfw_plugins.hub.repository import Repository
 
 Mode = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
@@ -18,7 +19,11 @@ _OLD_MODES = {
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
-_CONFIG_FILES = [f"sentence_{family}_config.json" for family in ("bert", "roberta", "distilbert", "xlm-roberta")]
+_LIBRARY_FILE = "config_sentence_transformers.json"
+_FAMILIES = ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+_CONFIG_FILES = [f"sentence_{family}_config.json" for family in _FAMILIES]
+_ENCODER_KEYS = ("do_lower_case", "unpad_inputs")
+"""The tokenizer follows the first, and the second is about speed."""
 
 
 class _Encoder(plugin.Options):
@@ -26,6 +31,25 @@ class _Encoder(plugin.Options):
     transformer_task: Literal["feature-extraction"] = "feature-extraction"
     query_length: None = None
     document_length: None = None
+    modality_config: dict[Literal["text"], dict[str, Literal["forward", "last_hidden_state"]]] = {}
+    module_output_name: Literal["token_embeddings"] = "token_embeddings"
+
+
+class _Scorer(plugin.Options):
+    """The module Transformer of a cross-encoder."""
+
+    max_seq_length: PositiveInt | None = None
+    transformer_task: Literal["sequence-classification"] = "sequence-classification"
+    modality_config: dict[Literal["text"], dict[str, Literal["forward", "logits"]]] = {}
+    module_output_name: Literal["scores"] = "scores"
+
+
+class CrossEncoderConfig(plugin.Options):
+    model_type: Literal["CrossEncoder"] = "CrossEncoder"
+    activation_fn: Literal["Identity", "Sigmoid"] | None = None
+    prompts: dict[str, str | None] = {}
+    default_prompt_name: str | None = None
+    max_seq_length: PositiveInt | None = None
 
 
 class _Library(plugin.Options):
@@ -84,13 +108,37 @@ def read_sentence_config(repository: Repository) -> SentenceConfig:
             "followed by Dense and Normalize. Choose another checkpoint."
         )
     (_, encoder), (_, pooling), *later = modules
+    name, pooled = repository.name, _with_modes(repository.settings(f"{pooling}config.json"))
     parts = [
-        checked(_Encoder, encoder_settings(repository, encoder), repository.name),
-        checked(_Library, repository.settings("config_sentence_transformers.json"), repository.name),
-        checked(_Pooling, _with_modes(repository.json(f"{pooling}config.json")), f"The pooling of {repository.name}"),
+        checked(_Encoder, encoder_settings(repository, encoder), name, _ENCODER_KEYS),
+        checked(_Library, repository.settings(_LIBRARY_FILE), name, harmless.SENTENCE_LIBRARY),
+        checked(_Pooling, pooled, f"The pooling of {name}", [*_OLD_MODES, "*embedding_dimension"]),
     ]
     steps = [_step(repository, kind, folder) for kind, folder in later]
     return SentenceConfig(**{key: value for part in parts for key, value in part}, steps=steps)
+
+
+def read_cross_encoder_config(repository: Repository, folder: str, config: dict[str, Any]) -> CrossEncoderConfig | None:
+    """None for a classifier that sentence-transformers did not save. `config` is the model's."""
+    name, library = repository.name, repository.settings(_LIBRARY_FILE)
+    # Each later version of the library moved the activation, and still reads the earlier places.
+    oldest = {"activation_fn": path} if (path := config.get("sbert_ce_default_activation_function")) else {}
+    given = oldest | (config.get("sentence_transformers") or {})
+    if library.get("model_type") == "CrossEncoder":
+        given |= {key: value for key, value in library.items() if value is not None}
+        scorer = checked(_Scorer, encoder_settings(repository, folder), name, _ENCODER_KEYS)
+        given["max_seq_length"] = scorer.max_seq_length
+    if not given:
+        return None
+    if path := given.get("activation_fn"):
+        given["activation_fn"] = _class_name(path, "torch.")
+    found = checked(CrossEncoderConfig, given, name, [*harmless.SENTENCE_LIBRARY, "version"])
+    if found.prompts.get(found.default_prompt_name or ""):
+        raise SeqfwError(
+            f"{name} has default_prompt_name={found.default_prompt_name!r}, and seqfw implements no prompts for a "
+            f"cross-encoder. {way_on('default_prompt_name')}"
+        )
+    return found
 
 
 def _with_modes(config: dict[str, Any]) -> dict[str, Any]:
@@ -102,4 +150,4 @@ def _step(repository: Repository, kind: str, folder: str) -> Step:
     config = repository.settings(f"{folder}config.json") | {"type": kind, "folder": folder}
     if "activation_function" in config:
         config["activation_function"] = _class_name(config["activation_function"], "torch.")
-    return checked(Step, config, f"The module {folder.rstrip('/')} of {repository.name}")
+    return checked(Step, config, f"The module {folder.rstrip('/')} of {repository.name}", ["in_features"])

@@ -14,6 +14,7 @@ from seqfw.commands import PATH, overwrite_option, plugin_files, plugin_option, 
 @click.option("--as", "recipe", metavar="RECIPE", help="A recipe or a spec. By default, the checkpoint chooses.")
 @click.option("--revision", help="A branch, a tag or a commit on the hub.")
 @click.option("--int8", is_flag=True, help="Store the file's weights in 8 bits.")
+@click.option("--dev", type=PATH, multiple=True, help="Labelled data that scores the int8 file.")
 @set_option()
 @overwrite_option
 @plugin_option
@@ -23,6 +24,7 @@ def command(
     recipe: str | None,
     revision: str | None,
     int8: bool,
+    dev: tuple[Path, ...],
     overrides: dict[str, Any],
     overwrite: bool,
 ) -> None:
@@ -39,6 +41,7 @@ def command(
         revision=revision,
         overrides=overrides,
         int8=int8,
+        dev=dev,
         overwrite=overwrite,
         plugins=plugin_files(),
     )

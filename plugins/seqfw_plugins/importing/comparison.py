@@ -1,6 +1,8 @@
-"""Compares an imported run's answers with those of transformers, on sample texts."""
+"""Compares an imported run's answers with those of the library that made the checkpoint, on sample texts."""
 
 import logging
+from bisect import bisect_left
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,14 +13,14 @@ from seqfw.exporting import difference
 from seqfw.interfaces import Run
 from seqfw_plugins.heads.pretrained.generating import Generating
 from seqfw_plugins.hub.checkpoint import Checkpoint
-from seqfw_plugins.importing.reference import ANSWERS, Reference
+from seqfw_plugins.importing.reference import ANSWERS, Reference, quiet_transformers
 from seqfw_plugins.importing.reference_generator import ReferenceGenerator
 from seqfw_plugins.representations.pretrained import Pretrained
 
 log = logging.getLogger("seqfw.import")
 
 TOLERANCE = 1e-3
-_WRITTEN = 4
+_WRITTEN = 12
 """The tokens that a generator writes for each text."""
 
 _TEXTS = (
@@ -28,9 +30,10 @@ _TEXTS = (
     "Où est le café? Die Straße führt nach München.",
     "乔布斯在加州创办了苹果公司。",
     "Москва — столица России. مرحبا بالعالم 😀",
-    " ".join(f"On day {day}, the river rose by {day * 7 % 10} metres near the old mill." for day in range(1, 13)),
 )
-"""The last is long, as positions and local attention only show there."""
+_LONGEST = 2048
+"""In pieces. Attention's memory grows with the square of the length."""
+_LONG = " ".join(f"On day {day}, the river rose by {day * 7 % 10} metres near the old mill." for day in range(200))
 
 
 def compare(checkpoint: Checkpoint, run: Run) -> str:
@@ -49,31 +52,48 @@ def compare(checkpoint: Checkpoint, run: Run) -> str:
     except Exception as error:  # a family from a plugin may be unknown there
         return _not_loaded(error)
     *others, last = (item.name for item in run.description.inputs)
-    rows = [dict.fromkeys(others, _TEXTS[0]) | {last: text} for text in _TEXTS]  # a pair opens with the question
-    rows = [row for row in rows if reference.reads_at_once(row)]
+
+    def row_of(text: str) -> dict[str, str]:
+        return dict.fromkeys(others, _TEXTS[0]) | {last: text}  # a pair opens with the question
+
+    def fits(text: str) -> bool:
+        return reference.reads_at_once(row_of(text)) and len(reference.encode(row_of(text)).tokens()) <= _LONGEST
+
+    rows = [row_of(text) for text in _texts(run, fits)]
     if not rows:
         return "no, as no sample text fits the window"
     for row, answer in zip(rows, run.predict(rows), strict=True):
         expected: dict[str, Any] = ANSWERS[head](reference, row, answer)
         if found := difference(expected, {key: answer[key] for key in expected}, TOLERANCE):
             raise _different(checkpoint, row[last], found)
-    return f"yes: {len(rows)} answers agree within {TOLERANCE}"
+    agreed = f"yes: {len(rows)} answers agree within {TOLERANCE}"
+    if parts[0].sentence and not reference.sentence_model:
+        return f"{agreed}, before the pooling. To compare that too, install sentence-transformers"
+    return f"{agreed}, through sentence-transformers" if reference.sentence_model else agreed
+
+
+def _texts(run: Run, fits: Callable[[str], bool]) -> list[str]:
+    """The last is as long as fits, since positions, local attention and truncation only show there."""
+    words = _LONG[: run.description.max_characters].split()
+    count = bisect_left(range(len(words)), True, key=lambda last: not fits(" ".join(words[: last + 1])))
+    return [text for text in (*_TEXTS, " ".join(words[:count])) if text and fits(text)]
 
 
 @torch.no_grad()
 def _compare_generator(checkpoint: Checkpoint, run: Run, head: Generating) -> str:
-    """The prompt's ids must be the same, and so must the odds of each token while both write the same text."""
+    """The prompt's ids must be the same, and so must the text that each writes, and the odds of its tokens."""
     log.info("Comparing with transformers")
     try:
         reference = ReferenceGenerator(checkpoint, head)
     except Exception as error:
         return _not_loaded(error)
-    compared = 0
-    for text in _TEXTS:
+
+    longest = min(head.generator.window - _WRITTEN, _LONGEST)
+    with quiet_transformers():
+        texts = _texts(run, lambda text: len(reference.prompt(text)) <= longest)
+    for text in texts:
         [points], _ = run.tensors([{"text": text}], {})
-        ids, lengths, was_cut = head.prompt(points, torch.tensor([_WRITTEN]))
-        if was_cut:
-            continue
+        ids, lengths, _ = head.prompt(points, torch.tensor([_WRITTEN]))
         expected = reference.answer(text, _WRITTEN)
         token, state, constants = head.started(ids, lengths)
         logs = []
@@ -82,11 +102,13 @@ def _compare_generator(checkpoint: Checkpoint, run: Run, head: Generating) -> st
             logs.append(logits.log_softmax(1)[0, written].item())
             token = torch.tensor([written])
         made = torch.tensor([expected.pop("ids")])
-        spelt = "".join(head.spelling.strings[i] for i in head.spelling(made, made >= 0, head.answers)[0])
+        if "temperature" in head.settings:
+            spelt = run.predict([text], max_length=_WRITTEN, temperature=0.0)[0]["text"]
+        else:  # the user's own search writes another text
+            spelt = "".join(head.spelling.strings[i] for i in head.spelling(made, made >= 0, head.answers)[0])
         if found := difference(expected, {"prompt": ids[0].tolist(), "logs": logs, "text": spelt}, TOLERANCE):
             raise _different(checkpoint, text, found)
-        compared += 1
-    return f"yes: {compared} answers agree within {TOLERANCE}" if compared else "no, as no sample text fits the window"
+    return f"yes: {len(texts)} answers agree within {TOLERANCE}" if texts else "no, as no sample text fits the window"
 
 
 def _not_loaded(error: Exception) -> str:

@@ -1,7 +1,7 @@
 """Chooses a recipe for a checkpoint, builds it with no data, checks it, and exports it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Run
 from seqfw_plugins.hub.checkpoint import Checkpoint
+from seqfw_plugins.hub.generation import generation_settings
 from seqfw_plugins.hub.repository import open_repository
 from seqfw_plugins.importing.comparison import compare
 
@@ -31,25 +32,36 @@ def import_checkpoint(
     int8: bool,
     overwrite: bool,
     plugins: Sequence[StrPath],
+    dev: Any = (),
 ) -> dict[str, Any]:
-    """Returns facts for the user. Nothing is left at `output` unless every check has passed."""
+    """Returns facts for the user. Nothing is left at `output` unless every check has passed.
+
+    `dev` is data in any form that `export` takes.
+    """
     to_file = output.suffix.lower() == ".onnx"
     if int8 and not to_file:
         raise SeqfwError(f"--int8 is for a file, and {output} would be a run. End the name in .onnx.")
+    if not int8 and (not isinstance(dev, Sized) or len(dev)):
+        raise SeqfwError("--dev scores an int8 file. Add --int8, or leave it out.")
     if taken := overrides.keys() & {"representation.model", "representation.revision"}:
         raise SeqfwError(f"--set {taken.pop()}: import takes the checkpoint as its argument, and --revision.")
-    checkpoint = Checkpoint(open_repository(name, revision), plugin.Registry(plugins))
+    ignore_keys = overrides.get("representation.ignore_keys", [])
+    if not isinstance(ignore_keys, list | tuple):
+        raise SeqfwError(f'representation.ignore_keys takes a list, such as ["{ignore_keys}"].')
+    checkpoint = Checkpoint(open_repository(name, revision, ignore_keys), plugin.Registry(plugins))
     if to_file:
         _check_size(checkpoint)
     spec = recipe or _recipe_for(checkpoint)
     settings = _settings_for(checkpoint) | dict(overrides)
+    if checkpoint.generates:
+        settings = _with_generation_config(checkpoint, settings)
 
     with plugin.scratch_beside(output) as scratch:
         draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
         facts = _check(checkpoint, draft, plugins)
         if to_file:
             log.info("Exporting, and verifying the file")
-            seqfw.export(draft, output, int8=int8, plugins=plugins)
+            seqfw.export(draft, output, int8=int8, dev=dev, plugins=plugins)
             return {"file": output, "bytes": output.stat().st_size, **facts}
         if output.exists():  # `build` knows what may be replaced
             seqfw.build(spec, output=output, overrides=settings, overwrite=overwrite, plugins=plugins)
@@ -59,6 +71,12 @@ def import_checkpoint(
 
 
 def _recipe_for(checkpoint: Checkpoint) -> str:
+    if heads := [file for file in ("model_head.pkl", "config_setfit.json") if checkpoint.repository.has(file)]:
+        raise SeqfwError(
+            f"{checkpoint.name} is a SetFit classifier ({heads[0]}). Its head is a pickle, which can run code when it "
+            "is read. For its encoder alone, add --as embed. To learn the labels again, run: "
+            f"seqfw train classify-few --train FILE --set representation.model={checkpoint.name}"
+        )
     if checkpoint.task:
         return f"seqfw:{checkpoint.task}-pretrained"
     if not checkpoint.has_pooling:
@@ -77,9 +95,24 @@ def _settings_for(checkpoint: Checkpoint) -> dict[str, Any]:
     }
     if not checkpoint.generates:  # a text that the checkpoint can read at once then gets the checkpoint's own answer
         settings["representation.window"] = max(checkpoint.max_length, _SMALLEST_WINDOW)
-    if checkpoint.task == "classify" and "entailment" in map(str.lower, checkpoint.labels):
+    takes_pairs = checkpoint.cross_encoder or "entailment" in map(str.lower, checkpoint.labels)
+    if checkpoint.task in ("classify", "multilabel") and takes_pairs:
         settings["data.text_pair"] = "text_pair"
     return settings
+
+
+def _with_generation_config(checkpoint: Checkpoint, settings: dict[str, Any]) -> dict[str, Any]:
+    """The user's own settings win, and the keys that they overrule are recorded as ignored."""
+    followed: dict[str, Any] = {}
+    ignored = list(checkpoint.repository.ignore_keys)
+    search = settings.get("head.search", settings.get("head.search.type", "sample"))
+    for key, wanted in generation_settings(checkpoint.repository, checkpoint.architecture.has_encoder).items():
+        possible = search == "sample" or "head.max_length" in wanted
+        followed |= wanted if possible else {}
+        if not possible or wanted.keys() & settings.keys():
+            ignored.append(key)
+    rest = {name: value for name, value in followed.items() if name not in settings}
+    return settings | rest | ({"representation.ignore_keys": ignored} if ignored else {})
 
 
 def _check_size(checkpoint: Checkpoint) -> None:

@@ -19,7 +19,11 @@ class ReferenceGenerator:
             loader = transformers.AutoModelForSeq2SeqLM if head.has_encoder else transformers.AutoModelForCausalLM
             self.model = loader.from_pretrained(folder, use_safetensors=True, dtype=torch.float32, **local)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-            self.model.generation_config = transformers.GenerationConfig()  # greedy, whatever the checkpoint prefers
+        config, ignored = self.model.generation_config, head.generator.options.ignore_keys
+        for key in ignored:
+            setattr(config, key, None)
+        if "repetition_penalty" in ignored or not config.repetition_penalty:  # the user's, if there is one
+            config.repetition_penalty = float(head.settings.get("repetition_penalty", 1.0))
 
     def prompt(self, text: str) -> list[int]:
         head, options = self.head, self.head.generator.options
@@ -32,12 +36,11 @@ class ReferenceGenerator:
 
     def answer(self, text: str, length: int) -> dict[str, Any]:
         """The ids of the `prompt` and of the answer, the log probability of each of the latter, and their `text`."""
-        prompt, generator = torch.tensor([self.prompt(text)]), self.head.generator
-        special = {"eos_token_id": generator.ends, "pad_token_id": generator.ends[0]}
-        special |= {"decoder_start_token_id": generator.start} if self.head.has_encoder else {}
+        prompt = torch.tensor([self.prompt(text)])
+        likeliest = {"do_sample": False, "num_return_sequences": 1, "max_new_tokens": length}  # no two draw alike
         wanted = {"output_logits": True, "return_dict_in_generate": True, "attention_mask": torch.ones_like(prompt)}
         with quiet_transformers():
-            made = self.model.generate(prompt, max_new_tokens=length, **special, **wanted)
+            made = self.model.generate(prompt, **likeliest, **wanted)
         ids = made.sequences[0, -len(made.logits) :].tolist()
         logs = [logits.log_softmax(1)[0, index].item() for logits, index in zip(made.logits, ids, strict=True)]
         spelt = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)

@@ -17,7 +17,9 @@ from seqfw_plugins.generator import Generator
 from seqfw_plugins.generator.prompts import Frame, chat_frame, chat_template, plain_ids
 from seqfw_plugins.generator.spelling import Spelling, read_spellings
 from seqfw_plugins.heads.generation import likeliest_tokens, searched
+from seqfw_plugins.hub.config import way_on
 from seqfw_plugins.hub.framing import framed, squeezed
+from seqfw_plugins.hub.generation import generation_settings
 
 
 class Generating(Head):
@@ -50,6 +52,8 @@ class Generating(Head):
         self.spelling = Spelling(**self.fitted("spellings", self._read_spellings))
         self.search = options.search.create(Search)
         self.settings = {"max_length": options.max_length, **self.search.settings}
+        if self.building and not data.train:
+            self._check_generation_config()
         self.strings = {"pieces": self.spelling.strings}
         opening = torch.tensor([list(map(ord, self.frame.opening))], dtype=torch.int64)
         self.register_buffer("opening", opening, persistent=False)
@@ -126,6 +130,16 @@ class Generating(Head):
         tokens = token[:, None] if self.has_encoder else ids
         names = [name or f"<{index}>" for index, name in enumerate(self.spelling.strings[1:])]
         return likeliest_tokens(self.generator.decoder.unroll(tokens, state, constants)[0][0], tokens[0], names)
+
+    def _check_generation_config(self) -> None:
+        """A checkpoint that is taken as it is must write as its config says."""
+        repository = self.generator.tokenizer.checkpoint.repository
+        for key, settings in generation_settings(repository, self.has_encoder).items():
+            if any(self.settings.get(name.rpartition(".")[2]) != value for name, value in settings.items()):
+                raise SeqfwError(
+                    f"The generation config of {repository.name} has {key}, which this spec does not follow. "
+                    f"`seqfw import` follows it. {way_on(key)}"
+                )
 
     def _choose_frame(self, answers: bool, learns: bool) -> dict[str, Any]:
         checkpoint, options = self.generator.tokenizer.checkpoint, self.generator.options

@@ -12,6 +12,8 @@ class PretrainedOptions(plugin.Options):
     """A Hugging Face name, or a folder. The run keeps a copy, and works offline."""
     revision: str | None = None
     """A branch, a tag or a commit on the hub. By default, the newest."""
+    ignore_keys: list[str] = []
+    """Keys of the checkpoint's configs to do without. Otherwise each is followed, harmless or refused."""
     unit: Literal["token", "piece", "text"] = "token"
     """What gets a vector: each of the tokenizer's tokens (its first piece's), each piece, or the text."""
     frozen: bool = False
