@@ -117,6 +117,7 @@ class _Stack(nn.Module):
         super().__init__()
         size, heads, count = options.d_model, options.num_heads, options.relative_attention_num_buckets
         norm, kind = partial(nn.RMSNorm, size, options.layer_norm_epsilon), options.feed_forward_proj
+        gated = kind.startswith("gated") if options.is_gated_act is None else options.is_gated_act
         self.farthest = options.relative_attention_max_distance
         self.register_buffer("buckets", distance_buckets(count, self.farthest, not decodes), persistent=False)
         self.distances, self.norm = nn.Embedding(count, heads), norm()
@@ -124,7 +125,9 @@ class _Stack(nn.Module):
         for _ in range(depth):
             attention = CachedAttention(size, heads, options.d_kv, bias=False, scale=1.0)
             crossing = SourceAttention(size, heads, options.d_kv, bias=False, scale=1.0) if decodes else None
-            feed_forward = FeedForward(size, options.d_ff, _ACTIVATIONS[kind], kind.startswith("gated"), bias=False)
+            feed_forward = FeedForward(
+                size, options.d_ff, options.dense_act_fn or _ACTIVATIONS[kind], gated, bias=False
+            )
             self.layers.append(GeneratorLayer(attention, feed_forward, norm, options.dropout_rate, crossing))
 
     def bias(self, steps: int, total: int) -> Tensor:

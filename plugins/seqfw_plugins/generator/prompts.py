@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from seqfw import SeqfwError
 from seqfw_plugins.hub.checkpoint import Checkpoint
+from seqfw_plugins.hub.tokenizer.markers import with_markers
 
 _USER, _SYSTEM = " \ue000 ", "\ue001"
 """They stand for the two texts while a template is rendered, so that neither can spell a special token."""
@@ -84,7 +85,7 @@ def chat_frame(checkpoint: Checkpoint, template: str, system: str | None) -> Fra
 
 
 def plain_ids(checkpoint: Checkpoint, text: str) -> list[int]:
-    tokenizer = checkpoint.tokenizer
+    tokenizer = with_markers(checkpoint)
     tokenizer.encode_special_tokens = True
     return list(tokenizer.encode(text, add_special_tokens=False).ids)
 

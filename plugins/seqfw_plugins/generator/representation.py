@@ -18,6 +18,7 @@ from seqfw_plugins.hub.checkpoint import Checkpoint
 from seqfw_plugins.hub.repository import open_repository
 from seqfw_plugins.hub.stored import StoredEncoder
 from seqfw_plugins.hub.tokenizer import HubTokenizer
+from seqfw_plugins.hub.tokenizer.markers import with_markers
 
 _READ_AT_ONCE = 512
 """The most pieces in a window, where it gives its states."""
@@ -25,7 +26,7 @@ _READ_AT_ONCE = 512
 
 class GeneratorTokenizer(HubTokenizer):
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool) -> None:
-        super().__init__(options, texts, line_ends, lambda: self.checkpoint.tokenizer)
+        super().__init__(options, texts, line_ends, lambda: with_markers(self.checkpoint))
 
     @cached_property
     def checkpoint(self) -> Checkpoint:

@@ -55,6 +55,8 @@ def import_checkpoint(
     settings = _settings_for(checkpoint) | dict(overrides)
     if checkpoint.generates:
         settings = _with_generation_config(checkpoint, settings)
+    if checkpoint.task == "tag" and not recipe and not any(key.startswith("tokenizer") for key in overrides):
+        settings.setdefault("representation.unit", "word")
 
     with plugin.scratch_beside(output) as scratch:
         draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)

@@ -131,7 +131,9 @@ def _tag(reference: Reference, row: Row, answer: Answer) -> Answer:
         if piece is not None:
             best = shown[probabilities[piece].argmax()]
             score = probabilities[piece, shown == best].sum().item()
-            token = token | {"tag": reference.head.strings["tags"][best], "score": score}
+            tag = reference.head.strings["tags"][best]
+            opened = token["tag"][:2] == "B-" and tag == "I-" + token["tag"][2:]  # after a tag that closes an entity
+            token = token | {"tag": token["tag"] if opened else tag, "score": score}
         tokens.append(token)
     return {"tokens": tokens}
 

@@ -14,8 +14,9 @@ class PretrainedOptions(plugin.Options):
     """A branch, a tag or a commit on the hub. By default, the newest."""
     ignore_keys: list[str] = []
     """Keys of the checkpoint's configs to do without. Otherwise each is followed, harmless or refused."""
-    unit: Literal["token", "piece", "text"] = "token"
-    """What gets a vector: each of the tokenizer's tokens (its first piece's), each piece, or the text."""
+    unit: Literal["token", "word", "piece", "text"] = "token"
+    """What gets a vector: each of the tokenizer's tokens or each of the checkpoint's own words (its first piece's),
+    each piece, or the text."""
     frozen: bool = False
     """Leave the encoder as it is."""
     window: int = Field(384, ge=16)

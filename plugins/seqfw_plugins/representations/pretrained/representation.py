@@ -18,6 +18,7 @@ from seqfw_plugins.hub.stored import StoredEncoder, rename_format_1
 from seqfw_plugins.representations.pretrained.coverage import warn_of_unknown_text
 from seqfw_plugins.representations.pretrained.options import PretrainedOptions
 from seqfw_plugins.representations.pretrained.tokenizer import CheckpointTokenizer, create_tokenizer
+from seqfw_plugins.representations.pretrained.words import CheckpointWords, create_words
 
 _UNITS = {"tag": "token", "qa": "piece"}
 """For a checkpoint's own head. The other tasks take the text."""
@@ -31,10 +32,10 @@ class Pretrained(Representation):
         assert self.part
         self.per_token = options.unit != "text"
         self.reads_pairs = not self.per_token
-        shared = corpus.tokenizer
+        shared = corpus.tokenizer.pieces if isinstance(corpus.tokenizer, CheckpointWords) else corpus.tokenizer
         usable = isinstance(shared, CheckpointTokenizer) and shared.cuts_as(options)
         self.tokenizer = shared if isinstance(shared, CheckpointTokenizer) and usable else create_tokenizer(self.part)
-        self.cuts_itself, self.template = not usable, self.tokenizer.template
+        self.cuts_itself, self.template = self.tokenizer is not corpus.tokenizer, self.tokenizer.template
 
         stored: dict[str, Any] = self.fitted("encoder", self._describe_encoder, default={})
         self.is_format_1 = not stored
@@ -206,7 +207,8 @@ class Pretrained(Representation):
 
     @classmethod
     def own_tokenizer(cls, part: plugin.Part) -> Tokenizer | None:
-        return None if part.options.unit == "token" else create_tokenizer(part)  # type: ignore[attr-defined]
+        unit = part.options.unit  # type: ignore[attr-defined]
+        return None if unit == "token" else create_words(part) if unit == "word" else create_tokenizer(part)
 
     def provenance(self) -> dict[str, str]:
         return {self.options.model: self.stored.commit} if self.stored.commit else {}
