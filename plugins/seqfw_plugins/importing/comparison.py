@@ -62,7 +62,8 @@ def compare(checkpoint: Checkpoint, run: Run) -> str:
     rows = [row_of(text) for text in _texts(run, fits)]
     if not rows:
         return "no, as no sample text fits the window"
-    for row, answer in zip(rows, run.predict(rows), strict=True):
+    for row in rows:
+        [answer] = run.predict([row])
         expected: dict[str, Any] = ANSWERS[head](reference, row, answer)
         if found := difference(expected, {key: answer[key] for key in expected}, TOLERANCE):
             raise _different(checkpoint, row[last], found)
