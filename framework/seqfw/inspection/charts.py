@@ -48,7 +48,7 @@ def forecasts(steps: list[Row]) -> list[str]:
         x, truth, forecast, lower, upper = (
             np.array([row.get(key) for row in rows], float) for key in ("step", "truth", "forecast", "lower", "upper")
         )
-        ahead = sum(step > 0 for step in x)
+        ahead = int((x > 0).sum())
         with plots.figure(svg, (4.6, 3)) as figure:
             axes = figure.subplots()
             axes.plot(x, truth, color="0.35", linewidth=1, label="true")
