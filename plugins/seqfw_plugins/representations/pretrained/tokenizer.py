@@ -48,7 +48,8 @@ class CheckpointTokenizer(HubTokenizer):
     def checkpoint(self) -> Checkpoint:
         """Only while a run is built."""
         assert self.part
-        checkpoint = Checkpoint(open_repository(self.options.model, self.options.revision), self.part.registry)
+        repository = open_repository(self.options.model, self.options.revision, self.options.ignore_keys)
+        checkpoint = Checkpoint(repository, self.part.registry)
         if checkpoint.generates:
             raise SeqfwError(
                 f"{checkpoint.name} generates text, and is no encoder. Use the recipe {checkpoint.task}-pretrained, or "
