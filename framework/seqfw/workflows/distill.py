@@ -20,6 +20,7 @@ from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
+from seqfw.spec.effects import check_effects
 from seqfw.system import files
 from seqfw.tasks.answers import Row
 from seqfw.tasks.origins import TEACHER, marked, unlearnt
@@ -62,7 +63,9 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
     if lesson.output.resolve() == lesson.teacher.resolve():
         raise SeqfwError(f"{lesson.output} is the teacher. Choose another folder for the student.")
     spec = _student_spec(lesson, teacher, task, registry)
-    interrupted = folder.manifest.is_file() and folder.read_manifest().status == "training" and not lesson.overwrite
+    check_effects(spec, lesson.overrides, learns=True, has_dev=False)
+    latest = folder.latest()
+    interrupted = latest.manifest.is_file() and latest.read_manifest().status == "training" and not lesson.overwrite
     if not interrupted:
         check_output(folder, lesson.overwrite)
 
@@ -83,8 +86,8 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
 
     train_file = folder.keep_examples(guessed + true * repeats)
     dev_files = [folder.keep_examples(held_out)] if held_out else []
-    if not (interrupted and _is_same_job(folder, spec, train_file)):
-        build_run(spec, [train_file], dev_files, lesson.output, registry, lesson.overwrite)
+    if not (interrupted and _is_same_job(latest, spec, train_file)):
+        build_run(spec, [train_file], dev_files, lesson.output, registry, lesson.overwrite, keeps=[cache])
     student = train_run(lesson.output, {}, registry, device)
     return side_by_side(task, (teacher, lesson.teacher), (student, lesson.output), held_out, dev, held or rows)
 

@@ -33,6 +33,9 @@ class Multilabel(WholeTextHead):
         labels: list[str] = []
         """Labels that the model has, whether or not the data shows them."""
 
+        def without_effect(self) -> dict[str, str]:
+            return {"cost" if self.solver == "gradient" else "dropout": f"head.solver is {self.solver}"}
+
     task = MultilabelTask()
     checkpoint_task = "multilabel"
     thresholds: Tensor

@@ -27,6 +27,9 @@ class Regress(WholeTextHead):
         cost: float = Field(0.5, gt=0)
         """For `ridge`. A higher one fits the training data more closely."""
 
+        def without_effect(self) -> dict[str, str]:
+            return {"cost" if self.solver == "gradient" else "dropout": f"head.solver is {self.solver}"}
+
     task = RegressTask()
     checkpoint_task = "regress"
     checkpoint_reads_pairs = True  # most checkpoints with one output are rerankers
@@ -35,18 +38,22 @@ class Regress(WholeTextHead):
         super().__init__(options, slots, data)
         # The model learns standardised values, so that one setting suits any unit.
         self.mean, self.scale = self.fitted("values", lambda: [0.0, 1.0] if self.imported else _spread(data))
+        self.sigmoid = self.fitted("sigmoid", lambda: bool(self.imported and self.imported.sigmoid), default=False)
         self.add_output(1)
 
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:
         logits, others = self.infer(texts)
-        return {"value": logits.squeeze(1) * self.scale + self.mean, **others}
+        return {"value": self._value(logits) * self.scale + self.mean, **others}
+
+    def _value(self, logits: Tensor) -> Tensor:
+        return (logits.sigmoid() if self.sigmoid else logits).squeeze(1)
 
     def targets(self, examples: Iterable[Example]) -> Array:
         return np.array([(example["value"] - self.mean) / self.scale for example in examples], np.float32)
 
     def loss(self, batch: Batch) -> Tensor:
         texts, values = batch
-        return functional.mse_loss(self.logits(texts).squeeze(1), values)
+        return functional.mse_loss(self._value(self.logits(texts)), values)
 
     def fit(self, session: Session) -> Scores | None:
         if self.options.solver == "gradient":
