@@ -159,7 +159,7 @@ def many_prompts(given: argparse.Namespace) -> None:
     prompts = [f"On day {number} of the journey, they" for number in range(1024)]
     body = json.dumps({"inputs": prompts, "settings": {"max_length": 256}})
     with server("-m", "seqfw", "serve", file) as (process, port):
-        short = partial(load, port, prompts, 200, 1, max_length=4)
+        short = partial(load, port, prompts, 100, 1, max_length=4)
         rows = [{"": "Alone", **short()}]
         with closing(HTTPConnection("127.0.0.1", port)) as long:
             long.request("POST", "/predict", body)

@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import httpx
+import onnx
 import pytest
 import torch
 
 import toys
+from seqfw import SeqfwError
 from seqfw.serving.server import Limits, create_app
 
 
@@ -121,6 +123,15 @@ def test_the_command_needs_no_torch_and_finishes_what_is_in_flight(classifier_fi
         process.send_signal(signal.SIGTERM)
         assert [answer["label"] for answer in reply.result().json()["outputs"]] == ["pos"] * 4
         process.wait(30)
+
+
+def test_an_older_file_of_untrained_weights_is_refused(tmp_path):
+    file = onnx.load(toys.ROOT / "tests" / "release" / "format2" / "forecast.onnx")
+    [entry] = [entry for entry in file.metadata_props if entry.key == "seqfw"]
+    entry.value = json.dumps(json.loads(entry.value) | {"untrained": True})
+    onnx.save(file, tmp_path / "a.onnx")
+    with pytest.raises(SeqfwError, match="before its run had stored any weights"):
+        toys.load(tmp_path / "a.onnx")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")

@@ -182,11 +182,14 @@ def test_the_limit_holds_for_the_unpacked_body(exported, route, headers):
     assert post(model, route, content=gzip.compress(packed), headers=headers).status_code == 400
 
 
-def test_a_table_is_limited_and_counted_as_other_inputs_are(exported):
-    app = create_app(toys.load(exported("forecast")[1]), Limits(10**6, max_inputs=2, max_queue=8))
+def test_a_table_is_limited_and_counted_as_other_inputs_are():
+    model = toys.load(toys.ROOT / "tests" / "release" / "format2" / "forecast.onnx")
+    app = create_app(model, Limits(10**6, max_inputs=2, max_queue=8))
     header, rows = ",".join(toys.WAVES), [",".join(map(str, row)) for row in toys.waves(30)]
     table = "\n".join([header, *rows]).encode()
     assert send(app, "/table", content=gzip.compress(table)).json() == send(app, "/table", content=table).json()
+    three = "\n".join([f"id,{header}", *(f"{name},{row}" for name in "abc" for row in rows)])
+    assert send(app, "/table", content=three).status_code == 413
     assert send(app, "/table", content=b"PK\3\4\0").status_code == 422
     assert 'seqfw_requests_total{status="200"} 2.0' in send(app, "/metrics", "GET").text
 

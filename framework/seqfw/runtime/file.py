@@ -1,7 +1,6 @@
 """An exported file as a predictor."""
 
 import json
-import logging
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,6 @@ from seqfw.system.hardware import Device, checked_device
 from seqfw.tasks.answers import Row
 from seqfw.tasks.description import FORMAT, METADATA_KEY, Description, parse_description
 from seqfw.tasks.predictor import Arrays, Predictor
-
-log = logging.getLogger(__name__)
 
 RUN_OPTIONS: ContextVar[RunOptions | None] = ContextVar("RUN_OPTIONS", default=None)
 """For the files that this thread runs. Another thread stops them, inside a loop too, by setting its `terminate`."""
@@ -56,8 +53,9 @@ class OnnxModel(Predictor):
             raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {reason}") from None
         self.description = _described(self.session.get_modelmeta().custom_metadata_map, path)
         if self.description.untrained:
-            log.warning(
-                f"{path} was exported before its first epoch ended, so its answers are those of untrained weights."
+            raise SeqfwError(
+                f"{path} was exported before its run had stored any weights, so its answers mean nothing. "
+                "Train the run, and export it again."
             )
         self._types = {item.name: item.type for item in self.session.get_inputs()}
         if list(self._types) != [item.name for item in self.description.inputs]:

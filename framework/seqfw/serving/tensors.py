@@ -58,7 +58,8 @@ def stacked(rows: Sequence[Array]) -> Array:
     batch = np.full((len(rows), *sizes), "" if rows[0].dtype == object else 0, rows[0].dtype)
     for index, row in enumerate(rows):
         if row.size:
-            batch[(index, *map(slice, row.shape), ...)] = row
+            corner: tuple[Any, ...] = (index, *map(slice, row.shape), ...)
+            batch[corner] = row
     return batch
 
 
