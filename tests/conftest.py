@@ -73,10 +73,13 @@ def once(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def classifier_run(once):
-    """The recipe `classify`, trained on `toys.reviews()`, which lie beside it in train.csv."""
+    """The recipe `classify`, trained on `toys.reviews()`, which lie beside it in train.csv, and scored on dev.csv."""
     import toys
 
-    return once("classifier", lambda folder: toys.train(folder, "classify")) / "run"
+    def train(folder):
+        toys.train(folder, "classify", dev=toys.write_csv(folder / "dev.csv", toys.numbered(toys.reviews(30, seed=7))))
+
+    return once("classifier", train) / "run"
 
 
 @pytest.fixture(scope="session")

@@ -70,6 +70,11 @@ def reviews(count=120, seed=0):
     return rows
 
 
+def numbered(rows):
+    """The same rows, of which no two have one text."""
+    return [(f"{text} {number}", *rest) for number, (text, *rest) in enumerate(rows)]
+
+
 def bites(count=120, seed=0):
     """(text, label) rows that only the order of the words tells apart."""
     generator = random.Random(seed)

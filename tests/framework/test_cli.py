@@ -16,18 +16,20 @@ def answers(result):
 
 
 def test_build_prints_the_data_and_the_model(tmp_path):
-    data = toys.write_csv(tmp_path / "评论 1.csv", [row[::-1] for row in toys.reviews()], ("label", "review"))
+    rows = list(dict(toys.reviews(400)).items())
+    rows = [row for label in toys.CUES for row in [row for row in rows if row[1] == label][:120]]
+    data = toys.write_csv(tmp_path / "评论 1.csv", [row[::-1] for row in rows], ("label", "review"))
     run = tmp_path / "a run"
     result = command("build", "classify-lstm", "--train", data, "--set", "representation.dim=8", "-o", run)
     words = len(toys.FILLERS) + 6
-    assert re.search(r"train +108 .*\ndev \(held out\) +12 ", result.stdout)
+    assert re.search(r"train +216 .*\ndev \(held out\) +24 ", result.stdout)
     assert re.search(rf"representation +embedding +{(words + 1) * 8} +words: {words}", result.stdout)
-    assert "neg (54), pos (54)" in result.stdout
+    assert "neg (108), pos (108)" in result.stdout
     assert f"seqfw train '{run}'" in result.stderr
 
 
 def test_train_builds_first_and_keeps_progress_off_standard_output(tmp_path):
-    data = toys.write_csv(tmp_path / "train.csv", toys.reviews())
+    data = toys.write_csv(tmp_path / "train.csv", toys.reviews(300))
     result = command("train", "classify-bow", "--train", data, "--set", "train.epochs=2", "-o", tmp_path / "run")
     assert re.search(r"dev accuracy +[01]\.\d{4}", result.stdout)
     assert re.search(r"epoch 2 +loss.*left", result.stderr) and "epoch" not in result.stdout

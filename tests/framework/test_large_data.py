@@ -29,7 +29,8 @@ def test_texts_are_tokenized_once_for_build_and_train(tmp_path, little_memory, m
     little_memory()
     run = toys.build(tmp_path, toys.SPECS["tag"], toys.data_for("tag", tmp_path))
     monkeypatch.delattr(tokenized.Tokenized, "_in_memory")
-    assert seqfw.train(run)["f1"] > 0.9
+    seqfw.train(run)
+    assert seqfw.evaluate(run, tmp_path / "train.conll")["f1"] > 0.9
 
 
 def topics(count, labels, seed):

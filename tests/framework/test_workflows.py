@@ -151,9 +151,9 @@ def test_explain_weighs_each_word_by_what_the_answer_loses_without_it(classifier
 
 
 def test_from_is_scored_on_rows_that_neither_run_has_learnt(tmp_path):
-    rows = [(f"{text} {number}", label) for number, (text, label) in enumerate(toys.reviews())]
+    rows = toys.numbered(toys.reviews(240))
     earlier = toys.train(tmp_path, toys.small(epochs=1), rows)
-    new = [(f"{text} {number}", label) for number, (text, label) in enumerate(NEW)]
+    new = toys.numbered(NEW * 6) + rows[:100]
     run = toys.untrained(toys.build(tmp_path / "new", toys.small(), new, start_from=earlier))
     learnt = {example["text"] for model in (toys.load(earlier), run) for example in model.dataset().train}
     dev = run.dataset().dev

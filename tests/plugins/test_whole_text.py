@@ -53,7 +53,11 @@ def test_a_number_for_a_pair_goes_from_a_table_to_a_served_file(tmp_path, export
 
 @pytest.mark.parametrize(("head", "metric"), [("multilabel", "micro_f1"), ("regress", "pearson")])
 def test_the_recommended_recipes_learn(tmp_path, head, metric):
-    run = toys.train(tmp_path, head, toys.data_for(head, tmp_path))
+    rows, header = {
+        "multilabel": (toys.topics(500), ("text", "labels")),
+        "regress": (toys.ratings(300), ("text", "text_pair", "value")),
+    }[head]
+    run = toys.train(tmp_path, head, toys.write_csv(tmp_path / "train.csv", rows, header))
     assert json.loads((run / "run.json").read_text())["metrics"][metric] > 0.9
 
 
