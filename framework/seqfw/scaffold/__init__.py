@@ -9,6 +9,7 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from seqfw.errors import SeqfwError
+from seqfw.system import files
 
 if TYPE_CHECKING:
     from seqfw.registry import Registry
@@ -49,6 +50,6 @@ def scaffold(name: str, kind: str, folder: Path, registry: Registry) -> Path:
         "test": f"tests/test_{module}.py",
     }
     for template, place in places.items():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        (folder / place).write_text(Template(texts[template]).substitute(values), "utf-8")
+        with files.replacing(folder / place) as draft:
+            draft.write_text(Template(texts[template]).substitute(values), "utf-8")
     return folder / places[kind]
