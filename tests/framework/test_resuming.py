@@ -26,9 +26,9 @@ NOISY = {
 }
 
 
-def built(head, folder, overrides=None):
+def built(head, folder, overrides=None, **options):
     folder.mkdir()
-    return toys.build(folder, toys.SPECS[head], toys.data_for(head, folder), overrides)
+    return toys.build(folder, toys.SPECS[head], toys.data_for(head, folder), overrides, **options)
 
 
 def weights(run):
@@ -111,7 +111,8 @@ def test_two_workers_get_one_workers_gradients(tmp_path):
 
 def test_a_killed_job_of_two_workers_resumes_to_the_same_weights(tmp_path):
     overrides = {"train.epochs": 8, "head.decoder.dropout": 0.3}
-    whole, broken = (built("lm", tmp_path / name, overrides) for name in ("whole", "broken"))
+    (dev := tmp_path / "dev.txt").write_text("".join(f"one two {number}.\n" for number in range(20)))
+    whole, broken = (built("lm", tmp_path / name, overrides, dev=dev) for name in ("whole", "broken"))
     subprocess.run(torchrun("-m", "seqfw", "train", whole), check=True)
     with subprocess.Popen(torchrun("-m", "seqfw", "train", broken)) as job:
         while not (broken / "metrics.jsonl").exists() and job.poll() is None:

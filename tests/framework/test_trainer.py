@@ -14,6 +14,8 @@ from seqfw.tasks.scores import Scores
 from seqfw.training import session, trainer
 from seqfw_plugins.heads.classify import Classify
 
+DEV = [("so great", "pos"), ("so dull", "neg")]
+
 
 @pytest.fixture
 def updates():
@@ -77,7 +79,7 @@ def test_minutes_override_epochs_and_fit_the_schedule(tmp_path, monkeypatch, upd
 @pytest.mark.parametrize("sign", [1, -1])
 def test_patience_stops_training_and_the_best_weights_are_kept(tmp_path, monkeypatch, sign):
     snapshots = script_dev_scores(monkeypatch, [sign * n for n in (2, 1, 5, 3, 4, 9)], sign < 0)
-    run = toys.train(tmp_path, toys.small(epochs=6), toys.reviews(20), {"train.patience": 2})
+    run = toys.train(tmp_path, toys.small(epochs=6), toys.reviews(20), {"train.patience": 2}, dev=DEV)
     assert len(snapshots) == 5
     assert_close(weights(run), snapshots[2], rtol=0, atol=0)
     assert not snapshots[2]["output.weight"].equal(snapshots[4]["output.weight"])
@@ -85,7 +87,7 @@ def test_patience_stops_training_and_the_best_weights_are_kept(tmp_path, monkeyp
 
 def test_the_last_weights_can_be_kept_in_place_of_the_best(tmp_path, monkeypatch):
     snapshots = script_dev_scores(monkeypatch, [2, 5, 3])
-    run = toys.train(tmp_path, toys.small(epochs=3), toys.reviews(20), {"train.keep": "last"})
+    run = toys.train(tmp_path, toys.small(epochs=3), toys.reviews(20), {"train.keep": "last"}, dev=DEV)
     assert_close(weights(run), snapshots[2], rtol=0, atol=0)
     assert not snapshots[1]["output.weight"].equal(snapshots[2]["output.weight"])
 
@@ -100,7 +102,7 @@ def test_the_gradient_is_clipped(tmp_path, updates, clip):
 def test_a_nan_loss_stops_training_and_leaves_the_last_good_weights(tmp_path, monkeypatch, updates):
     snapshots, loss = script_dev_scores(monkeypatch, [1, 2, 3]), Classify.loss
     monkeypatch.setattr(Classify, "loss", lambda *a: loss(*a) * (math.nan if len(updates) == 7 else 1))
-    run = toys.build(tmp_path, toys.small(), toys.reviews(20))
+    run = toys.build(tmp_path, toys.small(), toys.reviews(20), dev=DEV)
     with pytest.raises(SeqfwError, match=r"NaN.*epoch 2.*train\.learning_rate"):
         seqfw.train(run)
     assert_close(weights(run), snapshots[0], rtol=0, atol=0)
