@@ -135,7 +135,7 @@ def conll(given: argparse.Namespace) -> None:
     """The student learns CoNLL's training set, and the teacher's answers for the sentences of SQuAD's articles."""
     teacher = given.work / "conll-teacher.onnx"
     if not teacher.exists():
-        seqfw.import_model(CONLL_TEACHER, teacher, int8=True)
+        seqfw.import_model(CONLL_TEACHER, teacher, overrides={"tokenizer.type": "compounds"}, int8=True)
     articles = json.loads((given.data / "squad11" / "dev-v1.1.json").read_bytes())["data"]
     passages = [paragraph["context"] for article in articles for paragraph in article["paragraphs"]]
     sentences = [text for passage in passages for text in re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z])", passage)]

@@ -22,10 +22,10 @@ from seqfw_plugins.readers.schemes import entities
 SQUAD, NER = "distilbert/distilbert-base-cased-distilled-squad", "dslim/bert-base-NER"
 
 
-def adopted(given: argparse.Namespace, recipe: str) -> Any:
+def adopted(given: argparse.Namespace, recipe: str, overrides: dict[str, str] | None = None) -> Any:
     """The recipe's checkpoint with its own head, as one file."""
     if not (file := given.work / f"{recipe}.onnx").exists():
-        seqfw.export(seqfw.build(recipe, output=given.work / recipe, overwrite=True), file)
+        seqfw.export(seqfw.build(recipe, output=given.work / recipe, overrides=overrides, overwrite=True), file)
     return file
 
 
@@ -89,7 +89,8 @@ def ner(given: argparse.Namespace) -> None:
             tags = [(a, b, model.config.id2label[best[encoded.char_to_token(row, a)]]) for a, b in spans]
             keys = "start", "end", "label", "score"
             found.append({"entities": [dict(zip(keys, (*span, 1), strict=True)) for span in entities(tags)]})
-    ours = seqfw.evaluate(adopted(given, "tag-pretrained"), test)["f1"]
+    file = adopted(given, "tag-pretrained", {"tokenizer.type": "compounds"})  # words as the set has them
+    ours = seqfw.evaluate(file, test)["f1"]
     row = {"The file": f"{100 * ours:.1f}", "transformers": f"{100 * Tag.score(sentences, found).merit:.1f}"}
     measure.print_table(f"{NER}, CoNLL-2003 test F1", [row])
 
