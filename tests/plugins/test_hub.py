@@ -99,6 +99,13 @@ def test_with_no_network_only_what_is_cached_is_built(tmp_path, hub, monkeypatch
         build(tmp_path)
 
 
+def test_with_no_network_a_cache_that_another_library_filled_is_not_trusted(tmp_path, hub, monkeypatch):
+    huggingface_hub.hf_hub_download("org/tiny", "config.json")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(SeqfwError, match=r"cache does not list the files of org/tiny.*modules\.json"):
+        build(tmp_path)
+
+
 def test_a_download_that_is_cut_short_says_so_and_can_be_repeated(tmp_path, hub):
     hub.cut = "model.safetensors"
     with pytest.raises(SeqfwError, match=r"download of model\.safetensors of org/tiny was cut short.*run this again"):

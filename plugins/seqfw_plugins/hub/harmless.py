@@ -43,7 +43,9 @@ TOKENIZER = _RECORDS + _patterns(
     "return_tensors",
     # Only the tokenizers that transformers once had in Python read these.
     "do_basic_tokenize never_split sp_model_kwargs errors legacy use_default_system_prompt",
-    "spaces_between_special_tokens clean_up_tokenization_spaces split_special_tokens",
+    "spaces_between_special_tokens",
+    # A user's text never spells a control token here, and a generator checks the second key itself.
+    "split_special_tokens clean_up_tokenization_spaces",
     # Read where the tokenizer, the chat template and the length limit are.
     "tokenizer_class auto_map *_token *_special_tokens added_tokens_decoder extra_ids chat_template",
     "do_lower_case strip_accents tokenize_chinese_chars add_prefix_space trim_offsets",
