@@ -90,9 +90,9 @@ def test_every_head_exports_as_int8_over_code_points(tmp_path, exported, head):
     toys.assert_same_answers(toys.load(small).predict(inputs), toys.load(file).predict(inputs), 0.1)
 
 
-def test_dev_examples_that_were_learnt_are_called_so(classifier_run, classifier_file, caplog):
-    check_compression(toys.load(classifier_run), *[toys.load(classifier_file)] * 2, [])
-    assert "learnt its held-out examples" in caplog.text
+def test_dev_examples_that_were_learnt_give_no_score(classifier_run, classifier_file):
+    facts = check_compression(toys.load(classifier_run), *[toys.load(classifier_file)] * 2, [])
+    assert list(facts) == ["agreement with the full file"]
 
 
 @pytest.mark.parametrize("head", ["lm", "vectors", "classify"])

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import torch
 import transformers
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
@@ -12,6 +13,7 @@ import toys
 from seqfw import SeqfwError
 from seqfw.exporting.sentences import ordinary_rows
 from seqfw_plugins.architectures.bert import Bert
+from seqfw_plugins.generator.cleanup import CleanSpelling
 from seqfw_plugins.hub import sentence_vector
 
 PROMPTS = ["The film was", "Ann Lee and Bob saw the dull plot in France"]
@@ -97,6 +99,23 @@ def test_a_generators_penalty_is_followed(tmp_path, file):
     assert texts(imported(checkpoint, overrides={"head.search.repetition_penalty": 1.0})) == plain
     with pytest.raises(SeqfwError, match=r"has repetition_penalty, which this spec does not follow"):
         seqfw.build("lm-pretrained", output=tmp_path / "built", overrides={"representation.model": str(checkpoint)})
+
+
+def test_spaces_are_cleaned_up_as_transformers_does():
+    pieces = ["", " ", ".", " ,", " do", " n", "'", "t", " 's", "ve", "?", " x"]
+    spelling, tokenizer = CleanSpelling(pieces, opens_with_space=True), families.tokenizer("xlm-roberta")
+    rows = torch.randint(len(pieces), (2000, 7), generator=torch.Generator().manual_seed(0))
+    for row, units in zip(rows.tolist(), spelling(rows, rows >= 0, True).tolist(), strict=True):
+        expected = tokenizer.clean_up_tokenization("".join(pieces[index] for index in row).removeprefix(" "))
+        assert "".join(spelling.strings[unit] for unit in units) == expected
+
+
+def test_a_file_cleans_up_spaces(tmp_path):
+    checkpoint = families.make_generator(tmp_path / "t5", "t5")
+    families.edit(checkpoint / "tokenizer_config.json", clean_up_tokenization_spaces=True)
+    run = imported(checkpoint)
+    assert isinstance(run.head.spelling, CleanSpelling)
+    assert texts(toys.load(seqfw.export(tmp_path / "run")), max_length=8) == texts(run, max_length=8)
 
 
 def test_a_checkpoint_that_samples_gives_its_defaults(tmp_path):

@@ -15,6 +15,7 @@ from seqfw.exporting.agreement import difference, probes, short_settings
 from seqfw.exporting.sentences import ordinary_rows
 from seqfw.interfaces.run import Run
 from seqfw.tasks.answers import Answer, Row
+from seqfw.tasks.origins import can_score, named_for, origin_of
 from seqfw.tasks.predictor import Predictor
 
 log = logging.getLogger(__name__)
@@ -37,17 +38,19 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
     if difference(answers, answers):  # NaN alone differs from itself
         raise SeqfwError(f"In 8 bits, the model's answers are not finite. {_REFUSAL}")
     examples = _dev_examples(run, dev)
-    if examples:
+    if can_score(examples):
         try:
             before, after = (type(run.head).task.evaluate(model, examples) for model in (full, small))
         except SeqfwError as error:
             log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
         else:
-            name = next(iter(before.metrics))
-            old, new = before.metrics[name], after.metrics[name]
-            if not after.merit >= before.merit - MAX_LOSS * abs(before.merit):
-                raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
-            return {f"dev {name} before int8": old, f"dev {name} after int8": new}
+            origin = origin_of(examples)
+            name, old = next(iter(named_for(origin, before.metrics).items()))
+            new = next(iter(after.metrics.values()))
+            if not math.isnan(old):
+                if not after.merit >= before.merit - MAX_LOSS * abs(before.merit):
+                    raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
+                return {f"dev {name} before int8": old, f"dev {name} after int8": new, "measured against": origin}
     # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.
     rows, settings = _inputs(run, examples), short_settings(run, length=1)
     kept = agreement(full.answer(rows, settings), small.answer(rows, settings))

@@ -82,14 +82,14 @@ class Checkpoint:
         self.entry = registry.find("architecture", self.family)
         self.architecture: Any = self.entry.load()
         self.generates = issubclass(self.architecture, GeneratorArchitecture)
-        elsewhere = [*_AnyFamily.model_fields, *GenerationConfig.model_fields, *harmless.GENERATION]
-        self.options = checked(self.architecture.Options, self.config, where, harmless.CONFIG + elsewhere)
         self.classes = general.architectures or []
         if self.generates and (self.has_pooling or not all(name.endswith(_GENERATING) for name in self.classes)):
             raise SeqfwError(
                 f"{self.name} is a {self.family} model that was not made to generate text ({', '.join(self.classes)}). "
                 "Of this family, seqfw takes only those that were."
             )
+        elsewhere = [*_AnyFamily.model_fields, *GenerationConfig.model_fields, *harmless.GENERATION]
+        self.options = checked(self.architecture.Options, self.config, where, harmless.CONFIG + elsewhere)
 
     @property
     def head(self) -> CheckpointHead | None:

@@ -44,7 +44,7 @@ TOKENIZER = _RECORDS + _patterns(
     # Only the tokenizers that transformers once had in Python read these.
     "do_basic_tokenize never_split sp_model_kwargs errors legacy use_default_system_prompt",
     "spaces_between_special_tokens",
-    # A user's text never spells a control token here, and a generator checks the second key itself.
+    # A user's text never spells a control token here, and a generator follows the second key.
     "split_special_tokens clean_up_tokenization_spaces",
     # Read where the tokenizer, the chat template and the length limit are.
     "tokenizer_class auto_map *_token *_special_tokens added_tokens_decoder extra_ids chat_template",

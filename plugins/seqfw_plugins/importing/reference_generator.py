@@ -20,6 +20,8 @@ class ReferenceGenerator:
             self.model = loader.from_pretrained(folder, use_safetensors=True, dtype=torch.float32, **local)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
         config, ignored = self.model.generation_config, head.generator.options.ignore_keys
+        if "clean_up_tokenization_spaces" in ignored:
+            self.tokenizer.clean_up_tokenization_spaces = False
         for key in ignored:
             setattr(config, key, None)
         if "repetition_penalty" in ignored or not config.repetition_penalty:  # the user's, if there is one
@@ -41,7 +43,7 @@ class ReferenceGenerator:
         wanted = {"output_logits": True, "return_dict_in_generate": True, "attention_mask": torch.ones_like(prompt)}
         with quiet_transformers():
             made = self.model.generate(prompt, **likeliest, **wanted)
-        ids = made.sequences[0, -len(made.logits) :].tolist()
+            ids = made.sequences[0, -len(made.logits) :].tolist()
+            spelt = self.tokenizer.decode(ids, skip_special_tokens=True)
         logs = [logits.log_softmax(1)[0, index].item() for logits, index in zip(made.logits, ids, strict=True)]
-        spelt = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         return {"prompt": prompt[0].tolist(), "ids": ids, "logs": logs, "text": spelt}

@@ -14,6 +14,7 @@ from seqfw.data import Ragged
 from seqfw.interfaces import MASKED, Dataset, Decoding, Head, Memory, Representation, Search, Slots, Trace
 from seqfw.layers import Corpus, Tokenized, at_last, length_mask
 from seqfw_plugins.generator import Generator
+from seqfw_plugins.generator.cleanup import CleanSpelling
 from seqfw_plugins.generator.prompts import Frame, chat_frame, chat_template, plain_ids
 from seqfw_plugins.generator.spelling import Spelling, read_spellings
 from seqfw_plugins.heads.generation import likeliest_tokens, searched
@@ -49,7 +50,8 @@ class Generating(Head):
                 f"The prompt and the template take over half of the model's {generator.window:,} positions."
             )
         self.opening_pieces: int = found["opening"]
-        self.spelling = Spelling(**self.fitted("spellings", self._read_spellings))
+        spelling = CleanSpelling if self.fitted("cleans up", self._cleans_up, default=False) else Spelling
+        self.spelling = spelling(**self.fitted("spellings", self._read_spellings))
         self.search = options.search.create(Search)
         self.settings = {"max_length": options.max_length, **self.search.settings}
         if self.building and not data.train:
@@ -156,6 +158,12 @@ class Generating(Head):
             frame = Frame(list(own.before), "", plain_ids(checkpoint, "\n") * answers)
         frame = dataclasses.replace(frame, opening=frame.opening + options.prompt)
         return {"frame": dataclasses.asdict(frame), "chat": chat, "opening": len(plain_ids(checkpoint, frame.opening))}
+
+    def _cleans_up(self) -> bool:
+        """transformers leaves the spaces of a BPE tokenizer as they are, whatever its config says."""
+        checkpoint = self.generator.tokenizer.checkpoint
+        wanted = checkpoint.repository.settings("tokenizer_config.json").get("clean_up_tokenization_spaces")
+        return bool(wanted) and type(checkpoint.tokenizer.model).__name__ != "BPE"
 
     def _read_spellings(self) -> dict[str, Any]:
         return read_spellings(self.generator.tokenizer.checkpoint.tokenizer, self.generator.network.vocabulary)
