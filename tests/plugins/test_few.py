@@ -59,10 +59,20 @@ def test_it_learns_all_its_examples_is_cross_validated_and_exports(tmp_path, che
     assert toys.accuracy(model, rows) == 1 and toys.accuracy(model, toys.reviews(60, seed=1)) > 0.7
 
 
+def test_it_goes_on_from_a_run_of_format_2(tmp_path):
+    data = toys.write_csv(tmp_path / "a.csv", [*toys.reviews(40), ("paris", "city"), ("in paris", "city")])
+    earlier = toys.ROOT / "tests" / "release" / "format2" / "few"
+    result = toys.command("train", "--from", earlier, "--train", data, "-o", tmp_path / "run")
+    assert result.exit_code == 0, result.stderr
+    model = toys.load(tmp_path / "run")
+    assert not len(model.head.examples) and toys.accuracy(model, [*toys.reviews(40), ("paris", "city")]) > 0.9
+
+
 def test_six_rows_get_no_score_and_a_lone_example_is_named(tmp_path, checkpoints, caplog):
+    caplog.set_level("INFO", "seqfw")
     run = few(tmp_path, checkpoints, [*toys.reviews(5), ("paris", "city")])
     assert toys.load(run).description.metrics == {}
-    assert "too few for a score" in caplog.text and "only one example" in caplog.text and "'city'" in caplog.text
+    assert "No score is given" in caplog.text and "only one example" in caplog.text and "'city'" in caplog.text
 
 
 def test_with_no_data_it_goes_by_the_labels_names(tmp_path, checkpoints):

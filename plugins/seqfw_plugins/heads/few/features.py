@@ -8,8 +8,8 @@ import math
 import torch
 from torch import Tensor
 
-FREQUENCIES = 3072
-"""Each gives two features. With half as many, CLINC150 loses up to 0.2 points of accuracy."""
+FREQUENCIES = 6144
+"""Each gives two features. With half as many, CLINC150 loses about 0.3 points of accuracy under `head.other`."""
 
 
 def gaussian_kernel(vectors: Tensor, others: Tensor) -> Tensor:
