@@ -62,7 +62,7 @@ def test_it_learns_all_its_examples_is_cross_validated_and_exports(tmp_path, che
 def test_it_goes_on_from_a_run_of_format_2(tmp_path):
     data = toys.write_csv(tmp_path / "a.csv", [*toys.reviews(40), ("paris", "city"), ("in paris", "city")])
     earlier = toys.ROOT / "tests" / "release" / "format2" / "few"
-    result = toys.command("train", "--from", earlier, "--train", data, "-o", tmp_path / "run")
+    result = toys.command("train", "classify-few", "--from", earlier, "--train", data, "-o", tmp_path / "run")
     assert result.exit_code == 0, result.stderr
     model = toys.load(tmp_path / "run")
     assert not len(model.head.examples) and toys.accuracy(model, [*toys.reviews(40), ("paris", "city")]) > 0.9

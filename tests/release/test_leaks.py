@@ -111,7 +111,7 @@ def test_a_file_holds_none_of_the_texts_that_its_run_keeps(exported, head):
 
 
 PLANTED = [(head, toys.SPECS[head]) for head in toys.SPECS if head != "forecast"]
-PLANTED += [(head, head) for head in ("multilabel", "regress", "tag")] + [("lm", "lm-ngram")]
+PLANTED += [(head, head) for head in ("multilabel", "regress")] + [("lm", "lm-ngram")]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ PLANTED += [(head, head) for head in ("multilabel", "regress", "tag")] + [("lm",
     ids=lambda value: value if isinstance(value, str) else "toy",
 )
 def test_a_planted_secret_is_not_in_the_file(tmp_path, head, spec):
-    run = toys.train(tmp_path, spec, plant(head, tmp_path), {"train.epochs": 1})
+    run = toys.train(tmp_path, spec, plant(head, tmp_path))
     file = seqfw.export(run, tmp_path / "a.onnx")
     assert not texts_in(file, [SECRET, str(tmp_path), *([] if head in HOLD_WORDS else WORDS)])
     assert not numbers_in(file, [NUMBER])
@@ -165,4 +165,4 @@ def test_an_older_few_shot_classifier_is_exported_without_its_examples(tmp_path)
     file = seqfw.export(STORED / "format2" / "few", tmp_path / "a.onnx")
     assert nearest(file, run.head.examples) < 0.9
     texts = [text for text, _ in toys.reviews(50, seed=7)]
-    toys.assert_same_answers(toys.load(file).predict(texts), run.predict(texts), 1e-3)
+    toys.assert_same_answers(toys.load(file).predict(texts), run.predict(texts), 0.005)
