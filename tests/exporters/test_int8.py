@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import onnx
 import onnx_ir as ir
@@ -65,10 +67,12 @@ def test_int8_is_small_and_near_and_keeps_rows_independent(fused):
 
 
 def test_the_command_reports_size_and_dev_metric_and_refuses_a_loss(tmp_path, monkeypatch):
-    run = toys.train(tmp_path, toys.small() | {"representation": {"dim": 200}, "encoder": {"type": "cnn"}})
+    run = toys.train(
+        tmp_path, toys.small() | {"representation": {"dim": 200}, "encoder": {"type": "cnn"}}, toys.reviews(300)
+    )
     result = toys.command("export", run, "-o", tmp_path / "small.onnx", "--int8", "--input", "codepoints")
     assert result.exit_code == 0, result.stderr
-    facts = dict(line.rsplit(None, 1) for line in result.stdout.splitlines())
+    facts = dict(re.split(r"\s{2,}", line.strip()) for line in result.stdout.splitlines())
     assert int(facts["bytes"].replace(",", "")) < int(facts["bytes before int8"].replace(",", "")) / 2.5
     assert facts["dev accuracy before int8"] == facts["dev accuracy after int8"] == "1.0000"
     onnx.checker.check_model(tmp_path / "small.onnx")
@@ -90,8 +94,9 @@ def test_every_head_exports_as_int8_over_code_points(tmp_path, exported, head):
     toys.assert_same_answers(toys.load(small).predict(inputs), toys.load(file).predict(inputs), 0.1)
 
 
-def test_dev_examples_that_were_learnt_give_no_score(classifier_run, classifier_file):
-    facts = check_compression(toys.load(classifier_run), *[toys.load(classifier_file)] * 2, [])
+def test_dev_examples_that_were_learnt_give_no_score(tmp_path):
+    run = toys.load(toys.train(tmp_path, "classify", toys.reviews(300)))
+    facts = check_compression(run, run, run, [])
     assert list(facts) == ["agreement with the full file"]
 
 

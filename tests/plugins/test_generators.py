@@ -137,7 +137,7 @@ def test_fine_tuning_on_text_lowers_its_perplexity(generator, tmp_path):
 def test_it_gives_a_tagger_its_states(generator, tmp_path, family):
     representation = {"type": "contextual", "forward": str(generator(family)[1])}
     run = toys.trained_for("tag", tmp_path, {"representation": representation})
-    assert toys.load(run).description.metrics["f1"] > 0.8
+    assert seqfw.evaluate(run, tmp_path / "train.conll")["f1"] > 0.8
 
 
 @pytest.mark.parametrize("family", ["gpt2", "t5"])

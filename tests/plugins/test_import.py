@@ -101,7 +101,7 @@ def test_each_family_is_fine_tuned(tmp_path, family):
     sentences = ["Ann/B-PER Lee/I-PER saw/O Paris/B-LOC", "the/O dull/O Bob/B-PER saw/O France/B-LOC"] * 40
     data = toys.write_conll(tmp_path / "train.conll", sentences)
     model = toys.load(toys.train(tmp_path, "tag-pretrained", data, overrides))
-    assert model.description.metrics["f1"] > 0.9
+    assert seqfw.evaluate(model, data)["f1"] > 0.9
 
 
 def test_build_warns_of_text_that_the_vocabulary_lacks(tmp_path, caplog):
