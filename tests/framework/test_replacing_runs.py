@@ -165,4 +165,4 @@ def test_kill_9_at_random_moments(tmp_path, run):
         with started(tmp_path / str(number)) as job:
             time.sleep(moments.uniform(0, seconds))
             job.kill()
-        print("KILLED", [old, new].index(answers(tmp_path / str(number))), names(tmp_path / str(number))[0])
+        assert answers(tmp_path / str(number)) in (old, new)
