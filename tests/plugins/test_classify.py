@@ -68,10 +68,10 @@ def test_metrics_equal_scikit_learn():
 
 
 def test_a_file_sorted_by_label_gets_a_stratified_dev_split(tmp_path):
-    rows = [(f"text {n}", label) for label, count in [("a", 70), ("b", 20), ("c", 10)] for n in range(count)]
+    rows = [(f"text {label}{n}", label) for label, count in [("a", 210), ("b", 60), ("c", 30)] for n in range(count)]
     run = toys.train(tmp_path, "classify-bow", rows, {"train.epochs": 1})
     by_label = json.loads((run / "evaluation.json").read_bytes())["by_label"]
-    assert {row["label"]: row["examples"] for row in by_label} == {"a": 7, "b": 2, "c": 1}
+    assert {row["label"]: row["examples"] for row in by_label} == {"a": 21, "b": 6, "c": 3}
 
 
 def test_a_label_that_training_lacks_counts_as_wrong(tmp_path, classifier_run, caplog):

@@ -29,7 +29,8 @@ def test_elmo_keeps_its_own_copy_of_both_models_and_exports(tmp_path, language_m
     overrides |= {"encoder.hidden": 24, "train.epochs": 3, "train.precision": "fp32"}
     run = toys.build(tmp_path, "tag-elmo", toys.data_for("tag", tmp_path), overrides)
     shutil.rmtree(copy)
-    assert seqfw.train(run)["f1"] > 0.9
+    seqfw.train(run)
+    assert seqfw.evaluate(run, tmp_path / "train.conll")["f1"] > 0.9
     [answer] = toys.load(seqfw.export(run, tmp_path / "elmo.onnx")).predict(["Bob saw Paris."])
     assert [entity["text"] for entity in answer["entities"]] == ["Bob", "Paris"]
 

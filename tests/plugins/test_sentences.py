@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+import families
 import toys
 from seqfw.data import code_points
 from seqfw_plugins.heads.by_sentence import BySentence, are_sentences
@@ -73,3 +74,12 @@ def test_a_model_that_learnt_documents_reads_them_whole(tmp_path):
     data = toys.write_csv(tmp_path / "a.csv", pairs, ("source", "target"))
     run = toys.train(tmp_path, toys.SPECS["translate"], data, {"train.epochs": 6})
     assert toys.load(run).predict(["Take 1. Add 4."])[0]["text"] == "4 1"
+
+
+def test_a_fine_tuned_generator_translates_every_sentence(tmp_path):
+    checkpoint = families.make_generator(tmp_path / "checkpoint", "t5", noise=0, initializer_range=0.3)
+    pairs = [("great film", "Paris"), ("dull plot", "the old mill")]
+    data = toys.write_csv(tmp_path / "a.csv", pairs * 60, ("source", "target"))
+    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.03, "train.epochs": 15}
+    model = toys.load(toys.train(tmp_path, "translate-pretrained", data, overrides))
+    assert model.predict(["great film\n\ndull plot"])[0]["text"] == "Paris\n\nthe old mill"

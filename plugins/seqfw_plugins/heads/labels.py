@@ -102,22 +102,22 @@ class OtherLabel(nn.Module):
 
 
 class Discount(nn.Module):
-    """Draws a text's logits towards their mean where less of it is known than is usual.
+    """Draws a text's logits towards their mean where less of it is known than of the best-known tenth of texts.
 
     A bag of n-grams leaves out what it does not know, so one familiar word would otherwise speak for a whole text.
     """
 
-    usual: Tensor
+    enough: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("usual", torch.ones(()))
+        self.register_buffer("enough", torch.ones(()))
 
     def forward(self, logits: Tensor, known: Tensor) -> Tensor:
         """`known` [texts] is the share of each that is known."""
-        factor = (known / self.usual).clamp(max=1).square()
+        factor = (known / self.enough).clamp(max=1).square()
         return (logits - logits.mean(1, keepdim=True)) * factor[:, None]
 
     def fit(self, known: Tensor) -> None:
         if len(known):
-            self.usual.copy_(known.quantile(0.75).clamp(min=1e-6))
+            self.enough.copy_(known.quantile(0.9).clamp(min=1e-6))
