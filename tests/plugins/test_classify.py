@@ -123,6 +123,6 @@ def test_one_known_phrase_does_not_make_a_stray_sure(tmp_path, copies):
     header, *rows = (tickets / "train.csv").read_text("utf-8").splitlines()
     (data := tmp_path / "train.csv").write_text("\n".join([header, *rows * copies]), "utf-8")
     run = toys.train(tmp_path, "classify", data, {"head.other": "unknown"})
-    joke, stray = toys.load(run).predict(["Tell me a joke", "Which planet has twelve moons, a refund asks"])
-    assert joke["scores"]["product"] < 0.8 and stray["label"] == "unknown"
+    *cued, stray = toys.load(run).predict(["Tell me a joke", "Twelve moons circle a refund", "Which planet has moons?"])
+    assert all(answer["score"] < 0.8 for answer in cued) and stray["label"] == "unknown"
     assert seqfw.evaluate(run, tickets / "test.csv")["accuracy"] > 0.8
