@@ -62,7 +62,7 @@ def test_it_learns_all_its_examples_is_cross_validated_and_exports(tmp_path, che
 def test_it_goes_on_from_a_run_of_format_2(tmp_path):
     data = toys.write_csv(tmp_path / "a.csv", [*toys.reviews(40), ("paris", "city"), ("in paris", "city")])
     earlier = toys.ROOT / "tests" / "release" / "format2" / "few"
-    result = toys.command("train", "classify-few", "--from", earlier, "--train", data, "-o", tmp_path / "run")
+    result = toys.command("train", earlier / "spec.toml", "--from", earlier, "--train", data, "-o", tmp_path / "run")
     assert result.exit_code == 0, result.stderr
     model = toys.load(tmp_path / "run")
     assert not len(model.head.examples) and toys.accuracy(model, [*toys.reviews(40), ("paris", "city")]) > 0.9
@@ -93,7 +93,7 @@ def test_classify_suggests_it_only_for_few_examples(tmp_path, caplog):
 
 def intents(count, seed=0):
     generator, words = random.Random(seed), {"pay": "card bill bank", "fly": "gate plane seat", "eat": "rice soup tea"}
-    return [(" ".join(generator.choices(words[label].split(), k=3)), label) for label in list(words) * (count // 3)]
+    return [(" ".join(generator.choices(words[label].split(), k=5)), label) for label in list(words) * (count // 3)]
 
 
 @pytest.mark.parametrize("spec", ["classify", "classify-tfidf"])
@@ -101,7 +101,7 @@ def intents(count, seed=0):
     "shown", [[], [("what a goal", "stray"), ("a late goal", "stray")] * 5], ids=["unseen", "seen"]
 )
 def test_a_text_that_fits_no_label_gets_other(tmp_path, spec, shown):
-    run = toys.train(tmp_path, spec, intents(300) + shown, {"head.other": "stray"})
+    run = toys.train(tmp_path, spec, intents(360) + shown, {"head.other": "stray"})
     test = toys.write_csv(tmp_path / "test.csv", [*intents(90, 1), ("zebra quiz", "stray"), ("", "stray")])
     scores = seqfw.evaluate(run, test)
     assert scores["other_recall"] == 1 and scores["in_scope_accuracy"] > 0.8
