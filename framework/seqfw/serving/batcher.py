@@ -26,7 +26,7 @@ class Job:
     batch_key: Any = None
     """Jobs with equal keys may be computed together. With None, it runs alone."""
     result: asyncio.Future[list[Any]] = field(default_factory=asyncio.Future)
-    """Cancel it to stop the job."""
+    """The job stops when this is cancelled or given an exception."""
 
     def joins(self, other: "Job") -> bool:
         return self.batch_key is not None and self.batch_key == other.batch_key
@@ -44,20 +44,21 @@ class Batcher:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    def add(self, job: Job) -> None:
+    async def run(self, job: Job) -> list[Any]:
         self._waiting.append(job)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
-
-    def cancel(self, job: Job) -> None:
-        if job.result.cancel():
+        try:
+            return await job.result
+        except BaseException:
             self._waiting = deque(other for other in self._waiting if other is not job)
+            raise
 
     async def _work(self) -> None:
         while self._waiting:
-            batch = self._next_batch()
-            self._note(sum(len(job.inputs) for job in batch))
-            await self._run(batch)
+            if batch := [job for job in self._next_batch() if not job.result.done()]:
+                self._note(sum(len(job.inputs) for job in batch))
+                await self._compute(batch)
 
     def _next_batch(self) -> list[Job]:
         batch = [first := self._waiting.popleft()]
@@ -67,7 +68,7 @@ class Batcher:
             size, work = size + len(job.inputs), work + job.work
         return batch
 
-    async def _run(self, batch: list[Job]) -> None:
+    async def _compute(self, batch: list[Job]) -> None:
         options = RunOptions()
 
         def stop_if_unwanted(_: object) -> None:
@@ -86,7 +87,7 @@ class Batcher:
                 if len(batch) == 1:
                     job.result.set_exception(error)
                 else:  # each by itself, so that one bad request fails alone
-                    await self._run([job])
+                    await self._compute([job])
             return
         for job in batch:
             found = list(islice(results, len(job.inputs)))

@@ -29,6 +29,7 @@ _SIZES = (500, 5000, 50_000)
 """The amounts of work that divide the queues."""
 _PATIENCE = 0.05
 """Seconds between looks at whether a client is still there."""
+_GONE = "The client has gone."
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Service:
         sizes = prometheus.Histogram(
             "seqfw_batch_inputs", "Inputs that were answered together.", buckets=(1, 4, 16, 64, 1024), registry=registry
         )
+        self._pending: dict[asyncio.Future[list[Any]], Request] = {}
+        self._watcher: asyncio.Task[None] | None = None
         self._queues: dict[tuple[str | None, int], Batcher] = defaultdict(partial(Batcher, sizes.observe))
         gauge = prometheus.Gauge("seqfw_queue_requests", "Requests that wait.", registry=registry)
         gauge.set_function(lambda: sum(queue.waiting for queue in self._queues.values()))
@@ -116,22 +119,25 @@ class Service:
         if queue.waiting >= self.limits.max_queue:
             raise Refusal(503, f"The queue is full, at the limit --max-queue = {self.limits.max_queue:,}. Try again.")
         results: list[Any] = []
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch_clients())
         for job in jobs:
-            if results:
-                await _check_client(request)
-            queue.add(job)
+            if results and await request.is_disconnected():
+                raise Refusal(499, _GONE)
+            self._pending[job.result] = request
             try:
-                while not (await asyncio.wait([job.result], timeout=_PATIENCE))[0]:
-                    await _check_client(request)
+                results += await queue.run(job)
             finally:
-                queue.cancel(job)
-            results += job.result.result()
+                del self._pending[job.result]
         return results
 
-
-async def _check_client(request: Request) -> None:
-    if await request.is_disconnected():
-        raise Refusal(499, "The client has gone.")
+    async def _watch_clients(self) -> None:
+        """One task looks at them all, as a task for each request would cost as much as a small model."""
+        while self._pending:
+            await asyncio.sleep(_PATIENCE)
+            for result, request in list(self._pending.items()):
+                if await request.is_disconnected() and not result.done():
+                    result.set_exception(Refusal(499, _GONE))
 
 
 def _generated_tokens(model: Description, settings: Arrays) -> int:
