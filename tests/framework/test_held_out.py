@@ -140,3 +140,13 @@ def test_an_undefined_dev_metric_does_not_stop_training(tmp_path):
     assert not any("NaN" in path.read_text("utf-8") for path in run.glob("*.json*"))
     toys.command("report", run, "-o", tmp_path / "report.html")
     assert "spearman is undefined" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_thresholds_are_not_scored_on_the_rows_that_chose_them(tmp_path):
+    generator = random.Random(0)
+    labels = [f"l{n}" for n in range(30)]
+    rows = [(" ".join(generator.choices(toys.FILLERS, k=9)), generator.choice(labels)) for _ in range(260)]
+    train = toys.write_csv(tmp_path / "train.csv", rows[:200], ("text", "labels"))
+    dev = toys.write_csv(tmp_path / "dev.csv", rows[200:], ("text", "labels"))
+    run = toys.train(tmp_path, toys.SPECS["multilabel"], train, {"train.epochs": 1}, dev=dev)
+    assert toys.load(run).description.metrics["micro_f1"] < 0.1 < seqfw.evaluate(run, dev)["micro_f1"]

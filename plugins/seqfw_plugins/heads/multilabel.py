@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -11,14 +12,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError
-from seqfw.data import Array, Example
+from seqfw.data import Array, Example, grouped_folds, text_key
 from seqfw.interfaces import Dataset, Session, Slots
-from seqfw.tasks import Predictor, Scores
+from seqfw.tasks import Answer, Predictor, Scores
 from seqfw_plugins.heads.solving import fit_linear
 from seqfw_plugins.heads.thresholds import fit_thresholds
 from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
 from seqfw_plugins.linear.problem import Problem, Solution
 from seqfw_plugins.tasks.multilabel import MultilabelTask
+
+_FOLDS = 5
 
 
 class Multilabel(WholeTextHead):
@@ -75,15 +78,37 @@ class Multilabel(WholeTextHead):
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Fits the thresholds too, so that they are stored with each epoch's weights."""
-        answers = model.predict([self.task.inputs_of(example, self.inputs) for example in examples])
-        self._fit_thresholds(np.array([list(a["scores"].values()) for a in answers]), self.targets(examples))
-        thresholds = dict(zip(self.labels, self.thresholds.tolist(), strict=True))
-        for answer in answers:
-            answer["labels"] = [label for label, score in answer["scores"].items() if score > thresholds[label]]
-        return self.task.score(examples, answers)
+        probabilities = self._probabilities(examples)
+        self._fit_thresholds(probabilities, self.targets(examples))
+        return self.task.score(examples, self._fair_answers(examples, probabilities))
 
     def fit(self, session: Session) -> Scores | None:
-        return session.descend() if self.options.solver == "gradient" else fit_linear(self, session, self._solve)
+        if self.options.solver != "gradient":
+            return fit_linear(self, session, self._solve)
+        scores, dev = session.descend(), session.data.dev
+        if not scores or self.options.threshold:
+            return scores
+        return self.task.judge(dev, self._fair_answers(dev, self._probabilities(dev)))
+
+    @torch.no_grad()
+    def _probabilities(self, examples: Sequence[Example]) -> Array:
+        """[examples, labels]"""
+        chunks = (examples[first : first + 32] for first in range(0, len(examples), 32))
+        texts = ([self.stack.tokenize(example[name] for example in chunk) for name in self.texts] for chunk in chunks)
+        return torch.cat([self.logits(part).float().sigmoid().cpu() for part in texts]).numpy()
+
+    def _fair_answers(self, examples: Sequence[Example], probabilities: Array) -> list[Answer]:
+        """Each is chosen by thresholds that were fitted on the other folds of the examples."""
+        targets, chosen = self.targets(examples), probabilities > (self.options.threshold or 0.5)
+        if not self.options.threshold:
+            groups = np.array([text_key([self.task.group(example)]) for example in examples])
+            for fold in grouped_folds(groups, _FOLDS, seed=0):
+                others = (np.delete(part, fold, 0) for part in (probabilities, targets))
+                chosen[fold] = probabilities[fold] > fit_thresholds(*others)
+        return [
+            {"labels": list(compress(self.labels, given)), "scores": dict(zip(self.labels, scores, strict=True))}
+            for given, scores in zip(chosen, probabilities.tolist(), strict=True)
+        ]
 
     def _solve(self, problem: Problem) -> Solution:
         from seqfw_plugins.linear.svm import solve_each_label  # numba takes a while to import
