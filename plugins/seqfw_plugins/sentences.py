@@ -74,7 +74,7 @@ class Roles(nn.Module):
     def forward(self, characters: Tensor) -> Tensor:
         [roles] = self.table(characters, "role")
         is_half = (characters == ord("\r")) & (following(characters) == ord("\n"))
-        return roles.long() * ~is_half
+        return torch.where(is_half, Role.SPACE.value, roles.long())
 
 
 def line_ends(roles: Tensor) -> Tensor:

@@ -19,11 +19,10 @@ from seqfw import SeqfwError
 from seqfw.data import Array, Example, text_key
 from seqfw.interfaces import Column, Dataset, Session, Slots, Sparse, Tokens, Trace
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.heads.labels import Discount, LabelOptions, OtherLabel, count_labels, label_weights
+from seqfw_plugins.heads.labels import Bag, Discount, LabelOptions, OtherLabel, count_labels, label_weights
 from seqfw_plugins.heads.solving import fit_linear
 from seqfw_plugins.heads.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
 from seqfw_plugins.linear.problem import Problem, Solution
-from seqfw_plugins.representations.bow import BagOfWords
 from seqfw_plugins.tasks.classify import ClassifyTask
 
 log = logging.getLogger("seqfw.classify")
@@ -77,7 +76,7 @@ class Classify(WholeTextHead):
         self.add_output(len(self.labels), options.max_weights if options.solver == "svm" else None)
         self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
         self.other = OtherLabel(options, self.labels) if options.other else None
-        discounts = bool(self.other) and isinstance(self.stack.representation, BagOfWords)
+        discounts = bool(self.other) and isinstance(self.stack.representation, Bag)
         self.discount = Discount() if self.fitted("discounts", lambda: discounts, default=False) and discounts else None
         if self.building and self.other and options.solver == "gradient" and not data.dev:
             raise SeqfwError("head.other is fitted on dev data, and there is none. Give --dev FILE, or more examples.")
@@ -128,7 +127,7 @@ class Classify(WholeTextHead):
 
     def _known_share(self, texts: Sequence[Tokens], copies: Tensor | None = None) -> Tensor:
         bag = self.stack.representation
-        assert isinstance(bag, BagOfWords)
+        assert isinstance(bag, Bag)
         return torch.stack([bag.known_share(tokens, copies) for tokens in texts]).mean(0)
 
     def _tokenized(self, examples: Sequence[Example]) -> Iterator[list[Tokens]]:

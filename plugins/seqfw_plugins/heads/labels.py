@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 import torch
 from pydantic import Field
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Example
-from seqfw.interfaces import MASKED
+from seqfw.interfaces import MASKED, Tokens
 
 log = logging.getLogger("seqfw.classify")
 
@@ -99,6 +100,13 @@ class OtherLabel(nn.Module):
             )
         best = logits.index_fill(1, torch.tensor(self.index), MASKED).amax(1)
         self.threshold.copy_(best.quantile(self.share))
+
+
+@runtime_checkable
+class Bag(Protocol):
+    """A representation that leaves out what it does not know, and can say how much that is."""
+
+    def known_share(self, tokens: Tokens, copies: Tensor | None = None) -> Tensor: ...
 
 
 class Discount(nn.Module):
