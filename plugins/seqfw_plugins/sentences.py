@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.control import dynamic_size
+from seqfw.control import Tensors, branch, dynamic_size
 from seqfw.layers import POWERS, REPLACEMENT, TABLE_SIZE, CodePointTable, Lookup, paged, unspaced, word_keys
 
 
@@ -155,8 +155,12 @@ class SentenceSplitter(nn.Module):
         ends, lines = without_spaces(places + 1), without_spaces(line_ends(roles).cumsum(1))
         real, spaced = ends > 0, ends - preceding(ends) > 1
         crossed = (lines - preceding(lines)).clamp(min=0) * (places > 0)
-        opens = self._opens(without_spaces(characters), without_spaces(roles), spaced, crossed)
-        opening = ((opens & real) | (places == 0)).long()
+        marks = without_spaces(roles)
+        # Most inputs are one sentence, with no stop but the last.
+        may_open = (crossed + preceding(is_among(marks, Role.PERIOD, Role.WIDE_STOP).long())) * real
+        state = (may_open, without_spaces(characters), marks, spaced.long(), crossed)
+        opens, *_ = branch(may_open.sum() > 0, self._find_openings, state)
+        opening = (((opens > 0) & real) | (places == 0)).long()
         closing = real.long() * (following(real.long() - opening) <= 0)
 
         sentence = opening.flatten().cumsum(0)
@@ -168,6 +172,10 @@ class SentenceSplitter(nn.Module):
         rows = torch.ones_like(characters).cumsum(0) - 1
         starts = (ends - 1).clamp(min=0)
         return Sentences(at(opening, rows), at(opening, starts), at(closing, ends), at(opening, crossed))
+
+    def _find_openings(self, state: Tensors) -> Tensors:
+        _, characters, roles, spaced, crossed = state
+        return self._opens(characters, roles, spaced > 0, crossed).long(), *state[1:]
 
     def _opens(self, characters: Tensor, roles: Tensor, spaced: Tensor, crossed: Tensor) -> Tensor:
         """Whether each character opens a sentence. Spaces are left out: `spaced` and `crossed` tell of those before."""
