@@ -50,6 +50,7 @@ def import_checkpoint(
         raise SeqfwError(f'representation.ignore_keys takes a list, such as ["{ignore_keys}"].')
     checkpoint = Checkpoint(open_repository(name, revision, ignore_keys), plugin.Registry(plugins))
     if to_file:
+        plugin.check_output(output, [checkpoint.repository.folder, recipe, *plugins])
         _check_size(checkpoint)
     spec = recipe or _recipe_for(checkpoint)
     settings = _settings_for(checkpoint) | dict(overrides)
