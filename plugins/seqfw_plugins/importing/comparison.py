@@ -63,7 +63,7 @@ def compare(checkpoint: Checkpoint, run: Run) -> str:
     if not rows:
         return "no, as no sample text fits the window"
     for row in rows:
-        [answer] = run.predict([row])
+        [answer] = run.answer([row], {})
         expected: dict[str, Any] = ANSWERS[head](reference, row, answer)
         if found := difference(expected, {key: answer[key] for key in expected}, TOLERANCE):
             raise _different(checkpoint, row[last], found)
@@ -104,9 +104,11 @@ def _compare_generator(checkpoint: Checkpoint, run: Run, head: Generating) -> st
             token = torch.tensor([written])
         made = torch.tensor([expected.pop("ids")])
         if "temperature" in head.settings:
-            spelt = run.predict([text], max_length=_WRITTEN, temperature=0.0)[0]["text"]
+            settings = run.check_settings({"max_length": _WRITTEN, "temperature": 0.0})
+            spelt = run.answer([{"text": text}], settings)[0]["text"]
         else:  # the user's own search writes another text
-            spelt = "".join(head.spelling.strings[i] for i in head.spelling(made, made >= 0, head.answers)[0])
+            before_the_end = ~torch.isin(made, torch.tensor(head.generator.ends))
+            spelt = "".join(head.spelling.strings[i] for i in head.spelling(made, before_the_end, head.answers)[0])
         if found := difference(expected, {"prompt": ids[0].tolist(), "logs": logs, "text": spelt}, TOLERANCE):
             raise _different(checkpoint, text, found)
     return f"yes: {len(texts)} answers agree within {TOLERANCE}" if texts else "no, as no sample text fits the window"

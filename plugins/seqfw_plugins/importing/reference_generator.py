@@ -44,6 +44,7 @@ class ReferenceGenerator:
         with quiet_transformers():
             made = self.model.generate(prompt, **likeliest, **wanted)
             ids = made.sequences[0, -len(made.logits) :].tolist()
-            spelt = self.tokenizer.decode(ids, skip_special_tokens=True)
+            before_the_end = [index for index in ids if index not in self.head.generator.ends]
+            spelt = self.tokenizer.decode(before_the_end, skip_special_tokens=True)
         logs = [logits.log_softmax(1)[0, index].item() for logits, index in zip(made.logits, ids, strict=True)]
         return {"prompt": prompt[0].tolist(), "ids": ids, "logs": logs, "text": spelt}
