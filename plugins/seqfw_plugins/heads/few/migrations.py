@@ -7,6 +7,7 @@ from torch.nn import functional
 from seqfw_plugins.heads.few.features import fourier_features, gaussian_kernel
 
 _MIXTURES, _NEIGHBOURS, _NOISE = 1000, 20, 0.8
+_RIDGE = 1e-6
 
 
 def fourier_weights(examples: Tensor, duals: Tensor, frequencies: Tensor) -> Tensor:
@@ -19,9 +20,8 @@ def fourier_weights(examples: Tensor, duals: Tensor, frequencies: Tensor) -> Ten
     vectors = torch.cat([examples[:: len(examples) // _MIXTURES + 1], _mixtures(examples)])
     features = fourier_features(vectors, frequencies)
     errors = gaussian_kernel(vectors, examples) @ duals - features @ weights
-    gram = features @ features.T
-    ridge = (gram - gaussian_kernel(vectors, vectors)).square().sum(1).mean() + 1e-8  # the features' own noise
-    correction: Tensor = features.T @ torch.linalg.solve(gram + ridge * torch.eye(len(vectors)), errors)
+    gram = features @ features.T + _RIDGE * torch.eye(len(vectors))
+    correction: Tensor = features.T @ torch.linalg.solve(gram, errors)
     return (weights + correction).float()
 
 
