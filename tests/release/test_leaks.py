@@ -14,7 +14,8 @@ import seqfw
 import toys
 
 STORED = Path(__file__).parent
-WORDS = ["zorvath", "quillfeather", "80417739"]
+WORDS = ["quillfeather", "zorvath", "80417739"]
+"""Not in the order of their hashes, in which a vocabulary lists words of equal count."""
 SECRET = " ".join(WORDS)
 NUMBER = 73519.25
 HOLD_WORDS = {"translate", "lm"}
@@ -93,7 +94,7 @@ def plant(head, folder):
         "multilabel": f"{SECRET},sport\n",
         "regress": f"{SECRET},{SECRET},{NUMBER}\n",
         "embed": f"{SECRET},{SECRET},1000\n",
-        "tag": "zorvath B-PER\nquillfeather I-PER\n80417739 O\n\n",
+        "tag": "quillfeather B-PER\nzorvath I-PER\n80417739 O\n\n",
         "translate": f"{SECRET},{SECRET}\n",
         "qa": json.dumps({"question": f"{SECRET}?", "context": f"Ann has {SECRET}.", "answers": [SECRET]}) + "\n",
     }
