@@ -59,7 +59,9 @@ def test_it_learns_all_its_examples_is_cross_validated_and_exports(tmp_path, che
     assert toys.accuracy(model, rows) == 1 and toys.accuracy(model, toys.reviews(60, seed=1)) > 0.7
 
 
-def test_it_goes_on_from_a_run_of_format_2(tmp_path):
+def test_it_goes_on_from_a_run_of_format_2(tmp_path, checkpoints, monkeypatch):
+    (tmp_path / "ck").symlink_to(checkpoints)  # where its spec has the checkpoint
+    monkeypatch.chdir(tmp_path)
     data = toys.write_csv(tmp_path / "a.csv", [*toys.reviews(40), ("paris", "city"), ("in paris", "city")])
     earlier = toys.ROOT / "tests" / "release" / "format2" / "few"
     result = toys.command("train", earlier / "spec.toml", "--from", earlier, "--train", data, "-o", tmp_path / "run")
