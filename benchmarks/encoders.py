@@ -23,7 +23,7 @@ from sentence_transformers import SentenceTransformer
 import measure
 import seqfw
 from corpora import classification
-from seqfw_plugins.correlation import spearman
+from seqfw_plugins.parts.correlation import spearman
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -27,7 +27,7 @@ from seqfw.tensors.unicode import Alphabet, alphabet
 from seqfw_onnx import optimization
 from seqfw_onnx.signature import add_signature
 from seqfw_onnx.tracing import trace
-from seqfw_plugins.hub.tokenizer import HubTokenizer
+from seqfw_plugins.pretrained.tokenizer import HubTokenizer
 
 CHECKPOINTS = {
     "RoBERTa": "FacebookAI/roberta-base",

@@ -15,9 +15,9 @@ import seqfw
 import tag
 from corpora import TAGGING, classification, examples, write_table
 from seqfw.tasks.scores import split_words
-from seqfw_plugins.heads.qa import Qa
-from seqfw_plugins.heads.tag import Tag
-from seqfw_plugins.readers.schemes import entities
+from seqfw_plugins.formats.schemes import entities
+from seqfw_plugins.qa.head import Qa
+from seqfw_plugins.tag.head import Tag
 
 SQUAD, NER = "distilbert/distilbert-base-cased-distilled-squad", "dslim/bert-base-NER"
 

@@ -12,7 +12,7 @@ import torch
 import measure
 import seqfw
 from corpora import examples, multi30k, write_table
-from seqfw.exporting.agreement import is_tie
+from seqfw.verification.agreement import is_tie
 
 FIELDS = ("source", "target")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ["httpx", "hypothesis", "pytest", "pytest-xdist", "scikit-learn"]
-TESTS = ["tests/framework/test_server.py", "tests/framework/test_cli.py", "tests/plugins/readers/test_files.py"]
+TESTS = ["tests/framework/test_server.py", "tests/framework/test_cli.py", "tests/plugins/formats/test_files.py"]
 """The first exports every head."""
 
 

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     import torch
 
     from seqfw.data.source import Example
+    from seqfw.prediction.predictor import Predictor
     from seqfw.registry import Registry
     from seqfw.spec import Spec
-    from seqfw.tasks.predictor import Predictor
     from seqfw.tasks.scores import Scores
     from seqfw.tasks.task import Task
     from seqfw.training.building import Built
@@ -120,7 +120,7 @@ def load(
     path = Path(path)
     if path.is_dir():
         return open_run(path, plugins, checked_device(device), threads)
-    from seqfw.runtime.file import open_file
+    from seqfw.prediction.file import open_file
 
     return open_file(path, device, threads)
 

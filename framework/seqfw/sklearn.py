@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from seqfw import api
 from seqfw.data.frames import plain
 from seqfw.errors import SeqfwError
+from seqfw.prediction.answers import Answer
 from seqfw.registry import Registry
 from seqfw.spec import load_spec
-from seqfw.tasks.answers import Answer
 from seqfw.training.run import StoredRun
 
 __all__ = ["TextClassifier", "TextRegressor"]

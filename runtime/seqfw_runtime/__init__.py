@@ -11,7 +11,7 @@ from seqfw_runtime.errors import SeqfwError
 from seqfw_runtime.system.hardware import Device
 
 if TYPE_CHECKING:
-    from seqfw_runtime.tasks.predictor import Predictor
+    from seqfw_runtime.prediction.predictor import Predictor
 
 __all__ = ["SeqfwError", "load"]
 
@@ -22,6 +22,6 @@ def load(
     """Opens an exported file, as `seqfw.load` does. A file needs no plugin, so `plugins` is ignored."""
     if Path(path).is_dir():
         raise SeqfwError(f"{path} is a folder. A run needs seqfw itself: export it there, and give its .onnx file.")
-    from seqfw_runtime.runtime.file import open_file
+    from seqfw_runtime.prediction.file import open_file
 
     return open_file(Path(path), device, threads)

@@ -14,9 +14,9 @@ import toys
 from seqfw import SeqfwError
 from seqfw.control import scan
 from seqfw.exporting import check_compression
-from seqfw.exporting.compression import agreement
 from seqfw.layers import Lookup
-from seqfw.runtime.devices import open_session
+from seqfw.prediction.devices import open_session
+from seqfw.verification.compression import agreement
 from seqfw_onnx import optimization
 from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise

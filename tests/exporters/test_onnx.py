@@ -13,7 +13,7 @@ import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw_onnx import programs
-from seqfw_plugins.representations.embedding import Embedding
+from seqfw_plugins.parts.representations.embedding import Embedding
 
 TEXTS = toys.ODD_TEXTS + [text for text, _ in toys.reviews(70, seed=1)]
 

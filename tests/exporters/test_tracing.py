@@ -11,7 +11,7 @@ from torch import nn
 import toys
 from seqfw.control import loop, scan
 from seqfw.layers.recurrence import unroll, unroll_both_ways
-from seqfw.runtime.devices import open_session
+from seqfw.prediction.devices import open_session
 from seqfw_onnx import optimization
 from seqfw_onnx.tracing import trace
 

@@ -190,7 +190,8 @@ def test_a_plugins_exporter_can_be_chosen(tmp_path, classifier_run):
 
 
 LISTING = """
-from seqfw import interfaces, plugin
+from seqfw import interfaces
+from seqfw import plugin
 
 class Listing(interfaces.Exporter):
     class Options(plugin.Options):

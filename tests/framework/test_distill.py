@@ -12,13 +12,13 @@ import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw.inspection import costs
-from seqfw.runtime.file import OnnxModel
+from seqfw.prediction.file import OnnxModel
 from seqfw.training.step import Stepper
 from seqfw.workflows.augmenting import variations
-from seqfw_plugins.hub.checkpoint import Checkpoint
-from seqfw_plugins.hub.repository import open_repository
-from seqfw_plugins.hub.word_table import word_entries
-from seqfw_plugins.tasks.classify import ClassifyTask
+from seqfw_plugins.classify.task import ClassifyTask
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.repository import open_repository
+from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
 
 
 def lines(path, texts):

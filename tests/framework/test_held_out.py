@@ -15,14 +15,14 @@ from seqfw.data import DataOptions, grouped_folds, shuffled_split, text_key
 from seqfw.system.strict_json import to_json
 from seqfw.tasks import precision_recall_f1
 from seqfw.workflows.folds import assign_folds
-from seqfw_plugins.tasks.classify import ClassifyTask
-from seqfw_plugins.tasks.embed import EmbedTask
-from seqfw_plugins.tasks.lm import LanguageModelTask
-from seqfw_plugins.tasks.multilabel import MultilabelTask
-from seqfw_plugins.tasks.qa import QaTask
-from seqfw_plugins.tasks.regress import RegressTask
-from seqfw_plugins.tasks.tag import TagTask
-from seqfw_plugins.tasks.translate import TranslateTask
+from seqfw_plugins.classify.task import ClassifyTask
+from seqfw_plugins.embed.task import EmbedTask
+from seqfw_plugins.lm.task import LanguageModelTask
+from seqfw_plugins.multilabel.task import MultilabelTask
+from seqfw_plugins.qa.task import QaTask
+from seqfw_plugins.regress.task import RegressTask
+from seqfw_plugins.tag.task import TagTask
+from seqfw_plugins.translate.task import TranslateTask
 
 OPTIONS = DataOptions(reader=None)
 SPELLINGS = ["café {}", "CAFÉ {}", " café\t {}", "cafe\u0301 {}", "ｃａｆé {}"]

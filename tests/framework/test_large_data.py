@@ -8,7 +8,7 @@ import seqfw
 import toys
 from seqfw.data import examples
 from seqfw.interfaces import tokenized
-from seqfw_plugins.heads import solving
+from seqfw_plugins.parts import solving
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 import seqfw
 import toys
 from seqfw import SeqfwError
-from seqfw.runtime import devices
+from seqfw.prediction import devices
 from seqfw.system import cuda
 from seqfw.system.hardware import cpu_limits
 from seqfw_onnx import exporter

@@ -5,9 +5,9 @@ import torch
 from torch import nn
 
 import toys
-from seqfw.exporting.agreement import is_tie
 from seqfw.interfaces import TrainOptions
 from seqfw.training.optimizer import Optimizer, orthogonalised
+from seqfw.verification.agreement import is_tie
 
 
 def test_newton_schulz_keeps_the_singular_vectors_and_levels_the_values():

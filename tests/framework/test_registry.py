@@ -89,7 +89,7 @@ def test_something_that_is_no_component_is_refused(install, tmp_path, target):
 
 
 def test_a_component_of_the_wrong_interface_is_refused(install, tmp_path):
-    install("odd", offering("cell", "odd", "seqfw_plugins.encoders.cnn:Cnn"))
+    install("odd", offering("cell", "odd", "seqfw_plugins.parts.encoders.cnn:Cnn"))
     with pytest.raises(SeqfwError, match="'odd' does not fit the encoder 'recurrent', which needs a Cell"):
         toys.build(tmp_path, toys.small("odd"))
 

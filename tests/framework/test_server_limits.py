@@ -15,10 +15,10 @@ import pytest
 import uvicorn
 
 import toys
-from seqfw.runtime.file import RUN_OPTIONS
+from seqfw.prediction.file import RUN_OPTIONS
+from seqfw.prediction.pieces import PIECE
 from seqfw.serving.connections import StallTimeout
 from seqfw.serving.server import Limits, create_app
-from seqfw.tasks.pieces import PIECE
 
 LIMITS = Limits(max_bytes=2_000_000, max_inputs=1024, max_queue=8)
 INFER = "/v2/models/model/infer"

@@ -12,7 +12,7 @@ import toys
 from seqfw import SeqfwError
 from seqfw.tasks.scores import Scores
 from seqfw.training import session, trainer
-from seqfw_plugins.heads.classify import Classify
+from seqfw_plugins.classify.head import Classify
 
 DEV = [("so great", "pos"), ("so dull", "neg")]
 

@@ -11,7 +11,7 @@ import toys
 from seqfw import SeqfwError
 from seqfw.system.files import digest
 from seqfw.workflows import tune
-from seqfw_plugins.tasks.translate import TranslateTask
+from seqfw_plugins.translate.task import TranslateTask
 
 NEW = [(f"{filler} {cue}", "mixed") for filler in toys.FILLERS for cue in ("meh", "凑合")] * 2
 

@@ -21,8 +21,8 @@ from seqfw.cli import (
     train,
     tune,
 )
+from seqfw.cli.arguments import plugin_files, plugin_option
 from seqfw.cli.group import Program
-from seqfw.commands.arguments import plugin_files, plugin_option
 from seqfw.errors import suggest
 
 _LATER = ("distill", "review", "tune")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seqfw.commands.display import plain
+from seqfw.cli.display import plain
 from seqfw.system.strict_json import to_json
 
 if TYPE_CHECKING:
-    from seqfw.tasks.answers import Answer, Row, View
-    from seqfw.tasks.description import Description
+    from seqfw.prediction.answers import Answer, Row, View
+    from seqfw.prediction.description import Description
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seqfw import api
-from seqfw.commands.arguments import PATH, data_options, overwrite_option, plugin_files, plugin_option, set_option
-from seqfw.commands.display import cell, print_table
+from seqfw.cli.arguments import PATH, data_options, overwrite_option, plugin_files, plugin_option, set_option
+from seqfw.cli.display import cell, print_table
 
 if TYPE_CHECKING:
     from seqfw.training.building import Built

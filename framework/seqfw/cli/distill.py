@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.commands.arguments import (
+from seqfw.cli.arguments import (
     PATH,
     compute_options,
     json_option,
@@ -16,7 +16,7 @@ from seqfw.commands.arguments import (
     plugin_option,
     set_option,
 )
-from seqfw.commands.display import print_facts, print_json, print_table
+from seqfw.cli.display import print_facts, print_json, print_table
 from seqfw.system.hardware import Device
 
 

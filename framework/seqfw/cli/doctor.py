@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from seqfw.commands.arguments import json_option
-from seqfw.commands.display import print_facts, print_json
+from seqfw.cli.arguments import json_option
+from seqfw.cli.display import print_facts, print_json
 from seqfw.errors import SeqfwError
 from seqfw.system.hardware import usable_cores
 
@@ -69,7 +69,7 @@ def _providers() -> dict[str, str]:
     import numpy as np
     from onnxruntime.datasets import get_example
 
-    from seqfw.runtime.devices import open_session
+    from seqfw.prediction.devices import open_session
     from seqfw.system.hardware import Device
 
     def tried(device: Device) -> str:

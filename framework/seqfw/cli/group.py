@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from seqfw.commands.display import plain
+from seqfw.cli.display import plain
 from seqfw.errors import PACKAGE, SeqfwError
 
 

@@ -17,7 +17,7 @@ import click
 
 from seqfw import load
 from seqfw.cli.answers import one_line, render, render_evidence
-from seqfw.commands.arguments import (
+from seqfw.cli.arguments import (
     PATH,
     F,
     compute_options,
@@ -34,8 +34,8 @@ from seqfw.system.hardware import Device
 from seqfw.system.strict_json import to_json
 
 if TYPE_CHECKING:
-    from seqfw.tasks.answers import Answer, Row
-    from seqfw.tasks.description import Description, Input
+    from seqfw.prediction.answers import Answer, Row
+    from seqfw.prediction.description import Description, Input
 
 _NAMES = "seqfw.names"
 
@@ -101,8 +101,8 @@ def command(
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):
         raise click.UsageError("Give a TEXT, or --file F.")
-    from seqfw.tasks.predictor import warn_of_truncation
-    from seqfw.tasks.series import long_table, with_names_and_dates
+    from seqfw.prediction.predictor import warn_of_truncation
+    from seqfw.prediction.series import long_table, with_names_and_dates
 
     if output:
         files.check_output(output, [model, file, *plugin_files()])
@@ -131,7 +131,7 @@ def command(
             waiting.append(item)
             yield predictor.check(item, f"Text {number}")
         if file:
-            from seqfw.tasks.inputs import read_records
+            from seqfw.prediction.inputs import read_records
 
             for record in read_records(file, encoding, column, description, empty_rows=bool(output)):
                 waiting.append(record.cells)
@@ -152,7 +152,7 @@ def command(
                 yield from long_table(answer, own, description) if is_series else [(own, answer)]
 
     if output:
-        from seqfw.runtime.outputs import write_answers
+        from seqfw.prediction.outputs import write_answers
 
         click.echo(f"{write_answers(output, table()):,} rows are in {output}.", err=True)
         return

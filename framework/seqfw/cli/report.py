@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.commands.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
+from seqfw.cli.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
 from seqfw.system import files
 from seqfw.system.hardware import Device
 

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.commands.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
-from seqfw.commands.display import print_json, print_table
+from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files, plugin_option, set_option
+from seqfw.cli.display import print_json, print_table
 
 _SHOWN = 20
 

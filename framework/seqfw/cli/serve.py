@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
+from seqfw.cli.arguments import PATH, compute_options
 from seqfw.cli.group import log_to_standard_error
-from seqfw.commands.arguments import PATH, compute_options
 from seqfw.errors import SeqfwError
 from seqfw.system.hardware import Device, usable_cores
 

@@ -7,8 +7,8 @@ import click
 
 from seqfw import api
 from seqfw.cli.answers import render
-from seqfw.commands.arguments import PATH, json_option, plugin_files, plugin_option, utf8
-from seqfw.commands.display import print_json, print_table
+from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, utf8
+from seqfw.cli.display import print_json, print_table
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 

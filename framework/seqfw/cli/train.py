@@ -9,8 +9,7 @@ from typing import Any
 import click
 
 from seqfw import api
-from seqfw.cli.build import print_summary
-from seqfw.commands.arguments import (
+from seqfw.cli.arguments import (
     PATH,
     compute_options,
     data_options,
@@ -19,7 +18,8 @@ from seqfw.commands.arguments import (
     plugin_option,
     set_option,
 )
-from seqfw.commands.display import print_facts
+from seqfw.cli.build import print_summary
+from seqfw.cli.display import print_facts
 from seqfw.system.hardware import Device
 
 

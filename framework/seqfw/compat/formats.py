@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from seqfw.compat.heads import RELEASED_SETTINGS, released_form
-from seqfw.tasks.description import setting_ranges
+from seqfw.prediction.description import setting_ranges
 
 _FIELDS = {"classify": {"text": "text", "label": ""}, "translate": {"source": "text", "target": ""}}
 

@@ -7,10 +7,10 @@ from seqfw.data.fields import Field, FieldKind
 from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError, suggest
-from seqfw.tasks import answers
-from seqfw.tasks.answers import Answer, AnswerForm, View
-from seqfw.tasks.description import Input, Setting
-from seqfw.tasks.predictor import Predictor
+from seqfw.prediction import answers
+from seqfw.prediction.answers import Answer, AnswerForm, View
+from seqfw.prediction.description import Input, Setting
+from seqfw.prediction.predictor import Predictor
 from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task, Toy
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seqfw.interfaces import AttentionWeights, StepDecoder, Tokenizer, Tokens, Trace
 from seqfw.interfaces.run import Run
 from seqfw.layers.recurrence import Unrolled, unroll_log
-from seqfw.tasks.answers import Row
+from seqfw.prediction.answers import Row
 from seqfw.training.run import evaluating
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from seqfw.errors import SeqfwError
-from seqfw.runtime.file import open_file
+from seqfw.prediction.file import open_file
+from seqfw.prediction.predictor import Predictor
 from seqfw.system.hardware import Device
-from seqfw.tasks.predictor import Predictor
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from seqfw.inspection.activations import Activations, capture
 from seqfw.interfaces.run import Run
 from seqfw.layers.recurrence import Unrolled
-from seqfw.tasks.answers import Row
+from seqfw.prediction.answers import Row
 
 _SHOWN_UNITS = 4
 

@@ -18,8 +18,8 @@ from seqfw.interfaces.component import Component
 from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.session import Session
 from seqfw.options import Options, Part
-from seqfw.tasks.description import Input
-from seqfw.tasks.predictor import Predictor
+from seqfw.prediction.description import Input
+from seqfw.prediction.predictor import Predictor
 from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task
 

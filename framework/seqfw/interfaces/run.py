@@ -8,8 +8,8 @@ from torch import Tensor
 
 from seqfw.data.source import Example
 from seqfw.interfaces.head import Head
-from seqfw.tasks.answers import Row
-from seqfw.tasks.predictor import Arrays, Predictor
+from seqfw.prediction.answers import Row
+from seqfw.prediction.predictor import Arrays, Predictor
 from seqfw.tensors.unicode import Alphabet
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from onnxruntime import RunOptions
 
-from seqfw.runtime.file import RUN_OPTIONS
-from seqfw.tasks.predictor import MAX_CELLS, MAX_ROWS
+from seqfw.prediction.file import RUN_OPTIONS
+from seqfw.prediction.predictor import MAX_CELLS, MAX_ROWS
 
 MAX_WORK = 4 * MAX_CELLS
 """A batch, and a part of a request, ends with what takes it to this much work."""

@@ -12,13 +12,13 @@ from pydantic_core import to_json
 
 from seqfw.data.ragged import Array
 from seqfw.errors import PACKAGE
-from seqfw.runtime.file import OnnxModel
+from seqfw.prediction.answers import ByLabel, ScoreOfLabel
+from seqfw.prediction.description import Description
+from seqfw.prediction.file import OnnxModel
+from seqfw.prediction.predictor import Arrays, Predictor
 from seqfw.serving import tensors
 from seqfw.serving.bodies import Refusal, as_json, parsed
 from seqfw.serving.service import Service
-from seqfw.tasks.answers import ByLabel, ScoreOfLabel
-from seqfw.tasks.description import Description
-from seqfw.tasks.predictor import Arrays, Predictor
 
 HEALTH = ("/v2/health/live", "/v2/health/ready")
 _EXTENSIONS = ("binary_tensor_data", "classification", "parameters")

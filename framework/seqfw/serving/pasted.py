@@ -7,11 +7,11 @@ from typing import Any
 from fastapi import Request, Response
 
 from seqfw.errors import SeqfwError
+from seqfw.prediction.description import Description
+from seqfw.prediction.series import read_series_inputs, series_source, with_names_and_dates
 from seqfw.serving.batcher import Job
 from seqfw.serving.bodies import Refusal, as_json
 from seqfw.serving.service import Service
-from seqfw.tasks.description import Description
-from seqfw.tasks.series import read_series_inputs, series_source, with_names_and_dates
 
 _DATES = 1000
 """The most future dates that are sent."""

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seqfw.errors import SeqfwError
-from seqfw.runtime.file import stamp
+from seqfw.prediction.file import stamp
+from seqfw.prediction.predictor import Predictor
 from seqfw.serving.service import log as server_log
 from seqfw.system.hardware import release_freed_memory
-from seqfw.tasks.predictor import Predictor
 
 log = logging.getLogger(__name__)
 

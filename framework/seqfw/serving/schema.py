@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from seqfw.prediction.description import Description
 from seqfw.serving.service import Limits
-from seqfw.tasks.description import Description
 
 _REFUSALS = {
     400: "The body is not JSON.",

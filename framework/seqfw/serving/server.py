@@ -12,12 +12,12 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.responses import FileResponse
 
 from seqfw.errors import PACKAGE, suggest
+from seqfw.prediction.predictor import Predictor
 from seqfw.serving import embeddings, inference, pasted
 from seqfw.serving.bodies import Refusal, as_json, parsed
 from seqfw.serving.keys import RequireKey
 from seqfw.serving.schema import operation
 from seqfw.serving.service import Limits, Service
-from seqfw.tasks.predictor import Predictor
 
 __all__ = ["Limits", "create_app"]
 

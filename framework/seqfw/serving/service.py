@@ -14,11 +14,11 @@ import prometheus_client as prometheus
 from fastapi import Request, Response
 
 from seqfw.errors import SeqfwError, suggest
+from seqfw.prediction.answers import Row
+from seqfw.prediction.description import Description
+from seqfw.prediction.predictor import Arrays, Predictor
 from seqfw.serving.batcher import MAX_WORK, Batcher, Job
 from seqfw.serving.bodies import Refusal, as_json, read_body
-from seqfw.tasks.answers import Row
-from seqfw.tasks.description import Description
-from seqfw.tasks.predictor import Arrays, Predictor
 
 log = logging.getLogger("uvicorn.error")  # the command's own log has no tracebacks, and says each thing once
 

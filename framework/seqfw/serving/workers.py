@@ -16,7 +16,7 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
-from seqfw.runtime.file import open_file
+from seqfw.prediction.file import open_file
 from seqfw.serving.connections import StallTimeout
 from seqfw.serving.reloading import ModelFiles
 from seqfw.serving.server import Limits, create_app

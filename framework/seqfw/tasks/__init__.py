@@ -1,6 +1,6 @@
 """What a model is asked, and how its answers are shaped and scored. Importing it does not import torch."""
 
-from seqfw.tasks.answers import (
+from seqfw.prediction.answers import (
     Answer,
     AnswerForm,
     ByLabel,
@@ -14,8 +14,8 @@ from seqfw.tasks.answers import (
     Spans,
     View,
 )
-from seqfw.tasks.description import Description, Input, Setting
-from seqfw.tasks.predictor import Predictor
+from seqfw.prediction.description import Description, Input, Setting
+from seqfw.prediction.predictor import Predictor
 from seqfw.tasks.scores import Scores, confusion_tables, most_confident, precision_recall_f1, split_words
 from seqfw.tasks.task import Task, Toy
 

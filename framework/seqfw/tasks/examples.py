@@ -6,10 +6,10 @@ from pathlib import Path
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.errors import SeqfwError
+from seqfw.prediction.answers import Row
+from seqfw.prediction.description import Description
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
-from seqfw.tasks.answers import Row
-from seqfw.tasks.description import Description
 from seqfw.tasks.task import Task, fields_for
 
 

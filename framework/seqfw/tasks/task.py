@@ -10,12 +10,12 @@ from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
 from seqfw.data.splits import FEWEST_SCORED, grouped_split
 from seqfw.errors import SeqfwError
-from seqfw.tasks.answers import Answer, AnswerForm
-from seqfw.tasks.description import Description, Input, Setting
+from seqfw.prediction.answers import Answer, AnswerForm
+from seqfw.prediction.description import Description, Input, Setting
 from seqfw.tasks.scores import Scores, count_words, margin_of_error, scores_by_length
 
 if TYPE_CHECKING:
-    from seqfw.tasks.predictor import Predictor
+    from seqfw.prediction.predictor import Predictor
 
 
 @dataclass(frozen=True)

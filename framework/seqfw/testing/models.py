@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from seqfw.exporting.agreement import difference, is_tie, probes, without_padding
-from seqfw.exporting.faults import cell_fault
 from seqfw.interfaces import Cell, Component, Exporter
 from seqfw.registry import Entry, Registry
 from seqfw.spec import load_spec, resolve
@@ -21,6 +19,8 @@ from seqfw.training.run import StoredRun
 from seqfw.training.step import Stepper
 from seqfw.training.trainer import train_run
 from seqfw.training.workers import Workers
+from seqfw.verification.agreement import difference, is_tie, probes, without_padding
+from seqfw.verification.faults import cell_fault
 
 
 class ModelTrial:

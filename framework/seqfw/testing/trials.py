@@ -9,12 +9,12 @@ from typing import Any
 import torch
 
 from seqfw.errors import SeqfwError
-from seqfw.exporting.faults import raised_in
 from seqfw.registry import Entry, Registry
 from seqfw.system.logs import only_errors
 from seqfw.testing.models import ModelTrial
 from seqfw.testing.readers import ReaderTrial
 from seqfw.training.devices import using_threads
+from seqfw.verification.faults import raised_in
 
 
 def outcomes(

@@ -17,11 +17,11 @@ from seqfw.interfaces.component import Component, Fitted
 from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.head import Head
 from seqfw.layers.normal_form import normal_form_tables, other_spellings
+from seqfw.prediction.description import Input
 from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.system import files
 from seqfw.system.cache import caching_in
-from seqfw.tasks.description import Input
 from seqfw.tensors.unicode import alphabet, distinct_characters
 from seqfw.training import storage
 from seqfw.training.dataset import fingerprints, read_dataset

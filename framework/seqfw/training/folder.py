@@ -16,9 +16,9 @@ from seqfw.compat.formats import upgrade_manifest
 from seqfw.data.source import Example
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
+from seqfw.prediction.description import FORMAT
 from seqfw.system import files, layout
 from seqfw.system.strict_json import to_json
-from seqfw.tasks.description import FORMAT
 from seqfw.tasks.origins import TEACHER, named_for
 
 

@@ -23,13 +23,13 @@ from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.head import Head
 from seqfw.interfaces.run import Run
 from seqfw.layers.normal_form import NormalForm
+from seqfw.prediction.answers import Row
+from seqfw.prediction.description import Description, setting_ranges
+from seqfw.prediction.predictor import Arrays
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
 from seqfw.system import files
-from seqfw.tasks.answers import Row
-from seqfw.tasks.description import Description, setting_ranges
 from seqfw.tasks.origins import HELD_OUT, LEARNT, TEACHER, marked
-from seqfw.tasks.predictor import Arrays
 from seqfw.tasks.task import fields_for
 from seqfw.tensors.unicode import Alphabet
 from seqfw.training import storage

@@ -17,14 +17,14 @@ from seqfw.data.reading import read_examples
 from seqfw.data.source import Example
 from seqfw.data.splits import FEWEST_SCORED, text_key
 from seqfw.errors import SeqfwError
+from seqfw.prediction.answers import Row
+from seqfw.prediction.predictor import Predictor
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.spec.effects import check_effects
 from seqfw.system import files
-from seqfw.tasks.answers import Row
 from seqfw.tasks.origins import TEACHER, marked, unlearnt
-from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.task import Task, fields_for
 from seqfw.training.building import build_run, check_output
 from seqfw.training.folder import RunFolder

@@ -13,11 +13,11 @@ from seqfw.data.reading import FileExamples, read_examples
 from seqfw.data.source import Example
 from seqfw.data.splits import text_key
 from seqfw.errors import SeqfwError
+from seqfw.prediction.answers import Answer, Row
+from seqfw.prediction.predictor import Predictor
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
-from seqfw.tasks.answers import Answer, Row
-from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.task import Task, fields_for
 from seqfw.training.run import StoredRun
 from seqfw.workflows.folds import assign_folds, example_key, train_without

@@ -8,9 +8,9 @@ from typing import Any
 from seqfw.data.source import Example
 from seqfw.data.splits import FEWEST_SCORED, is_handful
 from seqfw.inspection.costs import costs
+from seqfw.prediction.answers import Row
+from seqfw.prediction.predictor import Predictor
 from seqfw.system.strict_json import json_value
-from seqfw.tasks.answers import Row
-from seqfw.tasks.predictor import Predictor
 from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task, fields_for
 

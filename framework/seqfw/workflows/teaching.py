@@ -8,8 +8,8 @@ from pathlib import Path
 
 from seqfw.data.source import Example
 from seqfw.data.stored import as_line
-from seqfw.tasks.answers import Row
-from seqfw.tasks.predictor import Predictor
+from seqfw.prediction.answers import Row
+from seqfw.prediction.predictor import Predictor
 from seqfw.tasks.task import Task
 
 log = logging.getLogger(__name__)

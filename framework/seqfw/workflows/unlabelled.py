@@ -4,8 +4,8 @@ from pathlib import Path
 
 from seqfw.data.options import DataOptions
 from seqfw.errors import SeqfwError
-from seqfw.tasks.description import Description
-from seqfw.tasks.inputs import Inputs, read_inputs
+from seqfw.prediction.description import Description
+from seqfw.prediction.inputs import Inputs, read_inputs
 from seqfw.tasks.task import Task
 
 

@@ -64,7 +64,7 @@ def open_run(path: Path, plugins: Iterable[Path]) -> "Run":
 
 
 def _from_run(path: Path, plugins: Iterable[Path]) -> Entries:
-    from seqfw_plugins.heads.vectors import Vectors
+    from seqfw_plugins.vectors.head import Vectors
 
     run = open_run(path, plugins)
     if not isinstance(run.head, Vectors):

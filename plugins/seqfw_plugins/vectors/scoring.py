@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from seqfw.data import Array, Source
-from seqfw_plugins.correlation import pearson, spearman
+from seqfw_plugins.parts.correlation import pearson, spearman
 from seqfw_plugins.vectors.space import Space
 
 _SHAPES = "give four words, or two words and a score, on each line."

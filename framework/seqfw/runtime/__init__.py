@@ -1,1 +1,0 @@
-"""Loads and serves exported files. Nothing here imports torch or a plugin."""

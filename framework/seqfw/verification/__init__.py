@@ -1,0 +1,1 @@
+"""Proves that an exported file answers as its run does, for any exporter."""

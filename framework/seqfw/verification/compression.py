@@ -1,0 +1,134 @@
+"""Judges an int8 file beside the verified file that it was made from."""
+
+import logging
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqfw.data.source import Example
+from seqfw.errors import SeqfwError
+from seqfw.interfaces.run import Run
+from seqfw.prediction.answers import Answer, Row
+from seqfw.prediction.predictor import Predictor
+from seqfw.tasks.origins import can_score, named_for, origin_of
+from seqfw.verification.agreement import difference, probes, short_settings
+from seqfw.verification.sentences import ordinary_rows
+
+log = logging.getLogger(__name__)
+
+MAX_EXAMPLES = 2000
+MAX_LOSS = 0.05
+"""The share of its dev metric that a file may lose."""
+MIN_AGREEMENT = 0.9
+"""With no dev metric, how much of the full file's answers it must keep."""
+
+_COMPARED = 200
+_SCORE_VARIANCE = 1 / 12
+"""That of scores which are spread evenly from 0 to 1."""
+_REFUSAL = "No file was written. Export it without --int8."
+
+
+def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence[Path]) -> dict[str, Any]:
+    """Returns facts for the user, or refuses the small file. With no `dev` files, it takes the run's own dev data."""
+    answers = small.answer(probes(run), short_settings(run))
+    if difference(answers, answers):  # NaN alone differs from itself
+        raise SeqfwError(f"In 8 bits, the model's answers are not finite. {_REFUSAL}")
+    examples = _dev_examples(run, dev)
+    if can_score(examples):
+        try:
+            before, after = (type(run.head).task.evaluate(model, examples) for model in (full, small))
+        except SeqfwError as error:
+            log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
+        else:
+            origin = origin_of(examples)
+            name, old = next(iter(named_for(origin, before.metrics).items()))
+            new = next(iter(after.metrics.values()))
+            if not math.isnan(old):
+                if not after.merit >= before.merit - MAX_LOSS * abs(before.merit):
+                    raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
+                return {f"dev {name} before int8": old, f"dev {name} after int8": new, "measured against": origin}
+    # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.
+    rows, settings = _inputs(run, examples), short_settings(run, length=1)
+    kept = agreement(full.answer(rows, settings), small.answer(rows, settings))
+    if not kept >= MIN_AGREEMENT:
+        raise SeqfwError(
+            f"In 8 bits, the answers agree with the full file's by only {kept:.0%}. {_REFUSAL} "
+            "Or judge it on labelled data, with --dev FILE."
+        )
+    return {"agreement with the full file": kept}
+
+
+def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
+    """From 0 to 1, for the worse of choices and numbers.
+
+    For choices, such as labels and tags, it is the share that both sides make. For each key of numbers, it is the
+    share of the variance that is kept, over the answers whose choices are all the same.
+    """
+    shared: dict[str, float] = defaultdict(float)
+    made: dict[str, float] = defaultdict(float)
+    numbers: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for pair in zip(expected, actual, strict=True):
+        first, second = (list(_leaves(answer)) for answer in pair)
+        ours, theirs = (Counter(leaf for leaf in side if not isinstance(leaf[1], float)) for side in (first, second))
+        for totals, choices in ((shared, ours & theirs), (made, ours + theirs)):
+            for key, _ in choices.elements():
+                totals[key] += _weight(pair[0])
+        if ours == theirs and len(first) == len(second):
+            for (key, a), (_, b) in zip(first, second, strict=True):
+                if isinstance(a, float):
+                    numbers[key].append((a, b))
+    shares = [2 * shared[key] / count for key, count in made.items()]
+    for pairs in numbers.values():
+        a, b = np.array(pairs).T
+        # Numbers that hardly vary are judged by their size instead, and the scores of choices by their range.
+        are_scores = bool(made) and a.min() >= 0 and a.max() <= 1
+        spread = max(a.var(), _SCORE_VARIANCE if are_scores else 0.01 * np.mean(a**2), 1e-12)
+        shares.append(1 - float(np.mean((a - b) ** 2) / spread))
+    return max(min(shares, default=1.0), 0.0)
+
+
+def _weight(answer: Answer) -> float:
+    """A generated text counts by its probability. Where many are about as likely, any rounding picks another."""
+    score = answer.get("score")
+    return max(math.exp(score), 1e-9) if "text" in answer and isinstance(score, float) and score < 0 else 1.0
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value, with the answer's key that it stands under."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _leaves(item, key or name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, key)
+    else:
+        yield key, value
+
+
+def _dev_examples(run: Run, paths: Sequence[Path]) -> Sequence[Example]:
+    try:
+        examples = run.dev_examples(paths)
+    except SeqfwError as error:
+        if paths:
+            raise
+        log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
+        return []
+    return examples[:: math.ceil(len(examples) / MAX_EXAMPLES) or 1]
+
+
+def _inputs(run: Run, examples: Sequence[Example]) -> list[Row]:
+    """The dev inputs, the run's samples, and beginnings of those. A run with neither gets ordinary texts."""
+    inputs, limit = run.description.inputs, min(run.description.max_characters, 500)
+    if inputs[0].columns:
+        return probes(run)
+    rows = [type(run.head).task.inputs_of(example, inputs) for example in examples[:_COMPARED]] + run.samples()
+    if not rows:
+        return [{name: text[:limit] for name, text in row.items()} for row in ordinary_rows([i.name for i in inputs])]
+    cut = []
+    for eighths in range(8, 0, -1):
+        cut += [{name: text[: min(len(text), limit) * eighths // 8] for name, text in row.items()} for row in rows]
+    return cut[:_COMPARED]

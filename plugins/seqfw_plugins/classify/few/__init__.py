@@ -1,0 +1,1 @@
+"""One label for a text, from a few examples of each."""

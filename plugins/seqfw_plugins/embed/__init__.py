@@ -1,0 +1,23 @@
+"""A vector for a text, for search and clustering."""
+
+from pathlib import Path
+
+from seqfw.plugin import Registration, hookimpl
+
+
+@hookimpl
+def seqfw_components() -> list[Registration]:
+    return [
+        Registration(
+            "head",
+            "embed",
+            "seqfw_plugins.embed.head:Embed",
+            "A vector for a text, for search and clustering",
+            task="seqfw_plugins.embed.task:EmbedTask",
+        ),
+    ]
+
+
+@hookimpl
+def seqfw_recipes() -> list[Path]:
+    return sorted(Path(__file__).with_name("recipes").glob("*.toml"))

@@ -1,0 +1,105 @@
+"""A vector for a text, such that texts of like meaning have a high cosine."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from seqfw import SeqfwError
+from seqfw.data import Array, Example, Field, place_of
+from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scores, Task, Toy, View
+from seqfw_plugins.parts.correlation import pearson, spearman
+from seqfw_plugins.parts.texts import SAMPLES
+from seqfw_plugins.parts.toys import among_fillers
+
+_SHOWN = 20
+
+
+def _toy() -> Toy:
+    generator = random.Random(0)
+    synonyms = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
+    rows = "".join(f"{' '.join(among_fillers(generator, word))},{synonym}\n" for word, synonym in synonyms)
+    return Toy({"toy.csv": f"text,text_pair\n{rows}"}, "to match four words", lambda dev: dev["mrr"] >= 0.9)
+
+
+class EmbedTask(Task):
+    """An example is a pair, with or without a `value` for its likeness; or a `text` and a teacher's `vector`."""
+
+    fields = (Field("text"), Field("text_pair"), Field("value", "number", optional=True))
+    answer = AnswerForm("vector", {"vector": Output("vector")}, [View("numbers", "vector")])
+    toy = _toy()
+    normalizes = True
+    samples = SAMPLES
+    mixes_with_answers = False
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        return {"text": inputs["text"], "vector": answer["vector"]}
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        return "embed-static", {}
+
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        texts = list(dict.fromkeys(text for example in examples for text in texts_of(example)))
+        answers = model.predict(texts)
+        vectors = dict(zip(texts, _unit([answer["vector"] for answer in answers]), strict=True))
+        firsts = np.array([vectors[example["text"]] for example in examples])
+        if "vector" in examples[0]:
+            cosines = (firsts * _unit([example["vector"] for example in examples])).sum(1)
+            scores = Scores({"cosine": float(cosines.mean())})
+        elif has_values(examples):
+            seconds = np.array([vectors[example["text_pair"]] for example in examples])
+            cosines, values = (firsts * seconds).sum(1), np.array([example["value"] for example in examples])
+            scores = Scores({"spearman": spearman(values, cosines), "pearson": pearson(values, cosines)})
+        else:
+            scores = _score_ranks(examples, vectors)
+        if cut := sum("truncated" in answer for answer in answers):
+            scores.warnings.append(f"{cut:,} of {len(texts):,} texts are longer than the model reads, and were cut.")
+        return scores
+
+
+def texts_of(example: Example) -> list[str]:
+    return [example[name] for name in ("text", "text_pair") if name in example]
+
+
+def has_values(examples: Sequence[Example]) -> bool:
+    valued = sum("value" in example for example in examples)
+    if 0 < valued < len(examples):
+        raise SeqfwError(f"{valued:,} of {len(examples):,} pairs have a value. Give one to all of them, or to none.")
+    return bool(valued)
+
+
+def _unit(vectors: Sequence[Sequence[float]]) -> Array:
+    array = np.array(vectors, np.float32)
+    unit: Array = array / np.linalg.norm(array, axis=1, keepdims=True).clip(min=1e-12)
+    return unit
+
+
+def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> Scores:
+    """Each text ranks every `text_pair` of the data. Its best partner counts, and a tie counts against it."""
+    candidates = list(dict.fromkeys(example["text_pair"] for example in examples))
+    numbers = {text: number for number, text in enumerate(candidates)}
+    matrix = np.array([vectors[text] for text in candidates])
+    partners, places = defaultdict(list), {example["text"]: place_of(example) for example in reversed(examples)}
+    for example in examples:
+        partners[example["text"]].append(numbers[example["text_pair"]])
+    ranks, mistakes = [], []
+    for text, right in partners.items():
+        cosines = matrix @ vectors[text]
+        best = cosines[right].max()
+        cosines[right] = -np.inf
+        ranks.append(1 + int((cosines >= best).sum()))
+        if ranks[-1] > 1:
+            gold, predicted = candidates[right[0]], candidates[cosines.argmax()]
+            mistakes.append(
+                {
+                    "text": text[:300],
+                    "gold": gold[:300],
+                    "predicted": predicted[:300],
+                    "rank": ranks[-1],
+                    "place": places[text],
+                }
+            )
+    metrics = {"mrr": float(np.mean(1 / np.array(ranks))), "accuracy": ranks.count(1) / len(ranks)}
+    return Scores(metrics, {"mistakes": sorted(mistakes, key=lambda row: -row["rank"])[:_SHOWN]})

@@ -1,0 +1,1 @@
+"""Reads series from tables: their layout, their dates and their steps."""

@@ -1,0 +1,21 @@
+"""The readers that several tasks share."""
+
+from seqfw.plugin import Registration, hookimpl
+
+
+@hookimpl
+def seqfw_components() -> list[Registration]:
+    return [
+        Registration("reader", "table", "seqfw_plugins.formats.table:TableReader", "CSV, TSV and .xlsx"),
+        Registration("reader", "jsonl", "seqfw_plugins.formats.jsonl:JsonlReader", "JSON Lines"),
+        Registration("reader", "fasttext", "seqfw_plugins.formats.fasttext:FastTextReader", "Lines with a __label__"),
+        Registration("reader", "text", "seqfw_plugins.formats.text:TextReader", "Plain text"),
+        Registration("reader", "parquet", "seqfw_plugins.formats.parquet:ParquetReader", "Parquet"),
+        Registration(
+            "reader", "folders", "seqfw_plugins.formats.folders:FoldersReader", "A folder of texts for each label"
+        ),
+        Registration(
+            "reader", "label-studio", "seqfw_plugins.formats.label_studio:LabelStudioReader", "Label Studio's JSON"
+        ),
+        Registration("verb", "open_table", "seqfw_plugins.formats.cells:open_table", "Finds a table's cells"),
+    ]

@@ -1,0 +1,128 @@
+"""From named columns, or JSON keys, to a head's fields."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from seqfw import SeqfwError
+from seqfw.data import Example, Source
+from seqfw.plugin import suggest
+from seqfw_plugins.formats.indicators import flagged, indicator_columns
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_ROW_NUMBER = re.compile(r"(?i:(.*[_ ])?(id|idx|index)|unnamed: \d+)|.*[a-z]I[dD]")
+
+
+def fits_cells(source: Source, fields: tuple[str, ...]) -> bool:
+    """Whether a cell can hold each of the fields."""
+    return not {"spans", "series"}.intersection(source.kinds(fields))
+
+
+def find_column(source: Source, names: Sequence[str], field: str) -> int | None:
+    """The column that `data.FIELD` names, or else the one of the field's own name, in any case."""
+    wanted = source.columns.get(field, field)
+    found = [i for i, name in enumerate(names) if name.strip().casefold() == wanted.strip().casefold()]
+    if len(found) > 1:
+        raise source.error(f"{len(found)} columns are named '{wanted}'. Rename all but one.")
+    if not found and field in source.columns:
+        raise source.error(f"data.{field} names '{wanted}', which is not a column. {suggest(wanted, names)}")
+    return found[0] if found else None
+
+
+def with_optional(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> tuple[str, ...]:
+    """`fields`, and the optional ones that have a column."""
+    return *fields, *(field for field in source.optional if find_column(source, names, field) is not None)
+
+
+def match_columns(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> list[int]:
+    """Each field's column. Where just one field and one column are left over, they go together."""
+    found = [find_column(source, names, field) for field in fields]
+    others = [i for i, name in enumerate(names) if name and i not in found]
+    if found.count(None) == len(others) == 1 < len(fields):
+        missing = found.index(None)
+        # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
+        if fields[missing] in names[others[0]].casefold() or not _ROW_NUMBER.fullmatch(names[others[0]]):
+            found[missing] = others[0]
+    columns = [index for index in found if index is not None]
+    if len(set(columns)) < len(fields):
+        raise unmatched(source, names, fields)
+    return columns
+
+
+def match_rows(
+    source: Source, names: Sequence[str], fields: tuple[str, ...], sample: Sequence[Sequence[str]]
+) -> Callable[[Sequence[Any], int | str], list[Any]]:
+    """A function from a row's cells and line to the fields' values. `sample` holds the first rows.
+
+    A field of several labels that has no column of its own may have a column of 0 and 1 for each.
+    """
+    listed = [field for field, kind in zip(fields, source.kinds(fields), strict=True) if kind == "labels"]
+    if len(listed) == 1 and find_column(source, names, listed[0]) is None:
+        taken = [find_column(source, names, field) for field in fields]
+        free = [i for i, name in enumerate(names) if name and i not in taken and not _ROW_NUMBER.fullmatch(name)]
+        if len(flags := indicator_columns(free, sample)) > 1:
+            return _with_indicators(source, names, fields, listed[0], flags)
+    columns = match_columns(source, names, fields)
+    return lambda cells, line: [cells[i] for i in columns]
+
+
+def _with_indicators(
+    source: Source, names: Sequence[str], fields: tuple[str, ...], listed: str, flags: list[int]
+) -> Callable[[Sequence[Any], int | str], list[Any]]:
+    if len({names[i] for i in flags}) < len(flags):
+        raise source.error("two columns of labels have one name. Rename one.")
+    others = tuple(field for field in fields if field != listed)
+    texts = [i for i, name in enumerate(names) if name and i not in flags and not _ROW_NUMBER.fullmatch(name)]
+    if len(others) == len(texts) == 1 and find_column(source, names, others[0]) is None:
+        columns = texts
+    else:
+        columns = match_columns(source, ["" if i in flags else name for i, name in enumerate(names)], others)
+
+    def values(cells: Sequence[Any], line: int | str) -> list[Any]:
+        row = [cells[i] for i in columns]
+        row.insert(fields.index(listed), flagged(source, {names[i]: cells[i] for i in flags}, line))
+        return row
+
+    return values
+
+
+def unmatched(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> SeqfwError:
+    listed = ", ".join(f"'{name[:40]}'" for name in names[:30])
+    return source.error(
+        f"it is not clear which columns hold the {' and the '.join(fields)}. The columns are {listed}. "
+        f"Name them with {' and '.join(f'data.{field}' for field in fields)}. They need a header."
+        + "".join(f" data.{field} may name another." for field in source.optional if field not in fields)
+    )
+
+
+def complete_examples(
+    source: Source, fields: tuple[str, ...], rows: Iterable[tuple[int | str, list[Any]]]
+) -> Iterator[Example]:
+    """The rows of stripped values that fill every field. Labels that differ only in form are noted."""
+    spellings: dict[str, str] = {}
+    kinds = dict(zip(fields, source.kinds(fields), strict=True))
+    needed = [field for field in fields if kinds[field] != "labels"]
+    labelled = [field for field in fields if kinds[field] in ("label", "labels")]
+    for line, values in rows:
+        cells = dict(zip(fields, values, strict=True))
+        if "" in values:
+            if empty := [field for field in needed if not cells[field]]:
+                source.skip(f"Rows with no {empty[0]} are left out", line)
+                continue
+            source.note("Rows with an empty cell of labels are kept, as texts that have none", line)
+        if not (example := source.parse(cells, line)):
+            continue
+        for field in labelled:
+            for label in example[field] if kinds[field] == "labels" else [example[field]]:
+                if (first := spellings.setdefault(_plain(label), label)) != label:
+                    source.note(
+                        f"The labels '{label}' and '{first}' differ only in case or form, and are kept apart", line
+                    )
+        yield example
+
+
+def _plain(label: str) -> str:
+    """The same for Pos, pos. and ｐｏｓ; and for 1 and 1.0."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")

@@ -1,3 +1,0 @@
-from seqfw_plugins.generator.representation import Generator
-
-__all__ = ["Generator"]

@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.few.head import FewShot
-
-__all__ = ["FewShot"]

@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.forecast.head import Forecast
-
-__all__ = ["Forecast"]

@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.qa.head import Qa
-
-__all__ = ["Qa"]

@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.translate.head import Translate
-
-__all__ = ["Translate"]

@@ -1,3 +1,0 @@
-from seqfw_plugins.heads.vectors.head import Vectors
-
-__all__ = ["Vectors"]

@@ -1,4 +1,0 @@
-from seqfw_plugins.hub.tokenizer.template import Template
-from seqfw_plugins.hub.tokenizer.tokenizer import HubTokenizer
-
-__all__ = ["HubTokenizer", "Template"]

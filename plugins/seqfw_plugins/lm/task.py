@@ -1,0 +1,53 @@
+"""Continuing a text."""
+
+import math
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from seqfw import SeqfwError
+from seqfw.data import DataOptions, Example, Field, end_split
+from seqfw.tasks import Answer, Predictor, Scores, Task, Toy
+from seqfw_plugins.translate.task import GENERATED, SETTINGS
+
+
+def _toy() -> Toy:
+    generator = random.Random(0)
+    lines = "".join(generator.choices(["one two three four.\n", "red green blue.\n"], k=400))
+    return Toy({"toy.txt": lines}, "to continue two sentences", lambda dev: dev["perplexity"] < 2)
+
+
+class LanguageModelTask(Task):
+    fields = (Field("text"),)
+    answer = GENERATED
+    settings = SETTINGS
+    max_characters = 10_000
+    toy = _toy()
+    normalizes = True
+    samples = ({"text": "Once upon a time"}, {"text": "从前有一座山"})
+    advice = "More text or more epochs should help, and lm-pretrained more."
+    verbatim = "，！？：；（）～"
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        return {"text": inputs["text"] + answer["text"]}
+
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        if model.head is None:
+            raise SeqfwError("An exported language model generates, and gives no perplexity. Evaluate its run folder.")
+        scores: Scores = model.head.score_texts([example["text"] for example in examples])
+        return scores
+
+    def split(
+        self, examples: Iterable[Example], options: DataOptions, seed: int
+    ) -> tuple[Iterable[Example], Sequence[Example]]:
+        """The text's end is held out."""
+        return end_split(examples, options, self.group)
+
+
+def perplexity_scores(nats: float, predictions: int, texts: Sequence[str]) -> Scores:
+    metrics = {
+        "perplexity": math.exp(min(nats / predictions, 700)),
+        "bits_per_character": nats / math.log(2) / (sum(map(len, texts)) + len(texts)),
+        "predictions": predictions,
+    }
+    return Scores(metrics, lower_is_better=True)

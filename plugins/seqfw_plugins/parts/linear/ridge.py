@@ -1,0 +1,22 @@
+"""Ridge regression over sparse rows."""
+
+import numpy as np
+
+from seqfw_plugins.parts.linear.descent import descend
+from seqfw_plugins.parts.linear.problem import Problem, Solution
+
+
+def solve_ridge(problem: Problem) -> Solution:
+    """`y` is [rows], of about unit variance."""
+    unscaled = np.ones(problem.features, np.float32)
+    weights, bias = descend(
+        problem.x,
+        problem.y,
+        problem.rows,
+        unscaled,
+        problem.costs(problem.rows),
+        False,
+        problem.seed,
+        problem.start_of(0),
+    )
+    return Solution(weights[:, None], np.array([bias], np.float32))

@@ -1,0 +1,85 @@
+"""Llama, and so SmolLM: rotary positions, grouped queries, RMS norm and gated layers."""
+
+from functools import partial
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqfw import plugin
+from seqfw.control import Tensors
+from seqfw.interfaces import GeneratorArchitecture, Memory
+from seqfw.layers import Activation, CachedAttention, FeedForward, GeneratorLayer, Rotary, causal_bias, step_positions
+from seqfw_plugins.pretrained.architectures.modernbert import Rope
+from seqfw_plugins.pretrained.checkpoint.weights import joined_weights
+
+
+class Llama(GeneratorArchitecture):
+    class Options(plugin.Options):
+        vocab_size: PositiveInt = 32000
+        hidden_size: PositiveInt = 4096
+        num_hidden_layers: PositiveInt = 32
+        num_attention_heads: PositiveInt = 32
+        num_key_value_heads: PositiveInt | None = None
+        head_dim: PositiveInt | None = None
+        intermediate_size: PositiveInt = 11008
+        hidden_act: Activation = "silu"
+        max_position_embeddings: PositiveInt = 2048
+        rms_norm_eps: float = 1e-6
+        attention_bias: bool = False
+        mlp_bias: bool = False
+        tie_word_embeddings: bool = False
+        is_decoder: bool = False
+        """It is one either way."""
+        rope_scaling: None = None
+        # transformers 5 writes this, in place of the next.
+        rope_parameters: Rope | None = None
+        rope_theta: float = 10_000.0
+
+    prefix = "model"
+    names = {
+        "words": "embed_tokens",
+        "layers.{}.attention_norm": "layers.{}.input_layernorm",
+        "layers.{}.attention.input": "layers.{}.self_attn.q_proj+k_proj+v_proj",
+        "layers.{}.attention.output": "layers.{}.self_attn.o_proj",
+        "layers.{}.output_norm": "layers.{}.post_attention_layernorm",
+        "layers.{}.feed_forward.up": "layers.{}.mlp.gate_proj+up_proj",
+        "layers.{}.feed_forward.down": "layers.{}.mlp.down_proj",
+        "norm": "norm",
+        "scorer": "lm_head",
+    }
+
+    def __init__(self, options: Options, tied: bool) -> None:
+        super().__init__(options, tied)
+        self.size = size = options.hidden_size
+        heads = options.num_attention_heads
+        self.vocabulary, self.max_length = options.vocab_size, options.max_position_embeddings
+        norm, head_size = partial(nn.RMSNorm, size, options.rms_norm_eps), options.head_dim or size // heads
+        table = partial(torch.empty, options.vocab_size, size)
+        self.words = nn.Embedding.from_pretrained(table(), freeze=True)
+        self.scorer = None if tied else nn.Embedding.from_pretrained(table(), freeze=True)
+        self.rotary, self.norm = Rotary(head_size, (options.rope_parameters or options).rope_theta), norm()
+        self.layers: list[GeneratorLayer] = nn.ModuleList()  # type: ignore[assignment]
+        for _ in range(options.num_hidden_layers):
+            attention = CachedAttention(size, heads, head_size, options.num_key_value_heads, options.attention_bias)
+            gated = FeedForward(size, options.intermediate_size, options.hidden_act, True, options.mlp_bias)
+            self.layers.append(GeneratorLayer(attention, gated, norm, dropout=0))
+
+    def start(self, batch: int, memory: Memory | None) -> tuple[Tensors, Tensors]:
+        return self.layers[0].attention.empty_cache(batch) * len(self.layers), ()
+
+    def forward(self, ids: Tensor, mask: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
+        rotation = self.rotary(step_positions(mask, ids.shape[1]))
+        states, bias = [self.words(ids)], causal_bias(mask, ids.shape[1], self.layers[0].attention.groups)
+        longer: Tensors = ()
+        for depth, layer in enumerate(self.layers):
+            x, cache = layer(states[-1], bias, caches[2 * depth : 2 * depth + 2], rotation)
+            states, longer = [*states, x], longer + cache
+        return [*states[:-1], self.norm(states[-1])], longer
+
+    def logits(self, states: Tensor) -> Tensor:
+        return functional.linear(states, (self.scorer or self.words).weight)
+
+    def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        return joined_weights(weights, "q_proj+k_proj+v_proj", "gate_proj+up_proj")

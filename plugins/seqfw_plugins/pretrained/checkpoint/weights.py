@@ -1,0 +1,97 @@
+"""Reads a checkpoint's safetensors into modules."""
+
+import re
+from collections.abc import Callable
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from seqfw import SeqfwError
+from seqfw.interfaces import Family
+from seqfw_plugins.pretrained.checkpoint.repository import Repository
+
+_OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
+
+
+def read_weights(repository: Repository, folder: str) -> dict[str, Tensor]:
+    """All the tensors in one of its folders, which is "" or ends in a slash. They are mapped, not yet read."""
+    weights: dict[str, Tensor] = {}
+    for file in _weight_files(repository, folder):
+        try:
+            weights |= safetensors.torch.load_file(repository.path(file))
+        except SafetensorError as error:
+            raise repository.damaged(file, error) from None
+    return weights
+
+
+def _weight_files(repository: Repository, folder: str) -> list[str]:
+    whole, index = f"{folder}model.safetensors", f"{folder}model.safetensors.index.json"
+    if repository.has(whole):
+        return [whole]
+    if repository.has(index):
+        return sorted({folder + shard for shard in repository.settings(index).get("weight_map", {}).values()})
+    if pickles := [
+        file for file in repository.sizes if re.fullmatch(rf"{re.escape(folder)}pytorch_model.*\.bin", file)
+    ]:
+        raise SeqfwError(
+            f"{repository.name} has its weights only as a pickle ({pickles[0]}), which can run code when it is read. "
+            "Give a revision that has safetensors. Or, if you trust it, load it with the library that made it, "
+            "save it to a folder, and give that."
+        )
+    raise SeqfwError(f"{repository.name} has no {whole}. Give a checkpoint with its weights in safetensors.")
+
+
+def without_prefix(weights: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """Under the names that a bare encoder has today."""
+    renamed = {}
+    for name, weight in weights.items():
+        stem, dot, ending = name.removeprefix(f"{prefix}.").rpartition(".")
+        renamed[stem + _OLD_ENDINGS.get(dot + ending, dot + ending)] = weight
+    return renamed
+
+
+def joined_weights(weights: dict[str, Tensor], *joins: str) -> dict[str, Tensor]:
+    """Adds, for a join such as `q+k+v`, the weights of those sibling modules one above the other, under that name."""
+    joined = dict(weights)
+    for join in joins:
+        first, *_ = parts = join.split("+")
+        for name in [name for name in weights if f".{first}." in name]:
+            siblings = [name.replace(f".{first}.", f".{part}.") for part in parts]
+            if all(sibling in weights for sibling in siblings):
+                joined[name.replace(f".{first}.", f".{join}.")] = torch.cat([weights[sibling] for sibling in siblings])
+    return joined
+
+
+def checkpoint_name(encoder: Family, name: str) -> str:
+    """What a checkpoint calls one of the encoder's weights."""
+    module, _, ending = name.rpartition(".")
+    steps = module.split(".")
+    numbers = [step for step in steps if step.isdecimal()]
+    pattern = ".".join("{}" if step.isdecimal() else step for step in steps)
+    if pattern not in encoder.names:
+        raise SeqfwError(f"{type(encoder).__name__}.names lacks '{pattern}', so those weights cannot be found.")
+    return f"{encoder.names[pattern].format(*numbers)}.{ending}"
+
+
+def fill(module: nn.Module, weights: dict[str, Tensor], their_name: Callable[[str], str], checkpoint: str) -> None:
+    """Gives the module every one of its weights, in float32, or raises."""
+    own = module.state_dict()
+    names = {name: their_name(name) for name in own}
+    if missing := [theirs for theirs in names.values() if theirs not in weights]:
+        more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
+        raise SeqfwError(
+            f"{checkpoint} lacks the weights {', '.join(missing[:3])}{more}, which its config calls for. "
+            "They would stay random. Save the whole model again, or choose another checkpoint."
+        )
+    for name, theirs in names.items():
+        weight = weights[theirs]
+        if weight.shape != own[name].shape:
+            raise SeqfwError(
+                f"In {checkpoint}, {theirs} has the shape {list(weight.shape)}, and the config calls for "
+                f"{list(own[name].shape)}. Give it the config that it was saved with."
+            )
+        if not weight.is_floating_point() or weight.element_size() == 1:
+            raise SeqfwError(f"In {checkpoint}, {theirs} is quantised. Import the original, with --int8.")
+    module.load_state_dict({name: weights[theirs] for name, theirs in names.items()})

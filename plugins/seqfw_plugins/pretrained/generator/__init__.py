@@ -1,0 +1,1 @@
+"""A pretrained generator as a representation, and what the heads that use one share."""

@@ -1,0 +1,172 @@
+"""What the two share: from a text, through the checkpoint's template and a search, to a text."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqfw import SeqfwError
+from seqfw.control import Tensors, dynamic_size
+from seqfw.data import Ragged
+from seqfw.interfaces import MASKED, Dataset, Decoding, Head, Memory, Representation, Search, Slots, Trace
+from seqfw.layers import Corpus, Tokenized, at_last, length_mask
+from seqfw_plugins.parts.generation import likeliest_tokens, searched
+from seqfw_plugins.pretrained.checkpoint.config import way_on
+from seqfw_plugins.pretrained.checkpoint.framing import framed, squeezed
+from seqfw_plugins.pretrained.checkpoint.generation import generation_settings
+from seqfw_plugins.pretrained.generator.cleanup import CleanSpelling
+from seqfw_plugins.pretrained.generator.prompts import Frame, chat_frame, chat_template, plain_ids
+from seqfw_plugins.pretrained.generator.representation import Generator
+from seqfw_plugins.pretrained.generator.spelling import Spelling, read_spellings
+
+
+class Generating(Head):
+    """With `answers`, what is generated is a text of its own, and does not continue the prompt."""
+
+    opening: Tensor
+    other_ends: Tensor
+
+    def __init__(self, options: Any, slots: Slots, data: Dataset, answers: bool) -> None:
+        super().__init__(options, slots, data)
+        chosen = slots["representation"]
+        if not chosen or not issubclass(chosen.cls, Generator) or slots.get("encoder"):
+            raise SeqfwError("head.decoder=none needs representation.type=generator, and no encoder.")
+        generator = chosen.create(Representation, Corpus((), None))  # type: ignore[arg-type]  # it has its own tokenizer
+        assert isinstance(generator, Generator)
+        generator.freeze(by_default=False)
+        self.generator, self.has_encoder = generator, generator.network.has_encoder
+        if self.has_encoder and not answers:
+            raise SeqfwError(
+                f"{generator.options.model} turns one text into another. Use the recipe translate-pretrained."
+            )
+        found = self.fitted("frame", lambda: self._choose_frame(answers, bool(data.train)))
+        self.frame, self.is_chat = Frame(**found["frame"]), found["chat"]
+        self.answers = answers or self.is_chat
+        if len(self.frame.before + self.frame.after) + found["opening"] > generator.window // 2:
+            raise SeqfwError(
+                f"The prompt and the template take over half of the model's {generator.window:,} positions."
+            )
+        self.opening_pieces: int = found["opening"]
+        spelling = CleanSpelling if self.fitted("cleans up", self._cleans_up, default=False) else Spelling
+        self.spelling = spelling(**self.fitted("spellings", self._read_spellings))
+        self.search = options.search.create(Search)
+        self.settings = {"max_length": options.max_length, **self.search.settings}
+        if self.building and not data.train:
+            self._check_generation_config()
+        self.strings = {"pieces": self.spelling.strings}
+        opening = torch.tensor([list(map(ord, self.frame.opening))], dtype=torch.int64)
+        self.register_buffer("opening", opening, persistent=False)
+        self.register_buffer("other_ends", torch.tensor(generator.ends[1:], dtype=torch.int64), persistent=False)
+
+    def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
+        window, end = self.generator.window, self.generator.ends[0]
+        ids, lengths, was_cut = self.prompt(text, max_length.clamp(1, window // 2) * (not self.has_encoder))
+        limits = max_length.expand_as(lengths) if self.has_encoder else torch.minimum(max_length, window - lengths)
+        if self.answers and not self.is_chat:  # as with any translator, nothing gives nothing
+            limits = limits * (text.amax(1) > ord(" "))
+        token, state, constants = self.started(ids, lengths)
+        decoding = Decoding(self._step, token, state, constants, limits, end)
+        prompt = torch.where(length_mask(lengths * (not self.has_encoder), ids.shape[1]), ids, token[:, None])
+        made, score = searched(self.search, decoding, prompt, settings)
+        before_the_end = ((made == end) & length_mask(limits, made.shape[1])).long().cumsum(1) == 0
+        pieces = self.spelling(made, before_the_end & length_mask(limits, made.shape[1]), self.answers)
+        unfinished = before_the_end[:, -1] & (limits > 0 if self.answers else limits < max_length)
+        return {"pieces": pieces, "score": score, "truncated": (was_cut | unfinished).long()}
+
+    def prompt(self, text: Tensor, spare: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The ids [batch, steps] that the model reads, their number, and whether the text was cut to leave `spare`
+        positions. A text that is continued keeps its end, and any other its beginning."""
+        tokenizer, frame = self.generator.tokenizer, self.frame
+        pieces = tokenizer(torch.cat([self.opening.expand(text.shape[0], -1), text], 1) if frame.opening else text)
+        kept = torch.minimum(pieces.lengths, self.generator.window - len(frame.before + frame.after) - spare)
+        places = torch.arange(dynamic_size(kept), device=text.device).expand(text.shape[0], -1)
+        if not self.answers:
+            places = places + (pieces.lengths - kept)[:, None] * (places >= self.opening_pieces)
+        ids = tokenizer.indexes(pieces).gather(1, places.clamp(max=pieces.keys.shape[1] - 1))
+        whole = squeezed(framed(tuple(frame.before), ids, kept, tuple(frame.after)))
+        lengths = whole.mask.long().sum(1)
+        return (
+            torch.where(lengths[:, None] > 0, whole.ids, self.generator.start),
+            lengths.clamp(min=1),
+            kept < pieces.lengths,
+        )
+
+    def started(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensors, Tensors]:
+        """The token [batch] that the decoder reads next after a prompt, its state, and its constants."""
+        decoder, mask = self.generator.decoder, length_mask(lengths, ids.shape[1])
+        if self.has_encoder:
+            states = decoder.network.encode(ids, mask)
+            return torch.full_like(lengths, self.generator.start), *decoder.start(
+                ids, Memory(states, mask, states[:, 0])
+            )
+        state, constants = decoder.start(ids, None)
+        return at_last(ids[:, :, None], lengths)[:, 0], decoder.prime(ids, lengths - 1, state, constants), constants
+
+    def _step(self, token: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
+        """A search knows one end token, so that one stands for them all."""
+        logits, state = self.generator.decoder(token, state, constants)
+        if len(self.other_ends):
+            tokens = torch.arange(logits.shape[1], device=logits.device)
+            is_other = (tokens[:, None] == self.other_ends).long().sum(1) > 0
+            best = logits.index_select(1, self.other_ends).amax(1, keepdim=True)
+            logits = (
+                torch.where(tokens == self.generator.ends[0], torch.maximum(logits, best), logits) + is_other * MASKED
+            )
+        return logits, state
+
+    def encoded(self, texts: Iterable[str]) -> Ragged:
+        """The ids of each text's own pieces."""
+        pieces = Tokenized.of(texts, self.generator.tokenizer)
+        return Ragged(
+            np.concatenate([block.keys.values - 1 for block in pieces.blocks()]).astype(np.int32), pieces.keys.offsets
+        )
+
+    def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
+        ids, lengths, _ = self.prompt(inputs[0], inputs[0].new_zeros(1))
+        token, state, constants = self.started(ids, lengths)
+        if not self.has_encoder:
+            state, constants = self.generator.decoder.start(ids, None)
+        tokens = token[:, None] if self.has_encoder else ids
+        names = [name or f"<{index}>" for index, name in enumerate(self.spelling.strings[1:])]
+        return likeliest_tokens(self.generator.decoder.unroll(tokens, state, constants)[0][0], tokens[0], names)
+
+    def _check_generation_config(self) -> None:
+        """A checkpoint that is taken as it is must write as its config says."""
+        repository = self.generator.tokenizer.checkpoint.repository
+        for key, settings in generation_settings(repository, self.has_encoder).items():
+            if any(self.settings.get(name.rpartition(".")[2]) != value for name, value in settings.items()):
+                raise SeqfwError(
+                    f"The generation config of {repository.name} has {key}, which this spec does not follow. "
+                    f"`seqfw import` follows it. {way_on(key)}"
+                )
+
+    def _choose_frame(self, answers: bool, learns: bool) -> dict[str, Any]:
+        checkpoint, options = self.generator.tokenizer.checkpoint, self.generator.options
+        template, own = chat_template(checkpoint), self.generator.tokenizer.template
+        chat = bool(template) and (answers or not learns) if options.chat is None else options.chat
+        if (chat or options.system is not None) and not (chat and template):
+            cause = "is not used as a chat model here" if template else "has no chat template"
+            raise SeqfwError(f"{checkpoint.name} {cause}, so it takes no representation.system or representation.chat.")
+        if chat and template:
+            frame = chat_frame(checkpoint, template, options.system)
+        elif self.has_encoder:
+            frame = Frame(list(own.before), "", list(own.after))
+        else:  # a line end divides a source from its answer
+            frame = Frame(list(own.before), "", plain_ids(checkpoint, "\n") * answers)
+        frame = dataclasses.replace(frame, opening=frame.opening + options.prompt)
+        return {"frame": dataclasses.asdict(frame), "chat": chat, "opening": len(plain_ids(checkpoint, frame.opening))}
+
+    def _cleans_up(self) -> bool:
+        """transformers leaves the spaces of a BPE tokenizer as they are, whatever its config says."""
+        checkpoint = self.generator.tokenizer.checkpoint
+        wanted = checkpoint.repository.settings("tokenizer_config.json").get("clean_up_tokenization_spaces")
+        return bool(wanted) and type(checkpoint.tokenizer.model).__name__ != "BPE"
+
+    def _read_spellings(self) -> dict[str, Any]:
+        return read_spellings(self.generator.tokenizer.checkpoint.tokenizer, self.generator.network.vocabulary)
+
+    def facts(self) -> dict[str, Any]:
+        return {"template": "chat"} if self.is_chat else {}

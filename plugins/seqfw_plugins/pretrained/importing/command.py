@@ -1,0 +1,48 @@
+"""seqfw import"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seqfw.commands import PATH, overwrite_option, plugin_files, plugin_option, print_facts, set_option
+
+
+@click.command("import")
+@click.argument("checkpoint")
+@click.option("-o", "--output", type=PATH, required=True, help="The .onnx file to write, or the run folder to make.")
+@click.option("--as", "recipe", metavar="RECIPE", help="A recipe or a spec. By default, the checkpoint chooses.")
+@click.option("--revision", help="A branch, a tag or a commit on the hub.")
+@click.option("--int8", is_flag=True, help="Store the file's weights in 8 bits.")
+@click.option("--dev", type=PATH, multiple=True, help="Labelled data that scores the int8 file.")
+@set_option()
+@overwrite_option
+@plugin_option
+def command(
+    checkpoint: str,
+    output: Path,
+    recipe: str | None,
+    revision: str | None,
+    int8: bool,
+    dev: tuple[Path, ...],
+    overrides: dict[str, Any],
+    overwrite: bool,
+) -> None:
+    """Make one file, or a run, of a pretrained model.
+
+    CHECKPOINT is a Hugging Face name or a folder. The result is compared with transformers, if that is installed.
+    """
+    from seqfw_plugins.pretrained.importing.importer import import_checkpoint  # torch takes a while to import
+
+    facts = import_checkpoint(
+        checkpoint,
+        output,
+        recipe=recipe,
+        revision=revision,
+        overrides=overrides,
+        int8=int8,
+        dev=dev,
+        overwrite=overwrite,
+        plugins=plugin_files(),
+    )
+    print_facts(facts)

@@ -1,0 +1,146 @@
+"""Chooses a recipe for a checkpoint, builds it with no data, checks it, and exports it."""
+
+import logging
+from collections.abc import Mapping, Sequence, Sized
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import seqfw
+from seqfw import SeqfwError, plugin
+from seqfw.interfaces import Run
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.generation import generation_settings
+from seqfw_plugins.pretrained.checkpoint.repository import open_repository
+from seqfw_plugins.pretrained.importing.comparison import compare
+
+log = logging.getLogger("seqfw.import")
+
+StrPath = str | PathLike[str]
+
+_FILE_BYTES = 2**31
+_SMALLEST_WINDOW = 16
+
+
+def import_checkpoint(
+    name: str,
+    output: Path,
+    *,
+    recipe: StrPath | None,
+    revision: str | None,
+    overrides: Mapping[str, Any],
+    int8: bool,
+    overwrite: bool,
+    plugins: Sequence[StrPath],
+    dev: Any = (),
+) -> dict[str, Any]:
+    """Returns facts for the user. Nothing is left at `output` unless every check has passed.
+
+    `dev` is data in any form that `export` takes.
+    """
+    to_file = output.suffix.lower() == ".onnx"
+    if int8 and not to_file:
+        raise SeqfwError(f"--int8 is for a file, and {output} would be a run. End the name in .onnx.")
+    if not int8 and (not isinstance(dev, Sized) or len(dev)):
+        raise SeqfwError("--dev scores an int8 file. Add --int8, or leave it out.")
+    if taken := overrides.keys() & {"representation.model", "representation.revision"}:
+        raise SeqfwError(f"--set {taken.pop()}: import takes the checkpoint as its argument, and --revision.")
+    ignore_keys = overrides.get("representation.ignore_keys", [])
+    if not isinstance(ignore_keys, list | tuple):
+        raise SeqfwError(f'representation.ignore_keys takes a list, such as ["{ignore_keys}"].')
+    checkpoint = Checkpoint(open_repository(name, revision, ignore_keys), plugin.Registry(plugins))
+    if to_file:
+        plugin.check_output(output, [checkpoint.repository.folder, recipe, *plugins])
+        _check_size(checkpoint)
+    spec = recipe or _recipe_for(checkpoint)
+    settings = _settings_for(checkpoint) | dict(overrides)
+    if checkpoint.generates:
+        settings = _with_generation_config(checkpoint, settings)
+    if checkpoint.task == "tag" and not recipe and not any(key.startswith("tokenizer") for key in overrides):
+        settings.setdefault("representation.unit", "word")
+
+    with plugin.scratch_beside(output) as scratch:
+        draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
+        facts = _check(checkpoint, draft, plugins)
+        if to_file:
+            log.info("Exporting, and verifying the file")
+            seqfw.export(draft, output, int8=int8, dev=dev, plugins=plugins)
+            return {"file": output, "bytes": output.stat().st_size, **facts}
+        if output.exists():  # `build` knows what may be replaced
+            seqfw.build(spec, output=output, overrides=settings, overwrite=overwrite, plugins=plugins)
+        else:
+            draft.rename(output)
+    return {"run": output, **facts}
+
+
+def _recipe_for(checkpoint: Checkpoint) -> str:
+    if heads := [file for file in ("model_head.pkl", "config_setfit.json") if checkpoint.repository.has(file)]:
+        raise SeqfwError(
+            f"{checkpoint.name} is a SetFit classifier ({heads[0]}). Its head is a pickle, which can run code when it "
+            "is read. For its encoder alone, add --as embed. To learn the labels again, run: "
+            f"seqfw train classify-few --train FILE --set representation.model={checkpoint.name}"
+        )
+    if checkpoint.task:
+        return f"seqfw:{checkpoint.task}-pretrained"
+    if not checkpoint.has_pooling:
+        log.warning(
+            f"{checkpoint.name} has no head that seqfw takes, and no sentence-transformers modules. Its vector will be "
+            "the mean of its states, which serves search poorly unless it was trained for that. To fine-tune it, "
+            f"run: seqfw train RECIPE --train FILE --set representation.model={checkpoint.name}"
+        )
+    return "seqfw:embed"
+
+
+def _settings_for(checkpoint: Checkpoint) -> dict[str, Any]:
+    settings: dict[str, Any] = {
+        "representation.model": checkpoint.name,
+        "representation.revision": checkpoint.repository.commit or "none",
+    }
+    if not checkpoint.generates:  # a text that the checkpoint can read at once then gets the checkpoint's own answer
+        settings["representation.window"] = max(checkpoint.max_length, _SMALLEST_WINDOW)
+    takes_pairs = checkpoint.cross_encoder or "entailment" in map(str.lower, checkpoint.labels)
+    if checkpoint.task in ("classify", "multilabel") and takes_pairs:
+        settings["data.text_pair"] = "text_pair"
+    return settings
+
+
+def _with_generation_config(checkpoint: Checkpoint, settings: dict[str, Any]) -> dict[str, Any]:
+    """The user's own settings win, and the keys that they overrule are recorded as ignored."""
+    followed: dict[str, Any] = {}
+    ignored = list(checkpoint.repository.ignore_keys)
+    search = settings.get("head.search", settings.get("head.search.type", "sample"))
+    for key, wanted in generation_settings(checkpoint.repository, checkpoint.architecture.has_encoder).items():
+        possible = search == "sample" or "head.max_length" in wanted
+        followed |= wanted if possible else {}
+        if not possible or wanted.keys() & settings.keys():
+            ignored.append(key)
+    rest = {name: value for name, value in followed.items() if name not in settings}
+    return settings | rest | ({"representation.ignore_keys": ignored} if ignored else {})
+
+
+def _check_size(checkpoint: Checkpoint) -> None:
+    """From the config alone, so before the weights are downloaded."""
+    size = sum(weights.nbytes for weights in checkpoint.outline.parameters())
+    if size > _FILE_BYTES:
+        raise SeqfwError(
+            f"{checkpoint.name} takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most. That goes for "
+            "--int8 too, which starts from the full file. Choose a smaller checkpoint, or import it as a run with "
+            "-o FOLDER, which `predict` and `serve` take."
+        )
+
+
+def _check(checkpoint: Checkpoint, folder: Path, plugins: Sequence[StrPath]) -> dict[str, Any]:
+    run = seqfw.load(folder, device="cpu", plugins=plugins)
+    assert isinstance(run, Run)
+    description = run.description
+    facts = {
+        "family": checkpoint.family,
+        "head": description.head,
+        "inputs": ", ".join(item.name for item in description.inputs),
+    }
+    if checkpoint.repository.commit:
+        facts["revision"] = checkpoint.repository.commit
+    listed = checkpoint.sentence_config.prompts if checkpoint.has_pooling else {}
+    if prompts := [name for name, text in listed.items() if text]:
+        facts["its prompts"] = f"{', '.join(prompts)} (choose one with --set representation.prompt_name=NAME)"
+    return facts | {"compared with transformers": compare(checkpoint, run)}

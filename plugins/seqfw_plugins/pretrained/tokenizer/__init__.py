@@ -1,0 +1,4 @@
+from seqfw_plugins.pretrained.tokenizer.template import Template
+from seqfw_plugins.pretrained.tokenizer.tokenizer import HubTokenizer
+
+__all__ = ["HubTokenizer", "Template"]

@@ -1,0 +1,23 @@
+"""A number for a text, or for a pair of texts."""
+
+from pathlib import Path
+
+from seqfw.plugin import Registration, hookimpl
+
+
+@hookimpl
+def seqfw_components() -> list[Registration]:
+    return [
+        Registration(
+            "head",
+            "regress",
+            "seqfw_plugins.regress.head:Regress",
+            "A number for a text or a pair",
+            task="seqfw_plugins.regress.task:RegressTask",
+        ),
+    ]
+
+
+@hookimpl
+def seqfw_recipes() -> list[Path]:
+    return sorted(Path(__file__).with_name("recipes").glob("*.toml"))

@@ -1,0 +1,60 @@
+"""A number for a text, or for a pair of texts."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seqfw.data import Example, Field, place_of
+from seqfw.tasks import Answer, AnswerForm, Description, Output, Scores, Task, Toy, View
+from seqfw_plugins.parts.correlation import pearson, spearman
+from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
+from seqfw_plugins.parts.toys import among_fillers
+
+_SHOWN = 20
+
+
+def _toy() -> Toy:
+    generator = random.Random(0)
+    cues = [("great", 5), ("awful", 1), ("fair", 3), ("好", 4)] * 50
+    rows = "".join(f"{' '.join(among_fillers(generator, cue))},{value}\n" for cue, value in cues)
+    return Toy({"toy.csv": f"text,value\n{rows}"}, "to rate texts by one word", lambda dev: dev["pearson"] >= 0.9)
+
+
+class RegressTask(Task):
+    fields = (*TEXTS, Field("value", "number"))
+    inputs = TEXT_INPUTS
+    answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value")])
+    toy = _toy()
+    normalizes = True
+    samples = SAMPLES
+    advice = "regress-pretrained should do better, from a larger file."
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        return "regress", small_vocabulary(teacher)
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        return "always answering the mean", [{"value": np.mean([example["value"] for example in examples])}] * len(
+            examples
+        )
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        gold, predicted = (np.array([item["value"] for item in side]) for side in (examples, answers))
+        errors = np.abs(predicted - gold)
+        metrics = {
+            "rmse": float(np.sqrt(np.mean(errors**2))),
+            "mae": float(errors.mean()),
+            "pearson": pearson(gold, predicted),
+            "spearman": spearman(gold, predicted),
+        }
+        mistakes = [
+            {
+                "text": shown_text(examples[row]),
+                "gold": float(gold[row]),
+                "predicted": float(predicted[row]),
+                "place": place_of(examples[row]),
+            }
+            for row in np.argsort(-errors)[:_SHOWN]
+        ]
+        return Scores(metrics, {"mistakes": mistakes}, lower_is_better=True)

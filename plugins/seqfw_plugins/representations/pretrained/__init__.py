@@ -1,3 +1,0 @@
-from seqfw_plugins.representations.pretrained.representation import Pretrained
-
-__all__ = ["Pretrained"]

@@ -1,0 +1,1 @@
+"""From each token's vector to its tag."""

@@ -1,0 +1,186 @@
+"""Labelled spans of a text: entities, or words with their parts of speech."""
+
+import dataclasses
+import math
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from seqfw import SeqfwError
+from seqfw.data import Example, Field, place_of
+from seqfw.tasks import (
+    Answer,
+    AnswerForm,
+    Description,
+    Input,
+    MergedSpans,
+    Predictor,
+    Scores,
+    Spans,
+    Task,
+    Toy,
+    View,
+    confusion_tables,
+    precision_recall_f1,
+)
+from seqfw_plugins.parts.toys import FILLERS, among_fillers
+from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
+
+_CAPITALISED = re.compile(r"[A-Z]\w+(?: [A-Z]\w+)*")
+
+
+def _toy() -> Toy:
+    generator = random.Random(0)
+    outside = [f"{word} O" for word in FILLERS]
+    names = ["Ann B-PER\nLee I-PER", "Bob B-PER", "Paris B-LOC", "加 B-LOC\n州 I-LOC"] * 50
+    lines = "".join("\n".join(among_fillers(generator, name, outside)) + "\n\n" for name in names)
+    return Toy({"toy.conll": lines}, "to find four names", lambda dev: dev["f1"] >= 0.9)
+
+
+class TagTask(Task):
+    fields = (Field("text"), Field("spans", "spans"))
+    answer = AnswerForm(
+        "tags",
+        {
+            "tokens": Spans("text", "offsets", "length", {"tag": "tags", "score": "confidence"}),
+            "entities": MergedSpans("text", "tokens", begin="B-", inside="I-"),
+        },
+        [View("entities", "entities", "text")],
+    )
+    toy = _toy()
+    normalizes = True
+    samples = ({"text": "Ann Lee flew from Paris to Oslo for Nokia."}, {"text": "乔布斯在加州创办了苹果公司。"})
+    advice = "tag-pretrained should know names that the training data lacks."
+
+    def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
+        if _finds_entities(labels):
+            return self.answer
+        return dataclasses.replace(self.answer, views=[View("tokens", "tokens", "text")])
+
+    def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
+        text = example["text"]
+        if (normal := normalize(text)) == text:
+            return example
+        spans = [
+            (len(normalize(text[:start])), len(normalize(text[:end])), label) for start, end, label in example["spans"]
+        ]
+        return example | {"text": normal, "spans": spans}
+
+    def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
+        if all(token["tag"] == "O" or token["tag"].startswith(("B-", "I-")) for token in answer["tokens"]):
+            spans = [(entity["start"], entity["end"], entity["label"]) for entity in answer["entities"]]
+            return {"text": inputs["text"], "spans": spans, "tagging": "entities"}
+        spans = [(token["start"], token["end"], token["tag"]) for token in answer["tokens"]]
+        return {"text": inputs["text"], "spans": spans, "tagging": "words"}
+
+    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
+        """Its tables are bounded, so that its file stays under 10 MB."""
+        return "tag", {
+            "representation.parts.0.max_words": 22_000,
+            "representation.parts.1.max_pairs": 12_000,
+            "train.keep": "last",
+        }
+
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
+        counts = Counter(label for example in examples for *_, label in example["spans"])
+        label = max(counts, key=counts.__getitem__, default="")
+        if are_words(examples):
+            words = (
+                [{"start": a, "end": b, "tag": label, "score": 1} for a, b, _ in example["spans"]]
+                for example in examples
+            )
+            return f"tagging every word as '{label}'", [{"tokens": tokens} for tokens in words]
+        runs = (_CAPITALISED.finditer(example["text"]) for example in examples)
+        found = (
+            [{"start": run.start(), "end": run.end(), "label": label, "score": 1} for run in some] for some in runs
+        )
+        return f"taking capitalised words for '{label}'", [{"entities": entities, "tokens": []} for entities in found]
+
+    def doubt(self, example: Example, answer: Answer) -> float:
+        """The score of the surest span that the example lacks, or of the surest O inside one that it has."""
+        spans = {tuple(span) for span in example["spans"]}
+        found = answer["tokens"] if are_words([example]) else answer["entities"]
+        extra = [
+            span["score"]
+            for span in found
+            if (span["start"], span["end"], span.get("label", span.get("tag"))) not in spans
+        ]
+        outside = [token for token in answer["tokens"] if token["tag"] == "O"]
+        missed = [token["score"] for token in outside if any(start <= token["start"] < end for start, end, _ in spans)]
+        return float(max(extra + missed, default=0))
+
+    def uncertainty(self, answer: Answer) -> float:
+        return float(max((1 - token["score"] for token in answer["tokens"]), default=0))
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return score_words(examples, answers) if are_words(examples) else score_entities(examples, answers)
+
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
+        finds_entities = _finds_entities(model.description.labels)
+        if any(example["spans"] for example in examples) and finds_entities == are_words(examples):
+            has, offered = ("entities", "a tag on every word") if finds_entities else ("parts of speech", "entities")
+            raise SeqfwError(f"The model finds {has}, but the data to score it on has {offered}.")
+        scores = super().evaluate(model, examples)
+        known = {label.removeprefix("B-") for label in model.description.labels}
+        scores.note_unknown({label for example in examples for *_, label in example["spans"]} - known)
+        return scores
+
+
+def are_words(examples: Iterable[Example]) -> bool:
+    return any(example.get("tagging") == "words" for example in examples)
+
+
+def _finds_entities(labels: Sequence[str]) -> bool:
+    return any(label.startswith("B-") for label in labels)
+
+
+def score_entities(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+    """An entity is right if its start, end and label all are."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    mistakes: list[dict[str, Any]] = []
+    for example, answer in zip(examples, answers, strict=True):
+        gold = {(start, end): label for start, end, label in example["spans"]}
+        pairs.update(
+            [(gold.pop((found["start"], found["end"]), NOTHING), found["label"]) for found in answer["entities"]]
+        )
+        pairs.update((label, NOTHING) for label in gold.values())
+        mistakes += entity_mistakes(example, answer)
+    right = sum(count for (a, b), count in pairs.items() if a == b)
+    predicted, gold_count = (sum(n for pair, n in pairs.items() if pair[side] != NOTHING) for side in (1, 0))
+    metrics = precision_recall_f1(right, predicted, gold_count)
+    tables = confusion_tables(pairs, [], NOTHING) | mistake_tables(mistakes)
+    return Scores({"f1": metrics.pop("f1"), **metrics}, tables)
+
+
+def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+    """Accuracy gives each of the file's tokens the tag of the word that covers most of it. The F1 scores
+    count words whose bounds are right, and those whose tag is right as well."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    mistakes = []
+    bounded = tagged = predicted = 0
+    for example, answer in zip(examples, answers, strict=True):
+        words, first = answer["tokens"], 0
+        predicted += len(words)
+        for start, end, label in example["spans"]:
+            while first < len(words) and words[first]["end"] <= start:
+                first += 1
+            touching = [word for word in words[first : first + end - start] if word["start"] < end]
+            if not touching:
+                pairs[label, NOTHING] += 1
+                continue
+            word = max(touching, key=lambda word: min(word["end"], end) - max(word["start"], start))
+            pairs[label, word["tag"]] += 1
+            exact = (word["start"], word["end"]) == (start, end)
+            bounded, tagged = bounded + exact, tagged + (exact and label == word["tag"])
+            if label != word["tag"]:
+                shown = {"text": in_sentence(example["text"], word["start"], word["end"]), "gold": label}
+                mistakes.append(shown | {"predicted": word["tag"], "score": word["score"], "place": place_of(example)})
+    total = pairs.total()
+    metrics = {
+        "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / total if total else math.nan,
+        "tagged_word_f1": precision_recall_f1(tagged, predicted, total)["f1"],
+        "word_f1": precision_recall_f1(bounded, predicted, total)["f1"],
+    }
+    return Scores(metrics, confusion_tables(pairs, mistakes, NOTHING))

@@ -1,1 +1,0 @@
-"""What each built-in head is asked. Nothing here imports torch."""
