@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from seqfw.compat.heads import typed_fields
+from seqfw.data import Field
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.registry import Registry
@@ -23,6 +23,7 @@ TAGGING = {
     "UD Chinese-GSD": [f"ud_zh_gsd/zh_gsd-ud-{part}" for part in ("train.conllu.gz", "dev.conllu", "test.conllu")],
 }
 """The training, dev and test files."""
+KINDS = {"label": "label", "spans": "spans", "answers": "spans", "series": "series"}
 
 
 def multi30k(data: Path, part: str) -> list[Path]:
@@ -32,7 +33,10 @@ def multi30k(data: Path, part: str) -> list[Path]:
 def examples(files: Path | list[Path], fields: tuple[str, ...]) -> list[dict[str, Any]]:
     return list(
         read_examples(
-            files if isinstance(files, list) else [files], typed_fields(fields), DataOptions(reader=None), Registry()
+            files if isinstance(files, list) else [files],
+            tuple(Field(name, KINDS.get(name, "text")) for name in fields),
+            DataOptions(reader=None),
+            Registry(),
         )
     )
 

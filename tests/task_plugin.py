@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from seqfw.control import choose, is_one, largest
+from seqfw.control import dynamic_size, is_static_one, where_rows
 from seqfw.data import Field
 from seqfw.interfaces import Head, Representation
 from seqfw.layers import Pooling, TextStack
@@ -46,10 +46,25 @@ class Count(Head):
         }
 
 
-class Twin(Head):
-    """Two text stacks from one spec, on different texts. It is its own task, as in the first release."""
+class TwinTask(Task):
+    fields = (Field("text"), Field("label", "label"))
 
-    fields = ("text", "label")
+    def inputs_of(self, example, inputs):
+        return {"text": super().inputs_of(example, inputs)["text"] + " zzz"}
+
+    def score(self, examples, answers):
+        return Scores({"tokens": len(answers[0]["starts"])})
+
+    def evaluate(self, model, examples):
+        scores = super().evaluate(model, examples)
+        scores.metrics["examples"] = len(examples)
+        return scores
+
+
+class Twin(Head):
+    """Two text stacks from one spec, on different texts."""
+
+    task = TwinTask()
 
     def __init__(self, options, slots, data):
         super().__init__(options, slots, data)
@@ -63,20 +78,6 @@ class Twin(Head):
     def fit(self, session):
         return session.evaluate()
 
-    @classmethod
-    def given(cls, example, inputs):
-        return {"text": super().given(example, inputs)["text"] + " zzz"}
-
-    @classmethod
-    def score(cls, examples, answers):
-        return Scores({"tokens": len(answers[0]["starts"])})
-
-    @classmethod
-    def evaluate(cls, model, examples):
-        scores = super().evaluate(model, examples)
-        scores.metrics["examples"] = len(examples)
-        return scores
-
 
 class Leaky(Twin):
     def forward(self, text):
@@ -87,11 +88,11 @@ class Leaky(Twin):
 
 
 class Poet(Twin):
-    answer = "poem"
+    task = None
 
 
 class Hashed(Representation):
-    """Reads two texts together, and repeats, under the first release's names."""
+    """Reads two texts together."""
 
     first_window = 8
 
@@ -100,11 +101,11 @@ class Hashed(Representation):
         self.size, self.table = 4, nn.Embedding(101, 4)
 
     def forward(self, tokens):
-        assert is_one(1) and largest(tokens.lengths) == tokens.keys.shape[1]
+        assert is_static_one(1) and dynamic_size(tokens.lengths) == tokens.keys.shape[1]
         return self.table(tokens.keys % 101)
 
-    def given(self, first, tokens):
-        return choose(first.lengths > 0, (self(tokens) + self(first)[:, :1],), (self(tokens),))[0]
+    def in_context(self, first, tokens):
+        return where_rows(first.lengths > 0, (self(tokens) + self(first)[:, :1],), (self(tokens),))[0]
 
 
 @hookimpl

@@ -14,8 +14,6 @@ from typing import Literal, Protocol
 import torch
 from torch import Tensor
 
-from seqfw import compat
-
 __all__ = ["Tensors", "branch", "dynamic_size", "is_static_one", "loop", "scan", "where_rows"]
 
 Tensors = tuple[Tensor, ...]
@@ -149,6 +147,3 @@ def where_rows(rows: Tensor, these: Tensors, others: Tensors) -> Tensors:
     """`these` where `rows` [batch] is true, and `others` elsewhere."""
     pairs = zip(these, others, strict=True)
     return tuple(torch.where(rows.reshape(-1, *[1] * (a.dim() - 1)), a, b) for a, b in pairs)
-
-
-compat.add_old_names(globals())

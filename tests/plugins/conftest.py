@@ -2,7 +2,7 @@
 
 import pytest
 
-from seqfw.compat.heads import typed_fields
+from fields import typed_fields
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.registry import Registry

@@ -25,27 +25,21 @@ from seqfw.cli.arguments import plugin_files, plugin_option
 from seqfw.cli.group import Program
 from seqfw.errors import suggest
 
-_LATER = ("distill", "review", "tune")
-"""These came after the first release. A plugin that has the name keeps it, and ours is then `seqfw:NAME`."""
-
 
 class _Commands(Program):
     """Adds the commands that plugins register."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        built_in = super().get_command(ctx, cmd_name.removeprefix("seqfw:"))
-        if built_in and cmd_name not in _LATER:
-            return built_in
         from seqfw.registry import Registry
 
         registry = Registry(plugin_files())
-        if not registry.claims("command", cmd_name):
-            if built_in:
-                return built_in
-            names = [entry.name for entry in registry.entries("command")]
-            ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, [*self.commands, *names])}")
-        command: click.Command = registry.find("command", cmd_name).load()
-        return command
+        if registry.claims("command", cmd_name):
+            command: click.Command = registry.find("command", cmd_name).load()
+            return command
+        if built_in := super().get_command(ctx, cmd_name.removeprefix("seqfw:")):
+            return built_in
+        names = [entry.name for entry in registry.entries("command")]
+        ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, [*self.commands, *names])}")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from seqfw.registry import Registry

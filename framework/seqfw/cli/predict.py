@@ -19,7 +19,6 @@ from seqfw import load
 from seqfw.cli.answers import one_line, render, render_evidence
 from seqfw.cli.arguments import (
     PATH,
-    F,
     compute_options,
     json_option,
     plugin_files,
@@ -27,7 +26,6 @@ from seqfw.cli.arguments import (
     set_option,
     utf8,
 )
-from seqfw.compat import PREDICT_FLAGS
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 from seqfw.system.hardware import Device
@@ -59,12 +57,6 @@ class _TakesAnyName(click.Command):
         return [*super().get_params(ctx), *ctx.meta.get(_NAMES, [])]
 
 
-def _released_flags(command: F) -> F:
-    for name, (flags, text) in reversed(PREDICT_FLAGS.items()):
-        command = click.option(*flags, name, multiple=True, help=text)(command)
-    return command
-
-
 @click.command("predict", cls=_TakesAnyName)
 @click.argument("model", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
@@ -75,7 +67,6 @@ def _released_flags(command: F) -> F:
     "-o", "--output", type=PATH, help="Write the file's own columns, then the answer's: .csv, .tsv, .jsonl or .parquet."
 )
 @click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
-@_released_flags
 @set_option("A setting of the model, or a key of [data] for the file.")
 @json_option
 @compute_options
@@ -96,7 +87,8 @@ def command(
 ) -> None:
     """Get answers from a run or an .onnx file.
 
-    TEXT is the model's first input. Any of its inputs and settings can be given as --NAME VALUE.
+    TEXT is the model's first input. Any of its inputs and settings can be given as --NAME VALUE, such as
+    --question and --context, or --max-length, --temperature and --seed.
     """
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):

@@ -84,9 +84,9 @@ def named_in(options: DataOptions) -> dict[str, bool]:
 
 
 def _installed(registry: Registry) -> list[type[Reader]]:
-    """Those that yield come last, so that an equal claim never takes a file from a plugin."""
+    """Built-ins come last, so that an equal claim never takes a file from a plugin."""
     classes = []
-    for entry in sorted(registry.entries("reader"), key=lambda entry: entry.yields):
+    for entry in sorted(registry.entries("reader"), key=lambda entry: entry.is_built_in):
         try:
             classes.append(entry.load())
         except SeqfwError as error:

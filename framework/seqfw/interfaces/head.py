@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqfw.compat.heads import ReleasedHead
 from seqfw.control import Tensors
 from seqfw.data.source import Example
 from seqfw.interfaces.batches import Batches
@@ -35,7 +34,7 @@ class Trace:
     tables: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
 
 
-class Head(ReleasedHead, Component, ABC):
+class Head(Component, ABC):
     """Assembles the model from `slots`, the spec's top-level parts."""
 
     task: ClassVar[Task]

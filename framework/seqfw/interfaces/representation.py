@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from seqfw.compat import ReleasedRepresentation
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.corpus import Corpus
@@ -29,7 +28,7 @@ class TrainedOutput(NamedTuple):
     """Whether the checkpoint passes its one output through a sigmoid."""
 
 
-class Representation(ReleasedRepresentation, Component, ABC):
+class Representation(Component, ABC):
     """Tokens → a vector for each token, or one for each text.
 
     `corpus` is the tokenized training text, for use inside `fitted`.

@@ -34,7 +34,10 @@ class Entry:
     package: str
     version: str
     task: str | None = None
-    yields: bool = False
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.package == PACKAGE
 
     def load(self) -> Any:
         return self._import(self.target) if isinstance(self.target, str) else self.target
@@ -90,14 +93,14 @@ class Registry:
         if unknown := [name for name in vars(manager.hook) if name not in hooks]:
             raise SeqfwError(f"there is no hook '{unknown[0]}'. {suggest(unknown[0], hooks)}")
         found = [item for items in manager.hook.seqfw_components() for item in items]
-        found += [_recipe(path) for paths in manager.hook.seqfw_recipes() for path in paths]
+        found += [Registration("recipe", path.stem, path) for paths in manager.hook.seqfw_recipes() for path in paths]
         if not found:
             raise SeqfwError(f"it registers nothing. Decorate {' or '.join(hooks[:2])} with seqfw.plugin.hookimpl.")
         if not all(isinstance(item, Registration) for item in found):
             raise SeqfwError("seqfw_components must return a list of Registration.")
         if not all(isinstance(item.kind, str) and isinstance(item.name, str) for item in found):
             raise SeqfwError("a Registration's kind and name must be strings.")
-        entries = [Entry(r.kind, r.name, r.target, _summary(r), package, version, r.task, r.yields) for r in found]
+        entries = [Entry(r.kind, r.name, r.target, _summary(r), package, version, r.task) for r in found]
         self.hosts += [host for hosts in manager.hook.seqfw_hosts() for host in hosts]
         for entry in entries:
             self._entries[entry.kind, entry.name].append(entry)
@@ -127,15 +130,17 @@ class Registry:
         return claims[0]
 
     def claims(self, kind: str, name: str) -> list[Entry]:
-        """The entries that a name may mean."""
+        """The entries that a name may mean. A plugin's wins over a built-in's."""
         if (kind, name) not in self._entries:
             package, _, name = name.partition(":")
             return [entry for entry in self._entries.get((kind, name), []) if entry.package == package]
         entries = self._entries[kind, name]
         if packages := self._pins.get((kind, name)):
-            # A plugin may have moved, as from a local file to a package. One that yields is never its new home.
-            entries = [e for e in entries if e.package in packages] or [e for e in entries if not e.yields]
-        return [entry for entry in entries if not entry.yields] or entries
+            makers = [entry for entry in entries if entry.package in packages]
+            if not makers and PACKAGE not in packages:  # a plugin may have moved, as from a file to a package
+                makers = [entry for entry in entries if not entry.is_built_in]
+            entries = makers
+        return [entry for entry in entries if not entry.is_built_in] or entries
 
     def name_of(self, entry: Entry) -> str:
         """Its name, qualified if the bare one would not find it."""
@@ -167,10 +172,6 @@ def _summary(registration: Registration) -> str:
         first_line = target.read_text(encoding="utf-8").partition("\n")[0]
         return first_line.removeprefix("#").strip() if first_line.startswith("#") else target.name
     return (target.__doc__ or "").strip().partition("\n")[0]
-
-
-def _recipe(recipe: Path | Registration) -> Registration:
-    return recipe if isinstance(recipe, Registration) else Registration("recipe", recipe.stem, recipe)
 
 
 def _import_file(path: Path) -> ModuleType:

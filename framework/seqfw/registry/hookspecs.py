@@ -26,9 +26,6 @@ class Registration:
     _: KW_ONLY
     task: str | None = None
     """For a head: its `Task` class as "module:attribute", so that a file is scored without importing the head."""
-    yields: bool = False
-    """Another package that claims the name keeps it, and this one is then `package:name`. Set it on what a package
-    adds after its first release, when others may have taken the name."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +46,8 @@ def seqfw_components() -> Iterable[Registration]:  # type: ignore[empty-body]
 
 
 @hookspec
-def seqfw_recipes() -> Iterable[Path | Registration]:  # type: ignore[empty-body]
-    """Spec files. Each is named by its stem and described by the comment on its first line.
-
-    For one that `yields`, give a `Registration` of the kind "recipe", with its path as the target.
-    """
+def seqfw_recipes() -> Iterable[Path]:  # type: ignore[empty-body]
+    """Spec files. Each is named by its stem and described by the comment on its first line."""
 
 
 @hookspec

@@ -29,9 +29,7 @@ def scaffold(name: str, kind: str, folder: Path, registry: Registry) -> Path:
     """Returns the file that holds the component."""
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
         raise SeqfwError(f"'{name}' cannot name a package. Use lower-case letters, digits and hyphens: my-{kind}.")
-    if name in ("none", "plugins", "onnx") or any(
-        entry.name == name and not entry.yields for entry in registry.entries(kind)
-    ):
+    if name in ("none", "plugins", "onnx") or any(entry.name == name for entry in registry.entries(kind)):
         raise SeqfwError(f"The name '{name}' is in use. Choose another.")
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise SeqfwError(f"{folder} is not empty. Choose a new folder.")

@@ -107,6 +107,8 @@ def load_spec(
         heads = ", ".join(entry.name for entry in registry.entries("head"))
         raise SeqfwError(f"The spec names no task. Add a [head] table whose type is one of: {heads}.")
     head = resolver.required_part("head", table["head"])
+    if not isinstance(getattr(head.cls, "task", None), Task):
+        raise SeqfwError(f"head.type: {head} of the plugin {head.entry.package} needs a `task`, a seqfw.tasks.Task.")
     defaults: Table = head.cls.slots
     for key in table:
         if key not in (allowed := ["data", *defaults, "head", "train", "tune"]):

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from seqfw.compat.heads import typed_fields
+from fields import typed_fields
 from seqfw.data import Source
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples

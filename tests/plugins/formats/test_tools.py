@@ -5,8 +5,8 @@ import json
 import datasets
 import pytest
 
+from fields import typed_fields
 from seqfw import SeqfwError
-from seqfw.compat.heads import typed_fields
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 

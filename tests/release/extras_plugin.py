@@ -1,4 +1,4 @@
-"""A new task: any number of labels for a text, each with a sigmoid of its own."""
+"""The head that made format1/extras, in today's interfaces."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import plugin
-from seqfw.data import Example
-from seqfw.interfaces import MASKED, Answer, Dataset, Head, Scores, Slots, Tokens
+from seqfw.data import Example, Field
+from seqfw.interfaces import MASKED, Dataset, Head, Slots, Tokens
 from seqfw.layers import TextStack
+from seqfw.tasks import Answer, Scores, Task
+
+
+class MultilabelTask(Task):
+    fields = (Field("text"), Field("labels"))
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        pairs = [(_labels(gold), set(answer["labels"]) - {""}) for gold, answer in zip(examples, answers, strict=True)]
+        right, total = sum(len(a & b) for a, b in pairs), sum(len(a) + len(b) for a, b in pairs)
+        return Scores({"micro_f1": 2 * right / total})
 
 
 class Multilabel(Head):
@@ -17,10 +27,7 @@ class Multilabel(Head):
         threshold: float = 0.5
         """A label is given where its probability is higher."""
 
-    fields = ("text", "labels")
-    toy_files = {
-        "toy.csv": "text,labels\n" + "a late goal,sport\nprices rose,money\nthe goal of prices,sport|money\n" * 40
-    }
+    task = MultilabelTask()
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -43,12 +50,11 @@ class Multilabel(Head):
         gold = [[label in _labels(example) for label in self.labels] for example in batch]
         return functional.binary_cross_entropy_with_logits(logits, logits.new_tensor(gold))
 
-    @classmethod
-    def score(cls, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        pairs = [(_labels(gold), set(answer["labels"]) - {""}) for gold, answer in zip(examples, answers, strict=True)]
-        right, total = sum(len(a & b) for a, b in pairs), sum(len(a) + len(b) for a, b in pairs)
-        return Scores({"micro_f1": 2 * right / total})
-
 
 def _labels(example: Example) -> set[str]:
     return {label.strip() for label in example["labels"].split("|")}
+
+
+@plugin.hookimpl
+def seqfw_components() -> list[plugin.Registration]:
+    return [plugin.Registration("head", "multilabel", Multilabel)]
