@@ -7,7 +7,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-_FOLDERS = ("commands", "compat", "data", "registry", "runtime", "serving", "spec", "system", "tasks")
+_FOLDERS = ("commands", "migrations", "data", "registry", "runtime", "serving", "spec", "system", "tasks")
 _MODULES = ("errors", "options", "plugin", "cli/answers", "cli/group", "cli/predict", "cli/serve")
 _IMPORT = re.compile(r'(^\s*from |import_module\(")seqfw(?:_plugins)?\b', re.MULTILINE)
 

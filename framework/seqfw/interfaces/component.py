@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from torch import Tensor, nn
 
@@ -19,7 +19,7 @@ class Fitted:
 
     values: dict[str, Any] = field(default_factory=dict)
     building: bool = True
-    earlier: dict[str, Any] | None = None
+    earlier: dict[str, Any] = field(default_factory=dict)
     """The values of the run that this one starts from."""
     _owners: dict[str, list[object]] = field(default_factory=dict)
 
@@ -29,8 +29,7 @@ class Fitted:
         if not any(other is owner for other in owners):
             owners.append(owner)
         number = next(number for number, other in enumerate(owners, 1) if other is owner)
-        key = name if number == 1 else f"{name}#{number}"
-        return key if self.building or key in self.values else name  # in format 1, they shared one
+        return name if number == 1 else f"{name}#{number}"
 
 
 fitting: ContextVar[Fitted] = ContextVar("fitting")
@@ -67,16 +66,18 @@ class Component(nn.Module):
 
         Under `train --from`, the earlier run's result stands. `grow` may add what is new in the data, at its end.
         """
-        key = self._fitted.key(f"{self.part.place}/{name}" if self.part else name, self)
+        first = f"{self.part.place}/{name}" if self.part else name
+        key, values = self._fitted.key(first, self), self._fitted.values
+        stored = self._fitted.earlier if self.building else values
+        # A migration gives a part one value, however often it is created.
+        found = stored.get(key, stored.get(first, default))
         if self.building:
-            earlier = None if self._fitted.earlier is None else self._fitted.earlier.get(key, default)
-            self._fitted.values[key] = count() if earlier is None else grow(earlier) if grow else earlier
-        elif key not in self._fitted.values:
-            if default is not None:
-                return default
-            raise SeqfwError(f"The run lacks '{name}', which {self.title} fits. Build it again.")
-        value: T = self._fitted.values[key]
-        return value
+            values[key] = count() if found is None else grow(found) if grow else found
+        elif key not in values:
+            if found is None:
+                raise SeqfwError(f"The run lacks '{name}', which {self.title} fits. Build it again.")
+            return cast(T, found)
+        return cast(T, values[key])
 
     def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
         """Under `train --from`, fills a parameter that has grown. By default, what is new lies at each axis's end."""

@@ -9,9 +9,9 @@ import numpy as np
 from onnxruntime import RunOptions
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
-from seqfw.compat.formats import upgrade_description
 from seqfw.data.ragged import code_points
 from seqfw.errors import SeqfwError
+from seqfw.migrations.files import migrate_description
 from seqfw.prediction.answers import Row
 from seqfw.prediction.description import FORMAT, METADATA_KEY, Description, parse_description
 from seqfw.prediction.devices import open_session
@@ -99,7 +99,7 @@ def _described(metadata: dict[str, str], path: Path) -> Description:
     try:
         fields: dict[str, Any] = json.loads(metadata[METADATA_KEY])
         if fields["format"] <= FORMAT:
-            return parse_description(upgrade_description(fields))
+            return parse_description(migrate_description(fields))
     except (ValueError, LookupError, TypeError, AttributeError, SeqfwError) as error:
         raise SeqfwError(f"{path} is damaged: its metadata cannot be read ({error}).") from None
     raise SeqfwError(f"{path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw.")

@@ -67,6 +67,8 @@ class Registry:
         self._entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._pins: dict[tuple[str, str], set[str]] = {}
         self.hosts: list[Host] = []
+        self.migrations: list[tuple[str, str]] = []
+        """Each with its package first."""
         self.problems: list[str] = []
         # One at a time: pluggy's own loader stops at the first failure, and skips a repeated name.
         for point in entry_points(group=PACKAGE):
@@ -89,7 +91,7 @@ class Registry:
         manager = pluggy.PluginManager("seqfw")
         manager.add_hookspecs(hookspecs)
         manager.register(plugin)
-        hooks = ["seqfw_components", "seqfw_recipes", "seqfw_hosts"]
+        hooks = ["seqfw_components", "seqfw_recipes", "seqfw_hosts", "seqfw_migrations"]
         if unknown := [name for name in vars(manager.hook) if name not in hooks]:
             raise SeqfwError(f"there is no hook '{unknown[0]}'. {suggest(unknown[0], hooks)}")
         found = [item for items in manager.hook.seqfw_components() for item in items]
@@ -102,6 +104,7 @@ class Registry:
             raise SeqfwError("a Registration's kind and name must be strings.")
         entries = [Entry(r.kind, r.name, r.target, _summary(r), package, version, r.task) for r in found]
         self.hosts += [host for hosts in manager.hook.seqfw_hosts() for host in hosts]
+        self.migrations += [(package, step) for steps in manager.hook.seqfw_migrations() for step in steps]
         for entry in entries:
             self._entries[entry.kind, entry.name].append(entry)
 

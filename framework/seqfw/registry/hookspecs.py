@@ -53,3 +53,8 @@ def seqfw_recipes() -> Iterable[Path]:  # type: ignore[empty-body]
 @hookspec
 def seqfw_hosts() -> Iterable[Host]:  # type: ignore[empty-body]
     """Where the components of an interface are checked."""
+
+
+@hookspec
+def seqfw_migrations() -> Iterable[str]:  # type: ignore[empty-body]
+    """Functions, as "module:attribute", that bring the plugin's own parts of an `OldRun` up to date."""

@@ -102,7 +102,6 @@ def build_run(
         status="built" if train else "trained",
         local_names=spec.local_names(),
         inherited=earlier is not None,
-        weights_stored=False,
     )
     # The run is made aside, so that a failure leaves an earlier one whole.
     with files.scratch_beside(output) as scratch:

@@ -10,6 +10,7 @@ import torch
 
 from seqfw.errors import SeqfwError
 from seqfw.tasks.scores import Scores
+from seqfw.training import storage
 from seqfw.training.run import evaluating
 from seqfw.training.session import RunSession
 from seqfw.training.step import Stepper
@@ -69,7 +70,7 @@ class Descent:
         self.head.eval()
         if not session.workers.chief:
             return None
-        session.model.load_weights()
+        session.model.load_weights(storage.load(session.model.folder.weights))
         return session.evaluate()
 
     def _epoch(self) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import shutil
+import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,14 +13,14 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from seqfw.compat.formats import upgrade_manifest
 from seqfw.data.source import Example
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
+from seqfw.migrations.runs import migrate_manifest
 from seqfw.prediction.description import FORMAT
 from seqfw.system import files, layout
 from seqfw.system.strict_json import to_json
-from seqfw.tasks.origins import TEACHER, named_for
+from seqfw.training import storage
 
 
 @dataclass
@@ -40,9 +41,13 @@ class Manifest:
     """The spec's strings that were paths, which a file must not hold. None, where that is not known."""
     inherited: bool = False
     """Whether the first weights were another run's."""
-    weights_stored: bool | None = None
-    """Whether training has stored weights yet. None, where that is not known."""
+    weights_stored: bool = False
+    """Whether training has stored weights yet."""
     format: int = FORMAT
+
+    @property
+    def has_learnt(self) -> bool:
+        return self.status == "trained" or self.weights_stored
 
 
 class RunFolder:
@@ -74,10 +79,6 @@ class RunFolder:
         """The run that `train` takes up: the successor, if there is one."""
         return RunFolder(self.path, layout.NEXT) if (self.path / layout.NEXT).is_dir() else self
 
-    def has_learnt(self, manifest: Manifest) -> bool:
-        stored = self.metrics.exists() if manifest.weights_stored is None else manifest.weights_stored
-        return manifest.status == "trained" or stored
-
     def version(self) -> tuple[object, ...]:
         """Changes when the run is replaced."""
         with suppress(OSError):
@@ -94,12 +95,13 @@ class RunFolder:
                 raise SeqfwError(
                     f"{self.path} has format {fields['format']}, and this seqfw reads up to {FORMAT}. Upgrade seqfw."
                 )
-            manifest = TypeAdapter(Manifest).validate_python(upgrade_manifest(fields))
+            return TypeAdapter(Manifest).validate_python(migrate_manifest(fields, self.data, self.metrics))
         except (KeyError, TypeError, ValidationError):
             raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
-        if fields["format"] < 3 and any(self.data.glob("teacher-*.jsonl")):  # a student, whose scores did not say so
-            manifest.measured_against, manifest.metrics = TEACHER, named_for(TEACHER, manifest.metrics)
-        return manifest
+
+    def read_checkpoint(self) -> dict[str, Any] | None:
+        remedy = "The best weights so far still predict and export. Delete the checkpoint to train on from those."
+        return storage.load(self.checkpoint, remedy) if self.checkpoint.exists() else None
 
     def keep_examples(self, examples: Iterable[Example]) -> Path:
         """The file is named for its content, so that it never replaces what an earlier build learnt from."""
@@ -108,7 +110,7 @@ class RunFolder:
             return draft.replace(self.data / f"{files.digest(draft)[:16]}{SUFFIX}")
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_json(self.manifest, dataclasses.asdict(manifest) | {"format": FORMAT})
+        write_json(self.manifest, dataclasses.asdict(manifest))
 
     @contextmanager
     def receiving_rows(self) -> Iterator[Path]:
@@ -155,6 +157,13 @@ class RunFolder:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise SeqfwError(f"{path} is damaged or missing: {error}.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SeqfwError(f"{path} is damaged or missing: {error}.") from None
 

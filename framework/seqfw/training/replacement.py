@@ -35,7 +35,7 @@ def publish(draft: RunFolder, path: Path, overwrite: bool) -> None:
         finish_switch(path)
         old = RunFolder(path)
         check_output(old, overwrite)  # another process may have made a run here meanwhile
-        answers = old.manifest.is_file() and old.has_learnt(old.read_manifest())
+        answers = old.manifest.is_file() and old.read_manifest().has_learnt
         _discard(path / layout.NEXT)
         if answers and draft.read_manifest().status != "trained":
             files.write(draft.path / _OLD_SPEC, _spec_digest(old))

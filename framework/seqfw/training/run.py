@@ -1,5 +1,6 @@
 """A stored run as a predictor."""
 
+import copy
 import logging
 import shutil
 import tempfile
@@ -23,8 +24,9 @@ from seqfw.interfaces.dataset import Dataset
 from seqfw.interfaces.head import Head
 from seqfw.interfaces.run import Run
 from seqfw.layers.normal_form import NormalForm
+from seqfw.migrations.runs import migrate_parts
 from seqfw.prediction.answers import Row
-from seqfw.prediction.description import Description, setting_ranges
+from seqfw.prediction.description import FORMAT, Description, setting_ranges
 from seqfw.prediction.predictor import Arrays
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
@@ -67,13 +69,13 @@ def copy_of_run(owner: Component, name: str, path: Path) -> tuple[Head, str]:
         assert source
         source.require_trained()
         manifest = source.manifest
-        return {"spec": manifest.spec, "plugins": manifest.plugins, "fitted": storage.load(source.folder.fitted)}
+        return {"spec": manifest.spec, "plugins": manifest.plugins, "fitted": source.fitted.values}
 
     kept = owner.fitted(name, keep)
     characters = "".join(map(chr, kept["fitted"]["alphabet"].tolist()))
     if source:
         return source.head, characters
-    spec = load_spec(kept["spec"], {}, owner.part.registry.pinned(kept.get("plugins", [])))
+    spec = load_spec(kept["spec"], {}, owner.part.registry.pinned(kept["plugins"]))
     return assemble(spec, Dataset(), Fitted(kept["fitted"], building=False)), characters
 
 
@@ -85,6 +87,10 @@ class StoredRun(Run):
     ) -> None:
         self.folder = path if isinstance(path, RunFolder) else RunFolder(path)
         self.manifest = self.folder.read_manifest()
+        self._manifest_as_read = copy.deepcopy(self.manifest)
+        fitted, weights = storage.load(self.folder.fitted), storage.load(self.folder.weights)
+        if self.manifest.format < FORMAT:
+            migrate_parts(self.manifest.spec, self.manifest.plugins, fitted, weights, registry.migrations)
         self.registry = registry.pinned(self.manifest.plugins)
         self.device, self.threads = torch.device(device), threads
         for used in self.manifest.plugins:
@@ -95,22 +101,22 @@ class StoredRun(Run):
                     f"({used['version']}), which is not loaded. {remedy}."
                 )
         self.spec = load_spec(self.manifest.spec, {}, self.registry)
-        self.fitted = Fitted(storage.load(self.folder.fitted), building=False)
+        self.fitted = Fitted(fitted, building=False)
         self.head = assemble(self.spec, Dataset(), self.fitted).to(self.device)
         self.alphabet = Alphabet(self.fitted.values["alphabet"]).to(self.device)
-        self.load_weights()
+        self.load_weights(weights)
         self._samples = read_json(self.folder.samples)  # now, so that the run outlives its folder
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the run's files, and the paths of its local plugins."""
         parts = self.folder.manifest, self.folder.spec, self.folder.fitted, self.folder.weights, self.folder.samples
-        if self.folder.read_manifest() != self.manifest:
+        if self.folder.read_manifest() not in (self.manifest, self._manifest_as_read):
             raise SeqfwError(f"{self.folder.path} has changed since it was loaded. Load it again.")
         return _unpickled, ({path.name: path.read_bytes() for path in parts}, self.registry.files, self.threads)
 
-    def load_weights(self) -> None:
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
         try:
-            self.head.load_state_dict(storage.load(self.folder.weights))
+            self.head.load_state_dict(weights)
         except RuntimeError as error:
             raise SeqfwError(
                 f"{self.folder.weights} does not fit its components. Has a plugin changed? {error}"
@@ -124,7 +130,7 @@ class StoredRun(Run):
 
     def require_trained(self) -> None:
         path = self.folder.path
-        if not self.folder.has_learnt(self.manifest):
+        if not self.manifest.has_learnt:
             raise SeqfwError(f"{path} is not trained yet. Run: seqfw train {path}")
         if self.folder.latest() is not self.folder:
             log.warning(f"{path} answers as it did before --overwrite, until the new run has ended: seqfw train {path}")

@@ -46,7 +46,7 @@ class RunSession(Session):
         self._started = started
         self._show, self._descent = show, descent
         self._progress = 0.0
-        if saved := workers.agree(self._read_checkpoint() if workers.chief else None):
+        if saved := workers.agree(run.folder.read_checkpoint() if workers.chief else None):
             run.head.load_state_dict(saved["weights"])
             self.history, self.resumed = saved["history"], saved["state"]
             self._started -= saved["seconds"]
@@ -112,11 +112,6 @@ class RunSession(Session):
 
     def use_held_out(self) -> None:
         self.model.manifest.held_out_used = self.data.held_out
-
-    def _read_checkpoint(self) -> dict[str, Any] | None:
-        path = self.model.folder.checkpoint
-        remedy = "The best weights so far still predict and export. Delete the checkpoint to train on from those."
-        return storage.load(path, remedy) if path.exists() else None
 
 
 def _clock(seconds: float) -> str:

@@ -1,1 +1,0 @@
-"""Reads what older releases stored."""
