@@ -57,6 +57,8 @@ class Markers:
     """Whether the file may have onnxruntime's own operators."""
     marks: list[Any] = field(default_factory=list)
     """What each marker node means. Its attribute `mark` is an index into this."""
+    trying: bool = False
+    """Whether the step that is being traced is a trial, of which only the shapes are kept."""
 
     def scan(
         self, step: ScanStep, state: Tensors, xs: Tensors, constants: Tensors, reverse: bool
@@ -70,9 +72,13 @@ class Markers:
         return outputs[: len(state)], outputs[len(state) :]
 
     def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors:
+        within_trial, self.trying = self.trying, True
         _, trial = step(state, constants)  # shows which axes grow; its nodes are dropped as unused
+        self.trying = within_trial
         mark = self._note(None)
         inside = _node("Begin", mark, state, self._growing(mark, state, trial))
+        if within_trial:  # these have the result's shapes. Going on would double the work for each outer loop
+            return inside
         again, after = step(inside, constants)
         mark = self._note(LoopMark())
         return _node("End", mark, (*inside, again, *after), self._growing(mark, state, trial))
