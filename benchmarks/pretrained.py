@@ -91,7 +91,7 @@ def ner(given: argparse.Namespace) -> None:
             found.append({"entities": [dict(zip(keys, (*span, 1), strict=True)) for span in entities(tags)]})
     file = adopted(given, "tag-pretrained", {"tokenizer.type": "compounds"})  # words as the set has them
     ours = seqfw.evaluate(file, test)["f1"]
-    row = {"The file": f"{100 * ours:.1f}", "transformers": f"{100 * Tag.score(sentences, found).merit:.1f}"}
+    row = {"The file": f"{100 * ours:.1f}", "transformers": f"{100 * Tag.score(sentences, found).signed_score:.1f}"}
     measure.print_table(f"{NER}, CoNLL-2003 test F1", [row])
 
 

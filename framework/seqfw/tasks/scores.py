@@ -33,7 +33,8 @@ class Scores:
     """Shown once, with the final scores."""
 
     @property
-    def merit(self) -> float:
+    def signed_score(self) -> float:
+        """The first metric, negated where lower is better."""
         value = next(iter(self.metrics.values()))
         return -value if self.lower_is_better else value
 
@@ -122,5 +123,5 @@ def margin_of_error(
     parts = [
         score([examples[i] for i in order[n::_PARTS]], [answers[i] for i in order[n::_PARTS]]) for n in range(_PARTS)
     ]
-    values = [part.merit for part in parts if math.isfinite(part.merit)]
+    values = [part.signed_score for part in parts if math.isfinite(part.signed_score)]
     return 2.26 * statistics.stdev(values) / _PARTS**0.5 if len(values) > 1 else None  # Student's t

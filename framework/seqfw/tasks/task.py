@@ -95,8 +95,8 @@ class Task:
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """For `review`: higher, the more likely the example is wrong. By default, how badly the answer scores on it."""
-        merit = self.score([example], [answer]).merit
-        return -math.inf if math.isnan(merit) else -merit
+        signed_score = self.score([example], [answer]).signed_score
+        return -math.inf if math.isnan(signed_score) else -signed_score
 
     def uncertainty(self, answer: Answer) -> float:
         """For `review`: from 0 up, how much a label for this input would teach."""

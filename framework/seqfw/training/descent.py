@@ -134,14 +134,14 @@ class Descent:
         at, model = self.at, self.session.model
         scores = self._validate() if self.session.data.dev else None
         finite = all(weights.isfinite().all() for weights in self.stepper.parameters)
-        merit = scores.merit if scores else math.nan  # a metric that is undefined is no divergence
-        if not finite or math.isinf(merit):
+        signed_score = scores.signed_score if scores else math.nan  # a metric that is undefined is no divergence
+        if not finite or math.isinf(signed_score):
             raise self._diverged()
-        is_best = at.best is None or merit >= at.best
+        is_best = at.best is None or signed_score >= at.best
         if is_best or self.options.keep == "last":
             model.save_weights()
         if is_best:
-            at.best, at.worse_epochs = None if math.isnan(merit) else merit, 0
+            at.best, at.worse_epochs = None if math.isnan(signed_score) else signed_score, 0
         else:
             at.worse_epochs += 1
         return {"dev": scores.metrics} if scores else {}

@@ -48,7 +48,7 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
             name, old = next(iter(named_for(origin, before.metrics).items()))
             new = next(iter(after.metrics.values()))
             if not math.isnan(old):
-                if not after.merit >= before.merit - MAX_LOSS * abs(before.merit):
+                if not after.signed_score >= before.signed_score - MAX_LOSS * abs(before.signed_score):
                     raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
                 return {f"dev {name} before int8": old, f"dev {name} after int8": new, "measured against": origin}
     # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.

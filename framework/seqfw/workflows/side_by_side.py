@@ -62,7 +62,7 @@ def side_by_side(
 
 
 def _is_far_below(student: Scores, teacher: Scores) -> bool:
-    return student.merit < teacher.merit - _FAR_WORSE * abs(teacher.merit)
+    return student.signed_score < teacher.signed_score - _FAR_WORSE * abs(teacher.signed_score)
 
 
 def _is_far_from(agreement: Scores, perfect: Scores) -> bool:

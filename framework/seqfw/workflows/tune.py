@@ -45,7 +45,9 @@ class Trial:
     """For each fold. A trial that is clearly behind is given up before the last."""
 
     def lead_over(self, other: "Trial") -> float:
-        return _mean(ours.merit - theirs.merit for ours, theirs in zip(self.scores, other.scores, strict=False))
+        return _mean(
+            ours.signed_score - theirs.signed_score for ours, theirs in zip(self.scores, other.scores, strict=False)
+        )
 
     def row(self) -> dict[str, Any]:
         metric = next(iter(self.scores[0].metrics))
