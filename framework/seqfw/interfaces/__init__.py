@@ -4,7 +4,7 @@ from seqfw.control import Fused
 from seqfw.data.reader import Reader
 from seqfw.interfaces.architecture import Architecture, CheckpointHead, Family, GeneratorArchitecture
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
-from seqfw.interfaces.batches import MIN_BATCHES, Batches, Rows, by_length, pack
+from seqfw.interfaces.batches import Batches, Rows, pack
 from seqfw.interfaces.cell import Cell
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.dataset import Column, Dataset
@@ -27,7 +27,6 @@ __all__ = [
     "IGNORED",
     "LINE_END",
     "MASKED",
-    "MIN_BATCHES",
     "RARE",
     "Answer",
     "Architecture",
@@ -70,6 +69,5 @@ __all__ = [
     "Trace",
     "TrainOptions",
     "TrainedOutput",
-    "by_length",
     "pack",
 ]

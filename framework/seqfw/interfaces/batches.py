@@ -2,24 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from seqfw.data.ragged import Array
 from seqfw.spec.train import TrainOptions
 
 Rows = NDArray[np.int64]
-
-MIN_BATCHES = 20
-"""A small data set gets smaller batches, so that an epoch still has about this many updates."""
 
 
 @dataclass
 class Batches:
     """Training data, addressed by row."""
+
+    MIN_COUNT: ClassVar[int] = 20
+    """A small data set gets smaller batches, so that an epoch still has about this many updates."""
 
     lengths: Rows
     """Each row's number of tokens."""
@@ -30,20 +31,16 @@ class Batches:
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
         """One epoch: the rows of each batch, in the order of training."""
-        return by_length(self.lengths, generator, options)
+        size = min(options.batch_size, max(4, len(self.lengths) // self.MIN_COUNT))
+        batches = list(pack(self.order(generator), self.lengths, size, options.batch_tokens))
+        return [batches[index] for index in generator.permutation(len(batches))]
+
+    def order(self, generator: np.random.Generator) -> Array:
+        """The rows by length. A little noise gives a row other batch mates in each epoch."""
+        return np.argsort(self.lengths * generator.uniform(0.95, 1.05, len(self.lengths)))
 
     def weight(self, rows: Rows) -> int:
         return len(rows) if self.weights is None else int(self.weights[rows].sum())
-
-
-def by_length(
-    lengths: Rows, generator: np.random.Generator, options: TrainOptions, order: Rows | None = None
-) -> list[Rows]:
-    size = min(options.batch_size, max(4, len(lengths) // MIN_BATCHES))
-    if order is None:  # a little noise gives a row other batch mates in each epoch
-        order = np.argsort(lengths * generator.uniform(0.95, 1.05, len(lengths)))
-    batches = list(pack(order, lengths, size, options.batch_tokens))
-    return [batches[index] for index in generator.permutation(len(batches))]
 
 
 def pack(order: Rows, lengths: Rows, max_rows: int, max_cells: int) -> Iterator[Rows]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from seqfw.data import Array
-from seqfw.interfaces import MIN_BATCHES, Batches, Rows, TrainOptions
+from seqfw.interfaces import Batches, Rows, TrainOptions
 
 _EPOCH = 64_000
 """The most windows in an epoch."""
@@ -47,7 +47,7 @@ class Windows(Batches):
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
         rows = self.sample(generator, _EPOCH)
-        return np.array_split(rows, min(max(len(rows) // options.batch_size, MIN_BATCHES), len(rows)))
+        return np.array_split(rows, min(max(len(rows) // options.batch_size, self.MIN_COUNT), len(rows)))
 
     def _shortened(self, rows: Rows) -> Tensor:
         windows, generator = self.at(rows), np.random.default_rng(rows)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqfw.interfaces import MIN_BATCHES, Batches, Rows, TrainOptions
+from seqfw.interfaces import Batches, Rows, TrainOptions
 
 
 class Lanes(Batches):
@@ -16,7 +16,9 @@ class Lanes(Batches):
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
         size = len(self.stream)
-        lanes = max(min(options.batch_size, options.batch_tokens // self.steps, size // (self.steps * MIN_BATCHES)), 1)
+        lanes = max(
+            min(options.batch_size, options.batch_tokens // self.steps, size // (self.steps * self.MIN_COUNT)), 1
+        )
         length = -(-size // lanes)
         starts = generator.integers(size) + np.arange(lanes) * length
         return [starts + step for step in range(0, length, self.steps)]

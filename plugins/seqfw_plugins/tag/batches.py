@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from seqfw.data import Array, padded
-from seqfw.interfaces import Batches, Rows, Tokens, TrainOptions, by_length
+from seqfw.interfaces import Batches, Rows, Tokens, TrainOptions
 from seqfw.layers import Tokenized
 
 _LONG = 100
@@ -24,7 +24,7 @@ class JoinedBatches(Batches):
         firsts = np.flatnonzero(apart)
         rows = np.stack([firsts, np.r_[firsts[1:], len(long)]], 1)
         lengths = np.diff(self.texts.keys.offsets[rows])[:, 0]
-        return [rows[batch] for batch in by_length(lengths, generator, options)]
+        return [rows[batch] for batch in Batches(lengths, self.collate).plan(generator, options)]
 
     def weight(self, rows: Rows) -> int:
         return int(np.diff(self.texts.keys.offsets[rows]).sum())

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw.data import Ragged
-from seqfw.interfaces import IGNORED, Batches, Rows, Tokens, TrainOptions, by_length
+from seqfw.interfaces import IGNORED, Batches, Rows, Tokens
 from seqfw.layers import BOUNDARY, Tokenized, at_last, length_mask
 
 Batch = tuple[Tokens, Tensor, Tensor]
@@ -26,11 +26,11 @@ class Pairs(Batches):
         self.sources, self.targets, self.unfinished = sources, targets, unfinished
         self.stops = torch.tensor([string.strip() in _STOPS for string in strings])
 
-    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+    def order(self, generator: np.random.Generator) -> Rows:
         # By the targets' length, and within that by the sources', so that neither side has much padding.
         sources, targets = (side.lengths + generator.random(len(side)) for side in (self.sources, self.targets))
         band = (targets + generator.random(len(targets))) // 2
-        return by_length(self.lengths, generator, options, np.lexsort((sources * (-1) ** band, band)))
+        return np.lexsort((sources * (-1) ** band, band))
 
     def _collate(self, rows: Rows) -> Batch:
         tokens = torch.from_numpy(self.targets.padded(rows))
