@@ -4,7 +4,7 @@ from seqfw.control import Fused
 from seqfw.data.reader import Reader
 from seqfw.interfaces.architecture import Architecture, CheckpointHead, Family, GeneratorArchitecture
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
-from seqfw.interfaces.batches import Batches, Rows, pack
+from seqfw.interfaces.batches import Batches, pack
 from seqfw.interfaces.cell import Cell
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.dataset import Column, Dataset
@@ -52,7 +52,6 @@ __all__ = [
     "Predictor",
     "Reader",
     "Representation",
-    "Rows",
     "Run",
     "Scores",
     "Search",

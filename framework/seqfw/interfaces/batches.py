@@ -6,13 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from seqfw.data.ragged import Array
 from seqfw.spec.train import TrainOptions
-
-Rows = NDArray[np.int64]
 
 
 @dataclass
@@ -22,14 +19,14 @@ class Batches:
     MIN_COUNT: ClassVar[int] = 20
     """A small data set gets smaller batches, so that an epoch still has about this many updates."""
 
-    lengths: Rows
+    lengths: Array
     """Each row's number of tokens."""
-    collate: Callable[[Rows], Any]
+    collate: Callable[[Array], Any]
     """Makes the batch that `Head.loss` takes. The tensors in it are moved to the device."""
-    weights: Rows | None = None
+    weights: Array | None = None
     """How many terms each row adds to the mean loss, if not one. It lets workers share a batch exactly."""
 
-    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Array]:
         """One epoch: the rows of each batch, in the order of training."""
         size = min(options.batch_size, max(4, len(self.lengths) // self.MIN_COUNT))
         batches = list(pack(self.order(generator), self.lengths, size, options.batch_tokens))
@@ -39,11 +36,11 @@ class Batches:
         """The rows by length. A little noise gives a row other batch mates in each epoch."""
         return np.argsort(self.lengths * generator.uniform(0.95, 1.05, len(self.lengths)))
 
-    def weight(self, rows: Rows) -> int:
+    def weight(self, rows: Array) -> int:
         return len(rows) if self.weights is None else int(self.weights[rows].sum())
 
 
-def pack(order: Rows, lengths: Rows, max_rows: int, max_cells: int) -> Iterator[Rows]:
+def pack(order: Array, lengths: Array, max_rows: int, max_cells: int) -> Iterator[Array]:
     """Cuts `order` into batches whose padded size is within `max_cells`, or that hold one row."""
     start = 0
     while start < len(order):

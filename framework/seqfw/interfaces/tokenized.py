@@ -12,7 +12,7 @@ import torch
 
 from seqfw.data.mapped import Mapped, write_arrays
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
-from seqfw.interfaces.batches import Rows, pack
+from seqfw.interfaces.batches import pack
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.system.cache import cache_folder
 
@@ -86,10 +86,10 @@ class Tokenized:
         return len(self.keys)
 
     @property
-    def lengths(self) -> Rows:
+    def lengths(self) -> Array:
         return self.keys.lengths
 
-    def batch(self, rows: Rows, until: Rows | None = None) -> Tokens:
+    def batch(self, rows: Array, until: Array | None = None) -> Tokens:
         """The texts at `rows`; or, with `until`, the texts from each row until that one, joined."""
         until = rows + 1 if until is None else until
         first, last = self.keys.offsets[rows], self.keys.offsets[until]
@@ -120,7 +120,7 @@ class Tokenized:
             yield Tokenized(characters, folded, keys, self.starts[tokens] - origin, self.ends[tokens] - origin)
             self.mapped.release()
 
-    def chunks(self) -> Iterator[tuple[Rows, Tokens]]:
+    def chunks(self) -> Iterator[tuple[Array, Tokens]]:
         """All the texts, in batches of like length."""
         first = 0
         for block in self.blocks():
@@ -129,7 +129,7 @@ class Tokenized:
                 yield rows + first, block.batch(rows)
             first += len(block)
 
-    def spellings(self, tokens: Rows) -> list[str]:
+    def spellings(self, tokens: Array) -> list[str]:
         """The folded text of tokens, given by their place in `keys.values`. Small letters stay as they were given."""
         given = self.characters.values
         small = [point for point in np.unique(given[given != self.folded]).tolist() if chr(point).islower()]

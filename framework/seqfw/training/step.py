@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from seqfw.control import Tensors
-from seqfw.interfaces.batches import Batches, Rows, to_device
+from seqfw.data.ragged import Array
+from seqfw.interfaces.batches import Batches, to_device
 from seqfw.interfaces.head import Head
 from seqfw.spec.train import TrainOptions
 from seqfw.training.devices import has_bf16
@@ -47,7 +48,7 @@ class Stepper:
             )
         self.optimizer = Optimizer(head, options, self.bf16)
 
-    def gradients(self, rows: Rows, number: int, progress: float) -> tuple[float, float]:
+    def gradients(self, rows: Array, number: int, progress: float) -> tuple[float, float]:
         """Computes the gradients of the `number`-th batch of training. Returns the loss and their norm."""
         # Seeding each step makes dropout the same after a break, with no generator state to store.
         seed = (self.options.seed * 1_000_003 + number) * self.workers.count + self.workers.rank

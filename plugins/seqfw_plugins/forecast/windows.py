@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from seqfw.data import Array
-from seqfw.interfaces import Batches, Rows, TrainOptions
+from seqfw.interfaces import Batches, TrainOptions
 
 _EPOCH = 64_000
 """The most windows in an epoch."""
@@ -37,19 +37,19 @@ class Windows(Batches):
         self.origins, self.odds = np.concatenate(origins), np.concatenate(recency)
         super().__init__(np.ones(len(self.origins), np.int64), self._shortened)
 
-    def at(self, rows: Rows) -> Tensor:
+    def at(self, rows: Array) -> Tensor:
         """[rows, window + horizon, columns]"""
         return torch.from_numpy(self.values[self.origins[rows, None] + self.steps])
 
-    def sample(self, generator: np.random.Generator, count: int) -> Rows:
+    def sample(self, generator: np.random.Generator, count: int) -> Array:
         """Origins that have little past are drawn less often."""
         return generator.choice(len(self.origins), min(count, len(self.origins)), p=self.odds / self.odds.sum())
 
-    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Array]:
         rows = self.sample(generator, _EPOCH)
         return np.array_split(rows, min(max(len(rows) // options.batch_size, self.MIN_COUNT), len(rows)))
 
-    def _shortened(self, rows: Rows) -> Tensor:
+    def _shortened(self, rows: Array) -> Tensor:
         windows, generator = self.at(rows), np.random.default_rng(rows)
         for row in np.flatnonzero(generator.random(len(rows)) < _SHORTENED):
             windows[row, : self.window - int(self.window ** generator.random())] = np.nan

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqfw.interfaces import Batches, Rows, TrainOptions
+from seqfw.data import Array
+from seqfw.interfaces import Batches, TrainOptions
 
 
 class Lanes(Batches):
@@ -14,7 +15,7 @@ class Lanes(Batches):
         super().__init__(np.array([len(stream)]), self._collate)
         self.stream, self.steps = stream[1:], steps  # the boundary at its end is the one at its start
 
-    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Array]:
         size = len(self.stream)
         lanes = max(
             min(options.batch_size, options.batch_tokens // self.steps, size // (self.steps * self.MIN_COUNT)), 1
@@ -23,6 +24,6 @@ class Lanes(Batches):
         starts = generator.integers(size) + np.arange(lanes) * length
         return [starts + step for step in range(0, length, self.steps)]
 
-    def _collate(self, rows: Rows) -> tuple[Tensor, Tensor]:
+    def _collate(self, rows: Array) -> tuple[Tensor, Tensor]:
         tokens = self.stream[(torch.from_numpy(rows)[:, None] + torch.arange(self.steps + 1)) % len(self.stream)].long()
         return tokens[:, :-1], tokens[:, 1:]

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from seqfw.interfaces import Rows, TrainOptions
+from seqfw.data import Array
+from seqfw.interfaces import TrainOptions
 
 
 def descend_briefly(
-    weights: Sequence[Tensor], loss: Callable[[Rows], Tensor], batches: Sequence[Rows], rate: float
+    weights: Sequence[Tensor], loss: Callable[[Array], Tensor], batches: Sequence[Array], rate: float
 ) -> None:
     """It takes seconds, so it keeps no checkpoint."""
     optimizer, schedule = (

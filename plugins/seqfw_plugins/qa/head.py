@@ -9,8 +9,8 @@ from pydantic import Field
 from torch import Tensor
 
 from seqfw import SeqfwError, plugin
-from seqfw.data import Example
-from seqfw.interfaces import Batches, Column, Dataset, Encoder, Head, Rows, Slots, SpanDecoder, Tokens
+from seqfw.data import Array, Example
+from seqfw.interfaces import Batches, Column, Dataset, Encoder, Head, Slots, SpanDecoder, Tokens
 from seqfw.layers import NGRAM_BASE, Corpus, Dropout, TextStack, adopt, needs_training, required
 from seqfw_plugins.parts.ngrams import Ngrams
 from seqfw_plugins.qa.matching import Matching
@@ -85,7 +85,7 @@ class Qa(Head):
         lengths = passages.lengths[passage_of]
         spans = (spans - passages.keys.offsets[passage_of, None]).clip(0, (lengths[:, None] - 1).clip(min=0))
 
-        def collate(rows: Rows) -> Batch:
+        def collate(rows: Array) -> Batch:
             return questions.batch(rows), passages.batch(passage_of[rows]), torch.from_numpy(spans[rows])
 
         return Batches(lengths + questions.lengths, collate)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from seqfw.data import Array, padded
-from seqfw.interfaces import Batches, Rows, Tokens, TrainOptions
+from seqfw.interfaces import Batches, Tokens, TrainOptions
 from seqfw.layers import Tokenized
 
 _LONG = 100
@@ -18,7 +18,7 @@ class JoinedBatches(Batches):
         super().__init__(texts.lengths, self._collate)
         self.texts, self.tags, self.joining = texts, tags, joining
 
-    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Rows]:
+    def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Array]:
         long = self.lengths > _LONG
         apart = (generator.random(len(long)) >= self.joining) | long | np.r_[True, long[:-1]]
         firsts = np.flatnonzero(apart)
@@ -26,8 +26,8 @@ class JoinedBatches(Batches):
         lengths = np.diff(self.texts.keys.offsets[rows])[:, 0]
         return [rows[batch] for batch in Batches(lengths, self.collate).plan(generator, options)]
 
-    def weight(self, rows: Rows) -> int:
+    def weight(self, rows: Array) -> int:
         return int(np.diff(self.texts.keys.offsets[rows]).sum())
 
-    def _collate(self, rows: Rows) -> tuple[Tokens, torch.Tensor]:
+    def _collate(self, rows: Array) -> tuple[Tokens, torch.Tensor]:
         return self.texts.batch(*rows.T), torch.from_numpy(padded(self.tags, *self.texts.keys.offsets[rows.T]))

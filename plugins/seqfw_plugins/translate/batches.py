@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw.data import Ragged
-from seqfw.interfaces import IGNORED, Batches, Rows, Tokens
+from seqfw.data import Array, Ragged
+from seqfw.interfaces import IGNORED, Batches, Tokens
 from seqfw.layers import BOUNDARY, Tokenized, at_last, length_mask
 
 Batch = tuple[Tokens, Tensor, Tensor]
@@ -26,13 +26,13 @@ class Pairs(Batches):
         self.sources, self.targets, self.unfinished = sources, targets, unfinished
         self.stops = torch.tensor([string.strip() in _STOPS for string in strings])
 
-    def order(self, generator: np.random.Generator) -> Rows:
+    def order(self, generator: np.random.Generator) -> Array:
         # By the targets' length, and within that by the sources', so that neither side has much padding.
         sources, targets = (side.lengths + generator.random(len(side)) for side in (self.sources, self.targets))
         band = (targets + generator.random(len(targets))) // 2
         return np.lexsort((sources * (-1) ** band, band))
 
-    def _collate(self, rows: Rows) -> Batch:
+    def _collate(self, rows: Array) -> Batch:
         tokens = torch.from_numpy(self.targets.padded(rows))
         lengths = torch.from_numpy(np.diff(self.targets.offsets[[rows, rows + 1]], axis=0)[0])
         source, ended = self.sources.batch(rows), functional.pad(tokens, (0, 1))

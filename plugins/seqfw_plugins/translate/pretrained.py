@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw.data import Example, code_points
-from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Rows, Slots
+from seqfw.data import Array, Example, code_points
+from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Slots
 from seqfw.layers import length_mask
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.parts.generation import mean_perplexity
@@ -51,7 +51,7 @@ class PretrainedTranslate(Generating):
             )
         sizes = targets.lengths + 1
 
-        def collate(rows: Rows) -> Batch:
+        def collate(rows: Array) -> Batch:
             ids = functional.pad(torch.from_numpy(targets.padded(rows)), (0, 1))
             ended = ids.scatter(1, torch.from_numpy(sizes[rows, None] - 1), self.generator.ends[0])
             texts = torch.from_numpy(code_points([sources[row] for row in rows])).long()

@@ -9,7 +9,8 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.interfaces import Rows, Session, pack
+from seqfw.data import Array
+from seqfw.interfaces import Session, pack
 from seqfw.layers import TextStack, to_device
 from seqfw_plugins.parts.brief import descend_briefly
 
@@ -30,7 +31,7 @@ def fine_tune(
     weights = [centres, *(part for part in stack.parameters() if part.requires_grad)]
     done = iter(np.linspace(0.2, 0.8, len(batches)).tolist())
 
-    def loss(rows: Rows) -> Tensor:
+    def loss(rows: Array) -> Tensor:
         session.progress(next(done))
         found = stack(to_device(pieces.batch(rows).head(_MOST_PIECES), device))
         cosines = functional.normalize(found, dim=1) @ functional.normalize(centres, dim=1).T
@@ -39,7 +40,7 @@ def fine_tune(
     descend_briefly(weights, loss, batches, rate)
 
 
-def _plan(lengths: Rows, generator: np.random.Generator) -> list[Rows]:
+def _plan(lengths: Array, generator: np.random.Generator) -> list[Array]:
     size = int(np.clip(len(lengths) // 12, 8, 32))
     batches = []
     for _ in range(_MOST_EPOCHS):
