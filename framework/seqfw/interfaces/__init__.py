@@ -11,7 +11,7 @@ from seqfw.interfaces.dataset import Column, Dataset
 from seqfw.interfaces.encoder import Encoder
 from seqfw.interfaces.exporter import Exporter
 from seqfw.interfaces.head import Head, Slots, Trace
-from seqfw.interfaces.objective import LINE_END, RARE, Objective, Stream
+from seqfw.interfaces.objective import Objective, Stream
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.run import Run
 from seqfw.interfaces.search import Decoding, Search, SharedDecoding
@@ -25,9 +25,7 @@ from seqfw.tasks import Answer, Input, Predictor, Scores
 
 __all__ = [
     "IGNORED",
-    "LINE_END",
     "MASKED",
-    "RARE",
     "Answer",
     "Architecture",
     "Attention",

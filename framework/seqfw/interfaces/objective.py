@@ -11,15 +11,15 @@ from torch import Tensor
 from seqfw.interfaces.component import Component
 from seqfw.options import Options
 
-RARE = -1
-LINE_END = -2
-
 
 @dataclass(frozen=True)
 class Stream:
     """A corpus as a file of int32: each token's index in the vocabulary, or `RARE`, or `LINE_END`."""
 
     path: Path
+
+    RARE = -1
+    LINE_END = -2
 
     def __len__(self) -> int:
         return self.path.stat().st_size // 4

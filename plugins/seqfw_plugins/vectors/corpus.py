@@ -11,7 +11,7 @@ import torch
 
 from seqfw import SeqfwError
 from seqfw.data import Array, flat_code_points
-from seqfw.interfaces import LINE_END, RARE, Tokenizer, Tokens
+from seqfw.interfaces import Stream, Tokenizer, Tokens
 from seqfw.layers import word_keys
 from seqfw_plugins.parts.tokenizers.matching import MARK
 
@@ -38,8 +38,8 @@ def index_corpus(texts: Iterable[str], tokenizer: Tokenizer, path: Path, min_cou
                 f"No word occurs {min_count} times or more in the corpus; the commonest occurs {counts.max()}. "
                 "Give more text, or lower head.min_count."
             )
-        index = np.full(len(counts), RARE, np.int32)
-        index[kept], index[0] = np.arange(len(kept)), LINE_END
+        index = np.full(len(counts), Stream.RARE, np.int32)
+        index[kept], index[0] = np.arange(len(kept)), Stream.LINE_END
         file.seek(0)
         while chunk := file.read(4 * _CHUNK):
             file.seek(-len(chunk), 1)

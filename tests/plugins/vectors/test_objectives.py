@@ -7,7 +7,7 @@ from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
 
 import toys
-from seqfw.interfaces import LINE_END, RARE
+from seqfw.interfaces import Stream
 from seqfw_plugins.vectors.objectives.cooccurrence import CELL, cooccurrences
 from seqfw_plugins.vectors.objectives.sampling import windows_within
 
@@ -52,7 +52,7 @@ def test_one_glove_update_equals_autograds(count):
 
 
 def test_cooccurrences_are_weighted_by_distance_and_stop_at_line_ends():
-    cells = cooccurrences(np.array([0, 1, RARE, 2, 0, LINE_END, 1, 2], np.int32), 3, window=2, threads=2)
+    cells = cooccurrences(np.array([0, 1, Stream.RARE, 2, 0, Stream.LINE_END, 1, 2], np.int32), 3, window=2, threads=2)
     counts = {(0, 1): 1.5, (0, 2): 1.5, (1, 2): 2}
     assert {(a, b): count for a, b, count in cells.tolist()} == counts | {(b, a): n for (a, b), n in counts.items()}
 

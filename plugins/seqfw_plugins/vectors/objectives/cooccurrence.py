@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from seqfw.data import Array
-from seqfw.interfaces import LINE_END, RARE
+from seqfw.interfaces import Stream
 from seqfw_plugins.parts.compiled import kernel
 
 CELL = np.dtype([("row", np.int32), ("column", np.int32), ("count", np.float32)])
@@ -13,13 +13,15 @@ CELL = np.dtype([("row", np.int32), ("column", np.int32), ("count", np.float32)]
 _GROUP = 200_000
 """The positions that one task counts around."""
 
+_LINE_END = Stream.LINE_END  # numba reads a global, and no class's attribute
+
 
 def cooccurrences(stream: Array, words: int, window: int, threads: int) -> Array:
     """The `CELL`s that are not 0. Two words on a line, d apart, add 1 / d to each of their two cells.
 
     One row at a time is counted into a dense vector, from its word's positions, so there is no hash table.
     """
-    tokens = np.r_[np.int32(LINE_END), stream[stream != RARE], np.int32(LINE_END)]
+    tokens = np.r_[np.int32(_LINE_END), stream[stream != Stream.RARE], np.int32(_LINE_END)]
     counts = np.bincount(tokens[tokens >= 0], minlength=words)
     starts = np.r_[0, counts.cumsum()]
     positions = np.empty(starts[-1], np.min_scalar_type(-len(tokens)))
@@ -57,7 +59,7 @@ def _count_rows(
             for side in (-1, 1):
                 for distance in range(1, window + 1):
                     column = tokens[place + side * distance]
-                    if column == LINE_END:
+                    if column == _LINE_END:
                         break
                     if dense[column] == 0:
                         cells[size].row, cells[size].column = row, column

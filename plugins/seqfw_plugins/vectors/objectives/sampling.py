@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from seqfw import plugin
 from seqfw.data import Array
-from seqfw.interfaces import LINE_END, Objective, Stream
+from seqfw.interfaces import Objective, Stream
 from seqfw_plugins.parts.compiled import lean_kernel
 
 _JOB = 50_000
@@ -64,7 +64,7 @@ class NegativeSampling(Objective):
         generator = np.random.default_rng(seed)
         tokens = self.stream.read(job * self.job_size, (job + 1) * self.job_size)
         kept = (tokens >= 0) & (generator.random(len(tokens)) < self.keep[tokens.clip(min=0)])
-        words, lines = tokens[kept], (tokens == LINE_END).cumsum()[kept]
+        words, lines = tokens[kept], (tokens == Stream.LINE_END).cumsum()[kept]
         windows = windows_within(lines, generator.integers(1, self.options.window + 1, len(words)))
         # The table is shuffled, so a stretch of it is a sample, and is read far faster than scattered draws.
         count = len(words) * self.options.negatives
