@@ -5,13 +5,15 @@ from pathlib import Path
 import click
 import numpy as np
 
-from seqfw.commands import PATH, figure, json_option, plugin_files, print_facts, print_json, print_table, utf8
+from seqfw.commands import figure, plugin_files, print_facts, print_json, print_table, utf8
 from seqfw.plugin import check_output
 from seqfw_plugins.vectors.formats import read_space, write_space
 from seqfw_plugins.vectors.scoring import score_file
 
-_vectors = click.argument("vectors", type=PATH)
+_vectors = click.argument("vectors", type=click.Path(path_type=Path))
 _count = click.option("-n", "--count", type=click.IntRange(min=1), default=10, show_default=True)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group("vectors")
@@ -42,7 +44,7 @@ def analogy(vectors: Path, words: tuple[str, ...], count: int, as_json: bool) ->
 
 @command.command()
 @_vectors
-@click.argument("files", type=PATH, nargs=-1, required=True)
+@click.argument("files", type=click.Path(path_type=Path), nargs=-1, required=True)
 @click.option(
     "--candidates",
     type=click.IntRange(min=4),
@@ -68,7 +70,7 @@ def evaluate(vectors: Path, files: tuple[Path, ...], candidates: int, as_json: b
 
 @command.command()
 @_vectors
-@click.option("-o", "--output", type=PATH, required=True, help="The file to write.")
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The file to write.")
 @click.option("--binary", is_flag=True, help="The binary format, which a name ending in .bin implies.")
 def save(vectors: Path, output: Path, binary: bool) -> None:
     """Write the vectors in word2vec's format."""
@@ -79,7 +81,7 @@ def save(vectors: Path, output: Path, binary: bool) -> None:
 @command.command()
 @_vectors
 @click.argument("words", nargs=-1)
-@click.option("-o", "--output", type=PATH, required=True, help="The .png or .svg file to write.")
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The .png or .svg file to write.")
 @click.option("-n", "--count", type=click.IntRange(min=0), help="Neighbours of each word: 5; or, with no WORDS, 100.")
 def plot(vectors: Path, words: tuple[str, ...], output: Path, count: int | None) -> None:
     """Draw WORDS and their neighbours, or the commonest words, on their two principal axes."""

@@ -5,18 +5,24 @@ from typing import Any
 
 import click
 
-from seqfw.commands import PATH, overwrite_option, plugin_files, plugin_option, print_facts, set_option
+from seqfw.commands import plugin_files, plugin_option, print_facts, set_option
 
 
 @click.command("import")
 @click.argument("checkpoint")
-@click.option("-o", "--output", type=PATH, required=True, help="The .onnx file to write, or the run folder to make.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The .onnx file to write, or the run folder to make.",
+)
 @click.option("--as", "recipe", metavar="RECIPE", help="A recipe or a spec. By default, the checkpoint chooses.")
 @click.option("--revision", help="A branch, a tag or a commit on the hub.")
 @click.option("--int8", is_flag=True, help="Store the file's weights in 8 bits.")
-@click.option("--dev", type=PATH, multiple=True, help="Labelled data that scores the int8 file.")
+@click.option("--dev", type=click.Path(path_type=Path), multiple=True, help="Labelled data that scores the int8 file.")
 @set_option()
-@overwrite_option
+@click.option("--overwrite", is_flag=True, help="Replace a trained run.")
 @plugin_option
 def command(
     checkpoint: str,
