@@ -2,8 +2,9 @@
 
 import pickle
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from seqfw.system.cache import cache_folder
@@ -17,40 +18,55 @@ _OVERHEAD = 400
 
 
 def hold(examples: Iterable[T]) -> Collection[T]:
-    """A list of them or, if they are many, a stream from a temporary file."""
-    if isinstance(examples, list | _OnDisk):
+    """The examples, to go through more than once: a list or, if they are many, a stream from a temporary file."""
+    if isinstance(examples, list | Spool):
         return examples
     stream = iter(examples)
-    first, second = _take(stream, IN_MEMORY), _take(stream, 1)
-    return _OnDisk(chain(first, second, stream)) if second else first
+    first = next(in_blocks(stream, _rough_bytes, IN_MEMORY), [])
+    if not (more := list(islice(stream, 1))):
+        return first
+    return Spool(in_blocks(chain(first, more, stream), _rough_bytes, _BLOCK), cache_folder())
 
 
-def _take(examples: Iterator[T], size: int) -> list[T]:
-    taken = []
-    for example in examples:
-        taken.append(example)
-        values = example.values() if isinstance(example, dict) else ()
-        if (size := size - _OVERHEAD - sum(len(value) for value in values if isinstance(value, str))) <= 0:
-            break
-    return taken
+def in_blocks(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Consecutive items. A block ends with the item that brings its size to `limit`."""
+    block, size = [], 0
+    for item in items:
+        block.append(item)
+        size += size_of(item)
+        if size >= limit:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
 
 
-class _OnDisk(Generic[T]):
-    def __init__(self, examples: Iterator[T]) -> None:
-        self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115  (it lives as long as this does)
-        self._starts, self._count = [], 0
-        while block := _take(examples, _BLOCK):
-            self._starts.append(self._file.tell())
+def _rough_bytes(example: object) -> int:
+    values = example.values() if isinstance(example, dict) else ()
+    return _OVERHEAD + sum(len(value) for value in values if isinstance(value, str))
+
+
+class Spool(Generic[T]):
+    """Items that wait in a temporary file in `folder`. One block is in memory at a time."""
+
+    def __init__(self, blocks: Iterable[list[T]], folder: Path | None) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  (it lives as long as this does)
+        self._count = 0
+        for block in blocks:
             self._count += len(block)
             pickle.dump(block, self._file)
+        self._end = self._file.tell()
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[T]:
-        for start in self._starts:
-            self._file.seek(start)  # another pass may have moved it
-            yield from pickle.load(self._file)
+        position = 0
+        while position < self._end:
+            self._file.seek(position)  # another pass may have moved it
+            block = pickle.load(self._file)
+            position = self._file.tell()
+            yield from block
 
     def __contains__(self, item: object) -> bool:
         return any(item == other for other in self)

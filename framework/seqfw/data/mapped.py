@@ -35,10 +35,13 @@ class Mapped:
     def __init__(self, folder: Path) -> None:
         self._maps, self._arrays, self._reads = [], {}, 0
         for path in folder.iterdir():
+            if not path.stat().st_size:  # an empty file cannot be mapped
+                self._arrays[path.stem] = np.empty(0, path.suffix[1:])
+                continue
             with path.open("rb") as file:
-                if path.stat().st_size:
-                    self._maps.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-                self._arrays[path.stem] = np.frombuffer(self._maps[-1] if path.stat().st_size else b"", path.suffix[1:])
+                pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            self._maps.append(pages)
+            self._arrays[path.stem] = np.frombuffer(pages, path.suffix[1:])
 
     def __getitem__(self, name: str) -> Array:
         return self._arrays[name]

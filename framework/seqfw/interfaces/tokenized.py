@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from seqfw.data.examples import in_blocks
 from seqfw.data.mapped import Mapped, write_arrays
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.interfaces.batches import pack
@@ -24,6 +25,8 @@ _CHUNK = 1 << 16
 
 @dataclass(frozen=True)
 class Tokenized:
+    """Texts that are tokenized once, and read in batches. Make it with `of`."""
+
     characters: Ragged
     """Each text is followed by a space, so that consecutive texts can be read as one."""
     folded: Array
@@ -67,7 +70,7 @@ class Tokenized:
         lengths = np.zeros(len(texts), np.int64)
         device = next(tokenizer.buffers(), torch.zeros(0)).device
         chunks = []
-        for rows in pack(np.argsort(sizes, kind="stable"), sizes, 4096, _CHUNK):
+        for rows in _by_length(sizes):
             batch = torch.from_numpy(code_points([texts[row] for row in rows]))
             tokens = Tokens(*(part.cpu() for part in tokenizer(batch.to(device, torch.int64))))
             origin = characters.offsets[rows, None]
@@ -124,8 +127,7 @@ class Tokenized:
         """All the texts, in batches of like length."""
         first = 0
         for block in self.blocks():
-            sizes = block.characters.lengths
-            for rows in pack(np.argsort(sizes, kind="stable"), sizes, 4096, _CHUNK):
+            for rows in _by_length(block.characters.lengths):
                 yield rows + first, block.batch(rows)
             first += len(block)
 
@@ -138,15 +140,12 @@ class Tokenized:
 
 
 def _in_blocks(texts: Iterable[str]) -> Iterator[list[str]]:
-    block, size = [], 0
-    for text in texts:
-        block.append(text)
-        size += len(text) + 1
-        if size >= BLOCK:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block
+    return in_blocks(texts, lambda text: len(text) + 1, BLOCK)
+
+
+def _by_length(sizes: Array) -> Iterator[Array]:
+    """The rows of each chunk."""
+    return pack(np.argsort(sizes, kind="stable"), sizes, 4096, _CHUNK)
 
 
 def _digest(blocks: Iterable[list[str]], tokenizer: Tokenizer) -> str:
