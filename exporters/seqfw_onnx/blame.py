@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from seqfw.control import Tensors
-from seqfw.exporting import TOLERANCE, Row
+from seqfw.data import Example
 from seqfw.interfaces import Component, Run
 from seqfw_onnx import optimization
 from seqfw_onnx.tracing import trace
@@ -22,7 +22,7 @@ Call = tuple[Any, Any]
 MAX_CALLS = 40
 
 
-def culprit(run: Run, traced: list[Row], failed: list[Row]) -> str:
+def culprit(run: Run, traced: list[Example], failed: list[Example]) -> str:
     """Exports each component by itself, the innermost first, and names the first that misbehaves."""
     examples, calls = _calls(run, traced), _calls(run, failed)
     for suspect in (_mixes_rows, _exports_wrongly):
@@ -34,7 +34,7 @@ def culprit(run: Run, traced: list[Row], failed: list[Row]) -> str:
     return " or ".join(dict.fromkeys(part.title for part in reversed(untried)))
 
 
-def _calls(run: Run, rows: list[Row]) -> dict[Component, list[Call]]:
+def _calls(run: Run, rows: list[Example]) -> dict[Component, list[Call]]:
     """What each component was given and gave back. One that ends sooner comes first."""
     calls: dict[Component, list[Call]] = defaultdict(list)
 
@@ -70,7 +70,7 @@ def _with_tensors(component: Component, arguments: Any) -> Callable[..., Tensors
 
 
 def _agree(expected: Tensor, actual: Any) -> bool:
-    return expected.shape == actual.shape and np.allclose(expected.numpy(), actual, TOLERANCE, TOLERANCE)
+    return expected.shape == actual.shape and np.allclose(expected.numpy(), actual, rtol=1e-4, atol=1e-4)
 
 
 def _mixes_rows(component: Component, example: Call, calls: list[Call]) -> bool:

@@ -11,17 +11,8 @@ from torch import Tensor, nn
 import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
-from seqfw.exporting import (
-    Device,
-    Disagreement,
-    Row,
-    check_cells,
-    check_compression,
-    is_large,
-    probes,
-    raised_in,
-    verify,
-)
+from seqfw.data import Example
+from seqfw.exporting import Disagreement, check_cells, check_compression, is_large, probes, raised_in, verify
 from seqfw.interfaces import Exporter, Run
 from seqfw.tasks import Predictor
 from seqfw_onnx import blame, optimization
@@ -49,7 +40,7 @@ class OnnxExporter(Exporter):
         """Stores the weights in 8 bits."""
         dev: list[Path] = []
         """Data that scores an int8 file. By default, the run's own dev data."""
-        device: Device = "auto"
+        device: Literal["auto", "cpu", "cuda"] = "auto"
         """With `cuda`, the file is verified on the GPU as well as on the CPU."""
 
     def export(self, run: Run, path: Path) -> dict[str, Any]:
@@ -75,7 +66,7 @@ class OnnxExporter(Exporter):
                 facts |= check_compression(run, file, seqfw.load(draft, device="cpu"), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
-    def _tried_quickly(self, run: Run, traced: list[Row], draft: Path) -> Proven | None:
+    def _tried_quickly(self, run: Run, traced: list[Example], draft: Path) -> Proven | None:
         try:
             return self._proven(run, traced, draft, quick=True)
         except Exception as error:
@@ -83,7 +74,7 @@ class OnnxExporter(Exporter):
                 raise
             return None
 
-    def _tried_in_full(self, run: Run, traced: list[Row], draft: Path) -> Proven:
+    def _tried_in_full(self, run: Run, traced: list[Example], draft: Path) -> Proven:
         try:
             return self._proven(run, traced, draft, quick=False)
         except Disagreement as found:
@@ -93,13 +84,13 @@ class OnnxExporter(Exporter):
                 raise
             raise _failure(run, traced, error) from error
 
-    def _proven(self, run: Run, traced: list[Row], draft: Path, quick: bool) -> Proven:
+    def _proven(self, run: Run, traced: list[Example], draft: Path, quick: bool) -> Proven:
         model = self._model(run, traced, quick)
         _save(model, draft)
         file = seqfw.load(draft, device="cpu")
         return model, file, verify(run, file)
 
-    def _model(self, run: Run, rows: list[Row], quick: bool) -> ir.Model:
+    def _model(self, run: Run, rows: list[Example], quick: bool) -> ir.Model:
         strings = self.options.input == "text"
         description = run.description
         inputs, settings = run.tensors(rows, {})
@@ -128,7 +119,7 @@ class OnnxExporter(Exporter):
         return model
 
 
-def _traced_rows(run: Run) -> list[Row]:
+def _traced_rows(run: Run) -> list[Example]:
     """Three inputs. No size may be 0 or 1, which the tracer would take for a constant."""
     inputs = run.description.inputs
     if inputs[0].columns:
@@ -160,12 +151,12 @@ def _needs_no_blame(error: Exception, draft: Path) -> bool:
     return isinstance(error, OSError) or (isinstance(error, SeqfwError) and not draft.stat().st_size)
 
 
-def _wrong(run: Run, traced: list[Row], found: Disagreement) -> SeqfwError:
+def _wrong(run: Run, traced: list[Example], found: Disagreement) -> SeqfwError:
     name = blame.culprit(run, traced, found.rows or traced)
     return SeqfwError(f"The export is wrong, because of {name}: {found.what}. {ADVICE}")
 
 
-def _failure(run: Run, traced: list[Row], error: Exception) -> SeqfwError:
+def _failure(run: Run, traced: list[Example], error: Exception) -> SeqfwError:
     root: BaseException = error
     while root.__cause__:
         root = root.__cause__

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from seqfw.control import Tensors
-from seqfw.exporting import Fusable, LoopStep, ScanStep
+from seqfw.exporting import Fusable
 from seqfw.interfaces import MASKED
 
 DOMAIN = "seqfw"
@@ -61,7 +61,12 @@ class Markers:
     """Whether the step that is being traced is a trial, of which only the shapes are kept."""
 
     def scan(
-        self, step: ScanStep, state: Tensors, xs: Tensors, constants: Tensors, reverse: bool
+        self,
+        step: Callable[..., tuple[Tensors, Tensors]],
+        state: Tensors,
+        xs: Tensors,
+        constants: Tensors,
+        reverse: bool,
     ) -> tuple[Tensors, Tensors]:
         slices = [(x.dtype, (x.shape[0], *x.shape[2:])) for x in xs]
         inside = _node("Begin", self._note(None), (*state, *xs), [*_layouts(state), *slices])
@@ -71,7 +76,7 @@ class Markers:
         outputs = _node("End", mark, (*inside, *after, *ys), [*_layouts(state), *stacked])
         return outputs[: len(state)], outputs[len(state) :]
 
-    def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors:
+    def loop(self, step: Callable[..., tuple[Tensor, Tensors]], state: Tensors, constants: Tensors) -> Tensors:
         within_trial, self.trying = self.trying, True
         _, trial = step(state, constants)  # shows which axes grow; its nodes are dropped as unused
         self.trying = within_trial

@@ -1,22 +1,15 @@
 """What an exporter needs, whatever its format: the recording of repetition, and the proof that a file is right."""
 
-from seqfw.control import Fusable, LoopStep, Recorder, ScanStep, recording
-from seqfw.prediction.answers import Row
-from seqfw.system.hardware import Device
-from seqfw.verification.agreement import TOLERANCE, difference, is_large, probes
+from seqfw.control import Fusable, Recorder, recording
+from seqfw.verification.agreement import difference, is_large, probes
 from seqfw.verification.compression import check_compression
 from seqfw.verification.faults import check_cells, raised_in
 from seqfw.verification.verification import Disagreement, verify
 
 __all__ = [
-    "TOLERANCE",
-    "Device",
     "Disagreement",
     "Fusable",
-    "LoopStep",
     "Recorder",
-    "Row",
-    "ScanStep",
     "check_cells",
     "check_compression",
     "difference",

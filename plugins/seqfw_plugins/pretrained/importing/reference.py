@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from seqfw.exporting import Row
+from seqfw.data import Example
 from seqfw.interfaces import Run
 from seqfw.tasks import Answer
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
@@ -52,19 +52,19 @@ class Reference:
         options, ignored = self.ours.options, "default_prompt_name" in self.checkpoint.repository.ignore_keys
         return self.ours.tokenizer.prompt if options.prompt is not None or options.prompt_name or ignored else None
 
-    def texts(self, row: Row) -> list[str]:
+    def texts(self, row: Example) -> list[str]:
         texts = [self.ours.tokenizer.prompt + text for text in row.values()]
         return [text.lower() for text in texts] if self.checkpoint.lower_case else texts
 
-    def limit(self, row: Row) -> dict[str, Any]:
+    def limit(self, row: Example) -> dict[str, Any]:
         """A sentence encoder's text is cut, and so is a pair that is read together."""
         is_cut = self.ours.sentence or (len(row) == 2 and not self.ours.per_token)
         return {"truncation": True, "max_length": self.ours.window} if is_cut else {}
 
-    def encode(self, row: Row) -> Any:
+    def encode(self, row: Example) -> Any:
         return self.tokenizer(*self.texts(row), **self.limit(row), return_tensors="pt", verbose=False)
 
-    def reads_at_once(self, row: Row) -> bool:
+    def reads_at_once(self, row: Example) -> bool:
         """transformers has no windows to compare ours with."""
         sides = self.encode(row).sequence_ids()
         if "question" in row:
@@ -72,11 +72,11 @@ class Reference:
             return bool(sides.count(0) <= self.head.question_length and 0 < sides.count(1) <= room)
         return len(sides) <= self.ours.window
 
-    def logits(self, row: Row) -> Tensor:
+    def logits(self, row: Example) -> Tensor:
         logits: Tensor = self.model(**self.encode(row)).logits[0]
         return logits
 
-    def scores(self, row: Row, function: str | None = None) -> dict[str, float]:
+    def scores(self, row: Example, function: str | None = None) -> dict[str, float]:
         """By label, from transformers' pipeline. With no `function`, that chooses its own."""
         given = dict(zip(("text", "text_pair"), self.texts(row), strict=False))
         with quiet_transformers() as transformers:
@@ -84,7 +84,7 @@ class Reference:
             found = pipeline(given, top_k=None, function_to_apply=function, **self.limit(row))
         return {str(item["label"]): item["score"] for item in found}
 
-    def predicted(self, row: Row, **options: Any) -> list[float]:
+    def predicted(self, row: Example, **options: Any) -> list[float]:
         """From sentence-transformers' cross-encoder."""
         found = self.sentence_model.predict(
             [tuple(row.values())], prompt=self.prompt, show_progress_bar=False, **options
@@ -93,7 +93,7 @@ class Reference:
 
 
 @torch.no_grad()
-def _embed(reference: Reference, row: Row, answer: Answer) -> Answer:
+def _embed(reference: Reference, row: Example, answer: Answer) -> Answer:
     if model := reference.sentence_model:
         vector = model.encode(row["text"], prompt=reference.prompt, convert_to_tensor=True, show_progress_bar=False)
     else:  # transformers gives the states, and knows nothing of how they are pooled
@@ -103,18 +103,18 @@ def _embed(reference: Reference, row: Row, answer: Answer) -> Answer:
     return {"vector": (vector / vector.norm() if reference.head.options.normalize else vector).tolist()}
 
 
-def _classify(reference: Reference, row: Row, answer: Answer) -> Answer:
+def _classify(reference: Reference, row: Example, answer: Answer) -> Answer:
     if reference.sentence_model and len(row) == 2:
         scores = reference.predicted(row, apply_softmax=True)
         return {"scores": dict(zip(reference.checkpoint.labels, scores, strict=True))}
     return {"scores": reference.scores(row)}
 
 
-def _multilabel(reference: Reference, row: Row, answer: Answer) -> Answer:
+def _multilabel(reference: Reference, row: Example, answer: Answer) -> Answer:
     return {"scores": reference.scores(row, "sigmoid" if reference.checkpoint.sigmoid else None)}
 
 
-def _regress(reference: Reference, row: Row, answer: Answer) -> Answer:
+def _regress(reference: Reference, row: Example, answer: Answer) -> Answer:
     if reference.sentence_model and len(row) == 2:
         [value] = reference.predicted(row)
     else:
@@ -122,7 +122,7 @@ def _regress(reference: Reference, row: Row, answer: Answer) -> Answer:
     return {"value": value}
 
 
-def _tag(reference: Reference, row: Row, answer: Answer) -> Answer:
+def _tag(reference: Reference, row: Example, answer: Answer) -> Answer:
     """Each of our tokens takes its first piece's tag. Tags that are shown alike, as E- and I- are, share a score."""
     encoded, probabilities, shown = reference.encode(row), reference.logits(row).softmax(1), reference.head.shown
     tokens = []
@@ -138,7 +138,7 @@ def _tag(reference: Reference, row: Row, answer: Answer) -> Answer:
     return {"tokens": tokens}
 
 
-def _qa(reference: Reference, row: Row, answer: Answer) -> Answer:
+def _qa(reference: Reference, row: Example, answer: Answer) -> Answer:
     encoded = reference.encode(row)
     outputs = reference.model(**encoded)
     passage = [piece for piece, side in enumerate(encoded.sequence_ids()) if side == 1]
@@ -148,7 +148,7 @@ def _qa(reference: Reference, row: Row, answer: Answer) -> Answer:
     return {"end": encoded.token_to_chars(last).end, "score": spans.max().item()}
 
 
-ANSWERS: dict[str, Callable[[Reference, Row, Answer], Answer]] = {
+ANSWERS: dict[str, Callable[[Reference, Example, Answer], Answer]] = {
     "embed": _embed,
     "classify": _classify,
     "multilabel": _multilabel,
