@@ -1,4 +1,4 @@
-"""The one exception that a user's mistake raises."""
+"""The exceptions that a user's mistake raises."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,6 +9,17 @@ PACKAGE = __name__.partition(".")[0]
 
 class SeqfwError(Exception):
     """A mistake that the user can mend. The message gives the place, the cause and the fix."""
+
+
+class CudaError(SeqfwError):
+    """CUDA was asked for, and does not work."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"CUDA cannot be used: {self.reason}. `seqfw doctor` says more."
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

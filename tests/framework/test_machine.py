@@ -12,7 +12,6 @@ import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw.prediction import devices
-from seqfw.system import cuda
 from seqfw.system.hardware import cpu_limits
 from seqfw_onnx import exporter
 
@@ -33,23 +32,24 @@ def test_either_version_of_cgroups_limits_the_cores(tmp_path, files, limits):
     assert list(cpu_limits(tmp_path, tmp_path / "memberships")) == limits
 
 
-@pytest.mark.parametrize(
-    ("driver", "cause"),
-    [
-        (cuda.Driver(12, 0, (8, 0)), "driver 580"),
-        (cuda.Driver(13, 0, (7, 0)), "needs 7.5"),
-        (cuda.Driver(13, 100, (0, 0)), "no GPU"),
-    ],
-)
-def test_an_old_driver_or_card_is_named(monkeypatch, driver, cause):
-    monkeypatch.setattr(cuda, "find_driver", lambda: driver)
-    assert cause in cuda.driver_problem("13.0")
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+def test_onnxruntime_s_reason_for_no_cuda_is_passed_on(classifier_file, monkeypatch, device):
+    real = onnxruntime.InferenceSession
 
+    def session(model, options, providers, **more):
+        if providers != ["CPUExecutionProvider"]:
+            raise RuntimeError("the driver is too old")
+        return real(model, options, providers=providers)
 
-@pytest.mark.skipif(devices.CUDA not in onnxruntime.get_available_providers(), reason="needs onnxruntime-gpu")
-def test_a_driver_with_no_libraries_leaves_standard_output_alone(classifier_file, monkeypatch):
-    monkeypatch.setattr(cuda, "find_driver", lambda: cuda.Driver(99, 0, (9, 0)))
-    assert json.loads(toys.command("predict", classifier_file, "great", "--json").stdout)["label"] == "pos"
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [devices.CUDA, "CPUExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("cudnn is missing"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    monkeypatch.setattr(devices, "_cuda_problem", devices._cuda_problem.__wrapped__)
+    if device == "cuda":
+        with pytest.raises(SeqfwError, match="CUDA cannot be used: onnxruntime says: the driver is too old"):
+            seqfw.load(classifier_file, device="cuda")
+    else:
+        assert json.loads(toys.command("predict", classifier_file, "great", "--json").stdout)["label"] == "pos"
 
 
 def test_a_full_disk_is_not_blamed_on_the_model(classifier_run, tmp_path, monkeypatch):

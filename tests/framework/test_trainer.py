@@ -122,7 +122,7 @@ def test_a_dev_file_is_scored_and_not_learnt(tmp_path):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
-@pytest.mark.parametrize(("device", "message"), [("cuda", "cannot use CUDA"), ("cpus", "Did you mean 'cpu'")])
+@pytest.mark.parametrize(("device", "message"), [("cuda", "CUDA cannot be used"), ("cpus", "Did you mean 'cpu'")])
 def test_a_device_that_is_not_there(classifier_run, device, message):
     with pytest.raises(SeqfwError, match=message):
         seqfw.train(classifier_run, device=device)

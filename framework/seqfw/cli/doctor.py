@@ -1,6 +1,7 @@
 """seqfw doctor"""
 
 import platform
+from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -8,8 +9,8 @@ import click
 
 from seqfw.cli.arguments import json_option
 from seqfw.cli.display import print_facts, print_json
-from seqfw.errors import SeqfwError
-from seqfw.system.hardware import usable_cores
+from seqfw.errors import CudaError
+from seqfw.system.hardware import Device, usable_cores
 
 _PACKAGES = ("seqfw", "torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "numba", "transformers")
 _CLASH = (
@@ -25,14 +26,26 @@ def command(as_json: bool) -> None:
     from seqfw.registry import Registry
 
     versions = {name: _version(name) for name in _PACKAGES}
-    problems = Registry().problems + [_CLASH] * all(versions[name] for name in ("onnxruntime", "onnxruntime-gpu"))
+    problems = Registry().problems
+    if versions["onnxruntime"] and versions["onnxruntime-gpu"]:
+        problems.append(_CLASH)
     facts: dict[str, Any] = {"python": platform.python_version(), "system": platform.platform()}
     facts |= {name: found or "not installed" for name, found in versions.items()} | {"usable cores": usable_cores()}
-    for library, trial in (("torch", _training), ("onnxruntime", _providers)):
+    trials: list[tuple[str, str, Callable[[Device], str], Device]] = [
+        ("training on the CPU", "torch", _try_torch, "cpu"),
+        ("training on CUDA", "torch", _try_torch, "cuda"),
+        ("CPUExecutionProvider", "onnxruntime", _try_onnxruntime, "cpu"),
+        ("CUDAExecutionProvider", "onnxruntime", _try_onnxruntime, "cuda"),
+    ]
+    for name, library, trial, device in trials:
         try:
-            facts |= trial()
+            facts[name] = trial(device)
+        except CudaError as error:
+            facts[name] = f"no: {error.reason}"
         except Exception as error:
-            problems.append(f"{library} does not work ({type(error).__name__}: {error}). Install it again.")
+            problem = f"{library} does not work ({type(error).__name__}: {error}). Install it again."
+            if problem not in problems:
+                problems.append(problem)
     if as_json:
         print_json(facts | {"problems": problems})
     else:
@@ -48,37 +61,20 @@ def _version(package: str) -> str | None:
         return None
 
 
-def _training() -> dict[str, str]:
-    import torch
+def _try_torch(device: Device) -> str:
+    from seqfw.training.devices import choose_device, has_bf16
 
-    from seqfw.training.devices import cuda_problem, has_bf16
-
-    def precision(name: str) -> str:
-        torch.ones(2, device=name).sum().item()
-        return f"works, in {'bf16' if has_bf16(torch.device(name)) else 'fp32'}"
-
-    problem = cuda_problem()
-    return {
-        "training on the CPU": precision("cpu"),
-        "training on CUDA": f"no: {problem}" if problem else precision("cuda"),
-    }
+    return f"works, in {'bf16' if has_bf16(choose_device(device)) else 'fp32'}"
 
 
-def _providers() -> dict[str, str]:
-    """Each provider runs a tiny model, since onnxruntime also lists those that cannot load."""
+def _try_onnxruntime(device: Device) -> str:
+    """Runs a tiny model, since onnxruntime also lists the providers that cannot load."""
     import numpy as np
     from onnxruntime.datasets import get_example
 
     from seqfw.prediction.devices import open_session
-    from seqfw.system.hardware import Device
 
-    def tried(device: Device) -> str:
-        try:
-            session = open_session(get_example("sigmoid.onnx"), device, 1)
-        except SeqfwError as error:
-            return "no: " + str(error).partition(": ")[2].partition(". `")[0]
-        [given] = session.get_inputs()
-        session.run(None, {given.name: np.zeros(given.shape, np.float32)})
-        return "works"
-
-    return {"CPUExecutionProvider": tried("cpu"), "CUDAExecutionProvider": tried("cuda")}
+    session = open_session(get_example("sigmoid.onnx"), device, 1)
+    [tensor] = session.get_inputs()
+    session.run(None, {tensor.name: np.zeros(tensor.shape, np.float32)})
+    return "works"

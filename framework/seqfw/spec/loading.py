@@ -1,4 +1,4 @@
-"""Reads a TOML spec, applies overrides, and checks it against the components' options."""
+"""Applies overrides to a spec, and checks it against the components' options."""
 
 import copy
 import os
@@ -13,7 +13,8 @@ from seqfw.data.options import DataOptions
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options, Part, parts_of
 from seqfw.registry import Registry
-from seqfw.spec.overrides import apply_overrides
+from seqfw.spec.files import Source, check_depth, read_spec
+from seqfw.spec.overrides import apply_overrides, steps
 from seqfw.spec.resolver import Resolver, Table, as_table
 from seqfw.spec.train import TrainOptions
 from seqfw.tasks.task import Task
@@ -91,17 +92,14 @@ def _has_slash(text: str) -> bool:
     return "/" in text or "\\" in text
 
 
-def load_spec(
-    source: str | PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any], registry: Registry
-) -> Spec:
+def load_spec(source: Source, overrides: Mapping[str, Any], registry: Registry) -> Spec:
     """`source` is a file, a recipe's name or a table. `overrides` maps dotted keys to values."""
-    written = dict(source) if isinstance(source, Mapping) else _read(_locate(source, registry))
-    _check_depth(written)
+    written, package = read_spec(source, registry)
     table = copy.deepcopy(written)
     for value in overrides.values():
-        _check_depth(value)
-    resolver = Resolver(registry, apply_overrides(table, overrides))
-    _check_depth(table)
+        check_depth(value)
+    resolver = Resolver(registry, apply_overrides(table, overrides), package, [".".join(steps(key)) for key in overrides])
+    check_depth(table)
 
     if "head" not in table:
         heads = ", ".join(entry.name for entry in registry.entries("head"))
@@ -114,7 +112,7 @@ def load_spec(
         if key not in (allowed := ["data", *defaults, "head", "train", "tune"]):
             homes = {"train": TrainOptions, "data": DataOptions, "head": head.cls.Options}
             meant = [f"{name}.{key}" for name, options in homes.items() if key in options.model_fields]
-            hint = f"Did you mean '{meant[0]}'?" if meant else suggest(key, allowed)
+            hint = f"Did you mean '{meant[0]}'?" if meant else suggest(key, [*allowed, "extends"])
             raise SeqfwError(f"{key}: a spec for {head} has no such table. {hint}")
     slots = {kind: resolver.part(kind, table.get(kind, {}), defaults[kind], kind) for kind in defaults}
 
@@ -164,43 +162,3 @@ def changes(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, Any, Any
             yield from changes(old.get(key, NONE), new.get(key, NONE), f"{place}.{key}".lstrip("."))
     elif old != new:
         yield place, old, new
-
-
-def _locate(source: str | PathLike[str], registry: Registry) -> Path:
-    path = Path(source)
-    if path.is_file():
-        return path
-    if path.suffix or len(path.parts) != 1:
-        raise SeqfwError(f"{path}: there is no such spec file.")
-    return Path(registry.find("recipe", path.name).load())
-
-
-def _read(path: Path) -> Table:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise SeqfwError(f"{path}: a spec must be saved as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise SeqfwError(f"{path}: this is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise SeqfwError(f"{path}: {_too_deep()}") from None
-
-
-def _max_depth() -> int:
-    """The one limit that a spec cannot set, as it guards the reading of the spec."""
-    given = os.environ.get("SEQFW_MAX_SPEC_DEPTH", "32")
-    if not given.isdecimal():
-        raise SeqfwError(f"SEQFW_MAX_SPEC_DEPTH must be a whole number, not '{given}'.")
-    return int(given)
-
-
-def _too_deep() -> str:
-    return f"the nesting is deeper than the limit of {_max_depth()} levels (SEQFW_MAX_SPEC_DEPTH)."
-
-
-def _check_depth(value: Any, depth: int = 0) -> None:
-    if isinstance(value, dict | list):
-        if depth > _max_depth():
-            raise SeqfwError(f"The spec: {_too_deep()}")
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_depth(item, depth + 1)

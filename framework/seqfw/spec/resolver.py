@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options, Part, Slot, slot_of
 from seqfw.registry import Registry
+from seqfw.spec.overrides import is_within
 
 Table = dict[str, Any]
 T = TypeVar("T", bound=Options)
@@ -26,6 +27,9 @@ class Resolver:
     registry: Registry
     leftovers: Collection[str] = ()
     """Dotted keys that are dropped where the component lacks them. See `apply_overrides`."""
+    package: str | None = None
+    """Whose components come first, except under the dotted keys that are `overridden`."""
+    overridden: Collection[str] = ()
 
     def required_part(self, kind: str, value: Any) -> Part:
         part = None if isinstance(value, dict) and "type" not in value else self.part(kind, value, NONE, kind)
@@ -44,10 +48,8 @@ class Resolver:
             if meant:
                 raise SeqfwError(f"{place}.{min(meant)}: there is no {kind} here. Set {place}.type first.")
             return None
-        try:
-            entry = self.registry.find(kind, name)
-        except SeqfwError as error:
-            raise SeqfwError(f"{place}.type: {error}") from None
+        is_users = any(is_within(f"{place}.type", key) for key in self.overridden)
+        entry = self.registry.find(kind, name, within=None if is_users else self.package, place=f"{place}.type")
         cls = entry.load()
         if not isinstance(getattr(cls, "Options", None), type):
             raise SeqfwError(f"{place}.type: the {kind} '{name}' of the plugin {entry.package} is not a component.")

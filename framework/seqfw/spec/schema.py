@@ -19,7 +19,7 @@ def spec_schema(registry: Registry) -> Schema:
     definitions: Schema = {}
     tables, data = {"head": _part("head")}, _table(DataOptions, definitions)
     for entry in registry.entries():
-        if entry.kind in ("recipe", "command", "verb", "architecture"):  # no spec names these
+        if entry.kind in ("recipe", "command", "architecture"):  # no spec names these
             continue
         try:
             cls = entry.load()
@@ -34,12 +34,14 @@ def spec_schema(registry: Registry) -> Schema:
         if entry.kind == "head":
             tables |= {kind: _part(kind) for kind in cls.slots}
             data["properties"] |= {f.name: {"type": "string", "description": "Its column."} for f in cls.task.fields}
+    tables |= {"data": data, "train": _table(TrainOptions, definitions), "tune": {"type": "object"}}
+    extends = {"type": "string", "description": "The recipe or spec file that this one builds on."}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A seqfw spec",
         "type": "object",
-        "properties": tables | {"data": data, "train": _table(TrainOptions, definitions), "tune": {"type": "object"}},
-        "required": ["head"],
+        "properties": tables | {"extends": extends},
+        "anyOf": [{"required": ["head"]}, {"required": ["extends"]}],
         "additionalProperties": False,
         "$defs": definitions,
     }

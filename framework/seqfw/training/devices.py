@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 import torch
 
-from seqfw.errors import SeqfwError
-from seqfw.system.cuda import driver_problem
+from seqfw.errors import CudaError
 from seqfw.system.hardware import Device, usable_cores
 
 log = logging.getLogger(__name__)
@@ -41,22 +40,25 @@ def using_threads(threads: int | None) -> Iterator[None]:
 
 def choose_device(device: Device) -> torch.device:
     """Workers that torchrun started take a GPU each."""
-    if device != "cpu" and not cuda_problem():
-        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-        torch.cuda.set_device(chosen)
-        log.info("Running on CUDA.")
-        return chosen
-    if device == "cuda":
-        raise SeqfwError(f"PyTorch cannot use CUDA: {cuda_problem()}. `seqfw doctor` says more.")
-    if device == "auto":
-        log.info("Running on the CPU.")
+    if device != "cpu":
+        try:
+            return _cuda()
+        except CudaError:
+            if device == "cuda":
+                raise
+            log.info("Running on the CPU.")
     return torch.device("cpu")
 
 
-def cuda_problem() -> str | None:
-    if not torch.version.cuda:  # a build for AMD's cards has none either
-        return None if torch.cuda.is_available() else f"torch {torch.__version__} is a build without it"
-    return driver_problem(torch.version.cuda) or (None if torch.cuda.is_available() else "it finds no GPU")
+def _cuda() -> torch.device:
+    chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+    try:
+        torch.ones(1, device=chosen).sum().item()  # `is_available` is also true of a card that is too old
+    except (AssertionError, RuntimeError) as error:  # the first, in a build without CUDA
+        raise CudaError(f"PyTorch says: {error}") from error
+    torch.cuda.set_device(chosen)
+    log.info("Running on CUDA.")
+    return chosen
 
 
 def has_bf16(device: torch.device) -> bool:
