@@ -106,10 +106,18 @@ def import_model(
     from seqfw.registry import Registry
 
     plugins = list(plugins)
-    verb = Registry(plugins).find("verb", "import_model").load()
-    options = {"recipe": recipe, "revision": revision, "int8": int8, "overwrite": overwrite, "plugins": plugins}
-    given = {} if isinstance(dev, tuple) and not dev else {"dev": dev}  # a plugin's verb need not take it
-    verb(fspath(checkpoint), Path(output), overrides=overrides or {}, **options, **given)
+    options = {
+        "recipe": recipe,
+        "revision": revision,
+        "overrides": overrides or {},
+        "int8": int8,
+        "dev": dev,
+        "overwrite": overwrite,
+        "plugins": plugins,
+    }
+    hook = Registry(plugins).hook.seqfw_import_model
+    if not hook(checkpoint=fspath(checkpoint), output=Path(output), options=options):
+        raise SeqfwError(f"No installed plugin imports {checkpoint}.")
     return Path(output)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 PACKAGE = __name__.partition(".")[0]
 """`seqfw`; or `seqfw_runtime`, which is built from these same files."""
@@ -20,6 +21,17 @@ class CudaError(SeqfwError):
 
     def __str__(self) -> str:
         return f"CUDA cannot be used: {self.reason}. `seqfw doctor` says more."
+
+
+class WriteError(SeqfwError):
+    """An output cannot be written."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"{self.path} cannot be written: {self.reason}."
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

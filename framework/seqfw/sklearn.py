@@ -118,7 +118,7 @@ class TextRegressor(RegressorMixin, _TextEstimator):  # type: ignore[misc]
     """A number for each text. Its parameters are those of `TextClassifier`."""
 
     def __init__(
-        self, spec: Spec = "seqfw:regress", overrides: Mapping[str, Any] | None = None, threads: int | None = None
+        self, spec: Spec = "regress", overrides: Mapping[str, Any] | None = None, threads: int | None = None
     ) -> None:
         self.spec, self.overrides, self.threads = spec, overrides, threads
 

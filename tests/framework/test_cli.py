@@ -164,7 +164,9 @@ def test_predict_names_its_own_flag_for_an_encoding(tmp_path, classifier_file):
 
 def test_predict_sets_any_setting(exported):
     file = exported("lm")[1]
-    printed = [command("predict", file, "one", *words).stdout for words in (["--set=max_length=2"], ["--length=2"], [])]
+    printed = [
+        command("predict", file, "one", *words).stdout for words in (["--set=max_length=2"], ["--max-length=2"], [])
+    ]
     assert printed[0] == printed[1] != printed[2]
 
 

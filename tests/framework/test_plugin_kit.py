@@ -19,7 +19,7 @@ from seqfw.scaffold import KINDS
 from seqfw.testing import check
 
 CHECKED = [entry for entry in Registry().entries() if entry.package == "seqfw"]
-UNCHECKED_KINDS = ("recipe", "command", "verb", "exporter", "architecture")
+UNCHECKED_KINDS = ("recipe", "command", "exporter", "architecture")
 CHECKED = [(entry.kind, entry.name) for entry in CHECKED if entry.kind not in UNCHECKED_KINDS]
 CHECKS = ["shapes", "padding and batch mates", "learning", "gradients", "saving and loading"]
 EXPORTING = [False, pytest.param(True, marks=pytest.mark.slow)]

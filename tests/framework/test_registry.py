@@ -1,11 +1,14 @@
 import itertools
+import json
 import sys
 
 import pytest
 
+import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw.registry import Registry
+from seqfw.spec import load_spec
 
 NUMBERS = itertools.count()
 
@@ -101,20 +104,60 @@ def test_a_plugin_adds_a_command(install):
     assert "Says hello" in toys.command("--help").stdout
 
 
-def test_a_name_that_yields_is_kept_by_the_other_package_and_a_stored_model_keeps_its_own(install):
-    install("late", offering("cell", "twin", "a:b").replace("'a:b'", "'a:b', yields=True"))
-    assert Registry().find("cell", "twin").package == "late"
-    install("early", offering("cell", "twin", "c:d"))
+def test_a_plugin_s_name_wins_and_a_stored_model_keeps_its_own(install):
+    install("mine", offering("cell", "gru", "a:b"))
     registry = Registry()
-    early, late = registry.find("cell", "twin"), registry.find("cell", "late:twin")
-    assert (early.package, late.package) == ("early", "late")
-    assert (registry.name_of(early), registry.name_of(late)) == ("twin", "late:twin")
-    assert registry.pinned([{"kind": "cell", "name": "twin", "package": "late"}]).find("cell", "twin") == late
-    assert registry.pinned([{"kind": "cell", "name": "twin", "package": "moved.py"}]).find("cell", "twin") == early
+    mine, ours = registry.find("cell", "gru"), registry.find("cell", "seqfw:gru")
+    assert (mine.package, ours.package) == ("mine", "seqfw")
+    assert (registry.name_of(mine), registry.name_of(ours)) == ("gru", "seqfw:gru")
+    assert registry.pinned([{"kind": "cell", "name": "gru", "package": "seqfw"}]).find("cell", "gru") == ours
+    assert registry.pinned([{"kind": "cell", "name": "gru", "package": "moved.py"}]).find("cell", "gru") == mine
+    assert not registry.pinned([{"kind": "cell", "name": "lstm", "package": "gone"}]).claims("cell", "lstm")
 
 
-def test_a_plugin_keeps_a_command_that_a_later_built_in_also_has(install):
-    source = offering("command", "tune", "TARGET").replace("'TARGET'", "tune")
-    install("tuner", f"import click\n@click.command()\ndef tune():\n    click.echo('theirs')\n{source}")
-    assert toys.command("tune").stdout == "theirs\n"
-    assert "--minutes" in toys.command("seqfw:tune", "--help").stdout
+def test_build_says_that_a_plugin_s_part_is_used_unless_the_recipe_is_qualified(install, tmp_path):
+    install("mine", offering("cell", "gru", "seqfw_plugins.parts.cells.rnn:Rnn"))
+    data = toys.write_csv(tmp_path / "a.csv", toys.reviews())
+    for number, (words, package) in enumerate(
+        [
+            (["classify-gru"], "mine"),
+            (["seqfw:classify-gru"], "seqfw"),
+            (["classify-gru", "--set", "encoder.cell=seqfw:gru"], "seqfw"),
+            (["seqfw:classify-lstm", "--set", "encoder.cell.type=gru"], "mine"),
+        ]
+    ):
+        run = tmp_path / str(number)
+        said = toys.command("build", *words, "--train", data, "-o", run).stderr
+        used = json.loads((run / "run.json").read_text())["plugins"]
+        assert [item["package"] for item in used if item["kind"] == "cell"] == [package]
+        assert said.count("The cell 'gru' of the plugin mine replaces the built-in one") == (package == "mine")
+
+
+def test_a_plugin_s_recipe_wins_and_may_build_on_the_one_that_it_replaces(install, tmp_path, caplog):
+    (recipe := tmp_path / "lm-lstm.toml").write_text('extends = "seqfw:lm-lstm"\ntrain.epochs = 99')
+    source = f"import pathlib, seqfw.plugin\n@seqfw.plugin.hookimpl\ndef seqfw_recipes(): return [pathlib.{recipe!r}]"
+    install("mine", source)
+    epochs = [load_spec(name, {}, Registry()).train.epochs for name in ("lm-lstm", "seqfw:lm-lstm", "lm")]
+    assert epochs == [99, 12, 12]
+    assert caplog.text.count("The recipe 'lm-lstm' of the plugin mine replaces") == 1
+
+
+@pytest.mark.parametrize(("name", "option"), [("build", "--train"), ("import", "--revision")])
+def test_a_plugin_s_command_wins(install, name, option):
+    source = offering("command", name, "TARGET").replace("'TARGET'", "mine")
+    install("mine", f"import click\n@click.command()\ndef mine():\n    click.echo('theirs')\n{source}")
+    result = toys.command(name)
+    assert result.stdout == "theirs\n" and f"seqfw:{name}" in result.stderr
+    assert option in toys.command(f"seqfw:{name}", "--help").stdout
+
+
+def test_a_plugin_may_import_checkpoints_of_its_own(install, tmp_path):
+    source = "import seqfw.plugin\n@seqfw.plugin.hookimpl\ndef seqfw_import_model(checkpoint, output, options):\n"
+    install("mine", source + "    return bool(output.write_text(checkpoint + options['revision']))")
+    assert seqfw.import_model("mine/", tmp_path / "a.onnx", revision="v1").read_text() == "mine/v1"
+
+
+def test_every_built_in_loads():
+    for entry in Registry().entries():
+        assert entry.load()
+        assert entry.kind != "head" or type(entry.load_task()) is type(entry.load().task)

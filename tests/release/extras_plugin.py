@@ -57,4 +57,8 @@ def _labels(example: Example) -> set[str]:
 
 @plugin.hookimpl
 def seqfw_components() -> list[plugin.Registration]:
-    return [plugin.Registration("head", "multilabel", Multilabel)]
+    return [
+        plugin.Registration("head", "multilabel", Multilabel),
+        plugin.Registration("cell", "peephole", "seqfw_extras.peephole:Peephole"),
+        plugin.Registration("representation", "shape", "seqfw_extras.shape:Shape"),
+    ]

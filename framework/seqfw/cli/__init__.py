@@ -24,29 +24,32 @@ from seqfw.cli import (
 from seqfw.cli.arguments import plugin_files, plugin_option
 from seqfw.cli.group import Program
 from seqfw.errors import suggest
+from seqfw.registry import Registry
 
 
 class _Commands(Program):
-    """Adds the commands that plugins register."""
+    """Adds the commands that plugins register. Theirs win, and `seqfw:NAME` reaches ours."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from seqfw.registry import Registry
-
         registry = Registry(plugin_files())
+        built_in = super().get_command(ctx, cmd_name.removeprefix("seqfw:"))
         if registry.claims("command", cmd_name):
-            command: click.Command = registry.find("command", cmd_name).load()
+            entry = registry.find("command", cmd_name)
+            if built_in:
+                registry.announce(entry)
+            command: click.Command = entry.load()
             return command
-        if built_in := super().get_command(ctx, cmd_name.removeprefix("seqfw:")):
+        if built_in:
             return built_in
         names = [entry.name for entry in registry.entries("command")]
         ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, [*self.commands, *names])}")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from seqfw.registry import Registry
-
-        rows = [(name, command.get_short_help_str(70)) for name, command in self.commands.items()]
+        entries = sorted(Registry().entries("command"), key=lambda entry: not entry.is_built_in)
+        rows = {name: command.get_short_help_str(70) for name, command in self.commands.items()}
+        rows |= {entry.name: entry.summary for entry in entries}
         with formatter.section("Commands"):
-            formatter.write_dl(rows + [(entry.name, entry.summary) for entry in Registry().entries("command")])
+            formatter.write_dl(list(rows.items()))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,6 +1,7 @@
 """seqfw plugins"""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, set_option
 from seqfw.cli.display import print_json, print_table
+from seqfw.registry import Registry
 from seqfw.scaffold import KINDS, scaffold
 
 
@@ -22,14 +24,10 @@ def command() -> None:
 @plugin_option
 def list_(kind: str | None, as_json: bool) -> None:
     """List all components and recipes, or those of one KIND."""
-    from seqfw.errors import SeqfwError, suggest
-    from seqfw.registry import Registry
-
-    registry = Registry(plugin_files())
-    if not (entries := registry.entries(kind)):
-        raise SeqfwError(f"There is no kind '{kind}'. {suggest(kind or '', {e.kind for e in registry.entries()})}")
-    fields = ["kind", "name", "package", "summary"] + ["version"] * as_json
-    rows = [{name: getattr(entry, name) for name in fields} for entry in entries]
+    fields = ["kind", "name", "package", "summary"]
+    if as_json:
+        fields.append("version")
+    rows = [{name: getattr(entry, name) for name in fields} for entry in Registry(plugin_files()).of_kind(kind)]
     if as_json:
         print_json(rows)
     else:
@@ -41,14 +39,18 @@ def list_(kind: str | None, as_json: bool) -> None:
 @plugin_option
 def show(names: tuple[str, ...]) -> None:
     """Show a component's options and package, or a recipe's spec."""
-    from seqfw.registry import Registry
+    import tomlkit
+
+    from seqfw.spec.files import read_spec
     from seqfw.spec.reference import option_rows
 
-    for entry in Registry(plugin_files()).named(*_name_and_kind(names)):
+    registry = Registry(plugin_files())
+    for entry in registry.named(*_name_and_kind(names)):
         click.echo(f"{entry.kind} {entry.name}, from {entry.package} {entry.version}\n{entry.summary}")
         target = entry.load()
         if entry.kind == "recipe":
-            click.echo("\n" + target.read_text(encoding="utf-8").partition("\n")[2].strip())
+            table, _ = read_spec(f"{entry.package}:{entry.name}", registry)
+            click.echo("\n" + tomlkit.dumps(table).strip())
         elif hasattr(target, "Options") and (rows := option_rows(target.Options)):
             print_table(rows, "Options")
         click.echo()
@@ -60,10 +62,6 @@ def show(names: tuple[str, ...]) -> None:
 @click.option("-o", "--output", type=PATH, required=True, help="The folder to make.")
 def new(name: str, kind: str, output: Path) -> None:
     """Write a package with one working component, to start your own from."""
-    import shlex
-
-    from seqfw.registry import Registry
-
     click.echo(scaffold(name, kind, output, Registry()))
     folder = shlex.quote(str(output.absolute()))
     click.echo(f"\nNext: pip install -e {folder} && seqfw plugins check {name}", err=True)
@@ -76,7 +74,6 @@ def new(name: str, kind: str, output: Path) -> None:
 @plugin_option
 def check(names: tuple[str, ...], overrides: dict[str, Any], skip_export: bool) -> None:
     """Test a component on a toy task. --set gives its own options."""
-    from seqfw.registry import Registry
     from seqfw.testing.trials import outcomes
 
     registry, failed = Registry(plugin_files()), False
@@ -93,11 +90,12 @@ def check(names: tuple[str, ...], overrides: dict[str, Any], skip_export: bool) 
 @plugin_option
 def schema() -> None:
     """Print the JSON schema of a spec, for editors."""
-    from seqfw.registry import Registry
     from seqfw.spec.schema import spec_schema
 
     click.echo(json.dumps(spec_schema(Registry(plugin_files())), indent=1, ensure_ascii=False))
 
 
 def _name_and_kind(names: tuple[str, ...]) -> list[str]:
-    return "/".join(names).split("/")[::-1][:2]
+    """Of NAME, KIND NAME or KIND/NAME."""
+    *kinds, name = "/".join(names).split("/")
+    return [name, *kinds[-1:]]

@@ -7,12 +7,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.metadata import Distribution, EntryPoint, entry_points
+from importlib.util import module_from_spec, resolve_name, spec_from_file_location
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import pluggy
 
@@ -70,9 +70,11 @@ class Registry:
         self.migrations: list[tuple[str, str]] = []
         """Each with its package first."""
         self.problems: list[str] = []
+        self._manager = pluggy.PluginManager("seqfw")
+        self._manager.add_hookspecs(hookspecs)
+        self._announced: set[tuple[str, str]] = set()
         # One at a time: pluggy's own loader stops at the first failure, and skips a repeated name.
-        for point in entry_points(group=PACKAGE):
-            package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
+        for point, package, version in _entry_points():
             try:
                 self._add(point.load(), package, version)
             except (Exception, SystemExit) as error:
@@ -87,50 +89,85 @@ class Registry:
         for problem in self.problems:
             log.warning(problem)
 
+    @property
+    def hook(self) -> pluggy.HookRelay:
+        """Calls a hook of all the plugins. The built-ins come last."""
+        return self._manager.hook
+
     def _add(self, plugin: object, package: str, version: str) -> None:
-        manager = pluggy.PluginManager("seqfw")
-        manager.add_hookspecs(hookspecs)
-        manager.register(plugin)
-        hooks = ["seqfw_components", "seqfw_recipes", "seqfw_hosts", "seqfw_migrations"]
-        if unknown := [name for name in vars(manager.hook) if name not in hooks]:
-            raise SeqfwError(f"there is no hook '{unknown[0]}'. {suggest(unknown[0], hooks)}")
-        found = [item for items in manager.hook.seqfw_components() for item in items]
-        found += [Registration("recipe", path.stem, path) for paths in manager.hook.seqfw_recipes() for path in paths]
-        if not found:
-            raise SeqfwError(f"it registers nothing. Decorate {' or '.join(hooks[:2])} with seqfw.plugin.hookimpl.")
-        if not all(isinstance(item, Registration) for item in found):
-            raise SeqfwError("seqfw_components must return a list of Registration.")
-        if not all(isinstance(item.kind, str) and isinstance(item.name, str) for item in found):
-            raise SeqfwError("a Registration's kind and name must be strings.")
-        entries = [Entry(r.kind, r.name, r.target, _summary(r), package, version, r.task) for r in found]
-        self.hosts += [host for hosts in manager.hook.seqfw_hosts() for host in hosts]
-        self.migrations += [(package, step) for steps in manager.hook.seqfw_migrations() for step in steps]
+        self._manager.register(plugin, name=str(id(plugin)))
+        try:
+            offers = self._offers(plugin)
+            recipes = [Registration("recipe", path.stem, path) for path in offers["seqfw_recipes"]]
+            entries = [_entry(item, plugin, package, version) for item in offers["seqfw_components"] + recipes]
+        except BaseException:
+            self._manager.unregister(plugin)
+            raise
+        self.hosts += offers["seqfw_hosts"]
+        self.migrations += [(package, _absolute(step, plugin)) for step in offers["seqfw_migrations"]]
         for entry in entries:
             self._entries[entry.kind, entry.name].append(entry)
+
+    def _offers(self, plugin: object) -> dict[str, list[Any]]:
+        """What this one plugin returns from each hook that takes no arguments."""
+        hooks = self._manager.get_hookcallers(plugin)
+        if not hooks:
+            raise SeqfwError("it registers nothing. Decorate seqfw_components with seqfw.plugin.hookimpl.")
+        offers: dict[str, list[Any]] = defaultdict(list)
+        for hook in hooks:
+            if not hook.spec:
+                known = [name for name in vars(hookspecs) if name.startswith("seqfw_")]
+                raise SeqfwError(f"there is no hook '{hook.name}'. {suggest(hook.name, known)}")
+            for implementation in hook.get_hookimpls():
+                if implementation.plugin is plugin and not hook.spec.argnames:
+                    offers[hook.name] += cast(Any, implementation.function()) or []
+        return offers
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         return [e for key in sorted(self._entries) for e in self._entries[key] if kind in (None, e.kind)]
 
-    def named(self, name: str, kind: str | None = None) -> list[Entry]:
-        """Everything of that name. Different kinds may share one."""
+    def of_kind(self, kind: str | None) -> list[Entry]:
+        """As `entries`, for a kind that a user typed."""
         if not (entries := self.entries(kind)):
             raise SeqfwError(f"There is no kind '{kind}'. {suggest(kind or '', {key[0] for key in self._entries})}")
+        return entries
+
+    def named(self, name: str, kind: str | None = None) -> list[Entry]:
+        """Everything of that name. Different kinds may share one."""
+        entries = self.of_kind(kind)
         if kinds := {entry.kind for entry in entries if self.claims(entry.kind, name)}:
             return [self.find(each, name) for each in sorted(kinds)]
         raise SeqfwError(f"There is no {kind or 'component'} '{name}'. {suggest(name, {e.name for e in entries})}")
 
-    def find(self, kind: str, name: str) -> Entry:
-        """`name` may be qualified, as `package:name`."""
+    def find(self, kind: str, name: str, *, within: str | None = None, place: str = "") -> Entry:
+        """`name` may be qualified, as `package:name`. If the package `within` has it, that is the one.
+
+        `place` says in an error where the name was written.
+        """
+        if within and self.claims(kind, f"{within}:{name}"):
+            name = f"{within}:{name}"
         claims = self.claims(kind, name)
+        where = f"{place}: " if place else ""
         if not claims:
             names = {self.name_of(entry) for entry in self.entries(kind)}
-            raise SeqfwError(f"There is no {kind} '{name}'. {suggest(name, names)}")
+            raise SeqfwError(f"{where}There is no {kind} '{name}'. {suggest(name, names)}")
         if len(claims) > 1:
             packages = " and ".join(entry.package for entry in claims)
-            raise SeqfwError(
-                f"The {kind} '{name}' is claimed by {packages}. Uninstall one, or write {claims[0].package}:{name}."
+            fix = f"Uninstall one, or write {claims[0].package}:{name}."
+            raise SeqfwError(f"{where}The {kind} '{name}' is claimed by {packages}. {fix}")
+        [entry] = claims
+        if (kind, name) not in self._pins and self.claims(kind, f"{PACKAGE}:{name}") not in ([], claims):
+            self.announce(entry)
+        return entry
+
+    def announce(self, entry: Entry) -> None:
+        """Says, once, that a plugin's entry is used where there is a built-in of its name."""
+        if (entry.kind, entry.name) not in self._announced:
+            self._announced.add((entry.kind, entry.name))
+            log.warning(
+                f"The {entry.kind} '{entry.name}' of the plugin {entry.package} replaces the built-in one, "
+                f"which is {PACKAGE}:{entry.name}."
             )
-        return claims[0]
 
     def claims(self, kind: str, name: str) -> list[Entry]:
         """The entries that a name may mean. A plugin's wins over a built-in's."""
@@ -161,6 +198,33 @@ class Registry:
 def with_head(registry: Registry, name: str, package: str) -> Registry:
     """A registry in which `name` is the head that made a model, whatever has taken that name since."""
     return registry.pinned([{"kind": "head", "name": name, "package": package}])
+
+
+def _entry_points() -> list[tuple[EntryPoint, str, str]]:
+    """Each with its package and version. The built-ins come first, as pluggy calls the latest plugin first."""
+    packages: dict[Distribution | None, tuple[str, str]] = {}
+    points = entry_points(group=PACKAGE)
+    for distribution in {point.dist for point in points if point.dist}:
+        metadata = distribution.metadata  # parsed anew at each use, and slowly
+        packages[distribution] = metadata["Name"], metadata["Version"]
+    found = [(point, *packages.get(point.dist, (point.name, ""))) for point in points]
+    return sorted(found, key=lambda item: item[1] != PACKAGE)
+
+
+def _entry(item: object, plugin: object, package: str, version: str) -> Entry:
+    if not isinstance(item, Registration):
+        raise SeqfwError("seqfw_components must return a list of Registration.")
+    if not (isinstance(item.kind, str) and isinstance(item.name, str)):
+        raise SeqfwError("a Registration's kind and name must be strings.")
+    target, task = _absolute(item.target, plugin), _absolute(item.task, plugin)
+    return Entry(item.kind, item.name, target, _summary(item), package, version, task)
+
+
+def _absolute(target: Any, plugin: object) -> Any:
+    """A module's name that starts with a dot is relative to the plugin's package, as in an import."""
+    if isinstance(target, str) and target.startswith("."):
+        return resolve_name(target, getattr(plugin, "__package__", None))
+    return target
 
 
 def _reason(error: BaseException) -> str:

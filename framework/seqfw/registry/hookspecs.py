@@ -1,6 +1,6 @@
 """The hooks that a plugin implements. A package names its module in the entry-point group `seqfw`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ class Registration:
     """Offers `target` under a name.
 
     `target` is the object itself, or "module:attribute", which is imported only when the name is used,
-    so that listing plugins needs no torch.
+    so that listing plugins needs no torch. ".module:attribute" is relative to the plugin's package.
     """
 
     kind: str
@@ -58,3 +58,11 @@ def seqfw_hosts() -> Iterable[Host]:  # type: ignore[empty-body]
 @hookspec
 def seqfw_migrations() -> Iterable[str]:  # type: ignore[empty-body]
     """Functions, as "module:attribute", that bring the plugin's own parts of an `OldRun` up to date."""
+
+
+@hookspec(firstresult=True)
+def seqfw_import_model(checkpoint: str, output: Path, options: Mapping[str, Any]) -> bool | None:
+    """Makes a file or a run of a pretrained model, and returns True. None leaves it to the next plugin.
+
+    `options` are the other arguments of `seqfw.import_model`, by name.
+    """

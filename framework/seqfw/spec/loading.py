@@ -2,10 +2,8 @@
 
 import copy
 import os
-import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +96,9 @@ def load_spec(source: Source, overrides: Mapping[str, Any], registry: Registry) 
     table = copy.deepcopy(written)
     for value in overrides.values():
         check_depth(value)
-    resolver = Resolver(registry, apply_overrides(table, overrides), package, [".".join(steps(key)) for key in overrides])
+    resolver = Resolver(
+        registry, apply_overrides(table, overrides), package, [".".join(steps(key)) for key in overrides]
+    )
     check_depth(table)
 
     if "head" not in table:

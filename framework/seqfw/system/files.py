@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
-from seqfw.errors import SeqfwError
+from seqfw.errors import SeqfwError, WriteError
 from seqfw.system import layout
 
 Inputs = Iterable[str | PathLike[str] | None]
@@ -42,7 +41,7 @@ def check_output(path: Path, inputs: Inputs = ()) -> None:
                 role = "is an input" if given.is_file() else f"belongs to {given}, which is an input"
                 raise SeqfwError(f"{path} {role}, and would be lost. Give the output another name.")
         if not os.access(path, os.W_OK):
-            raise SeqfwError(f"{path} cannot be written: it is read-only.")
+            raise WriteError(path, "it is read-only")
     check_writable(target if path.is_symlink() else path)
 
 
@@ -95,7 +94,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def scratch_beside(output: Path) -> Iterator[Path]:
-    """A hidden folder on the same disk as `output`. Messages name the output, and a killed process's folder goes."""
+    """A hidden folder on the same disk as `output`. A failure to write names the output. A killed process's goes."""
     from filelock import FileLock
 
     home = output if output.is_dir() else output.absolute().parent
@@ -107,13 +106,14 @@ def scratch_beside(output: Path) -> Iterator[Path]:
             Path(scratch, "taken").touch()
             try:
                 yield Path(scratch, "draft")
-            except SeqfwError as error:
-                message = re.sub(re.escape(scratch) + r"[^\s:,]*", lambda _: str(output), str(error))
-                raise SeqfwError(message) from error.__cause__
+            except WriteError as error:
+                if not error.path.is_relative_to(scratch):
+                    raise
+                raise WriteError(output, error.reason) from None
     except OSError as error:
         if error.filename and not str(error.filename).startswith(str(home)) and not home.is_relative_to(error.filename):
             raise
-        raise SeqfwError(f"{output} cannot be written: {error.strerror or error}.") from None
+        raise WriteError(output, error.strerror or str(error)) from None
 
 
 def remove_dead_scratch(home: Path) -> None:

@@ -103,8 +103,8 @@ def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Regi
     source, overrides = lesson.student, dict(lesson.overrides)
     if not source:
         name, defaults = task.default_student(described)
-        recipes = registry.claims("recipe", f"{head.package}:{name}")
-        source = recipes[0].load() if recipes else {"head": registry.name_of(head)}
+        recipe = f"{head.package}:{name}"  # the teacher's own package's, with that package's parts
+        source = recipe if registry.claims("recipe", recipe) else {"head": registry.name_of(head)}
         if not any(key.endswith(".type") for key in overrides):  # another part would lack those keys
             overrides = defaults | overrides
     student = load_spec(source, overrides, registry)

@@ -1,5 +1,9 @@
 """Hugging Face checkpoints: their architectures, their tokenizers, and the command that imports them."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
 from seqfw.plugin import Registration, hookimpl
 
 
@@ -51,10 +55,12 @@ def seqfw_components() -> list[Registration]:
             "seqfw_plugins.pretrained.importing.command:command",
             "Make one file, or a run, of a pretrained model.",
         ),
-        Registration(
-            "verb",
-            "import_model",
-            "seqfw_plugins.pretrained.importing.importer:import_checkpoint",
-            "Make one file, or a run, of a pretrained model.",
-        ),
     ]
+
+
+@hookimpl
+def seqfw_import_model(checkpoint: str, output: Path, options: Mapping[str, Any]) -> bool:
+    from seqfw_plugins.pretrained.importing.importer import import_checkpoint  # torch takes a while to import
+
+    import_checkpoint(checkpoint, output, **options)
+    return True

@@ -150,7 +150,7 @@ def test_a_seed_gives_the_same_text_from_the_run_and_the_file(exported):
     assert texts(file, ["one two", "one two ", "red"], temperature=0, max_length=1) == [" three", "three", " green"]
     assert texts(file, [""], temperature=0, max_length=1)[0] in ("one", "red")
     assert texts(file, ["one"], max_length=0) == [""]
-    shown = toys.command("predict", exported("lm")[1], "red", "--length", 2, "--temperature", 0, "--seed", 1)
+    shown = toys.command("predict", exported("lm")[1], "red", "--max-length", 2, "--temperature", 0, "--seed", 1)
     assert shown.stdout == " green blue\n"
 
 
