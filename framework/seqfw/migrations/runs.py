@@ -46,6 +46,12 @@ class OldRun:
             for option, value in values.items():
                 part.options.setdefault(option, value)
 
+    def rename_option(self, name: str, old: str, new: str) -> None:
+        """In those components that have it."""
+        for part in self.parts(name):
+            if old in part.options:
+                part.options[new] = part.options.pop(old)
+
     def add_fitted(self, name: str, values: Table) -> None:
         """Gives those components the fitted values that they lack."""
         for part in self.parts(name):

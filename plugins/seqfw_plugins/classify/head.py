@@ -40,11 +40,11 @@ class Classify(WholeTextHead):
         solver: Literal["gradient", "svm"] = "gradient"
         """`svm` solves a support vector machine over `bow` or `tfidf`, and calibrates its probabilities.
         Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
-        cost: float = Field(0.7, gt=0)
+        cost: float = Field(0.45, gt=0)
         """The SVM's C. A higher one fits the training data more closely."""
-        plenty: int | None = Field(None, ge=1)
+        cost_decay_after: int | None = Field(None, ge=1)
         """Where labels have more examples than this, the cost falls with the square root of their number."""
-        naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] | Literal["auto"] = 1.0
+        naive_bayes: Power | Annotated[list[Power], Field(min_length=1)] | Literal["auto"] = "auto"
         """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM. Of a list,
         cross-validation chooses one. `auto` is 1, or a choice of 1 and 0 where labels have under 200 examples;
         with under 50, it doubles the cost too."""
@@ -57,7 +57,11 @@ class Classify(WholeTextHead):
         """Softens a teacher's scores, so that a student learns which labels came close too."""
 
         def without_effect(self) -> dict[str, str]:
-            others = ("cost", "plenty", "naive_bayes", "max_weights") if self.solver == "gradient" else ("dropout",)
+            others = (
+                ("cost", "cost_decay_after", "naive_bayes", "max_weights")
+                if self.solver == "gradient"
+                else ("dropout",)
+            )
             found = dict.fromkeys(others, f"head.solver is {self.solver}")
             return found if self.other else found | {"other_share": "head.other is not set"}
 
@@ -77,10 +81,10 @@ class Classify(WholeTextHead):
         self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
         self.other = OtherLabel(options, self.labels) if options.other else None
         discounts = bool(self.other) and isinstance(self.stack.representation, Bag)
-        self.discount = Discount() if self.fitted("discounts", lambda: discounts, default=False) and discounts else None
+        self.discount = Discount() if self.fitted("discounts", lambda: discounts) and discounts else None
         if self.building and self.other and options.solver == "gradient" and not data.dev:
             raise SeqfwError("head.other is fitted on dev data, and there is none. Give --dev FILE, or more examples.")
-        self.taught = self.fitted("taught", lambda: any("scores" in example for example in data.train), default=False)
+        self.taught = self.fitted("taught", lambda: any("scores" in example for example in data.train))
 
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:
         logits, others = self.infer(texts)
@@ -147,8 +151,10 @@ class Classify(WholeTextHead):
             powers = [1.0, 0.0] if typical < _ENOUGH_FOR_NAIVE_BAYES else 1.0
         if self.options.naive_bayes == "auto" and typical < _FEW:
             problem = dataclasses.replace(problem, cost=2 * problem.cost)
-        if typical > (self.options.plenty or math.inf):
-            problem = dataclasses.replace(problem, cost=problem.cost * math.sqrt(self.options.plenty / typical))
+        if typical > (self.options.cost_decay_after or math.inf):
+            problem = dataclasses.replace(
+                problem, cost=problem.cost * math.sqrt(self.options.cost_decay_after / typical)
+            )
         problem = dataclasses.replace(problem, importance=self.importance.cpu().numpy()[problem.y])
         solution, held_out, logits = solve_one_label(problem, np.atleast_1d(powers).tolist())
         if self.other and problem.is_last:

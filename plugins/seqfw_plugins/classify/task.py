@@ -100,7 +100,7 @@ class ClassifyTask(Task):
         """A network can take over the words that a public checkpoint knows. Without one, n-grams learn more."""
         if teacher.sources and len(teacher.inputs) == 1:
             return "classify-small", {"representation.checkpoint": next(iter(teacher.sources))}
-        return "classify", small_vocabulary(teacher) | {"head.naive_bayes": [0.0, 1.0], "head.plenty": 2000}
+        return "classify", small_vocabulary(teacher) | {"head.naive_bayes": [0.0, 1.0], "head.cost_decay_after": 2000}
 
     def student_options(self, teacher: Description) -> dict[str, Any]:
         options: dict[str, Any] = {"labels": teacher.labels}

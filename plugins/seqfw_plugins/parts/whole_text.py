@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example, hold
@@ -47,9 +47,7 @@ class WholeTextHead(Head):
     def __init__(self, options: WholeTextOptions, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         solved = self.is_solved(options)
-        paired = self.fitted(
-            "paired", lambda: data.optional.get("text_pair", self.checkpoint_reads_pairs), default=False
-        )
+        paired = self.fitted("paired", lambda: data.optional.get("text_pair", self.checkpoint_reads_pairs))
         self.texts = ("text", "text_pair") if paired else ("text",)
         self.inputs = tuple(map(Input, self.texts))
 
@@ -64,9 +62,8 @@ class WholeTextHead(Head):
                 f"{slots['representation']} does not give. Set head.solver=gradient, or start from another recipe."
             )
         self.pooling = Pooling(options.pooling if self.stack.per_token else "mean", self.stack.size, self.stack.last)
-        self.register_load_state_dict_pre_hook(_move_attention)  # type: ignore[no-untyped-call]
         self.dropout = Dropout(options.dropout)
-        together = self.fitted("together", lambda: options.pairs == "together" or not data.train, default=True)
+        together = self.fitted("together", lambda: options.pairs == "together" or not data.train)
         self.reads_together = paired and together and self.stack.representation.reads_pairs
 
         self.imported: TrainedOutput | None = None
@@ -77,7 +74,7 @@ class WholeTextHead(Head):
         """Past `max_weights`, each feature keeps only its strongest outputs."""
         compared = len(self.texts) == 2 and not self.reads_together
         width = pair_size(self.stack.size, self.stack.sparse) if compared else self.stack.size
-        self.kept: int = self.fitted("kept", lambda: _kept(width, size, max_weights, self.stack.corpus), default=0)
+        self.kept: int = self.fitted("kept", lambda: _kept(width, size, max_weights, self.stack.corpus))
         if self.building and not self.kept and (millions := width * size / 1e6) > _MANY_MILLIONS:
             log.warning(
                 f"{width:,} features for each of {size:,} labels make {millions:,.0f} million weights: a file of "
@@ -160,9 +157,3 @@ def label_facts(counts: dict[str, int]) -> dict[str, str]:
     commonest = sorted(counts.items(), key=lambda item: -item[1])[:20]
     listed = ", ".join(f"{label} ({count:,})" for label, count in commonest)
     return {f"{len(counts)} labels": listed + ", …" * (len(counts) > 20)}
-
-
-def _move_attention(head: nn.Module, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:
-    """Runs of format 1 kept the pooling's attention in the head itself."""
-    for name in [name for name in weights if name.startswith(f"{prefix}attention.")]:
-        weights[f"{prefix}pooling.{name.removeprefix(prefix)}"] = weights.pop(name)

@@ -22,6 +22,8 @@ _SAMPLE = 300
 
 class Regress(WholeTextHead):
     class Options(WholeTextOptions):
+        pairs: Literal["together", "apart"] = "apart"
+        """Whether a pretrained encoder reads a pair as one text, or reads each and has their vectors compared."""
         solver: Literal["gradient", "ridge"] = "gradient"
         """`ridge` solves a ridge regression over `bow` or `tfidf`. Once scored, it learns the held-out examples too."""
         cost: float = Field(0.5, gt=0)
@@ -38,7 +40,7 @@ class Regress(WholeTextHead):
         super().__init__(options, slots, data)
         # The model learns standardised values, so that one setting suits any unit.
         self.mean, self.scale = self.fitted("values", lambda: [0.0, 1.0] if self.imported else _spread(data))
-        self.sigmoid = self.fitted("sigmoid", lambda: bool(self.imported and self.imported.sigmoid), default=False)
+        self.sigmoid = self.fitted("sigmoid", lambda: bool(self.imported and self.imported.sigmoid))
         self.add_output(1)
 
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:

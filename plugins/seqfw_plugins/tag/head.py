@@ -73,7 +73,6 @@ class Tag(Head):
         multiline: list[str] = self.fitted(
             "multiline",
             lambda: multiline_labels(data.train),
-            default=[],
             grow=lambda earlier: sorted({*earlier, *multiline_labels(data.train)}),
         )
         self.lines = EntityLines(self.strings["tags"], multiline)

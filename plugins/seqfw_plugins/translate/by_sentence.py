@@ -24,7 +24,7 @@ def reads_sentences(head: Head, data: Dataset) -> bool:
     """The head's option `by_sentence`, or else what its training data showed."""
     if head.options.by_sentence is not None:
         return bool(head.options.by_sentence)
-    return head.fitted("by_sentence", lambda: are_sentences(data.train), default=False)
+    return head.fitted("by_sentence", lambda: are_sentences(data.train))
 
 
 def are_sentences(pairs: Iterable[Example]) -> bool:

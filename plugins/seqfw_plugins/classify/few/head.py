@@ -50,6 +50,8 @@ _NGRAMS = {
     "marks": True,
     "tf": "binary",
     "max_features": 20_000,
+    "character_weight": 1.0,
+    "few_texts": 0,
 }
 
 
@@ -111,7 +113,7 @@ class FewShot(Head):
     def _make_room(self, kept: int) -> None:
         self.register_buffer("examples", torch.zeros(kept, self.stack.size))
         self.register_buffer("frequencies", None if kept else random_frequencies(self.stack.size))
-        self.by_likeness = nn.Linear(kept or 2 * FREQUENCIES, len(self.labels), bias=False)
+        self.by_similarity = nn.Linear(kept or 2 * FREQUENCIES, len(self.labels), bias=False)
 
     @classmethod
     def needs_data(cls, options: Any, slots: Slots) -> bool:
@@ -128,7 +130,7 @@ class FewShot(Head):
             features = gaussian_kernel(vector, self.examples)
         else:
             features = fourier_features(vector, self.frequencies)
-        logits = self.by_likeness(features) + self.by_form(form)
+        logits = self.by_similarity(features) + self.by_form(form)
         logits = logits + self.by_ngrams(self.ngrams(self.ngrams.tokenizer(text)))
         scores = (self.other(logits) if self.other else logits).softmax(1)
         outputs = {"label": scores.argmax(1), "scores": scores}
@@ -247,19 +249,19 @@ class FewShot(Head):
         """The last three are [features, labels]."""
         if self.frequencies is None:
             self.examples.copy_(vectors)
-            self.by_likeness.weight.T.copy_(duals)
+            self.by_similarity.weight.T.copy_(duals)
         else:
-            self.by_likeness.weight.T.copy_(fourier_features(vectors, self.frequencies.cpu()).T @ duals)
+            self.by_similarity.weight.T.copy_(fourier_features(vectors, self.frequencies.cpu()).T @ duals)
         self.by_form.weight.T.copy_(by_form)
         self.by_ngrams.get_parameter("weight").copy_(by_ngrams)
 
     @torch.no_grad()
     def forget_examples(self) -> None:
         if len(self.examples) and any(self.counts.values()):
-            examples, duals = self.examples.cpu(), self.by_likeness.weight.T.cpu()
+            examples, duals = self.examples.cpu(), self.by_similarity.weight.T.cpu()
             self._make_room(0)
             assert self.frequencies is not None
-            self.by_likeness.weight.T.copy_(fourier_weights(examples, duals, self.frequencies))
+            self.by_similarity.weight.T.copy_(fourier_weights(examples, duals, self.frequencies))
             self.to(self.by_form.weight.device)
 
     def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:

@@ -54,9 +54,9 @@ class BagOfWords(Representation):
         """An n-gram's count c becomes c, c / the text's number of tokens, 1 + ln c, or 1."""
         norm: Literal["none", "l2"] = "none"
         """`l2` gives the words' vector length 1, and the characters' too."""
-        character_weight: float = Field(1.0, gt=0)
+        character_weight: float = Field(0.75, gt=0)
         """Multiplies the characters' vector."""
-        few_texts: int = Field(0, ge=0)
+        few_texts: int = Field(2500, ge=0)
         """With fewer training texts than this, parts of words say more than their order. So n-grams of characters then
         are one shorter, stay inside words and weigh half as much again, and all are kept."""
 
@@ -115,7 +115,7 @@ class BagOfWords(Representation):
         first = {unit: self.fitted(unit, partial(count, unit)) for unit in wanted}
         for unit, found in first.items():
             add_block(unit, found, texts)
-        later: dict[str, Any] = self.fitted("added", dict, default={}, grow=grow)
+        later: dict[str, Any] = self.fitted("added", dict, grow=grow)
         for block in later.values():
             add_block(block["unit"], block, block["texts"])
 

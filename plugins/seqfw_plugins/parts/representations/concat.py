@@ -34,12 +34,17 @@ class Concat(Representation):
             self.branches.append(nn.Sequential(part, dense) if dense else part)
             self.sizes.append(len(dense.bias) if dense else part.size)
         self.size = sum(self.sizes)
-        # Where one part grows, the features of those after it would move from under their weights.
-        if self.sparse and self.fitted("sizes", lambda: self.sizes, default=self.sizes)[:-1] != self.sizes[:-1]:
+        if self.sparse:
+            self.fitted("sizes", lambda: self.sizes, grow=self._check_growth)
+        self.dropout = Dropout(options.dropout)
+
+    def _check_growth(self, earlier: list[int]) -> list[int]:
+        """Where one part grows, the features of those after it would move from under their weights."""
+        if any(old != new for old, new in zip(earlier[:-1], self.sizes, strict=False)):
             raise SeqfwError(
                 f"{self.title} joins sparse vectors, and cannot take new words. Train it anew, on all the data."
             )
-        self.dropout = Dropout(options.dropout)
+        return self.sizes
 
     def forward(self, tokens: Tokens) -> Tensor | Sparse:
         vectors = [branch(tokens) for branch in self.branches]

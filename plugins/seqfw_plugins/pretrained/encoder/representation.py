@@ -14,7 +14,7 @@ from seqfw.layers import Corpus, by_like_length, in_windows, length_mask, pick, 
 from seqfw_plugins.pretrained.checkpoint.framing import Ids, framed, joined, shared_lengths, squeezed
 from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.checkpoint.sentence_vector import SentenceVector, pool
-from seqfw_plugins.pretrained.checkpoint.stored import StoredEncoder, rename_format_1
+from seqfw_plugins.pretrained.checkpoint.stored import StoredEncoder
 from seqfw_plugins.pretrained.encoder.coverage import warn_of_unknown_text
 from seqfw_plugins.pretrained.encoder.options import PretrainedOptions
 from seqfw_plugins.pretrained.encoder.tokenizer import CheckpointTokenizer, create_tokenizer
@@ -37,14 +37,11 @@ class Pretrained(Representation):
         self.tokenizer = shared if isinstance(shared, CheckpointTokenizer) and usable else create_tokenizer(self.part)
         self.cuts_itself, self.template = self.tokenizer is not corpus.tokenizer, self.tokenizer.template
 
-        stored: dict[str, Any] = self.fitted("encoder", self._describe_encoder, default={})
-        self.is_format_1 = not stored
-        self.stored = StoredEncoder(**stored) if stored else StoredEncoder.of_format_1(self.fitted("shape", dict))
+        self.stored = StoredEncoder(**self.fitted("encoder", self._describe_encoder))
         self.encoder = self.stored.create(self.part)
-        self.register_load_state_dict_pre_hook(rename_format_1)  # type: ignore[no-untyped-call]
         self.size, self.window = self.encoder.size, min(options.window, self.encoder.max_length)
         self.sentence = None
-        modules: dict[str, Any] = self.fitted("sentence modules", self._describe_modules, default={})
+        modules = self.fitted("sentence modules", self._describe_modules)
         if modules:
             self.sentence = SentenceVector(SentenceConfig(**modules["config"]), self.size, modules["prompt_length"])
             self.size, self.window = self.sentence.size, modules["max_length"]
@@ -149,8 +146,8 @@ class Pretrained(Representation):
             return pool("mean", states, length_mask(pieces.lengths.clamp(min=1), states.shape[1]))
         if not self.cuts_itself:
             return states
-        # Where several pieces spell a token's first character, runs of format 1 learnt from the last.
-        return pick(states, token_at(pieces, tokens.starts) if self.is_format_1 else _first_pieces(pieces, tokens))
+        chosen = token_at(pieces, tokens.starts) if self.stored.takes_last_piece else _first_pieces(pieces, tokens)
+        return pick(states, chosen)
 
     def _pieces(self, tokens: Tokens) -> Tokens:
         return self.tokenizer(tokens.characters) if self.cuts_itself else tokens

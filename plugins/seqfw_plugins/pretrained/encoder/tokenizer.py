@@ -24,7 +24,7 @@ class CheckpointTokenizer(HubTokenizer):
 
     def __init__(self, options: PretrainedOptions, texts: Iterable[str], line_ends: bool) -> None:
         super().__init__(options, texts, line_ends, lambda: with_markers(self.checkpoint))
-        self.prompt: str = self.fitted("prompt", self._choose_prompt, default="")
+        self.prompt: str = self.fitted("prompt", self._choose_prompt)
         points = torch.tensor([[ord(character) for character in self.prompt]], dtype=torch.int64)
         self.register_buffer("prompt_points", points, persistent=False)
 

@@ -50,7 +50,7 @@ class Generating(Head):
                 f"The prompt and the template take over half of the model's {generator.window:,} positions."
             )
         self.opening_pieces: int = found["opening"]
-        spelling = CleanSpelling if self.fitted("cleans up", self._cleans_up, default=False) else Spelling
+        spelling = CleanSpelling if self.fitted("cleans up", self._cleans_up) else Spelling
         self.spelling = spelling(**self.fitted("spellings", self._read_spellings))
         self.search = options.search.create(Search)
         self.settings = {"max_length": options.max_length, **self.search.settings}

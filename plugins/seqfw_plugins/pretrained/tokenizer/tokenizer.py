@@ -15,11 +15,11 @@ from seqfw_plugins.pretrained.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.pretrained.tokenizer.bpe import Bpe
 from seqfw_plugins.pretrained.tokenizer.characters import repertoire
 from seqfw_plugins.pretrained.tokenizer.composing import Canonical
-from seqfw_plugins.pretrained.tokenizer.format1 import SpellingKeys, converted
 from seqfw_plugins.pretrained.tokenizer.mapping import Mapping
 from seqfw_plugins.pretrained.tokenizer.normalising import ReplaceRuns, ReplaceString, Strip
 from seqfw_plugins.pretrained.tokenizer.precompiled import Graphemes
 from seqfw_plugins.pretrained.tokenizer.reading import read_pipeline
+from seqfw_plugins.pretrained.tokenizer.spelling_keys import SpellingKeys
 from seqfw_plugins.pretrained.tokenizer.splitting import Prefix, SplitGpt2, SplitRuns
 from seqfw_plugins.pretrained.tokenizer.stream import ADDED, GAP, OPEN, Stored, stream_of
 from seqfw_plugins.pretrained.tokenizer.template import Template
@@ -53,11 +53,8 @@ class HubTokenizer(Tokenizer):
 
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool, load: Callable[[], Any]) -> None:
         super().__init__(options, texts, line_ends)
-        stored: Stored = self.fitted("pipeline", lambda: read_pipeline(load()), default={})
-        self.spelling = None
-        if not stored:  # a run of format 1, which is only ever opened
-            stored = converted(self.fitted("table", dict), self.fitted("vocabulary", dict))
-            self.spelling = SpellingKeys(stored["model"]["pieces"])
+        stored: Stored = self.fitted("pipeline", lambda: read_pipeline(load()))
+        self.spelling = SpellingKeys(stored["model"]["pieces"]) if "spelling keys" in stored else None
         self.steps = nn.Sequential(*map(_module, stored["steps"].values()))
         self.model = _module(stored["model"])
         self.trimming = Trimming(**stored["trimming"]) if stored["trimming"] else None
