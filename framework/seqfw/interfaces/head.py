@@ -96,7 +96,7 @@ class Head(Component, ABC):
 
     def fit(self, session: Session) -> Scores | None:
         """Learns the weights, and returns the dev scores. Override it to do without gradient descent."""
-        return session.descend()
+        return session.train_by_gradient()
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores each epoch, to pick the best. Override it where the task's `evaluate` is too slow for that."""

@@ -36,7 +36,7 @@ class Session(Protocol):
     def checkpoint_due(self) -> bool:
         """Whether the last checkpoint is old enough for another."""
 
-    def descend(self) -> Scores | None:
+    def train_by_gradient(self) -> Scores | None:
         """Gradient descent on `Head.training_step`, which ends with the weights that `train.keep` chooses."""
 
     def evaluate(self) -> Scores | None:

@@ -40,7 +40,7 @@ class Position:
     clipped: int = 0
 
 
-def descend(session: RunSession) -> Scores | None:
+def train_by_gradient(session: RunSession) -> Scores | None:
     return Descent(session).run()
 
 

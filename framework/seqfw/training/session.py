@@ -74,7 +74,7 @@ class RunSession(Session):
         """A large model takes seconds to write, so it is written as much more seldom."""
         return self.seconds - self._saved > CHECKPOINT_SECONDS * max(self._saving_seconds, 1)
 
-    def descend(self) -> Scores | None:
+    def train_by_gradient(self) -> Scores | None:
         return self._descent(self)
 
     def evaluate(self) -> Scores | None:

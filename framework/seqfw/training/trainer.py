@@ -26,7 +26,7 @@ from seqfw.system.hardware import release_freed_memory
 from seqfw.system.strict_json import json_value
 from seqfw.tasks.origins import final_scores, origin_of
 from seqfw.training import storage
-from seqfw.training.descent import descend
+from seqfw.training.descent import train_by_gradient
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, read_toml, write_json
 from seqfw.training.replacement import check_edits, end_training, finish_switch
@@ -66,7 +66,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
             files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
             folder.write_manifest(run.manifest)
         with _progress_bar(workers) as show:
-            scores = run.head.fit(RunSession(run, data, workers, started, show, descend))
+            scores = run.head.fit(RunSession(run, data, workers, started, show, train_by_gradient))
         if workers.chief:
             release_freed_memory()
             run.save_weights()

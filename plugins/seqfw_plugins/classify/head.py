@@ -140,7 +140,7 @@ class Classify(WholeTextHead):
 
     def fit(self, session: Session) -> Scores | None:
         if self.options.solver == "gradient":
-            return session.descend()
+            return session.train_by_gradient()
         return fit_linear(self, session, partial(self._solve, data=session.data))
 
     def _solve(self, problem: Problem, data: Dataset) -> Solution:

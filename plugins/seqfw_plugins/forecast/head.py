@@ -26,7 +26,7 @@ from seqfw_plugins.forecast.scaling import Scaled, Scaling
 from seqfw_plugins.forecast.series.clock import Clock
 from seqfw_plugins.forecast.task import ForecastTask
 from seqfw_plugins.forecast.windows import Windows
-from seqfw_plugins.parts.brief import descend_briefly
+from seqfw_plugins.parts.fine_tuning import run_steps
 
 _VALIDATED = 4000
 """The most dev windows that are read after each epoch."""
@@ -147,7 +147,7 @@ class Forecast(Head):
 
     def fit(self, session: Session) -> Scores | None:
         """The held-out rows are the latest, and say most about what comes next. So once scored, they are learnt."""
-        scores = session.descend()
+        scores = session.train_by_gradient()
         if session.chief and session.data.held_out and session.data.dev and self.trust > 0:
             series = [series_values(example, self.inputs[0]) for example in session.data.dev]
             firsts = [
@@ -156,7 +156,7 @@ class Forecast(Head):
             windows, generator = self._windows(series, firsts), np.random.default_rng(session.options.seed)
             batches = [rows for _ in range(_LAST_EPOCHS) for rows in windows.plan(generator, session.options)]
             weights = [part for part in self.train().parameters() if part.requires_grad]
-            descend_briefly(
+            run_steps(
                 weights,
                 lambda rows: self.loss(windows.collate(rows).to(self.linear.device)),
                 batches,

@@ -85,7 +85,7 @@ class Multilabel(WholeTextHead):
     def fit(self, session: Session) -> Scores | None:
         if self.options.solver != "gradient":
             return fit_linear(self, session, self._solve)
-        scores, dev = session.descend(), session.data.dev
+        scores, dev = session.train_by_gradient(), session.data.dev
         if not scores or self.options.threshold:
             return scores
         return self.task.judge(dev, self._fair_answers(dev, self._probabilities(dev)))

@@ -137,3 +137,8 @@ def seqfw_components() -> list[Registration]:
 @hookimpl
 def seqfw_hosts() -> list[Host]:
     return HOSTS
+
+
+@hookimpl
+def seqfw_migrations() -> list[str]:
+    return ["seqfw_plugins.parts.migrations:migrate"]

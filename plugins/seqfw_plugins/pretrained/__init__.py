@@ -64,3 +64,8 @@ def seqfw_import_model(checkpoint: str, output: Path, options: Mapping[str, Any]
 
     import_checkpoint(checkpoint, output, **options)
     return True
+
+
+@hookimpl
+def seqfw_migrations() -> list[str]:
+    return ["seqfw_plugins.pretrained.migrations:migrate"]

@@ -61,7 +61,7 @@ class Regress(WholeTextHead):
         if self.options.solver == "gradient":
             if self.options.pairs == "apart" and len(self.texts) == 2 and not (session.resumed or session.inherited):
                 self._start_from_the_cosine(list(session.data.train))
-            return session.descend()
+            return session.train_by_gradient()
         from seqfw_plugins.parts.linear.ridge import solve_ridge  # numba takes a while to import
 
         return fit_linear(self, session, solve_ridge)

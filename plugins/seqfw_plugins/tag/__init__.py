@@ -54,3 +54,8 @@ def seqfw_components() -> list[Registration]:
 @hookimpl
 def seqfw_recipes() -> list[Path]:
     return sorted(Path(__file__).with_name("recipes").glob("*.toml"))
+
+
+@hookimpl
+def seqfw_migrations() -> list[str]:
+    return ["seqfw_plugins.tag.migrations:migrate"]

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
 from seqfw_plugins.parts.linear.calibration import log_loss, platt_scaling, sharpness, sigmoid
-from seqfw_plugins.parts.linear.descent import BIAS_SCALE, descend
+from seqfw_plugins.parts.linear.descent import BIAS_SCALE, coordinate_descent
 from seqfw_plugins.parts.linear.problem import Problem
 from seqfw_plugins.parts.linear.svm import solve_one_label
 
@@ -21,7 +21,7 @@ def test_coordinate_descent_finds_the_same_weights(hinge):
     y = x @ generator.normal(size=60) + generator.normal(0.5, 0.5, 400)
     y, scale = (np.sign(y) if hinge else y).astype(np.float32), generator.uniform(0.5, 2, 60).astype(np.float32)
     rows = np.arange(300)
-    weights, bias = descend(
+    weights, bias = coordinate_descent(
         (x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data),
         y,
         rows,

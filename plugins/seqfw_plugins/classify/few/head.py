@@ -1,6 +1,6 @@
 """One label for a text, from a few examples of each, or from the labels' names alone.
 
-A text's logits are a weighted sum of its likeness to each example. Likeness has three parts: that of the two
+A text's logits are a weighted sum of its similarity to each example. Similarity has three parts: that of the two
 sentence vectors, which know what a text is about; that of their first pieces' states, which know its form, such as
 who against when; and their shared n-grams. Leave-one-out cross-validation chooses how much the last two count. The
 encoder is then fine-tuned, and the weights are solved again. Each part is a dot product of features, so the sum over
@@ -42,7 +42,7 @@ _TUNED_CAUTION = 0.7
 """Multiplies the logits, as a fine-tune widens the margins of wrong answers too."""
 _NAME_SHARPNESS = 30.0
 _NAME_COSINE = 0.2
-"""With names alone, nothing is held out. The first multiplies likeness. Below the second, a text is `other`."""
+"""With names alone, nothing is held out. The first multiplies similarity. Below the second, a text is `other`."""
 _NGRAMS = {
     "type": "tfidf",
     "words": [1, 2],
@@ -150,11 +150,11 @@ class FewShot(Head):
         scored &= torch.tensor([copies[key] == 1 for key in keys])  # nor is a text judged by its copy
         shared_ngrams, shared_meaning = _products(ngrams), self._kernel(vectors)
 
-        def likeness(form_weight: float, ngram_weight: float) -> Tensor:
+        def similarity(form_weight: float, ngram_weight: float) -> Tensor:
             return (shared_meaning + form_weight * forms @ forms.T + ngram_weight * shared_ngrams).double()
 
         fits = {
-            (*weights, ridge): fit_kernel(likeness(*weights), labels, len(self.labels), ridge, scored)
+            (*weights, ridge): fit_kernel(similarity(*weights), labels, len(self.labels), ridge, scored)
             for *weights, ridge in product(_FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES)
         }
         (form_weight, ngram_weight, ridge), best = min(fits.items(), key=lambda item: item[1].loss)
@@ -164,7 +164,7 @@ class FewShot(Head):
             vectors, forms, _ = self._read(texts)
             shared_meaning = self._kernel(vectors)
             # The encoder has learnt every example now, so only the earlier fit can say how sure answers should be.
-            tuned = fit_kernel(likeness(form_weight, ngram_weight), labels, len(self.labels), ridge, scored)
+            tuned = fit_kernel(similarity(form_weight, ngram_weight), labels, len(self.labels), ridge, scored)
             duals = tuned.duals * (_TUNED_CAUTION * best.sharpness / tuned.sharpness)
         self._set(vectors, duals, form_weight * forms.T @ duals, ngram_weight * torch.sparse.mm(ngrams.T, duals))
         held_out = best.held_out[scored]

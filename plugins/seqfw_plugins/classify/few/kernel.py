@@ -11,7 +11,7 @@ from seqfw_plugins.parts.linear.calibration import sharpness
 @dataclass(frozen=True)
 class KernelFit:
     duals: Tensor
-    """[examples, labels] A text's logits are its likeness to each example, times these."""
+    """[examples, labels] A text's logits are its similarity to each example, times these."""
     held_out: Tensor
     """[examples, labels] Each example's logits from all the others."""
     loss: float
@@ -20,10 +20,10 @@ class KernelFit:
     """The factor that calibrated both."""
 
 
-def fit_kernel(likeness: Tensor, labels: Tensor, count: int, ridge: float, scored: Tensor) -> KernelFit:
-    """`likeness` is [examples, examples], and `labels` index `count` labels. The `scored` examples calibrate it."""
-    targets = torch.eye(count, dtype=likeness.dtype)[labels] - 1 / count
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(likeness + ridge * torch.eye(len(labels))))
+def fit_kernel(similarity: Tensor, labels: Tensor, count: int, ridge: float, scored: Tensor) -> KernelFit:
+    """`similarity` is [examples, examples], and `labels` index `count` labels. The `scored` examples calibrate it."""
+    targets = torch.eye(count, dtype=similarity.dtype)[labels] - 1 / count
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(similarity + ridge * torch.eye(len(labels))))
     duals = inverse @ targets
     held_out = targets - duals / inverse.diagonal()[:, None]
     # A margin of 1 divides labels here, where an SVM's is 2, and a softmax over many labels needs more again.

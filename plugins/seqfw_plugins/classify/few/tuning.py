@@ -12,7 +12,7 @@ from torch.nn import functional
 from seqfw.data import Array
 from seqfw.interfaces import Session, pack
 from seqfw.layers import TextStack, to_device
-from seqfw_plugins.parts.brief import descend_briefly
+from seqfw_plugins.parts.fine_tuning import run_steps
 
 _MOST_PIECES, _BATCH_PIECES = 128, 640
 """Of a text, and of a batch. They bound a step's time, however long the texts are."""
@@ -37,7 +37,7 @@ def fine_tune(
         cosines = functional.normalize(found, dim=1) @ functional.normalize(centres, dim=1).T
         return functional.cross_entropy(sharpness * cosines, labels[rows].to(device))
 
-    descend_briefly(weights, loss, batches, rate)
+    run_steps(weights, loss, batches, rate)
 
 
 def _plan(lengths: Array, generator: np.random.Generator) -> list[Array]:

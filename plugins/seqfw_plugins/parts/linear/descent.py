@@ -11,7 +11,7 @@ MAX_EPOCHS = 30
 
 
 @cached_kernel
-def descend(
+def coordinate_descent(
     x: Csr, y: Floats, rows: Ints, scale: Floats, costs: Floats, hinge: bool, seed: int, start: tuple[Floats, float]
 ) -> tuple[Floats, float]:
     """Minimises |w − start|² / 2 + Σ cost × (y − w · x)² over `rows`, each of which has its cost in `costs`.

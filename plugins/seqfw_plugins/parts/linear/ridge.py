@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from seqfw_plugins.parts.linear.descent import descend
+from seqfw_plugins.parts.linear.descent import coordinate_descent
 from seqfw_plugins.parts.linear.problem import Problem, Solution
 
 
 def solve_ridge(problem: Problem) -> Solution:
     """`y` is [rows], of about unit variance."""
     unscaled = np.ones(problem.features, np.float32)
-    weights, bias = descend(
+    weights, bias = coordinate_descent(
         problem.x,
         problem.y,
         problem.rows,

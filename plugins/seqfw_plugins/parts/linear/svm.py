@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from seqfw.data import grouped_folds
 from seqfw_plugins.parts.compiled import cached_kernel
 from seqfw_plugins.parts.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_scaling, sharpness, sigmoid
-from seqfw_plugins.parts.linear.descent import descend
+from seqfw_plugins.parts.linear.descent import coordinate_descent
 from seqfw_plugins.parts.linear.problem import Csr, Floats, Ints, Places, Problem, Solution
 from seqfw_plugins.parts.linear.pruning import keep_strongest, rounded
 
@@ -124,7 +124,7 @@ def _one_against_rest(
         start = problem.start_of(label, 1 / PRIOR_SHARPNESS)  # calibration had multiplied them by about that
         signs = np.where(positive, np.float32(1), np.float32(-1))
         learnt = _hardest(problem, rows, positive[rows], own / (counts + 1)) if problem.outputs > _MANY_LABELS else rows
-        return descend(x, signs, learnt, scale, problem.costs(learnt), True, problem.seed, start)
+        return coordinate_descent(x, signs, learnt, scale, problem.costs(learnt), True, problem.seed, start)
 
     with ThreadPoolExecutor(problem.threads) as pool:
         for first in range(0, len(labels), _AT_ONCE):
@@ -145,8 +145,8 @@ def _hardest(problem: Problem, rows: Ints, positive: NDArray[np.bool_], shares: 
     count = _HARD_ROWS + 10 * int(positive.sum())
     if 2 * count >= len(rows):
         return rows
-    likeness = _products(problem.x, rows, shares)
-    chosen = positive | (likeness > np.partition(likeness, -count)[-count])
+    similarity = _products(problem.x, rows, shares)
+    chosen = positive | (similarity > np.partition(similarity, -count)[-count])
     chosen[:: len(rows) // count] = True
     return rows[np.flatnonzero(chosen)]
 

@@ -9,7 +9,7 @@ from seqfw.data import Array
 from seqfw.interfaces import TrainOptions
 
 
-def descend_briefly(
+def run_steps(
     weights: Sequence[Tensor], loss: Callable[[Array], Tensor], batches: Sequence[Array], rate: float
 ) -> None:
     """It takes seconds, so it keeps no checkpoint."""
