@@ -4,6 +4,7 @@ from seqfw.data.examples import hold
 from seqfw.data.fields import Field
 from seqfw.data.options import DataOptions
 from seqfw.data.parquet import parquet_rows
+from seqfw.data.queries import Query
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source, place_of
@@ -17,7 +18,8 @@ from seqfw.data.splits import (
     split_off,
     text_key,
 )
-from seqfw.data.tables import Row, Table, in_column_order, open_table, read_all_series, read_series
+from seqfw.data.tables import in_column_order, read_all_series, read_series
+from seqfw.data.values import Numbers
 from seqfw.system.files import files_in
 
 __all__ = [
@@ -25,11 +27,11 @@ __all__ = [
     "DataOptions",
     "Example",
     "Field",
+    "Numbers",
+    "Query",
     "Ragged",
     "Reader",
-    "Row",
     "Source",
-    "Table",
     "code_points",
     "dev_size",
     "end_split",
@@ -40,7 +42,6 @@ __all__ = [
     "hold",
     "in_column_order",
     "is_handful",
-    "open_table",
     "padded",
     "parquet_rows",
     "place_of",

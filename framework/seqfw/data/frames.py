@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 
 from seqfw.errors import SeqfwError
@@ -61,6 +62,8 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in (sorted(value) if isinstance(value, set) else value)]
     if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and math.isnan(value)):
         return None
+    if isinstance(value, Decimal):
+        return plain(float(value))
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")  # what is not UTF-8 is refused where it is used as text
     return value if value is None or isinstance(value, int | float) else str(value)

@@ -1,13 +1,12 @@
 """Data as a verb is given it: paths, patterns, or rows in memory. All of them become files for the readers."""
 
-import csv
 import glob
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from seqfw.data.fields import Field
 from seqfw.data.frames import is_table, plain, plain_row, table_rows, with_its_index
@@ -16,7 +15,10 @@ from seqfw.system import files
 
 
 def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "utf-8") -> list[Path]:
-    """Rows in memory are written into `folder`, under a name that is made from their content."""
+    """Rows in memory are written into `folder`, as JSON Lines, which keep their types. Their content names the file.
+
+    Where the fields need a table and not records, the name ends in `.rows`.
+    """
     if isinstance(data, str | PathLike):
         return _matches(data)
     if isinstance(data, Iterator):
@@ -25,23 +27,14 @@ def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "
     if isinstance(data, list | tuple) and all(isinstance(item, str | PathLike) for item in data):
         return [path for item in data for path in _matches(item)]
     is_series = any(field.kind == "series" for field in fields)
-    suffix = ".csv" if is_series else ".jsonl"
+    suffix = ".rows" if is_series else ".jsonl"
     with files.scratch_beside(folder / "rows") as draft:
         with draft.open("w", encoding=encoding, newline="") as file:
             rows = _rows(with_its_index(data) if is_series else data, fields)
             if (first_row := next(rows, None)) is None:
                 raise SeqfwError("The data has no rows.")
-            if is_series:
-                _write_table(file, [first_row, *rows])
-            else:
-                file.writelines(json.dumps(row) + "\n" for row in chain([first_row], rows))
+            file.writelines(json.dumps(row) + "\n" for row in chain([first_row], rows))
         return [draft.replace(folder / f"rows-{files.digest(draft)[:16]}{suffix}")]
-
-
-def _write_table(file: TextIO, rows: list[dict[str, Any]]) -> None:
-    writer = csv.DictWriter(file, list(dict.fromkeys(chain.from_iterable(rows))))
-    writer.writeheader()
-    writer.writerows(rows)
 
 
 def _matches(path: str | PathLike[str]) -> list[Path]:

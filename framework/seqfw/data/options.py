@@ -1,8 +1,8 @@
 """The `[data]` table of a spec."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from seqfw.options import Options, Part, slot
 
@@ -22,6 +22,14 @@ class DataOptions(Options):
     """The longest input that is accepted. By default, the head's own limit."""
     normalize: bool = True
     """Composed and decomposed text get the same answer, and so do full-width and half-width text."""
+    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    """What divides a table's cells: one character, or `tab`. By default, a tab, `;`, `,` or a bar, whichever fits."""
+    header: bool | None = None
+    """Whether a table has a header. Without one, its columns are named 1, 2 and so on. By default, its rows tell."""
+    sheet: str | None = None
+    """The name of a workbook's sheet. By default, the longest visible one that has the right columns."""
+    date_format: str | None = None
+    """How dates are written, in strptime's codes such as `%d/%m/%Y`. By default, the one way that fits them all."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. By default, the one that the file's numbers allow."""
     label_separator: str | None = Field(None, min_length=1)
@@ -33,3 +41,12 @@ class DataOptions(Options):
     sentence_column: str | None = None
     """In a table with a token on each row, the column that tells the sentences apart."""
     columns: dict[str, str] = Field(default_factory=dict, exclude=True)
+    of_readers: dict[str, Any] = Field(default_factory=dict, exclude=True)
+    """The keys that readers declare in their own `Options`."""
+
+    @field_validator("delimiter", mode="before")
+    @classmethod
+    def _spelt_out(cls, value: object) -> object:
+        if value in ('"', "\n", "\r"):
+            raise ValueError("a quote or a line end cannot divide cells")
+        return "\t" if value in ("tab", "\\t") else value

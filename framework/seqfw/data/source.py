@@ -6,16 +6,22 @@ import logging
 import sys
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from seqfw.data.consulted import Watched
 from seqfw.data.fields import KINDS, Field, FieldKind
+from seqfw.data.queries import Query
 from seqfw.data.values import LabelLists, Numbers
 from seqfw.errors import SeqfwError
+from seqfw.system.files import files_in
+
+if TYPE_CHECKING:
+    from seqfw.prediction.description import Description
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +35,8 @@ class _Located(dict[str, Any]):
     """An example that knows its file and line."""
 
     __slots__ = ("place",)
-    place: tuple[str, int | str]
+    place: tuple[str, int | str, str]
+    """The file, the line, and the word for a line."""
 
     def __or__(self, other: Any) -> Any:
         changed = _Located({**self, **other})
@@ -39,7 +46,14 @@ class _Located(dict[str, Any]):
 
 def place_of(example: Example) -> str:
     """The file and the line that it was read from, or "" if that is not known."""
-    return f"{example.place[0]}, {_place(example.place[1])}" if isinstance(example, _Located) else ""
+    if not isinstance(example, _Located):
+        return ""
+    name, line, unit = example.place
+    return f"{name}, {line}" if isinstance(line, str) else f"{name}, {unit} {line}"
+
+
+def line_of(example: Example) -> int | str | None:
+    return example.place[1] if isinstance(example, _Located) else None
 
 
 class Source:
@@ -47,6 +61,18 @@ class Source:
 
     encoding_hint = ", or name its encoding, as in --set data.encoding=gbk (or latin-1, cp1252, utf-16)"
     """Ends the advice for text that cannot be decoded. A command without `--set` has its own."""
+    model: "Description | None" = None
+    """The model that will answer, if the data is read for `predict`."""
+    inputs: Mapping[str, str] = {}
+    """With a `model`: each field that it is given, and the name of that input."""
+    targets: tuple[str, ...] = ()
+    """With a `model`: the other fields. They may be absent, and are not parsed."""
+    inherited: Collection[str] = ()
+    """With a `model`: the keys of `[data]` that come from its run, and were not given for this file."""
+    is_stream = False
+    """Its lines are answered as they come, so it has no sample and is read once."""
+    title = ""
+    """What messages call it, in place of its path."""
 
     def __init__(
         self,
@@ -74,8 +100,11 @@ class Source:
             for field in fields
             if field.kind in ("number", "labels")
         }
+        self.guesses: dict[str, object] = {}
         self.skipped = 0
         self.limits: Mapping[str, int] = {}
+        self._parts: dict[int, list[Path]] = {}
+        self._samples: dict[int, list[str]] = {}
         self._piped: dict[int, bytes] = {}
         self._counts: Counter[str] = Counter()
         self._places: dict[str, list[str]] = defaultdict(list)
@@ -84,11 +113,21 @@ class Source:
         return " and ".join(map(self.name, range(len(self.paths))))
 
     def name(self, index: int = 0) -> str:
-        return "standard input" if str(self.paths[index]) == "-" else str(self.paths[index])
+        return self.title or ("standard input" if str(self.paths[index]) == "-" else str(self.paths[index]))
 
     def suffix(self, index: int = 0) -> str:
-        """The file's extension in lower case, apart from `.gz`."""
+        """The file's extension in lower case, apart from `.gz`. A folder of Parquet parts counts as one such file."""
+        if self.parts(index):
+            return ".parquet"
         return Path(self.paths[index].name.lower().removesuffix(".gz")).suffix
+
+    def parts(self, index: int = 0) -> list[Path]:
+        """The files of a folder that holds one table in Parquet parts. Spark's marks, such as _SUCCESS, are none."""
+        if index not in self._parts:
+            path = self.paths[index]
+            found = [file for file in files_in(path) if not file.name.startswith("_")] if path.is_dir() else []
+            self._parts[index] = found if all(file.suffix.lower() == ".parquet" for file in found) else []
+        return self._parts[index]
 
     def is_workbook(self, index: int = 0) -> bool:
         return self.suffix(index) in (".xlsx", ".xlsm", ".xls", ".ods")
@@ -111,18 +150,38 @@ class Source:
 
     def numbered(self, index: int = 0) -> Iterator[tuple[int, str]]:
         """The lines of a structured format, counted from 1. Unlike `lines`, it can read a pipe again."""
-        return enumerate(self._lines(index, keep=True), 1)
+        return enumerate(self._lines(index, keep=not self.is_stream), 1)
 
     def sample(self, index: int = 0) -> list[str]:
         """The first lines that are not blank, to recognise a format by. A binary file has none."""
-        if self.is_binary(index):
-            return []
-        return list(islice((line for _, line in self.numbered(index) if line.strip()), SAMPLE_LINES))
+        if index not in self._samples:
+            lines = () if self.is_stream or self.is_binary(index) else self.numbered(index)
+            self._samples[index] = list(islice((line for _, line in lines if line.strip()), SAMPLE_LINES))
+        return list(self._samples[index])
 
     def kinds(self, fields: Sequence[str]) -> tuple[FieldKind, ...]:
         """A field that was not declared is of the kind that it is named for, or else a text."""
         named: dict[str, FieldKind] = {kind: kind for kind in KINDS}
         return tuple(self._kinds.get(name) or named.get(name, "text") for name in fields)
+
+    def guessed(self, key: str, value: object) -> None:
+        """Records what was chosen for a key of `[data]`, for `build` to show."""
+        self.guesses[key] = value
+
+    def numbers(self, cells: Iterable[object], field: str = "") -> Numbers:
+        """The parser of a field's numbers, once it has seen `cells`: all of them, or the first."""
+        numbers = self._parsers.get(field)
+        if not isinstance(numbers, Numbers):
+            numbers = Numbers(self.settings.get("decimal"))
+        numbers.survey(cells, self.guesses.get("delimiter"))
+        if numbers.mark:
+            self.guessed("decimal", numbers.mark)
+        return numbers
+
+    def query(self, values: Mapping[str, Any], cells: Mapping[str, Any], line: int | str) -> Query:
+        """For `Reader.queries`. `values` holds the fields that are inputs."""
+        inputs = {name: values[field] for field, name in self.inputs.items()}
+        return Query(inputs, f"{self._shown}, {self._place(line)}", cells, line)
 
     def parse(self, example: Example, line: int | str) -> Example | None:
         """Turns the values of `number` and `labels` fields into those. None, and a note, if a number is missing.
@@ -131,14 +190,14 @@ class Source:
         """
         if not isinstance(example, _Located):
             example = _Located(example)
-            example.place = self._names, line
+            example.place = self._names, line, self._unit
         for name, limit in self.limits.items():
             if (size := len(example.get(name, ""))) > limit:
                 raise self.error(
                     f"the {name} has {size:,} characters, past the limit data.max_characters = {limit:,}.", line
                 )
         for name, parser in self._parsers.items():
-            if name in example:
+            if name in example and name not in self.targets:
                 try:
                     example[name] = parser(example[name])
                 except ValueError as error:
@@ -154,13 +213,13 @@ class Source:
 
     def error(self, message: str, line: int | str | None = None) -> SeqfwError:
         """An error to raise. `line` is a number, or words for a place in a format without lines."""
-        return SeqfwError(f"{self}: {message}" if line is None else f"{self}, {_place(line)}: {message}")
+        return SeqfwError(f"{self}: {message}" if line is None else f"{self}, {self._place(line)}: {message}")
 
     def note(self, reason: str, line: int | str) -> None:
         """Counts a row that is left out or suspect, for `report`."""
         self._counts[reason] += 1
         if self._counts[reason] <= _SHOWN_LINES:
-            self._places[reason].append(_place(line))
+            self._places[reason].append(self._place(line))
 
     def skip(self, reason: str, line: int | str) -> None:
         """As `note`, for a whole row that is left out. The rows after it keep their numbers."""
@@ -181,6 +240,18 @@ class Source:
         """Logs the notes as warnings, and forgets them."""
         for note in self.take_notes():
             log.warning("%s: %s", self, note)
+
+    @cached_property
+    def _shown(self) -> str:
+        return str(self)
+
+    @cached_property
+    def _unit(self) -> str:
+        """A spreadsheet counts rows, and an editor lines."""
+        return "row" if self.is_workbook() or self.suffix() == ".parquet" else "line"
+
+    def _place(self, line: int | str) -> str:
+        return line if isinstance(line, str) else f"{self._unit} {line}"
 
     def _lines(self, index: int, keep: bool) -> Iterator[str]:
         with self._open(index, keep) as stream:
@@ -239,7 +310,3 @@ class Source:
             raise SeqfwError(f"{name}: the gzip file is cut short or damaged. Copy it again.") from None
         except OSError as error:
             raise SeqfwError(f"{name} cannot be read: {error.strerror or error}.") from None
-
-
-def _place(line: int | str) -> str:
-    return line if isinstance(line, str) else f"line {line}"

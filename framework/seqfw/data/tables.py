@@ -1,40 +1,12 @@
 """Tables as readers get them. How one is written is a guess, and guessing is left to a plugin."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from seqfw.data.ragged import Array
 from seqfw.data.source import Example, Source
 from seqfw.errors import SeqfwError
-
-Row = tuple[int, list[str]]
-"""A line number, and the stripped cells up to the last that is filled."""
-
-
-@dataclass(frozen=True)
-class Table:
-    rows: Callable[[], Iterator[Row]]
-    """Streams every row that is not empty, titles and header included."""
-    sample: list[Row]
-    """The first of them."""
-    delimiter: str
-    """Empty for a workbook."""
-    top: int
-    """The index of the row below any titles: the header, if there is one."""
-    named: int
-    """How many of the wanted names that row holds."""
-    regularity: float
-    """The share of the sample, from there on, that is as wide as that row."""
-    whole_rows: Callable[[], Iterator[Row]] | None = None
-    """As `rows`, with every cell as it was written, and with the rows whose cells are all empty."""
-
-
-def open_table(source: Source, names: Collection[str] = ()) -> Table:
-    """Finds the delimiter or the sheet, and the header. `names` are columns that it may hold, in any case."""
-    table: Table = _verb("open_table")(source, names)
-    return table
 
 
 def read_all_series(source: Source) -> list[Example]:

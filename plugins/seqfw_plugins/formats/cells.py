@@ -2,21 +2,74 @@
 
 import csv
 import io
+import json
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import replace
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import Row, Source, Table, parquet_rows
+from seqfw.data import Source, parquet_rows
+from seqfw.plugin import suggest
+
+Row = tuple[int, list[str]]
+"""The number that an editor or a spreadsheet shows for it, and its cells."""
+Rows = Callable[[], Iterator[Row]]
 
 _TITLE_ROWS, _SAMPLE_ROWS = 20, 1000
 
 
+class Typed(str):
+    """The text of a cell that came as a number, a truth value or a date. Parsers take its `value`."""
+
+    value: Any
+
+    def strip(self, chars: str | None = None, /) -> str:
+        return self if chars is None else super().strip(chars)
+
+
+def as_cell(value: object) -> str:
+    """A value has one spelling, whichever format held it."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, float) and value.is_integer():  # a workbook keeps the label 1 as 1.0
+        value = int(value)
+    cell = Typed(str(value).lower() if isinstance(value, bool) else value)
+    cell.value = value
+    return cell
+
+
+@dataclass(frozen=True)
+class Table:
+    whole_rows: Rows
+    """Streams every row with its cells as they were written, titles, header and empty rows included."""
+    sample: list[Row]
+    """The first of `rows`."""
+    delimiter: str
+    """Empty for a format that is not text."""
+    header: bool | None
+    """Whether it has one, where `data.header` or the format says."""
+    top: int = 0
+    """The index of the row below any titles: the header, if there is one."""
+    named: int = 0
+    """How many of the wanted names that row holds."""
+    regularity: float = 0
+    """The share of the sample, from there on, that is as wide as that row."""
+
+    def rows(self) -> Iterator[Row]:
+        """Streams the rows that are not empty, each with its stripped cells up to the last that is filled."""
+        return _stripped(self.whole_rows())
+
+
 def open_table(source: Source, names: Collection[str] = ()) -> Table:
+    """Finds the delimiter or the sheet, and the header's place. `names` are columns that it may hold, in any case."""
     wanted = {name.strip().casefold() for name in names}
     if source.suffix() == ".parquet":
-        table = _parquet_table(source, wanted)
+        table = _of_records(lambda: parquet_rows(source), wanted)
+    elif source.suffix() == ".rows":  # they were given in memory
+        table = _of_records(lambda: map(json.loads, source.lines()), wanted)
     else:
         table = _best_sheet(source, wanted) if source.is_workbook() else _best_delimiter(source, wanted)
     if not table.sample:
@@ -24,13 +77,16 @@ def open_table(source: Source, names: Collection[str] = ()) -> Table:
     return table
 
 
-def _measure(rows: Callable[[], Iterator[Row]], sample: list[Row], delimiter: str, wanted: set[str]) -> Table:
+def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) -> Table:
+    sample: list[Row] = []
+    with suppress(SeqfwError) if delimiter else nullcontext():  # with the right delimiter, it is raised again when the rows are read
+        sample.extend(islice(_stripped(rows()), _SAMPLE_ROWS))
     if not sample:
-        return Table(rows, sample, delimiter, 0, 0, 0)
+        return Table(rows, sample, delimiter, header)
     widths = Counter(len(cells) for _, cells in sample)
     width = max(widths, key=lambda size: (widths[size], size))
-    first = [cells for _, cells in sample[:_TITLE_ROWS]]
-    named = [len(wanted.intersection(map(str.casefold, cells))) for cells in first]
+    first = [cells for _, cells in sample[: 1 if header is False else _TITLE_ROWS]]
+    named = [0 if header is False else len(wanted.intersection(map(str.casefold, cells))) for cells in first]
     filled = [sum(map(bool, cells)) for cells in first]
     full = next((i for i, cells in enumerate(first) if len(cells) >= width and filled[i] >= min(2, width)), 0)
     # One name alone, well below a full row, is more likely a text than a header.
@@ -38,7 +94,7 @@ def _measure(rows: Callable[[], Iterator[Row]], sample: list[Row], delimiter: st
     top = max(headers, key=lambda i: (named[i], min(filled[i], 2)), default=full)
     width = len(first[top])
     regularity = sum(len(cells) == width for _, cells in sample[top:]) / len(sample[top:])
-    return Table(rows, sample, delimiter, top, named[top], regularity if width > 1 or named[top] else 0)
+    return Table(rows, sample, delimiter, header, top, named[top], regularity if width > 1 or named[top] else 0)
 
 
 def _best_delimiter(source: Source, wanted: set[str]) -> Table:
@@ -47,21 +103,14 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
     def attempt(delimiter: str) -> Table:
         widths = Counter(line.count(delimiter) + 1 for line in lines if delimiter in line)
         width = max(widths, key=widths.__getitem__, default=1)
-
-        def rows() -> Iterator[Row]:
-            return _stripped(_split(source, delimiter, width))
-
-        sample: list[Row] = []
-        try:
-            for row in islice(rows(), _SAMPLE_ROWS):
-                sample.append(row)
-        except SeqfwError:  # Bad quoting with the right delimiter is raised again when the rows are read.
-            pass
-        return replace(_measure(rows, sample, delimiter, wanted), whole_rows=lambda: _split(source, delimiter, width))
+        return _measure(lambda: _split(source, delimiter, width), delimiter, source.settings.get("header"), wanted)
 
     # A tie goes to the first: commas are also found in texts and numbers, and tabs hardly ever.
-    tables = [attempt(d) for d in "\t;,|" if d == "\t" or any(d in line for line in lines)]
-    return max(tables, key=lambda table: (table.named, table.regularity))
+    usual = [mark for mark in "\t;,|" if mark == "\t" or any(mark in line for line in lines)]
+    tables = map(attempt, source.settings.get("delimiter") or usual)
+    best = max(tables, key=lambda table: (table.named, table.regularity))
+    source.guessed("delimiter", best.delimiter)
+    return best
 
 
 def _split(source: Source, delimiter: str, width: int) -> Iterator[Row]:
@@ -89,7 +138,7 @@ def _split(source: Source, delimiter: str, width: int) -> Iterator[Row]:
             continue
         taken.clear()
         try:
-            cells = next(csv.reader(feed(line), delimiter=delimiter, skipinitialspace=True, strict=True))
+            cells = next(csv.reader(feed(line), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True))
         except csv.Error:
             if delimiter != "\t":
                 raise source.error(
@@ -108,7 +157,7 @@ def _split(source: Source, delimiter: str, width: int) -> Iterator[Row]:
 
 def _stripped(rows: Iterable[Row]) -> Iterator[Row]:
     for number, raw in rows:
-        cells = list(map(str.strip, raw))
+        cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -116,40 +165,47 @@ def _stripped(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _best_sheet(source: Source, wanted: set[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     with source.binary() as stream:
         content = stream.read()
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        if chosen := source.settings.get("sheet"):
+            names = [name for name in book.sheet_names if name.strip().casefold() == chosen.strip().casefold()]
+            if not names:
+                raise source.error(f"data.sheet names '{chosen}', which is no sheet. {suggest(chosen, book.sheet_names)}")
+        grids = {name: _sheet_rows(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise source.error(f"this is not a readable workbook ({error}). Save it again, or as CSV.") from None
-    tables, sizes = {}, {}
-    for name, grid in grids.items():
-        whole = list(enumerate(([_cell(value) for value in row] for row in grid), 1))
-        if rows := list(_stripped(whole)):
-            table = _measure(rows.__iter__, rows[:_SAMPLE_ROWS], "", wanted)
-            tables[name], sizes[name] = replace(table, whole_rows=whole.__iter__), len(rows)
-    if not tables:
-        raise source.error("the workbook is empty. Name a file that holds examples.")
-    best = max(tables, key=lambda name: (tables[name].named, sizes[name]))
-    for name in tables:
+    tables = {name: _measure(rows.__iter__, "", source.settings.get("header"), wanted) for name, rows in grids.items()}
+    if not (filled := [name for name in names if tables[name].sample]):
+        raise source.error("the sheets that are read are empty. Name another file, or a sheet with data.sheet.")
+    best = max(filled, key=lambda name: (tables[name].named, sum(any(cells) for _, cells in grids[name])))
+    for name in filled:
         if name != best:
-            source.note(f"Only the sheet '{best}' is read, and other sheets are left out", f"'{name}'")
+            source.note(f"Only the sheet '{best}' is read, and other sheets are left out. See data.sheet", f"'{name}'")
+    source.guessed("sheet", best)
     return tables[best]
 
 
-def _parquet_table(source: Source, wanted: set[str]) -> Table:
+def _sheet_rows(sheet: Any) -> list[Row]:
+    """Cells that are merged downwards all get the value. A title that is merged across stays one cell."""
+    grid = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1]:
+            row[left : left + 1] = grid[top][left : left + 1]
+    return [(number, list(map(as_cell, row))) for number, row in enumerate(grid, 1)]
+
+
+def _of_records(records: Callable[[], Iterator[dict[str, Any]]], wanted: set[str]) -> Table:
+    keys = list(dict.fromkeys(key for record in islice(records(), _SAMPLE_ROWS) for key in record))
+
     def rows() -> Iterator[Row]:
-        for number, row in enumerate(parquet_rows(source), 1):
-            if number == 1:
-                yield 0, list(row)
-            yield number, ["" if value is None else _cell(value) for value in row.values()]
+        yield 0, keys
+        for number, record in enumerate(records(), 1):
+            yield number, [as_cell(record.get(key)) for key in keys]
 
-    return _measure(lambda: _stripped(rows()), list(islice(_stripped(rows()), _SAMPLE_ROWS)), "", wanted)
-
-
-def _cell(value: object) -> str:
-    # A workbook keeps the label 1 as 1.0.
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    sample = list(islice(_stripped(rows()), _SAMPLE_ROWS))
+    return Table(rows, sample, "", True, 0, len(wanted.intersection(map(str.casefold, keys))), 1)

@@ -9,8 +9,10 @@ from seqfw_plugins.formats.schemes import TAGGED
 class ParquetReader(JsonlReader):
     """A row for each example, with the columns that JSON Lines would have as keys. It needs pyarrow."""
 
+    folders = True
+
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if source.suffix() != ".parquet":
-            return int(bool(JsonlReader.claim(source, fields)))
+            return int(not source.is_binary() and bool(JsonlReader.claim(source, fields)))
         return 2 * (source.kinds(fields) == TAGGED or fits_cells(source, fields))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from seqfw.data import Example, Reader, Row, Source, Table, open_table
+from seqfw.data import Example, Reader, Source
+from seqfw_plugins.formats.cells import Row, Table, open_table
 from seqfw_plugins.formats.columns import (
     TABLE_SUFFIXES,
     complete_examples,

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from seqfw.data import Example, Reader, Source, Table, open_table
+from seqfw.data import Example, Reader, Source
+from seqfw_plugins.formats.cells import Table, open_table
 from seqfw_plugins.formats.columns import TABLE_SUFFIXES, find_column
 from seqfw_plugins.formats.schemes import TAGGED
 from seqfw_plugins.tag.readers.sentences import Sentences, Token, tagged_examples

@@ -1,0 +1,34 @@
+"""What a model is asked: one row of the data that `predict` is given."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Query:
+    """A reader's subclass may add to the answer, and lay it out in rows of its own."""
+
+    inputs: Any
+    """The model's inputs, by name."""
+    place: str
+    """For messages."""
+    cells: Mapping[str, Any]
+    """All that the data has in that row."""
+    line: int | str | None = None
+    is_blank: bool = False
+    """A table's row of empty cells. Only `predict -o` answers it, so that the rows stay in line."""
+
+    def complete(self, answer: dict[str, Any]) -> dict[str, Any]:
+        """The model's answer, with what only the data can tell."""
+        return answer
+
+    def rows(self, answer: dict[str, Any]) -> Iterator[tuple[Mapping[str, Any], dict[str, Any]]]:
+        """For each row that `predict -o` writes of a completed answer: its own cells, and its part of the answer."""
+        yield self.cells, answer
+
+    def preview(self, steps: int) -> dict[str, Any]:
+        """What the server's page gets for a pasted table, as JSON's values. It shows at most `steps` rows of output."""
+        return {"inputs": {name: np.asarray(value).tolist() for name, value in self.inputs.items()}}
