@@ -33,30 +33,19 @@ def read_examples(
         raise SeqfwError("There is no data to read. Name a file.")
     note_consulted(field.name for field in declared if field.optional and field.kind == "text")  # it is then required
     declared = settle(declared, named_in(options))
-    columns = {field.name: options.columns[field.name] for field in declared if field.name in options.columns}
     fields = tuple(field.name for field in declared if not field.optional)
     named = options.reader.create(Reader) if options.reader else None
-    classes = [type(named)] if named else _installed(registry)
-    settings = {name: value for name, value in options if name not in ("reader", "encoding", "columns")}
+    classes = [type(named)] if named else installed_readers(registry)
 
     def reader_for(source: Source) -> Reader | None:
-        # A reader is offered several files at once only if it says that it takes that many.
-        able = [cls for cls in classes if cls.files == len(source.paths)]
-        if any(path.is_dir() for path in source.paths):
-            able = [cls for cls in able if cls.folders]
-        if not able:
+        if not (able := able_readers(classes, source)):
             return None
         for index in range(len(source.paths)):
             if not source.is_binary(index) and not source.sample(index):
                 raise SeqfwError(f"{source.name(index)} is empty. Name a file that holds examples.")
-        if named:
-            return named
-        with expecting(()):  # what a reader that is not chosen consults does not count
-            claims = {cls: cls.claim(source, fields) for cls in able}
-        best = max(claims, key=claims.__getitem__)
-        return best(best.Options()) if claims[best] > 0 else None
+        return named or best_reader(able, source, fields, options)
 
-    together = Source(paths, options.encoding, columns, declared, settings)
+    together = open_source(paths, declared, options)
     if any(path.is_dir() or not together.is_binary(index) for index, path in enumerate(paths)):
         note_consulted(["encoding"])
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
@@ -66,16 +55,47 @@ def read_examples(
         if path.suffix == SUFFIX:
             readings.append((Source([path], fields=declared), StoredReader(Options())))
             continue
-        source = Source([path], options.encoding, columns, declared, settings)
+        source = open_source([path], declared, options)
         if not (reader := reader_for(source)):
-            if path.is_dir():
-                raise SeqfwError(f"{path} is a folder, and has no layout that suits the task. Name a file in it.")
-            raise source.error(
-                f"{options.reader or 'the installed readers'} cannot find {', '.join(fields)} in this. "
-                "Check that the format suits the task, or choose a reader with data.reader."
-            )
+            raise unreadable(source, fields, options)
         readings.append((source, reader))
     return FileExamples(readings, fields, limits)
+
+
+def open_source(paths: Sequence[Path], fields: Sequence[Field], options: DataOptions) -> Source:
+    columns = {field.name: options.columns[field.name] for field in fields if field.name in options.columns}
+    settings = {name: value for name, value in options if name not in ("reader", "encoding", "columns", "of_readers")}
+    return Source(paths, options.encoding, columns, fields, settings | options.of_readers)
+
+
+def able_readers(classes: Sequence[type[Reader]], source: Source) -> list[type[Reader]]:
+    """A reader is offered a folder, or several files at once, only if it says that it takes them."""
+    has_folder = any(path.is_dir() for path in source.paths)
+    return [cls for cls in classes if cls.files == len(source.paths) and (cls.folders or not has_folder)]
+
+
+def best_reader(
+    classes: Sequence[type[Reader]], source: Source, fields: tuple[str, ...], options: DataOptions
+) -> Reader | None:
+    """Of equal claims, the first."""
+    with expecting(()):  # what a reader that is not chosen consults does not count
+        claims = {cls: cls.claim(source, fields) for cls in classes}
+    if not any(claims.values()):
+        return None
+    best = max(claims, key=claims.__getitem__)
+    source.take_notes()
+    source.guesses.clear()
+    own = {key: value for key, value in options.of_readers.items() if key in best.Options.model_fields}
+    return best(best.Options(**own))
+
+
+def unreadable(source: Source, fields: Sequence[str], options: DataOptions) -> SeqfwError:
+    if source.paths[0].is_dir():
+        return SeqfwError(f"{source} is a folder, and has no layout that suits the task. Name a file in it.")
+    return source.error(
+        f"{options.reader or 'the installed readers'} cannot find {', '.join(fields)} in this. "
+        "Check that the format suits the task, or choose a reader with data.reader."
+    )
 
 
 def named_in(options: DataOptions) -> dict[str, bool]:
@@ -83,7 +103,7 @@ def named_in(options: DataOptions) -> dict[str, bool]:
     return {name: column != NONE for name, column in options.columns.items()}
 
 
-def _installed(registry: Registry) -> list[type[Reader]]:
+def installed_readers(registry: Registry) -> list[type[Reader]]:
     """Built-ins come last, so that an equal claim never takes a file from a plugin."""
     classes = []
     for entry in sorted(registry.entries("reader"), key=lambda entry: entry.is_built_in):

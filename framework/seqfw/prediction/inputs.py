@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from seqfw.data.parquet import parquet_rows
 from seqfw.data.source import Source
-from seqfw.data.tables import open_table
+from seqfw.data.tables import _verb
 from seqfw.prediction.description import Description
 from seqfw.prediction.series import read_series_inputs, series_source
 
@@ -114,7 +114,7 @@ def _json_values(source: Source) -> Inputs:
 def _rows(source: Source, column: str | None, model: Description, empty_rows: bool) -> Iterator[Record]:
     named = model.spec.get("data", {})
     fields = [*model.fields, *(item.name for item in model.inputs)]
-    table = open_table(source, [*(named.get(name, name) for name in fields), *filter(None, [column])])
+    table = _verb("open_table")(source, [*(named.get(name, name) for name in fields), *filter(None, [column])])
     top, header = table.sample[table.top]
     columns = _columns(source, header, column, model)
     names = [name if header.index(name) == place else f"{name}.{place}" for place, name in enumerate(header)]

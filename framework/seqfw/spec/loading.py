@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seqfw.data.options import DataOptions
+from seqfw.data.reading import installed_readers
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options, Part, parts_of
 from seqfw.registry import Registry
@@ -80,8 +81,8 @@ class Spec:
                 return write_text(value)
             return NONE if value is None else value
 
-        data = plain(self.data) | self.data.columns
-        del data["columns"]
+        data = plain(self.data) | self.data.columns | plain(self.data.of_readers)
+        del data["columns"], data["of_readers"]
         slots = {kind: plain(part) if part else {"type": NONE} for kind, part in self.slots.items()}
         return {"data": data, **slots, "head": plain(self.head), "train": plain(self.train)}
 
@@ -144,10 +145,18 @@ def load_data_options(spec: Table, overrides: Mapping[str, Any], task: Task, reg
 
 
 def _data_options(spec: Table, task: Task, resolver: Resolver) -> DataOptions:
-    """The task's fields are keys of the table too."""
+    """The task's fields are keys of the table too, and so are the options of readers."""
     data, names = as_table(spec.get("data", {}), "data"), tuple(item.name for item in task.fields)
     columns = {name: str(data.pop(name)) for name in names if name in data}
-    return resolver.options(DataOptions, data, "data", also=names).model_copy(update={"columns": columns})
+    of_readers: Table = {}
+    if unknown := data.keys() - DataOptions.model_fields.keys():
+        for reader in installed_readers(resolver.registry):
+            names += tuple(reader.Options.model_fields)
+            if own := {key: data.pop(key) for key in unknown & data.keys() & reader.Options.model_fields.keys()}:
+                checked = resolver.options(reader.Options, dict(own), "data")
+                of_readers |= {key: getattr(checked, key) for key in sorted(own)}
+    options = resolver.options(DataOptions, data, "data", also=names)
+    return options.model_copy(update={"columns": columns, "of_readers": of_readers})
 
 
 def resolve(kind: str, value: Any, registry: Registry) -> Part:

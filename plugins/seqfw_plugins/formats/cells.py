@@ -5,7 +5,7 @@ import io
 import json
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -79,7 +79,7 @@ def open_table(source: Source, names: Collection[str] = ()) -> Table:
 
 def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) -> Table:
     sample: list[Row] = []
-    with suppress(SeqfwError) if delimiter else nullcontext():  # with the right delimiter, it is raised again when the rows are read
+    with suppress(SeqfwError):  # Bad quoting with the right delimiter is raised again when the rows are read.
         sample.extend(islice(_stripped(rows()), _SAMPLE_ROWS))
     if not sample:
         return Table(rows, sample, delimiter, header)
@@ -175,7 +175,8 @@ def _best_sheet(source: Source, wanted: set[str]) -> Table:
         if chosen := source.settings.get("sheet"):
             names = [name for name in book.sheet_names if name.strip().casefold() == chosen.strip().casefold()]
             if not names:
-                raise source.error(f"data.sheet names '{chosen}', which is no sheet. {suggest(chosen, book.sheet_names)}")
+                hint = suggest(chosen, book.sheet_names)
+                raise source.error(f"data.sheet names '{chosen}', which is not a sheet. {hint}")
         grids = {name: _sheet_rows(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise source.error(f"this is not a readable workbook ({error}). Save it again, or as CSV.") from None

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
-from seqfw.data import Row, Source, Table
+from seqfw.data import Source
 from seqfw_plugins.forecast.series.dates import is_date
+from seqfw_plugins.formats.cells import Row, Table
 from seqfw_plugins.formats.numbers import MISSING, is_number
 
 _UNIT = re.compile(r"[-%]?|°\w|\(.*\)|\[.*\]|（.*）")
