@@ -11,7 +11,8 @@ import pytest
 
 import seqfw
 import toys
-from seqfw.data import DataOptions, grouped_folds, shuffled_split, text_key
+from seqfw.data import DataOptions, grouped_folds, text_key
+from seqfw.data.splits import grouped_split
 from seqfw.system.strict_json import to_json
 from seqfw.tasks import precision_recall_f1
 from seqfw.workflows.folds import assign_folds
@@ -74,7 +75,9 @@ def test_no_label_is_lost_and_no_text_swamps_the_dev_data():
 
 
 def test_a_plugins_own_split_keeps_copies_together():
-    train, dev = shuffled_split([{"number": n % 400, "text": f"a {n % 400}"} for n in range(2000)], OPTIONS, 0)
+    train, dev = grouped_split(
+        [{"number": n % 400, "text": f"a {n % 400}"} for n in range(2000)], OPTIONS, 0, lambda row: row["text"]
+    )
     assert len(dev) == 200 and not numbers(train) & numbers(dev)
 
 

@@ -8,16 +8,7 @@ from seqfw.data.queries import Query
 from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source, place_of
-from seqfw.data.splits import (
-    dev_size,
-    end_split,
-    grouped_folds,
-    grouped_split,
-    is_handful,
-    shuffled_split,
-    split_off,
-    text_key,
-)
+from seqfw.data.splits import dev_size, grouped_folds, is_handful, text_key
 from seqfw.data.tables import in_column_order, read_all_series, read_series
 from seqfw.data.values import Numbers
 from seqfw.system.files import files_in
@@ -34,11 +25,9 @@ __all__ = [
     "Source",
     "code_points",
     "dev_size",
-    "end_split",
     "files_in",
     "flat_code_points",
     "grouped_folds",
-    "grouped_split",
     "hold",
     "in_column_order",
     "is_handful",
@@ -47,7 +36,5 @@ __all__ = [
     "place_of",
     "read_all_series",
     "read_series",
-    "shuffled_split",
-    "split_off",
     "text_key",
 ]

@@ -5,7 +5,6 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from hashlib import blake2b
-from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -60,26 +59,11 @@ def grouped_split(
     for item in items:
         keys.append(text_key([group(item)]))
         strata.append(numbers.setdefault(stratum(item) if stratum else None, len(numbers)))
-    rows = _held_rows(np.asarray(keys), np.asarray(strata), size, options.max_dev, seed)
-    kept, held = split_off(items, set(rows.tolist()))
-    return (items, []) if is_handful(held) else (kept, held)
-
-
-def shuffled_split(
-    items: Iterable[T], options: DataOptions, seed: int, stratum: Callable[[T], Hashable] | None = None
-) -> tuple[Collection[T], list[T]]:
-    """`grouped_split`, where a group is the examples whose strings are all equal."""
-    return grouped_split(items, options, seed, _content, stratum)
-
-
-def end_split(
-    items: Iterable[T], options: DataOptions, group: Callable[[T], Hashable]
-) -> tuple[Collection[T], list[T]]:
-    """Holds out the end of a running text. What it repeats of the earlier lines is not scored."""
-    items = hold(items)
-    first = len(items) - dev_size(len(items), options)
-    held = unseen_in(islice(items, first), islice(items, first, None), lambda item: text_key([group(item)]))
-    return (items, []) if is_handful(held) else (hold(islice(items, first)), held)
+    rows = set(_held_rows(np.asarray(keys), np.asarray(strata), size, options.max_dev, seed).tolist())
+    held = [item for row, item in enumerate(items) if row in rows]
+    if is_handful(held):
+        return items, []
+    return hold(item for row, item in enumerate(items) if row not in rows), held
 
 
 def unseen_in(learnt: Iterable[T], items: Iterable[T], key: Callable[[T], int]) -> list[T]:
@@ -98,14 +82,6 @@ def grouped_folds(groups: Array, count: int, seed: int, strata: Array | None = N
         order = order[np.argsort(strata[firsts[order]], kind="stable")]
     fold_of_row = (np.argsort(order) % count)[group_of_row]
     return [np.flatnonzero(fold_of_row == fold) for fold in range(min(count, len(firsts)))]
-
-
-def split_off(items: Collection[T], rows: Collection[int]) -> tuple[Collection[T], list[T]]:
-    """The items that are not at those rows, and those that are."""
-    if not rows:
-        return items, []
-    kept = hold(item for row, item in enumerate(items) if row not in rows)
-    return kept, [item for row, item in enumerate(items) if row in rows]
 
 
 def _held_rows(keys: Array, strata: Array, size: int, most: int, seed: int) -> Array:

@@ -3,10 +3,11 @@
 import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import DataOptions, Example, Field, end_split
+from seqfw.data import DataOptions, Example, Field, dev_size, hold, is_handful, text_key
 from seqfw.tasks import Answer, Predictor, Scores, Task, Toy
 from seqfw_plugins.translate.task import GENERATED, SETTINGS
 
@@ -40,8 +41,14 @@ class LanguageModelTask(Task):
     def split(
         self, examples: Iterable[Example], options: DataOptions, seed: int
     ) -> tuple[Iterable[Example], Sequence[Example]]:
-        """The text's end is held out."""
-        return end_split(examples, options, self.group)
+        """The text's end is held out. What it repeats of the earlier lines is not scored."""
+        lines = hold(examples)
+        first = len(lines) - dev_size(len(lines), options)
+        end = [(text_key([line["text"]]), line) for line in islice(lines, first, None)]
+        unseen = {key for key, _ in end}
+        unseen.difference_update(text_key([line["text"]]) for line in islice(lines, first))
+        held = [line for key, line in end if key in unseen]
+        return (lines, []) if is_handful(held) else (hold(islice(lines, first)), held)
 
 
 def perplexity_scores(nats: float, predictions: int, texts: Sequence[str]) -> Scores:
