@@ -5,7 +5,7 @@ from seqfw.data.fields import Field
 from seqfw.data.options import DataOptions
 from seqfw.data.parquet import parquet_rows
 from seqfw.data.queries import Query
-from seqfw.data.ragged import Array, Ragged, code_points, flat_code_points, padded
+from seqfw.data.ragged import Array, Ragged, code_points
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source, place_of
 from seqfw.data.splits import dev_size, grouped_folds, is_handful, text_key
@@ -26,12 +26,10 @@ __all__ = [
     "code_points",
     "dev_size",
     "files_in",
-    "flat_code_points",
     "grouped_folds",
     "hold",
     "in_column_order",
     "is_handful",
-    "padded",
     "parquet_rows",
     "place_of",
     "read_all_series",

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+"""A NumPy array of any type."""
 
 
 @dataclass(frozen=True)
 class Ragged:
+    """Rows of different lengths in one flat array."""
+
     values: Array
     offsets: NDArray[np.int64]
     """Row i is `values[offsets[i] : offsets[i + 1]]`."""
@@ -41,8 +44,9 @@ class Ragged:
         shifts = self.offsets[rows] - (lengths.cumsum() - lengths)
         return np.repeat(shifts, lengths) + np.arange(lengths.sum())  # type: ignore[no-any-return]
 
-    def padded(self, rows: Array) -> NDArray[np.int64]:
-        return padded(self.values, self.offsets[rows], self.offsets[rows + 1])
+    def padded(self, rows: Array, until: Array | None = None) -> NDArray[np.int64]:
+        """[rows, longest] Those rows; or, with `until`, the rows from each until that one, joined."""
+        return padded(self.values, self.offsets[rows], self.offsets[rows + 1 if until is None else until])
 
 
 def padded(values: Array, starts: Array, ends: Array) -> NDArray[np.int64]:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from seqfw.data import Array, padded
+from seqfw.data import Array, Ragged
 from seqfw.interfaces import Batches, Tokens, TrainOptions
 from seqfw.layers import Tokenized
 
@@ -16,7 +16,7 @@ class JoinedBatches(Batches):
 
     def __init__(self, texts: Tokenized, tags: Array, joining: float) -> None:
         super().__init__(texts.lengths, self._collate)
-        self.texts, self.tags, self.joining = texts, tags, joining
+        self.texts, self.tags, self.joining = texts, Ragged(tags, texts.keys.offsets), joining
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Array]:
         long = self.lengths > _LONG
@@ -30,4 +30,4 @@ class JoinedBatches(Batches):
         return int(np.diff(self.texts.keys.offsets[rows]).sum())
 
     def _collate(self, rows: Array) -> tuple[Tokens, torch.Tensor]:
-        return self.texts.batch(*rows.T), torch.from_numpy(padded(self.tags, *self.texts.keys.offsets[rows.T]))
+        return self.texts.batch(*rows.T), torch.from_numpy(self.tags.padded(*rows.T))

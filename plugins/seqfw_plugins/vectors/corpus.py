@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from seqfw import SeqfwError
-from seqfw.data import Array, flat_code_points
+from seqfw.data import Array, code_points
 from seqfw.interfaces import Stream, Tokenizer, Tokens
 from seqfw.layers import word_keys
 from seqfw_plugins.parts.tokenizers.matching import MARK
@@ -103,7 +103,7 @@ def _blocks(texts: Iterable[str]) -> Iterator[str]:
 
 def _tokenized(blocks: Iterable[str], tokenizer: Tokenizer) -> Iterator[Tokens]:
     def tokenize(block: str) -> Tokens:
-        tokens: Tokens = tokenizer(torch.from_numpy(flat_code_points(block).astype(np.int64))[None])
+        tokens: Tokens = tokenizer(torch.from_numpy(code_points([block])).long())
         return tokens
 
     threads = torch.get_num_threads()

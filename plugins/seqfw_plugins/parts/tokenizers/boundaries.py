@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import dynamic_size
-from seqfw.data import flat_code_points
+from seqfw.data import code_points
 from seqfw.interfaces import Tokenizer, Tokens
 from seqfw.layers import POWERS, TABLE_SIZE, CodePointTable, Kind, kinds, paged
 
@@ -94,7 +94,7 @@ def lower_case(text: str) -> str:
 
 @cache
 def _lower_cases() -> NDArray[np.int32]:
-    return flat_code_points(lower_case("".join(map(chr, range(TABLE_SIZE)))))
+    return code_points([lower_case("".join(map(chr, range(TABLE_SIZE))))]).ravel()
 
 
 def _continues(before: Kind, after: Kind) -> bool:
