@@ -175,9 +175,9 @@ def distill(
         task = task_of(model.description, registry)
         texts = as_files(unlabelled, [Field(item.name) for item in model.description.inputs], Path(scratch))
         true, held = (as_files(data, task.fields, Path(scratch)) for data in (train, dev))
-        lesson = workflow.Lesson(Path(teacher), texts, run, student, true, held, augment, overrides or {}, overwrite)
-        with expecting(reading_keys(lesson.overrides, columns=False)):
-            return workflow.distill(lesson, model, task, registry, chosen) | {"run": str(run)}
+        request = workflow.Request(Path(teacher), texts, run, student, true, held, augment, overrides or {}, overwrite)
+        with expecting(reading_keys(request.overrides, columns=False)):
+            return workflow.distill(request, model, task, registry, chosen) | {"run": str(run)}
 
 
 def tune(

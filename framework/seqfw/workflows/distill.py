@@ -44,7 +44,7 @@ _VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 50_000, 2_50
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Request:
     """What `distill` is asked."""
 
     teacher: Path
@@ -58,25 +58,27 @@ class Lesson:
     overwrite: bool
 
 
-def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, device: torch.device) -> dict[str, Any]:
-    folder = RunFolder(lesson.output)
-    if lesson.output.resolve() == lesson.teacher.resolve():
-        raise SeqfwError(f"{lesson.output} is the teacher. Choose another folder for the student.")
-    spec = _student_spec(lesson, teacher, task, registry)
-    check_effects(spec, lesson.overrides, learns=True, has_dev=False)
+def distill(
+    request: Request, teacher: Predictor, task: Task, registry: Registry, device: torch.device
+) -> dict[str, Any]:
+    folder = RunFolder(request.output)
+    if request.output.resolve() == request.teacher.resolve():
+        raise SeqfwError(f"{request.output} is the teacher. Choose another folder for the student.")
+    spec = _student_spec(request, teacher, task, registry)
+    check_effects(spec, request.overrides, learns=True, has_dev=False)
     latest = folder.latest()
-    interrupted = latest.manifest.is_file() and latest.read_manifest().status == "training" and not lesson.overwrite
+    interrupted = latest.manifest.is_file() and latest.read_manifest().status == "training" and not request.overwrite
     if not interrupted:
-        check_output(folder, lesson.overwrite)
+        check_output(folder, request.overwrite)
 
     # The files are as the teacher's were, unless the student's spec says otherwise.
-    told = {key: value for key, value in lesson.overrides.items() if key.startswith("data.")}
+    told = {key: value for key, value in request.overrides.items() if key.startswith("data.")}
     is_run = isinstance(teacher, StoredRun) and not spec.data.columns
     options = load_data_options(teacher.description.spec, told, task, registry) if is_run else spec.data
-    true, dev = _labelled(lesson, teacher, spec, options, registry)
-    rows, held = _unlabelled(lesson, teacher, spec, options, true, dev)
+    true, dev = _labelled(request, teacher, spec, options, registry)
+    rows, held = _unlabelled(request, teacher, spec, options, true, dev)
     folder.data.mkdir(parents=True, exist_ok=True)
-    cache = folder.data / f"teacher-{_digest(lesson.teacher)}.jsonl"
+    cache = folder.data / f"teacher-{_digest(request.teacher)}.jsonl"
     taught = marked(taught_examples(teacher, task, [*held, *rows], cache), TEACHER)
     held_out, guessed = taught[: len(held)], taught[len(held) :]
     _warn_of_unused_labels(teacher, task, guessed + true)
@@ -87,12 +89,12 @@ def distill(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry, 
     train_file = folder.keep_examples(guessed + true * repeats)
     dev_files = [folder.keep_examples(held_out)] if held_out else []
     if not (interrupted and _is_same_job(latest, spec, train_file)):
-        build_run(spec, [train_file], dev_files, lesson.output, registry, lesson.overwrite, keeps=[cache])
-    student = train_run(lesson.output, {}, registry, device)
-    return side_by_side(task, (teacher, lesson.teacher), (student, lesson.output), held_out, dev, held or rows)
+        build_run(spec, [train_file], dev_files, request.output, registry, request.overwrite, keeps=[cache])
+    student = train_run(request.output, {}, registry, device)
+    return side_by_side(task, (teacher, request.teacher), (student, request.output), held_out, dev, held or rows)
 
 
-def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Registry) -> Spec:
+def _student_spec(request: Request, teacher: Predictor, task: Task, registry: Registry) -> Spec:
     described = teacher.description
     has_target = len(fields_for(task, described.inputs)) > len(described.inputs)
     if not (has_target or type(task).as_example is not Task.as_example) or any(
@@ -100,7 +102,7 @@ def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Regi
     ):
         raise SeqfwError(f"A {described.head} model learns without labels, so a teacher has nothing to give it.")
     head = with_head(registry, described.head, described.package).find("head", described.head)
-    source, overrides = lesson.student, dict(lesson.overrides)
+    source, overrides = request.student, dict(request.overrides)
     if not source:
         name, defaults = task.default_student(described)
         recipe = f"{head.package}:{name}"  # the teacher's own package's, with that package's parts
@@ -119,12 +121,12 @@ def _student_spec(lesson: Lesson, teacher: Predictor, task: Task, registry: Regi
 
 
 def _labelled(
-    lesson: Lesson, teacher: Predictor, spec: Spec, options: DataOptions, registry: Registry
+    request: Request, teacher: Predictor, spec: Spec, options: DataOptions, registry: Registry
 ) -> tuple[list[Example], list[Example]]:
     """The true examples, by default those that the teacher learnt; and those of `dev`."""
     fields = fields_for(spec.task, teacher.description.inputs)
     true, dev = (
-        list(read_examples(paths, fields, options, registry)) if paths else [] for paths in (lesson.train, lesson.dev)
+        list(read_examples(paths, fields, options, registry)) if paths else [] for paths in (request.train, request.dev)
     )
     if not true and isinstance(teacher, StoredRun):
         learnt = teacher.training_examples()
@@ -140,12 +142,12 @@ def _labelled(
 
 
 def _unlabelled(
-    lesson: Lesson, teacher: Predictor, spec: Spec, options: DataOptions, true: list[Example], dev: list[Example]
+    request: Request, teacher: Predictor, spec: Spec, options: DataOptions, true: list[Example], dev: list[Example]
 ) -> tuple[list[Row], list[Row]]:
     """The distinct inputs for the teacher to answer: those to learn from, and those that are held out."""
     task, described = spec.task, teacher.description
     rows: dict[int, Row] = {}
-    for path in lesson.unlabelled:
+    for path in request.unlabelled:
         found = [teacher.check(*item) for item in read_unlabelled(path, options, task, described)]
         if not (filled := [row for row in found if all(text.strip() for text in row.values())]):
             raise SeqfwError(f"{path} holds no text. Give a file with an unlabelled text on each line.")
@@ -163,8 +165,8 @@ def _unlabelled(
         rows, labelled = rows | labelled, {}
         true.clear()
     new = [row for key, row in rows.items() if key not in tested and key not in labelled]
-    augment = _usual_variations(spec, [*new, *labelled.values()]) if lesson.augment is None else lesson.augment
-    if not new and not lesson.augment:
+    augment = _usual_variations(spec, [*new, *labelled.values()]) if request.augment is None else request.augment
+    if not new and not request.augment:
         raise SeqfwError("Every unlabelled text is among the labelled ones, so the teacher has nothing to add.")
     random.Random(spec.train.seed).shuffle(new)
     count = min(max(int(len(new) * _HELD_OUT_SHARE), FEWEST_SCORED), _MOST_HELD_OUT)
