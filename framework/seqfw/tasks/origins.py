@@ -8,9 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from seqfw.data.source import Example
-from seqfw.data.splits import FEWEST_SCORED, is_handful, text_key, unseen_in
+from seqfw.data.splits import FEWEST_SCORED, is_handful, unseen_in
 from seqfw.tasks.scores import Scores
-from seqfw.tasks.task import Task
+from seqfw.tasks.task import Task, example_key
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def unlearnt(task: Task, dev: Sequence[Example], train: Iterable[Example]) -> li
     """The examples of a dev file whose inputs are not training inputs too."""
     if _are_series(dev):
         return list(dev)
-    fair = unseen_in(train, dev, lambda example: text_key([Task.group(task, example)]))
+    fair = unseen_in(train, dev, lambda example: example_key(task, example))
     if len(fair) < len(dev):
         log.warning(f"{len(dev) - len(fair):,} of {len(dev):,} dev texts are training texts too, and are not scored.")
     return fair

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.source import Example
-from seqfw.data.splits import FEWEST_SCORED, grouped_split
+from seqfw.data.splits import FEWEST_SCORED, grouped_split, text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, AnswerForm
 from seqfw.prediction.description import Description, Input, Setting
@@ -149,3 +149,13 @@ def fields_for(task: Task, inputs: Sequence[Input]) -> tuple[Field, ...]:
     """The fields to read for a model. An optional input is required if the model takes it, and left out if not."""
     taken = {item.name for item in inputs}
     return settle(task.fields, {field: name in taken for name, field in task.inputs.items()})
+
+
+def group_key(task: Task, example: Example) -> int:
+    """Equal for the examples that must stay on one side of a split."""
+    return text_key([task.group(example)])
+
+
+def example_key(task: Task, example: Example) -> int:
+    """The `text_key` of what a model is given of the example, however its task groups them."""
+    return text_key([Task.group(task, example)])

@@ -7,17 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seqfw.data.source import Example
-from seqfw.data.splits import text_key
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import Spec, changes
 from seqfw.tasks.origins import HELD_OUT, marked
+from seqfw.tasks.task import example_key, group_key
 from seqfw.training.building import Built, build_run
 from seqfw.training.dataset import read_training_examples
 from seqfw.training.folder import RunFolder
 from seqfw.training.inheriting import check_same_inputs
 from seqfw.training.run import StoredRun
-from seqfw.workflows.folds import example_key
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +51,10 @@ def build_from(
     replayed, held = _replayed(spec, learnt or [], new, all_of_them=solved), []
     if learnt and not dev and not solved and len(needed) > len(earlier.head.inputs):
         held = _held_out(earlier, spec, new, learnt)
-        groups = {_group(spec, example) for example in held}
-        new, replayed = ([item for item in part if _group(spec, item) not in groups] for part in (new, replayed))
+        groups = {group_key(spec.task, example) for example in held}
+        new, replayed = (
+            [item for item in part if group_key(spec.task, item) not in groups] for part in (new, replayed)
+        )
         if held:
             dev = [RunFolder(output).keep_examples(marked(held, HELD_OUT))]
         else:  # a split would score examples that the earlier run has learnt
@@ -76,17 +77,13 @@ def _replayed(spec: Spec, learnt: list[Example], new: list[Example], all_of_them
 
 def _held_out(earlier: StoredRun, spec: Spec, new: list[Example], learnt: list[Example]) -> list[Example]:
     """Dev examples that the earlier run has not learnt: new ones, and some of its own held-out ones."""
-    known, renewed = ({_group(spec, example) for example in part} for part in (learnt, new))
-    fresh = [example for example in new if _group(spec, example) not in known]
+    known, renewed = ({group_key(spec.task, example) for example in part} for part in (learnt, new))
+    fresh = [example for example in new if group_key(spec.task, example) not in known]
     _, held = spec.task.split(fresh, spec.data, spec.train.seed)
     if not held or earlier.manifest.data["dev"] or earlier.manifest.held_out_used:
         return list(held)
-    unseen = [example for example in earlier.dataset().dev if _group(spec, example) not in renewed]
+    unseen = [example for example in earlier.dataset().dev if group_key(spec.task, example) not in renewed]
     return [*held, *random.Random(spec.train.seed).sample(unseen, min(len(unseen), 2 * len(held)))]
-
-
-def _group(spec: Spec, example: Example) -> int:
-    return text_key([spec.task.group(example)])
 
 
 def _check_same_inputs(earlier: StoredRun, spec: Spec, example: Example) -> None:

@@ -25,13 +25,12 @@ from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.spec.effects import check_effects
 from seqfw.system import files
 from seqfw.tasks.origins import TEACHER, marked, unlearnt
-from seqfw.tasks.task import Task, fields_for
+from seqfw.tasks.task import Task, example_key, fields_for
 from seqfw.training.building import build_run, check_output
 from seqfw.training.folder import RunFolder
 from seqfw.training.run import StoredRun
 from seqfw.training.trainer import train_run
 from seqfw.workflows.augmenting import variations
-from seqfw.workflows.folds import example_key
 from seqfw.workflows.side_by_side import side_by_side
 from seqfw.workflows.teaching import taught_examples
 from seqfw.workflows.unlabelled import read_unlabelled

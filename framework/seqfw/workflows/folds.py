@@ -14,23 +14,17 @@ from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
 from seqfw.spec import Spec
 from seqfw.system.logs import only_errors
-from seqfw.tasks.task import Task
+from seqfw.tasks.task import Task, group_key
 from seqfw.training.building import build_run
 from seqfw.training.run import StoredRun
 from seqfw.training.trainer import train_run
-
-
-def example_key(task: Task, example: Example) -> int:
-    """The `text_key` of what a model is given of the example."""
-    fields = task.inputs.values() or [task.fields[0].name]
-    return text_key(example[field] for field in fields if field in example)
 
 
 def assign_folds(task: Task, examples: Sequence[Example], count: int, seed: int) -> list[list[int]]:
     """The rows of each fold. Copies of an input stay together, and each label is spread over the folds."""
     if any(field.kind == "series" for field in task.fields):
         raise SeqfwError("A series cannot be cut into folds, as its rows depend on each other.")
-    groups = [text_key([task.group(example)]) for example in examples]
+    groups = [group_key(task, example) for example in examples]
     if (different := len(set(groups))) < FEWEST_SCORED:
         raise SeqfwError(f"Cross-validation needs {FEWEST_SCORED} different examples, and there are {different}.")
     strata = np.array([text_key(task.stratum(example)) for example in examples])
@@ -42,9 +36,9 @@ def train_without(spec: Spec, examples: Sequence[Example], fold: Sequence[int], 
     if spec.head.cls.is_solved(spec.head.options):  # it has no epochs to choose among
         spec = dataclasses.replace(spec, data=spec.data.model_copy(update={"dev_share": 0}))
     task, registry = spec.task, spec.head.registry
-    held = {text_key([task.group(examples[row])]) for row in fold}
+    held = {group_key(task, examples[row]) for row in fold}
     with tempfile.TemporaryDirectory() as scratch, only_errors():
-        kept = (example for example in examples if text_key([task.group(example)]) not in held)
+        kept = (example for example in examples if group_key(task, example) not in held)
         data = write_examples(Path(scratch, f"fold{SUFFIX}"), kept)
         build_run(spec, [data], [], Path(scratch, "run"), registry, overwrite=False)
         return train_run(Path(scratch, "run"), {}, registry, device)

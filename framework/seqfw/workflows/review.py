@@ -18,9 +18,9 @@ from seqfw.prediction.predictor import Predictor
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
-from seqfw.tasks.task import Task, fields_for
+from seqfw.tasks.task import Task, example_key, fields_for
 from seqfw.training.run import StoredRun
-from seqfw.workflows.folds import assign_folds, example_key, train_without
+from seqfw.workflows.folds import assign_folds, train_without
 from seqfw.workflows.unlabelled import read_unlabelled
 
 log = logging.getLogger(__name__)
