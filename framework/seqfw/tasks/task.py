@@ -1,6 +1,5 @@
 """A task is what a head is asked: its examples, its kind of answer, and how answers are scored."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -92,15 +91,6 @@ class Task:
     def student_options(self, teacher: Description) -> dict[str, Any]:
         """Options that a student's head takes over from its teacher, if it has them."""
         return {}
-
-    def doubt(self, example: Example, answer: Answer) -> float:
-        """For `review`: higher, the more likely the example is wrong. By default, how badly the answer scores on it."""
-        signed_score = self.score([example], [answer]).signed_score
-        return -math.inf if math.isnan(signed_score) else -signed_score
-
-    def uncertainty(self, answer: Answer) -> float:
-        """For `review`: from 0 up, how much a label for this input would teach."""
-        raise SeqfwError("This model's answers do not say how sure it is, so it cannot rank unlabelled texts.")
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]] | None:
         """The simplest way to answer, as words such as "always saying no", and its answers."""

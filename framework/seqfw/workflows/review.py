@@ -20,6 +20,7 @@ from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
 from seqfw.tasks.task import Task, example_key, fields_for
 from seqfw.training.run import StoredRun
+from seqfw.workflows import ranking
 from seqfw.workflows.folds import assign_folds, train_without
 from seqfw.workflows.unlabelled import read_unlabelled
 
@@ -49,7 +50,7 @@ def review(
         rows = [model.check(*item) for item in read_unlabelled(path, options, task, model.description)]
         log.info("No labels were found, so the texts are ranked by how much a label would teach." + reason)
         return _worth_labelling(model, task, rows)
-    if (type(task).doubt, type(task).score) == (Task.doubt, Task.score):
+    if not ranking.can_doubt(task):
         raise SeqfwError(
             f"A {model.description.head} model cannot judge one row by itself, so there is nothing to rank."
         )
@@ -65,7 +66,7 @@ def review(
                 "row": number,
                 **cells,
                 "predicted": targets[-1] if targets else None,
-                "doubt": task.doubt(example, answer),
+                "doubt": ranking.doubt(task, example, answer),
             }
         )
     return sorted(ranked, key=lambda row: -row["doubt"])
@@ -142,7 +143,7 @@ def _worth_labelling(model: Predictor, task: Task, rows: list[Row]) -> list[Row]
     for number, (row, answer) in enumerate(zip(rows, model.answer(rows, {}), strict=True)):
         predicted = task.as_example(row, answer)
         target = [field.name for field in task.fields if not field.optional][-1]
-        uncertainty = 0.0 if seen[text_key(row.values())] else task.uncertainty(answer)
+        uncertainty = 0.0 if seen[text_key(row.values())] else ranking.uncertainty(task, answer)
         seen[text_key(row.values())] += 1
         ranked.append({"row": number, **row, "predicted": predicted.get(target), "uncertainty": uncertainty})
     if not ranked:
