@@ -23,6 +23,8 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff
 
 @dataclass
 class Scores:
+    """What an evaluation gives."""
+
     metrics: dict[str, float]
     """The first one picks the best epoch. One that is undefined on the data is NaN."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
@@ -33,10 +35,13 @@ class Scores:
     """Shown once, with the final scores."""
 
     @property
+    def first(self) -> float:
+        return next(iter(self.metrics.values()))
+
+    @property
     def signed_score(self) -> float:
         """The first metric, negated where lower is better."""
-        value = next(iter(self.metrics.values()))
-        return -value if self.lower_is_better else value
+        return -self.first if self.lower_is_better else self.first
 
     def note_unknown(self, labels: set[str]) -> None:
         if labels:
@@ -52,13 +57,12 @@ class Scores:
         return stored
 
 
+Scorer = Callable[[Sequence[Row], Sequence[Row]], Scores]
+
+
 def split_words(text: str) -> list[str]:
     """Runs between spaces, with each Chinese or Japanese character by itself."""
     return _WORD.findall(text)
-
-
-def count_words(text: str) -> int:
-    return len(split_words(text))
 
 
 def most_confident(mistakes: list[Row]) -> list[Row]:
@@ -95,10 +99,7 @@ def confusion_tables(
 
 
 def scores_by_length(
-    score: Callable[[Sequence[Row], Sequence[Row]], Scores],
-    examples: Sequence[Row],
-    answers: Sequence[Row],
-    lengths: Sequence[int],
+    score: Scorer, examples: Sequence[Row], answers: Sequence[Row], lengths: Sequence[int]
 ) -> list[Row]:
     """The metrics for ranges of length, given each input's number of words."""
     groups = defaultdict(list)
@@ -108,20 +109,20 @@ def scores_by_length(
     for group, rows in sorted(groups.items()):
         low = _LENGTH_BOUNDS[group - 1] + 1 if group else 0
         words_range = f"{low}-{_LENGTH_BOUNDS[group]}" if group < len(_LENGTH_BOUNDS) else f"{low}+"
-        scores = score([examples[row] for row in rows], [answers[row] for row in rows])
+        scores = _score_rows(score, examples, answers, rows)
         table.append({"words": words_range, "examples": len(rows), **scores.metrics})
     return table
 
 
-def margin_of_error(
-    score: Callable[[Sequence[Row], Sequence[Row]], Scores], examples: Sequence[Row], answers: Sequence[Row]
-) -> float | None:
+def margin_of_error(score: Scorer, examples: Sequence[Row], answers: Sequence[Row]) -> float | None:
     """Half the width of a 95% interval for the first metric, from its spread over parts of the data. None for few."""
     if len(examples) < 2 * _PARTS:
         return None
     order = random.Random(0).sample(range(len(examples)), len(examples))
-    parts = [
-        score([examples[i] for i in order[n::_PARTS]], [answers[i] for i in order[n::_PARTS]]) for n in range(_PARTS)
-    ]
+    parts = [_score_rows(score, examples, answers, order[first::_PARTS]) for first in range(_PARTS)]
     values = [part.signed_score for part in parts if math.isfinite(part.signed_score)]
     return 2.26 * statistics.stdev(values) / _PARTS**0.5 if len(values) > 1 else None  # Student's t
+
+
+def _score_rows(score: Scorer, examples: Sequence[Row], answers: Sequence[Row], rows: Sequence[int]) -> Scores:
+    return score([examples[row] for row in rows], [answers[row] for row in rows])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
@@ -11,7 +11,7 @@ from seqfw.data.splits import FEWEST_SCORED, grouped_split, text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, AnswerForm
 from seqfw.prediction.description import Description, Input, Setting
-from seqfw.tasks.scores import Scores, count_words, margin_of_error, scores_by_length
+from seqfw.tasks.scores import Scores, margin_of_error, scores_by_length, split_words
 
 if TYPE_CHECKING:
     from seqfw.prediction.predictor import Predictor
@@ -29,6 +29,12 @@ class Toy:
     """Judges the dev metrics. With none, the loss must fall."""
 
 
+@runtime_checkable
+class HasBaseline(Protocol):
+    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]] | None:
+        """The simplest way to answer, as words such as "always saying no", and its answers."""
+
+
 class Task:
     """A subclass sets `fields` and `answer`, and defines `score`. It needs no torch, so neither does scoring a file."""
 
@@ -43,8 +49,6 @@ class Task:
     toy: Toy | None = None
     samples: tuple[Mapping[str, str], ...] = ()
     """Inputs for the server's page to offer. It gets the one whose script is most like the training data's."""
-    advice: str = "More examples would most likely improve it."
-    """For the report: what usually helps, where the scores point to nothing else."""
     mixes_with_answers: bool = True
     """Whether a student can learn from true examples and a teacher's answers together."""
     learns_from_variations: bool = False
@@ -92,10 +96,6 @@ class Task:
         """Options that a student's head takes over from its teacher, if it has them."""
         return {}
 
-    def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]] | None:
-        """The simplest way to answer, as words such as "always saying no", and its answers."""
-        return None
-
     def group(self, example: Example) -> str:
         """Examples for which this is equal, case and spaces apart, stay on one side of every split and fold."""
         fields = self.inputs.values() or [self.fields[0].name]
@@ -115,11 +115,9 @@ class Task:
         """`score`, with the table "reading": how sure its first metric is, and what the baseline gets."""
         scores = self.score(examples, answers)
         reading: dict[str, Any] = {"examples": len(examples), "margin": margin_of_error(self.score, examples, answers)}
-        if simplest := self.baseline(examples):
-            reading |= {
-                "baseline": simplest[0],
-                "its score": next(iter(self.score(examples, simplest[1]).metrics.values())),
-            }
+        if isinstance(self, HasBaseline) and (baseline := self.baseline(examples)):
+            description, simple_answers = baseline
+            reading |= {"baseline": description, "its score": self.score(examples, simple_answers).first}
         if len(examples) < FEWEST_SCORED:
             scores.warnings.append(f"These figures count {len(examples)} examples, too few to judge a model by.")
         scores.tables["reading"] = [reading]
@@ -130,7 +128,7 @@ class Task:
         rows = [self.inputs_of(example, model.description.inputs) for example in examples]
         answers = model.predict(rows)
         scores = self.judge(examples, answers)
-        lengths = [sum(count_words(text) for text in row.values() if isinstance(text, str)) for row in rows]
+        lengths = [sum(len(split_words(text)) for text in row.values() if isinstance(text, str)) for row in rows]
         scores.tables["by_length"] = scores_by_length(self.score, examples, answers, lengths)
         return scores
 
