@@ -43,7 +43,7 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
         name=run.folder.path.resolve().name,
         run=run.description,
         unfinished=run.manifest.status != "trained",
-        summary=list(sentences(metrics, tables, history, against, run.spec.task.advice)),
+        summary=list(sentences(metrics, tables, history, against, run.spec.task)),
         data=data,
         metrics=metrics,
         sections=sections,
