@@ -1,6 +1,5 @@
 """seqfw tune"""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +35,13 @@ def command(spec: str, output: Path, as_json: bool, **options: Any) -> None:
 
     The spec's [tune] table lists the values to try.
     """
+    from seqfw.workflows.tune import spelt
+
     result = api.tune(spec, output=output, plugins=plugin_files(), **options)
     if as_json:
         print_json(result)
         return
-    print_table([trial | {"settings": _spelt(trial["settings"])} for trial in result["trials"]])
+    print_table([trial | {"settings": spelt(trial["settings"])} for trial in result["trials"]])
     click.echo()
-    print_facts(
-        {"chosen": _spelt(result["settings"]), **{f"dev {name}": value for name, value in result["dev"].items()}}
-    )
-
-
-def _spelt(settings: dict[str, Any]) -> str:
-    return (
-        " ".join(f"{key}={json.dumps(value, separators=(',', ':'))}" for key, value in settings.items()) or "no change"
-    )
+    dev = {f"dev {name}": value for name, value in result["dev"].items()}
+    print_facts({"chosen": spelt(result["settings"]), **dev})

@@ -31,9 +31,8 @@ class Activations:
 
 def capture(run: Run, row: Row) -> Activations:
     names = {module: name.removeprefix("stack.").removesuffix(".weights") for name, module in run.head.named_modules()}
-    seen = Activations(
-        names, {part for module in names if isinstance(module, StepDecoder) for part in module.modules()}
-    )
+    decoding = {part for module in names if isinstance(module, StepDecoder) for part in module.modules()}
+    seen = Activations(names, decoding)
     if run.head.normal_form:  # what the model's parts see
         row = {name: run.head.normal_form.normalize(text) for name, text in row.items()}
     inputs, settings = run.tensors([row], {})
@@ -52,7 +51,8 @@ def _note(seen: Activations, module: nn.Module, arguments: Any, result: Tokens |
         seen.attention.append((module, result[0]))
         return
     text = "".join(map(chr, result.characters[0].tolist()))
-    spans = zip(range(result.lengths[0]), result.starts[0].tolist(), result.ends[0].tolist(), strict=False)
-    tokens = [{"token": text[start:end], "start": start, "end": end} for _, start, end in spans]
+    count = int(result.lengths[0])
+    spans = zip(result.starts[0, :count].tolist(), result.ends[0, :count].tolist(), strict=True)
+    tokens = [{"token": text[start:end], "start": start, "end": end} for start, end in spans]
     if tokens and tokens not in seen.tokens:
         seen.tokens.append(tokens)

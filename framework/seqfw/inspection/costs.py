@@ -29,7 +29,8 @@ def costs(
     rows = []
     for model, path, inputs in models:
         with tempfile.TemporaryDirectory() as scratch:
-            if file := _exported(model, path, Path(scratch, "model.onnx")) if path.is_dir() else path:
+            file = _exported(model, path, Path(scratch, "model.onnx")) if path.is_dir() else path
+            if file:
                 rows.append(_row(open_file(file, device, threads), file, inputs, "onnxruntime"))
             else:
                 rows.append({"megabytes": _megabytes(path), "median_ms": None, "p95_ms": None, "timed_in": None})

@@ -74,12 +74,11 @@ def _add_attention(found: Traced, seen: Activations, module: nn.Module, weights:
     else:
         columns = _labels(seen, weights.shape[1], False)
     title = _unused(found, f"attention in {seen.names[module]}")
-    best = zip(rows, *weights.topk(min(3, len(columns))), strict=True)
-    found.tables[title] = [
-        {"token": label}
-        | {str(rank): f"{columns[i]} {share:.0%}" for rank, (i, share) in enumerate(zip(*top[::-1], strict=True), 1)}
-        for label, *top in best
-    ]
+    found.tables[title] = []
+    for label, row in zip(rows, weights, strict=True):
+        best = row.topk(min(3, len(columns))).indices.tolist()
+        ranked = {str(rank): f"{columns[index]} {row[index]:.0%}" for rank, index in enumerate(best, 1)}
+        found.tables[title].append({"token": label, **ranked})
     found.maps.append(HeatMap(title, rows, columns, weights.tolist()))
 
 

@@ -86,7 +86,9 @@ def _count(corpus: Corpus, max_size: int, line_ends: bool) -> dict[str, Any]:
     if not len(kept):
         raise SeqfwError("The training text has no tokens, so there is nothing to learn.")
     keys = torch.cat([boundary, words.keys[kept]])
-    lookup, counts, votes, spaced = Lookup(keys), np.zeros(len(keys) + 1, np.int64), np.zeros(len(keys) + 1), 0.0
+    lookup = Lookup(keys)
+    counts = np.zeros(len(keys) + 1, np.int64)
+    votes, spaced = np.zeros(len(counts)), 0.0
     for block in texts.blocks():
         indexes = lookup(torch.from_numpy(block.keys.values)).numpy()
         counts += np.bincount(indexes, minlength=len(counts))

@@ -44,7 +44,7 @@ def side_by_side(
             result[name] = dict(list(scores.metrics.items())[:2]) | result[name]
         if _is_far_below(ours, theirs):
             metric = next(iter(theirs.metrics))
-            figures = f"its {metric} is {ours.metrics[metric]:.3g}, against {theirs.metrics[metric]:.3g}"
+            figures = f"its {metric} is {ours.first:.3g}, against {theirs.first:.3g}"
             log.warning(f"The student is far worse than its teacher: {figures}. {_ADVICE}")
     else:
         log.info(f"To see how often each model is right, give --dev with {FEWEST_SCORED} new examples or more.")

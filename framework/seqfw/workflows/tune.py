@@ -4,6 +4,7 @@ It changes one key at a time, and keeps a change that scores better on the same 
 minutes allow, that finds more than a random search, and never ends worse than the spec as it was given.
 """
 
+import json
 import logging
 import math
 import statistics
@@ -45,9 +46,8 @@ class Trial:
     """For each fold. A trial that is clearly behind is given up before the last."""
 
     def lead_over(self, other: "Trial") -> float:
-        return _mean(
-            ours.signed_score - theirs.signed_score for ours, theirs in zip(self.scores, other.scores, strict=False)
-        )
+        folds = zip(self.scores, other.scores, strict=False)
+        return _mean(ours.signed_score - theirs.signed_score for ours, theirs in folds)
 
     def row(self) -> dict[str, Any]:
         metric = next(iter(self.scores[0].metrics))
@@ -150,7 +150,11 @@ def _changes(choices: Mapping[str, list[Any]]) -> Iterator[tuple[str, Any]]:
 
 
 def _report(trial: Trial) -> None:
-    settings, folds, (metric, mean) = trial.settings, len(trial.scores), list(trial.row().items())[-1]
-    log.info(
-        f"{metric} {mean:.4f} on {folds} folds with {' '.join(f'{k}={v}' for k, v in settings.items()) or 'no change'}"
-    )
+    metric, mean = trial.row().popitem()
+    log.info(f"{metric} {mean:.4f} on {len(trial.scores)} folds with {spelt(trial.settings)}")
+
+
+def spelt(settings: Mapping[str, Any]) -> str:
+    """As `--set` takes them."""
+    pairs = (f"{key}={json.dumps(value, separators=(',', ':'))}" for key, value in settings.items())
+    return " ".join(pairs) or "no change"
