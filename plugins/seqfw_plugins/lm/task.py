@@ -9,7 +9,7 @@ from typing import Any
 from seqfw import SeqfwError
 from seqfw.data import DataOptions, Example, Field, dev_size, hold, is_handful, text_key
 from seqfw.tasks import Answer, Predictor, Scores, Task, Toy
-from seqfw_plugins.translate.task import GENERATED, SETTINGS
+from seqfw_plugins.parts.texts import GENERATED, SETTINGS
 
 
 def _toy() -> Toy:

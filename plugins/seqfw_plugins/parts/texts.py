@@ -1,9 +1,9 @@
-"""What the tasks share that read a text, or a pair of texts."""
+"""What the tasks share that read a text or a pair of texts, or write one."""
 
 from typing import Any
 
 from seqfw.data import Example, Field
-from seqfw.tasks import Description
+from seqfw.tasks import AnswerForm, Description, Joined, Output, Setting, View
 
 TEXTS = (Field("text"), Field("text_pair", optional=True))
 TEXT_INPUTS = {"text": "text", "text_pair": "text_pair"}
@@ -12,6 +12,10 @@ SAMPLES = (
     {"text": "My order came late, but it is lovely.", "text_pair": "The parcel was delayed."},
     {"text": "东西到得很晚，不过质量很好。", "text_pair": "包裹迟到了。"},
 )
+
+GENERATED = AnswerForm("pieces", {"text": Joined("pieces"), "score": Output("score")}, [View("text", "text")])
+SETTINGS = (Setting("max_length", 0, is_length=True), Setting("top_p", 0, 1), Setting("repetition_penalty", 0.01, 100))
+"""The answer and the settings of the tasks that generate a text."""
 
 _STUDENT_BYTES = 8_400_000
 _KEY_BYTES = 28

@@ -7,20 +7,14 @@ from typing import Any
 from seqfw.data import DataOptions, Example, Field
 from seqfw.tasks import (
     Answer,
-    AnswerForm,
-    Joined,
-    Output,
     Scores,
-    Setting,
     Task,
     Toy,
-    View,
     split_words,
 )
+from seqfw_plugins.parts.texts import GENERATED, SETTINGS
 from seqfw_plugins.translate.overlap import add_rouge, score_translations
 
-GENERATED = AnswerForm("pieces", {"text": Joined("pieces"), "score": Output("score")}, [View("text", "text")])
-SETTINGS = (Setting("max_length", 0, is_length=True), Setting("top_p", 0, 1), Setting("repetition_penalty", 0.01, 100))
 _SUMMARY = 0.5
 """Targets with less than this share of their sources' words are summaries."""
 
