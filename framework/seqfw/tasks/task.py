@@ -10,7 +10,7 @@ from seqfw.data.source import Example
 from seqfw.data.splits import FEWEST_SCORED, grouped_split, text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, AnswerForm
-from seqfw.prediction.description import Description, Input, Setting
+from seqfw.prediction.description import Input, Setting
 from seqfw.tasks.scores import Scores, margin_of_error, scores_by_length, split_words
 
 if TYPE_CHECKING:
@@ -49,10 +49,6 @@ class Task:
     toy: Toy | None = None
     samples: tuple[Mapping[str, str], ...] = ()
     """Inputs for the server's page to offer. It gets the one whose script is most like the training data's."""
-    mixes_with_answers: bool = True
-    """Whether a student can learn from true examples and a teacher's answers together."""
-    learns_from_variations: bool = False
-    """Whether a student that trains by gradient descent gains from the teacher's answers for garbled texts."""
     normalizes: bool = False
     """Whether its models get texts in a normal form, so that equal spellings have one answer. Outputs that are
     offsets must then be those of a `Spans` or an `Excerpt` rule, and `in_normal_form` must move an example's."""
@@ -87,14 +83,6 @@ class Task:
                     raise SeqfwError(f"The answers have no '{field.name}', so their task must define `as_example`.")
                 example[field.name] = answer[field.name]
         return example
-
-    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
-        """What `distill` trains unless it is told: a recipe of the head's own package, and overrides of its keys."""
-        return teacher.head, {}
-
-    def student_options(self, teacher: Description) -> dict[str, Any]:
-        """Options that a student's head takes over from its teacher, if it has them."""
-        return {}
 
     def group(self, example: Example) -> str:
         """Examples for which this is equal, case and spaces apart, stay on one side of every split and fold."""

@@ -6,7 +6,6 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,7 @@ from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Row
 from seqfw.prediction.predictor import Predictor
 from seqfw.registry import Registry
-from seqfw.registry.discovery import with_head
-from seqfw.spec import Spec, load_data_options, load_spec
+from seqfw.spec import Spec, load_data_options
 from seqfw.spec.effects import check_effects
 from seqfw.system import files
 from seqfw.tasks.origins import TEACHER, marked, unlearnt
@@ -32,6 +30,7 @@ from seqfw.training.run import StoredRun
 from seqfw.training.trainer import train_run
 from seqfw.workflows.augmenting import variations
 from seqfw.workflows.side_by_side import side_by_side
+from seqfw.workflows.students import Student, learns_from_variations, mixes_with_answers, student_spec
 from seqfw.workflows.teaching import taught_examples
 from seqfw.workflows.unlabelled import read_unlabelled
 
@@ -49,7 +48,7 @@ class Request:
     teacher: Path
     unlabelled: Sequence[Path]
     output: Path
-    student: str | PathLike[str] | Mapping[str, Any] | None
+    student: Student
     train: Sequence[Path]
     dev: Sequence[Path]
     augment: int | None
@@ -63,7 +62,7 @@ def distill(
     folder = RunFolder(request.output)
     if request.output.resolve() == request.teacher.resolve():
         raise SeqfwError(f"{request.output} is the teacher. Choose another folder for the student.")
-    spec = _student_spec(request, teacher, task, registry)
+    spec = student_spec(request.student, request.overrides, teacher.description, task, registry)
     check_effects(spec, request.overrides, learns=True, has_dev=False)
     latest = folder.latest()
     interrupted = latest.manifest.is_file() and latest.read_manifest().status == "training" and not request.overwrite
@@ -76,6 +75,9 @@ def distill(
     options = load_data_options(teacher.description.spec, told, task, registry) if is_run else spec.data
     true, dev = _labelled(request, teacher, spec, options, registry)
     rows, held = _unlabelled(request, teacher, spec, options, true, dev)
+    if true and not mixes_with_answers(task):
+        log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")
+        true = []
     folder.data.mkdir(parents=True, exist_ok=True)
     cache = folder.data / f"teacher-{_digest(request.teacher)}.jsonl"
     taught = marked(taught_examples(teacher, task, [*held, *rows], cache), TEACHER)
@@ -93,32 +95,6 @@ def distill(
     return side_by_side(task, (teacher, request.teacher), (student, request.output), held_out, dev, held or rows)
 
 
-def _student_spec(request: Request, teacher: Predictor, task: Task, registry: Registry) -> Spec:
-    described = teacher.description
-    has_target = len(fields_for(task, described.inputs)) > len(described.inputs)
-    if not (has_target or type(task).as_example is not Task.as_example) or any(
-        item.columns for item in described.inputs
-    ):
-        raise SeqfwError(f"A {described.head} model learns without labels, so a teacher has nothing to give it.")
-    head = with_head(registry, described.head, described.package).find("head", described.head)
-    source, overrides = request.student, dict(request.overrides)
-    if not source:
-        name, defaults = task.default_student(described)
-        recipe = f"{head.package}:{name}"  # the teacher's own package's, with that package's parts
-        source = recipe if registry.claims("recipe", recipe) else {"head": registry.name_of(head)}
-        if not any(key.endswith(".type") for key in overrides):  # another part would lack those keys
-            overrides = defaults | overrides
-    student = load_spec(source, overrides, registry)
-    if student.task.fields != task.fields:
-        raise SeqfwError(
-            f"The teacher is a {described.head} model, and the student has {student.head}, which is of another task. "
-            "Choose another --student, or leave it out."
-        )
-    offered = student.head.cls.Options.model_fields
-    passed_on = {f"head.{key}": value for key, value in task.student_options(described).items() if key in offered}
-    return load_spec(source, passed_on | overrides, registry)
-
-
 def _labelled(
     request: Request, teacher: Predictor, spec: Spec, options: DataOptions, registry: Registry
 ) -> tuple[list[Example], list[Example]]:
@@ -134,10 +110,7 @@ def _labelled(
                 "The teacher's training data has changed or gone. Give --train, for the student to learn it too."
             )
         true = learnt or []
-    dev = unlearnt(spec.task, dev, true)
-    if true and not spec.task.mixes_with_answers:
-        log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")
-    return true, dev
+    return true, unlearnt(spec.task, dev, true)
 
 
 def _unlabelled(
@@ -152,7 +125,7 @@ def _unlabelled(
             raise SeqfwError(f"{path} holds no text. Give a file with an unlabelled text on each line.")
         rows.update((text_key(row.values()), row) for row in filled)
     tested = {example_key(task, example) for example in dev}
-    if not task.mixes_with_answers:  # each text of an example is then an input, as both of an embedded pair are
+    if not mixes_with_answers(task):  # each text of an example is then an input, as both of an embedded pair are
         texts = (example[field.name] for example in dev for field in task.fields if field.kind == "text")
         tested |= {text_key([text]) for text in texts}
     if leaked := len(tested & rows.keys()):
@@ -160,9 +133,8 @@ def _unlabelled(
             f"{leaked:,} unlabelled texts are in the dev data too. They are left out, so that its scores stay fair."
         )
     labelled = {example_key(task, example): task.inputs_of(example, described.inputs) for example in true}
-    if not task.mixes_with_answers:
+    if not mixes_with_answers(task):
         rows, labelled = rows | labelled, {}
-        true.clear()
     new = [row for key, row in rows.items() if key not in tested and key not in labelled]
     augment = _usual_variations(spec, [*new, *labelled.values()]) if request.augment is None else request.augment
     if not new and not request.augment:
@@ -181,7 +153,7 @@ def _unlabelled(
 
 def _usual_variations(spec: Spec, rows: list[Row]) -> int:
     """As many as take a small pretrained teacher a few minutes, at most."""
-    if not rows or not spec.task.learns_from_variations or spec.head.cls.is_solved(spec.head.options):
+    if not rows or not learns_from_variations(spec.task) or spec.head.cls.is_solved(spec.head.options):
         return 0
     length = sum(len(text) for row in rows for text in row.values()) / len(rows)
     return min(_VARIATIONS_A_TEXT * len(rows), _MOST_VARIATIONS, int(_MOST_VARIED_CHARACTERS / max(length, 1)))
