@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from seqfw.control import Tensors
 from seqfw.interfaces.component import Component
@@ -73,6 +75,12 @@ class GeneratorArchitecture(Family, ABC):
     def __init__(self, options: Options, tied: bool) -> None:
         super().__init__(options)
 
+    def add_tables(self, vocabulary: int, size: int, tied: bool) -> None:
+        """Sets `vocabulary` and `size`, and makes the frozen tables `words` and, unless they are `tied`, `scorer`."""
+        self.vocabulary, self.size = vocabulary, size
+        self.words = nn.Embedding.from_pretrained(torch.empty(vocabulary, size))
+        self.scorer = None if tied else nn.Embedding.from_pretrained(torch.empty(vocabulary, size))
+
     def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
         """[batch, steps] twice, with the padding last → the source's states [batch, steps, size]."""
         raise NotImplementedError
@@ -88,6 +96,6 @@ class GeneratorArchitecture(Family, ABC):
         Returns the states [batch, steps, size] of each depth, the last ready for `logits`; and the longer caches.
         """
 
-    @abstractmethod
     def logits(self, states: Tensor) -> Tensor:
         """[..., size] → [..., vocabulary]"""
+        return functional.linear(states, (self.scorer or self.words).weight)

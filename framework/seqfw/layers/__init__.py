@@ -7,15 +7,15 @@ from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import length_mask
 from seqfw.interfaces.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
 from seqfw.layers.alignment import pick, token_at
-from seqfw.layers.attention import attend, split_heads
+from seqfw.layers.attention import CachedAttention, SelfAttention, SourceAttention, attend
 from seqfw.layers.composition import Composition
 from seqfw.layers.dropout import Dropout
-from seqfw.layers.generation import CachedAttention, GeneratorLayer, SourceAttention, causal_bias, step_positions
 from seqfw.layers.linear import affine
 from seqfw.layers.pooling import Pooling, PoolingKind
+from seqfw.layers.positions import Rotary, causal_bias, step_positions
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
 from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
-from seqfw.layers.transformer import ACTIVATIONS, Activation, FeedForward, Rotary, SelfAttention, TransformerLayer
+from seqfw.layers.transformer import Activation, FeedForward, GeneratorLayer, LayerStack, TransformerLayer
 from seqfw.layers.windows import by_like_length, in_windows
 from seqfw.tensors.counting import KeyCounter, add_counts, add_keys
 from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
@@ -23,7 +23,6 @@ from seqfw.tensors.lookup import Lookup
 from seqfw.tensors.unicode import REPLACEMENT, TABLE_SIZE, CodePointTable, Kind, kinds, paged, unspaced
 
 __all__ = [
-    "ACTIVATIONS",
     "BOUNDARY",
     "NGRAM_BASE",
     "POWERS",
@@ -40,6 +39,7 @@ __all__ = [
     "GeneratorLayer",
     "KeyCounter",
     "Kind",
+    "LayerStack",
     "Lookup",
     "Pooling",
     "PoolingKind",
@@ -69,7 +69,6 @@ __all__ = [
     "paged",
     "pick",
     "required",
-    "split_heads",
     "step_positions",
     "to_device",
     "token_at",

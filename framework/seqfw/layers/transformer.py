@@ -1,96 +1,47 @@
-"""The blocks that pretrained Transformers are made of."""
+"""The layers that every Transformer is made of, whether it is pretrained or not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw.errors import SeqfwError
-from seqfw.interfaces.attention import AttentionWeights
-from seqfw.layers.attention import attend
+from seqfw.control import Tensors
+from seqfw.interfaces.step_decoder import Memory
+from seqfw.layers.attention import CachedAttention, SelfAttention, SourceAttention
 from seqfw.layers.dropout import Dropout
+from seqfw.layers.positions import Rotation
 
 Activation = Literal["gelu", "gelu_new", "gelu_fast", "gelu_pytorch_tanh", "relu", "silu", "swish", "tanh"]
 """As a checkpoint's config names it."""
 
 _TANH_GELU = partial(functional.gelu, approximate="tanh")
-ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
-    "gelu": functional.gelu,
-    "gelu_new": _TANH_GELU,
-    "gelu_fast": _TANH_GELU,
-    "gelu_pytorch_tanh": _TANH_GELU,
-    "relu": torch.relu,
-    "silu": functional.silu,
-    "swish": functional.silu,
-    "tanh": torch.tanh,
-}
-
-Rotation = tuple[Tensor, Tensor]
-
-
-class Rotary(nn.Module):
-    """Rotary positions: dimension i of a head turns with dimension i + size / 2, by an angle for each position."""
-
-    frequencies: Tensor
-
-    def __init__(self, head_size: int, theta: float) -> None:
-        super().__init__()
-        frequencies = 1.0 / theta ** (torch.arange(0, head_size, 2) / head_size)
-        # The first half turns the other way, so the sines carry the rotation's signs.
-        self.register_buffer("frequencies", torch.cat([-frequencies, frequencies]), persistent=False)
-
-    def forward(self, positions: Tensor) -> Rotation:
-        """[batch, steps] → what `SelfAttention` takes as its `rotation`."""
-        angles = positions[:, :, None, None] * self.frequencies  # [batch, steps, 1, head_size]
-        return angles.cos(), angles.sin()
-
-
-def rotate(x: Tensor, rotation: Rotation) -> Tensor:
-    """`x` is [batch, steps, heads × head_size]."""
-    cosines, sines = rotation
-    heads = torch.unflatten(x, 2, (x.shape[2] // cosines.shape[3], cosines.shape[3]))
-    first, second = heads.chunk(2, -1)
-    return (heads * cosines + torch.cat([second, first], -1) * sines).flatten(2)
-
-
-class SelfAttention(nn.Module):
-    """softmax(Q Kᵀ / √d + bias) V for each head. Its weights are `query`, `key`, `value` and `output`."""
-
-    def __init__(self, size: int, heads: int, bias: bool = True) -> None:
-        super().__init__()
-        if size % heads:
-            raise SeqfwError(f"A width of {size} cannot be divided among {heads} heads. Mend the config.")
-        self.heads, self.head_size = heads, size // heads
-        self.query = nn.Linear(size, size, bias)
-        self.key = nn.Linear(size, size, bias)
-        self.value = nn.Linear(size, size, bias)
-        self.output = nn.Linear(size, size, bias)
-        self.weights = AttentionWeights()
-
-    def forward(self, x: Tensor, bias: Tensor, rotation: Rotation | None = None) -> Tensor:
-        """`x` is [batch, steps, size]. `bias` broadcasts to [batch, heads, steps, steps], and holds the mask. Or it is
-        that mask itself, [batch, steps] and false at padding."""
-        queries, keys, values = self.query(x), self.key(x), self.value(x)
-        if rotation:
-            queries, keys = rotate(queries, rotation), rotate(keys, rotation)
-        mask, added = (bias, None) if bias.dim() == 2 else (None, bias)
-        output: Tensor = self.output(attend(queries, keys, values, self.weights, self.heads, bias=added, mask=mask)[0])
-        return output
 
 
 class FeedForward(nn.Module):
     """`down(activation(up(x)))`. If it is `gated`, `up` is twice as wide, and its second half scales the first."""
 
+    activations: ClassVar[dict[Activation, Callable[[Tensor], Tensor]]] = {
+        "gelu": functional.gelu,
+        "gelu_new": _TANH_GELU,
+        "gelu_fast": _TANH_GELU,
+        "gelu_pytorch_tanh": _TANH_GELU,
+        "relu": torch.relu,
+        "silu": functional.silu,
+        "swish": functional.silu,
+        "tanh": torch.tanh,
+    }
+
     def __init__(self, size: int, inner: int, activation: Activation, gated: bool = False, bias: bool = True) -> None:
         super().__init__()
-        self.gated, self.activation = gated, ACTIVATIONS[activation]
+        self.gated, self.activation = gated, self.activations[activation]
         self.up = nn.Linear(size, 2 * inner if gated else inner, bias)
         self.down = nn.Linear(inner, size, bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        """[..., size] → [..., size]"""
         if self.gated:
             inner, gate = self.up(x).chunk(2, -1)
             inner = self.activation(inner) * gate
@@ -100,31 +51,99 @@ class FeedForward(nn.Module):
         return output
 
 
-class TransformerLayer(nn.Module):
-    """Attention, then a feed-forward block, each added to its input.
-
-    `norm` makes `attention_norm` and `output_norm`. They follow the sums, or with `norm_first` precede the blocks.
-    """
+class _Layer(nn.Module):
+    """Blocks that are each added to their input. A block's norm follows the sum, or with `norm_first` precedes it."""
 
     def __init__(
         self,
-        attention: SelfAttention,
+        attention: SelfAttention | CachedAttention,
         feed_forward: FeedForward,
         norm: Callable[[], nn.Module],
         dropout: float,
         norm_first: bool = False,
+        crossing: SourceAttention | None = None,
     ) -> None:
         super().__init__()
-        self.attention, self.feed_forward = attention, feed_forward
+        self.attention, self.crossing, self.feed_forward = attention, crossing, feed_forward
         self.attention_norm, self.output_norm = norm(), norm()
+        self.crossing_norm = norm() if crossing else nn.Identity()
         self.dropout = Dropout(dropout)
         self.norm_first = norm_first
 
+    def _input(self, x: Tensor, norm: nn.Module) -> Tensor:
+        return norm(x) if self.norm_first else x
+
+    def _sum(self, x: Tensor, added: Tensor, norm: nn.Module) -> Tensor:
+        x = x + self.dropout(added)
+        return x if self.norm_first else norm(x)
+
+    def _feed_forward(self, x: Tensor) -> Tensor:
+        return self._sum(x, self.feed_forward(self._input(x, self.output_norm)), self.output_norm)
+
+
+class TransformerLayer(_Layer):
+    """A `SelfAttention`, then a feed-forward block, each added to its input.
+
+    `norm` makes `attention_norm` and `output_norm`. They follow the sums, or with `norm_first` precede the blocks.
+    """
+
     def forward(self, x: Tensor, bias: Tensor, rotation: Rotation | None = None) -> Tensor:
-        if self.norm_first:
-            x = x + self.dropout(self.attention(self.attention_norm(x), bias, rotation))
-            output: Tensor = x + self.dropout(self.feed_forward(self.output_norm(x)))
-        else:
-            x = self.attention_norm(x + self.dropout(self.attention(x, bias, rotation)))
-            output = self.output_norm(x + self.dropout(self.feed_forward(x)))
-        return output
+        """[batch, steps, size] → the same. `bias` and `rotation` go to the attention."""
+        attended = self.attention(self._input(x, self.attention_norm), bias, rotation)
+        return self._feed_forward(self._sum(x, attended, self.attention_norm))
+
+
+class GeneratorLayer(_Layer):
+    """As `TransformerLayer`, with a cache, and perhaps a `crossing` to a source, which has a `crossing_norm`."""
+
+    attention: CachedAttention
+
+    def __init__(
+        self,
+        attention: CachedAttention,
+        feed_forward: FeedForward,
+        norm: Callable[[], nn.Module],
+        dropout: float,
+        crossing: SourceAttention | None = None,
+        norm_first: bool = True,
+    ) -> None:
+        super().__init__(attention, feed_forward, norm, dropout, norm_first, crossing)
+
+    def forward(
+        self, x: Tensor, bias: Tensor, cache: Tensors, rotation: Rotation | None = None, source: Tensors = ()
+    ) -> tuple[Tensor, Tensors]:
+        """[batch, steps, size] → the same, and the longer cache. `source` is what the `crossing` takes after `x`."""
+        attended, cache = self.attention(self._input(x, self.attention_norm), bias, cache, rotation)
+        x = self._sum(x, attended, self.attention_norm)
+        if self.crossing:
+            attended = self.crossing(self._input(x, self.crossing_norm), *source)
+            x = self._sum(x, attended, self.crossing_norm)
+        return self._feed_forward(x), cache
+
+
+class LayerStack(nn.ModuleList):
+    """`GeneratorLayer`s, one after another. The caches hold each layer's keys and values. The constants hold each
+    layer's keys and values of the source, and then its mask."""
+
+    __iter__: Callable[[], Iterator[GeneratorLayer]]  # type: ignore[assignment]
+
+    def start(self, batch: int, memory: Memory | None = None, steps: int = 0) -> tuple[Tensors, Tensors]:
+        """Caches of `steps` zeros, and the constants."""
+        caches = next(iter(self)).attention.empty_cache(batch, steps) * len(self)
+        if memory is None:
+            return caches, ()
+        sources = [part for layer in self if layer.crossing for part in layer.crossing.prepare(memory.states)]
+        return caches, (*sources, memory.mask)
+
+    def forward(
+        self, x: Tensor, bias: Tensor, caches: Tensors = (), constants: Tensors = (), rotation: Rotation | None = None
+    ) -> tuple[list[Tensor], Tensors]:
+        """Returns `x` and each layer's output, all [batch, steps, size]; and the longer caches."""
+        states = [x]
+        longer: Tensors = ()
+        for depth, layer in enumerate(self):
+            own = slice(2 * depth, 2 * depth + 2)
+            x, cache = layer(x, bias, caches[own], rotation, constants[own] + constants[-1:])
+            states.append(x)
+            longer += cache
+        return states, longer

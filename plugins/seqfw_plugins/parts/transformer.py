@@ -1,15 +1,16 @@
-"""The layers that the Transformer's encoder and decoder share. Each is normalised first, and residual."""
+"""What the Transformer's encoder and decoder share: their options, their positions and their layers."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
 
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from seqfw import plugin
-from seqfw.control import Tensors
-from seqfw.interfaces import AttentionWeights
-from seqfw.layers import Dropout, attend
+from seqfw.layers import CachedAttention, FeedForward, GeneratorLayer, LayerStack, SourceAttention
 
 
 class TransformerOptions(plugin.Options):
@@ -47,36 +48,16 @@ class Positions(nn.Module):
         return (positions[..., None] * self.frequencies + self.phases).sin()
 
 
-class MultiHead(nn.Module):
-    """softmax(Q Kᵀ / √d + bias) V. It projects `parts` tensors: the queries, and perhaps keys and values."""
-
-    def __init__(self, options: TransformerOptions, parts: int) -> None:
-        super().__init__()
-        self.heads = options.heads
-        self.norm = nn.LayerNorm(options.dim)
-        self.input = nn.Linear(options.dim, parts * options.dim)
-        self.weights = AttentionWeights()
-        self.output = nn.Linear(options.dim, options.dim)
-        self.dropout = Dropout(options.dropout)
-
-    def forward(
-        self, x: Tensor, *source: Tensor, bias: Tensor | None = None, mask: Tensor | None = None, cache: Tensors = ()
-    ) -> tuple[Tensor, Tensors]:
-        """`source` is the keys and values, where it projects none. Also returns the longer `cache`."""
-        projected = self.input(self.norm(x))
-        queries, keys, values = (projected, *source) if source else projected.chunk(3, 2)
-        context, *longer = attend(queries, keys, values, self.weights, self.heads, bias=bias, mask=mask, cache=cache)
-        return x + self.dropout(self.output(context)), tuple(longer)
+def self_attentions(options: TransformerOptions) -> list[CachedAttention]:
+    return [CachedAttention(options.dim, options.heads, options.dim // options.heads) for _ in range(options.layers)]
 
 
-class FeedForward(nn.Module):
-    def __init__(self, options: TransformerOptions) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(options.dim)
-        self.input = nn.Linear(options.dim, options.feed_forward)
-        self.output = nn.Linear(options.feed_forward, options.dim)
-        self.dropout = Dropout(options.dropout)
-
-    def forward(self, x: Tensor) -> Tensor:
-        added: Tensor = self.dropout(self.output(self.input(self.norm(x)).relu()))
-        return x + added
+def layer_stack(
+    options: TransformerOptions, attentions: Sequence[CachedAttention], crossings: Sequence[SourceAttention] = ()
+) -> LayerStack:
+    """A layer for each attention, normalised first."""
+    layers, norm = LayerStack(), partial(nn.LayerNorm, options.dim)
+    for attention, crossing in zip_longest(attentions, crossings):
+        feed_forward = FeedForward(options.dim, options.feed_forward, "relu")
+        layers.append(GeneratorLayer(attention, feed_forward, norm, options.dropout, crossing))
+    return layers

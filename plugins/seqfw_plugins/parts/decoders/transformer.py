@@ -13,14 +13,14 @@ from torch import Tensor, nn
 
 from seqfw.control import Tensors, dynamic_size
 from seqfw.interfaces import MASKED, Memory
-from seqfw.layers import Dropout, Vocabulary, split_heads
+from seqfw.layers import Dropout, SourceAttention, Vocabulary
 from seqfw_plugins.parts.decoders.neural import NeuralDecoder, NeuralOptions
-from seqfw_plugins.parts.transformer import FeedForward, MultiHead, Positions, TransformerOptions
+from seqfw_plugins.parts.transformer import Positions, TransformerOptions, layer_stack, self_attentions
 
 
 class Transformer(NeuralDecoder):
     """The state is that bias, or a language model's position; and then each layer's keys and values. The constants are
-    the source's mask, and each layer's keys and values of it."""
+    those of its `LayerStack`."""
 
     class Options(NeuralOptions, TransformerOptions):
         context: int = Field(128, ge=1)
@@ -34,23 +34,26 @@ class Transformer(NeuralDecoder):
         self.shares_among_hypotheses = bool(memory_size)
         self.positions = Positions(options.dim)
         self.dropout = Dropout(options.dropout)
-        depth = range(options.layers)
-        self.attentions: list[MultiHead] = nn.ModuleList(MultiHead(options, 3) for _ in depth)  # type: ignore[assignment]
-        self.crossings: list[MultiHead] = nn.ModuleList(MultiHead(options, 1) for _ in depth if memory_size)  # type: ignore[assignment]
-        self.sources = nn.ModuleList(nn.Linear(memory_size, 2 * options.dim) for _ in depth if memory_size)
-        self.feed_forwards = nn.ModuleList(FeedForward(options) for _ in depth)
+        dim, heads, depth = options.dim, options.heads, range(options.layers)
+        attentions = self_attentions(options)
+        crossings = [SourceAttention(dim, heads, dim // heads, projects=False) for _ in depth if memory_size]
+        # One matrix makes a layer's keys and values, from a source of any width.
+        self.sources = nn.ModuleList(nn.Linear(memory_size, 2 * dim) for _ in depth if memory_size)
+        self.layers = layer_stack(options, attentions, crossings)
         self.norm = nn.LayerNorm(options.dim)
         slopes = 2 ** (-8 * torch.arange(0.5, options.heads) / options.heads)
         self.register_buffer("slopes", slopes[:, None, None], persistent=False)
 
     def start(self, like: Tensor, memory: Memory | None) -> tuple[Tensors, Tensors]:
-        options, batch = self.options, like.shape[0]
-        empty = self.bias.new_zeros(batch, options.heads, self.window or 0, options.dim // options.heads)
-        state = self.bias.new_zeros(batch, 1 if memory is None else 0), *[empty] * (2 * options.layers)
+        batch = like.shape[0]
+        caches, _ = self.layers.start(batch, steps=self.window or 0)
         if memory is None:
-            return state, ()
-        sources = (part for projection in self.sources for part in projection(memory.states).chunk(2, 2))
-        return state, (memory.mask.int(), *(split_heads(part, options.heads).contiguous() for part in sources))
+            return (self.bias.new_zeros(batch, 1), *caches), ()
+        sources: Tensors = ()
+        for layer, projection in zip(self.layers, self.sources, strict=True):
+            assert layer.crossing
+            sources += layer.crossing.split(*projection(memory.states).chunk(2, 2))
+        return (self.bias.new_zeros(batch, 0), *caches), (*sources, memory.mask.int())
 
     def forward(self, token: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
         if self.window:
@@ -61,8 +64,10 @@ class Transformer(NeuralDecoder):
         places = torch.arange(x.shape[1], device=x.device)
         others = ((places[:, None] != places) * MASKED).expand(inputs, -1, -1).flatten(0, 1)
         hidden = torch.cat([hidden, others], 1)
-        x = x + self.positions(torch.full((1,), cached, device=x.device).div(places[-1] + 1, rounding_mode="trunc"))
-        layers, caches = self._layers(x, hidden.reshape(inputs, 1, x.shape[1], hidden.shape[1]), caches, constants)
+        hypotheses = places[-1] + 1
+        position = torch.full((1,), cached, device=x.device).div(hypotheses, rounding_mode="trunc")
+        bias = hidden.reshape(inputs, 1, x.shape[1], hidden.shape[1])
+        layers, caches = self.layers(self.dropout(x + self.positions(position)), bias, caches, constants)
         return self.logits(self.norm(layers[-1]).flatten(0, 1)), (hidden, *caches)
 
     def read(self, tokens: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
@@ -84,21 +89,10 @@ class Transformer(NeuralDecoder):
         places = torch.arange(steps, device=tokens.device)
         distances = places[:, None] + cached - torch.arange(cached + steps, device=tokens.device)
         if not self.window:
-            layers, caches = self._layers(
-                x + self.positions(places + cached), (distances < 0) * MASKED, state[1:], constants
-            )
+            x = self.dropout(x + self.positions(places + cached))
+            layers, caches = self.layers(x, (distances < 0) * MASKED, state[1:], constants)
             return layers, (x.new_zeros(x.shape[0], cached + steps), *caches)
         reach = (state[0] + places).clamp(0.0, float(self.window))[:, None, :, None]
         bias = torch.where((distances < 0) | (distances > reach), MASKED, -self.slopes * distances)
-        layers, caches = self._layers(x, bias, state[1:], constants)
+        layers, caches = self.layers(self.dropout(x), bias, state[1:])
         return layers, (state[0] + steps, *(part.narrow(2, steps, self.window) for part in caches))  # the oldest leave
-
-    def _layers(self, x: Tensor, bias: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
-        layers = [self.dropout(x)]
-        longer: Tensors = ()
-        for depth, attention in enumerate(self.attentions):
-            x, cache = attention(layers[-1], bias=bias, cache=caches[2 * depth : 2 * depth + 2])
-            if constants:
-                x, _ = self.crossings[depth](x, *constants[2 * depth + 1 : 2 * depth + 3], mask=constants[0])
-            layers, longer = [*layers, self.feed_forwards[depth](x)], longer + cache
-        return layers, longer

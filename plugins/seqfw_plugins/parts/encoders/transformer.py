@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from seqfw.interfaces import Encoder
 from seqfw.layers import Dropout, in_windows, length_mask
-from seqfw_plugins.parts.transformer import FeedForward, MultiHead, Positions, TransformerOptions
+from seqfw_plugins.parts.transformer import Positions, TransformerOptions, layer_stack, self_attentions
 
 
 class Transformer(Encoder):
@@ -21,8 +21,7 @@ class Transformer(Encoder):
         self.input_norm = nn.LayerNorm(self.size)
         self.positions = Positions(self.size)
         self.dropout = Dropout(options.dropout)
-        self.attentions = nn.ModuleList(MultiHead(options, 3) for _ in range(options.layers))
-        self.feed_forwards = nn.ModuleList(FeedForward(options) for _ in range(options.layers))
+        self.layers = layer_stack(options, self_attentions(options))
         self.norm = nn.LayerNorm(self.size)
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
@@ -33,7 +32,6 @@ class Transformer(Encoder):
         mask = length_mask(lengths, steps)
         positions = self.positions(torch.arange(steps, device=vectors.device))
         x = self.dropout(self.input_norm(self.input(vectors)) + positions)
-        for attention, feed_forward in zip(self.attentions, self.feed_forwards, strict=True):
-            x = feed_forward(attention(x, mask=mask)[0])
-        states: Tensor = self.norm(x)
+        depths, _ = self.layers(x, mask)
+        states: Tensor = self.norm(depths[-1])
         return states

@@ -3,15 +3,21 @@
 from functools import partial
 from typing import Literal
 
-import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import Tensors
 from seqfw.interfaces import GeneratorArchitecture, Memory
-from seqfw.layers import Activation, CachedAttention, FeedForward, GeneratorLayer, causal_bias, step_positions
+from seqfw.layers import (
+    Activation,
+    CachedAttention,
+    FeedForward,
+    GeneratorLayer,
+    LayerStack,
+    causal_bias,
+    step_positions,
+)
 
 
 class Gpt2(GeneratorArchitecture):
@@ -48,34 +54,25 @@ class Gpt2(GeneratorArchitecture):
 
     def __init__(self, options: Options, tied: bool) -> None:
         super().__init__(options, tied)
-        self.size = size = options.n_embd
-        self.vocabulary, self.max_length = options.vocab_size, options.n_positions
+        size, self.max_length = options.n_embd, options.n_positions
+        self.add_tables(options.vocab_size, size, tied)
         norm = partial(nn.LayerNorm, size, options.layer_norm_epsilon)
-        table = partial(torch.empty, options.vocab_size, size)
-        self.words = nn.Embedding.from_pretrained(table(), freeze=True)
-        self.scorer = None if tied else nn.Embedding.from_pretrained(table(), freeze=True)
         self.positions, self.norm = nn.Embedding(options.n_positions, size), norm()
-        self.layers: list[GeneratorLayer] = nn.ModuleList()  # type: ignore[assignment]
+        self.layers = LayerStack()
         for _ in range(options.n_layer):
             attention = CachedAttention(size, options.n_head, size // options.n_head)
             feed_forward = FeedForward(size, options.n_inner or 4 * size, options.activation_function)
             self.layers.append(GeneratorLayer(attention, feed_forward, norm, options.resid_pdrop))
 
     def start(self, batch: int, memory: Memory | None) -> tuple[Tensors, Tensors]:
-        return self.layers[0].attention.empty_cache(batch) * len(self.layers), ()
+        return self.layers.start(batch)
 
     def forward(self, ids: Tensor, mask: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
         # A row that has ended may run past the last position while its batch mates go on.
         positions = step_positions(mask, ids.shape[1]).clamp(max=self.max_length - 1)
-        states, bias = [self.words(ids) + self.positions(positions)], causal_bias(mask, ids.shape[1])
-        longer: Tensors = ()
-        for depth, layer in enumerate(self.layers):
-            x, cache = layer(states[-1], bias, caches[2 * depth : 2 * depth + 2])
-            states, longer = [*states, x], longer + cache
+        x = self.words(ids) + self.positions(positions)
+        states, longer = self.layers(x, causal_bias(mask, ids.shape[1]), caches)
         return [*states[:-1], self.norm(states[-1])], longer
-
-    def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, (self.scorer or self.words).weight)
 
     def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """A checkpoint keeps its layers' matrices as [inputs, outputs]."""

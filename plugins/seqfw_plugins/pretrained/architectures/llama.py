@@ -2,15 +2,22 @@
 
 from functools import partial
 
-import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import Tensors
 from seqfw.interfaces import GeneratorArchitecture, Memory
-from seqfw.layers import Activation, CachedAttention, FeedForward, GeneratorLayer, Rotary, causal_bias, step_positions
+from seqfw.layers import (
+    Activation,
+    CachedAttention,
+    FeedForward,
+    GeneratorLayer,
+    LayerStack,
+    Rotary,
+    causal_bias,
+    step_positions,
+)
 from seqfw_plugins.pretrained.architectures.modernbert import Rope
 from seqfw_plugins.pretrained.checkpoint.weights import joined_weights
 
@@ -52,34 +59,27 @@ class Llama(GeneratorArchitecture):
 
     def __init__(self, options: Options, tied: bool) -> None:
         super().__init__(options, tied)
-        self.size = size = options.hidden_size
-        heads = options.num_attention_heads
-        self.vocabulary, self.max_length = options.vocab_size, options.max_position_embeddings
-        norm, head_size = partial(nn.RMSNorm, size, options.rms_norm_eps), options.head_dim or size // heads
-        table = partial(torch.empty, options.vocab_size, size)
-        self.words = nn.Embedding.from_pretrained(table(), freeze=True)
-        self.scorer = None if tied else nn.Embedding.from_pretrained(table(), freeze=True)
+        size, heads = options.hidden_size, options.num_attention_heads
+        head_size = options.head_dim or size // heads
+        self.max_length = options.max_position_embeddings
+        self.groups = heads // (options.num_key_value_heads or heads)
+        self.add_tables(options.vocab_size, size, tied)
+        norm = partial(nn.RMSNorm, size, options.rms_norm_eps)
         self.rotary, self.norm = Rotary(head_size, (options.rope_parameters or options).rope_theta), norm()
-        self.layers: list[GeneratorLayer] = nn.ModuleList()  # type: ignore[assignment]
+        self.layers = LayerStack()
         for _ in range(options.num_hidden_layers):
             attention = CachedAttention(size, heads, head_size, options.num_key_value_heads, options.attention_bias)
             gated = FeedForward(size, options.intermediate_size, options.hidden_act, True, options.mlp_bias)
             self.layers.append(GeneratorLayer(attention, gated, norm, dropout=0))
 
     def start(self, batch: int, memory: Memory | None) -> tuple[Tensors, Tensors]:
-        return self.layers[0].attention.empty_cache(batch) * len(self.layers), ()
+        return self.layers.start(batch)
 
     def forward(self, ids: Tensor, mask: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
         rotation = self.rotary(step_positions(mask, ids.shape[1]))
-        states, bias = [self.words(ids)], causal_bias(mask, ids.shape[1], self.layers[0].attention.groups)
-        longer: Tensors = ()
-        for depth, layer in enumerate(self.layers):
-            x, cache = layer(states[-1], bias, caches[2 * depth : 2 * depth + 2], rotation)
-            states, longer = [*states, x], longer + cache
+        bias = causal_bias(mask, ids.shape[1], self.groups)
+        states, longer = self.layers(self.words(ids), bias, caches, rotation=rotation)
         return [*states[:-1], self.norm(states[-1])], longer
-
-    def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, (self.scorer or self.words).weight)
 
     def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         return joined_weights(weights, "q_proj+k_proj+v_proj", "gate_proj+up_proj")

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from seqfw import plugin
 from seqfw.interfaces import MASKED, Architecture, CheckpointHead
-from seqfw.layers import ACTIVATIONS, Activation, Dropout, FeedForward, Rotary, SelfAttention, TransformerLayer
+from seqfw.layers import Activation, Dropout, FeedForward, Rotary, SelfAttention, TransformerLayer
 
 Reach = Literal["full_attention", "sliding_attention"]
 
@@ -106,7 +106,7 @@ class ModernBert(Architecture):
         return self._head((states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True))
 
     def _head(self, x: Tensor) -> Tensor:
-        activation = ACTIVATIONS[self.options.classifier_activation]
+        activation = FeedForward.activations[self.options.classifier_activation]
         output: Tensor = self.head_norm(activation(self.head_dense(x)))
         return output
 

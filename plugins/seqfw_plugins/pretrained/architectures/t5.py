@@ -11,7 +11,15 @@ from torch.nn import functional
 from seqfw import plugin
 from seqfw.control import Tensors
 from seqfw.interfaces import MASKED, GeneratorArchitecture, Memory
-from seqfw.layers import Activation, CachedAttention, FeedForward, GeneratorLayer, SourceAttention, causal_bias
+from seqfw.layers import (
+    Activation,
+    CachedAttention,
+    FeedForward,
+    GeneratorLayer,
+    LayerStack,
+    SourceAttention,
+    causal_bias,
+)
 from seqfw_plugins.pretrained.architectures.relative import distance_buckets
 from seqfw_plugins.pretrained.checkpoint.weights import joined_weights
 
@@ -70,40 +78,29 @@ class T5(GeneratorArchitecture):
 
     def __init__(self, options: Options, tied: bool) -> None:
         super().__init__(options, tied)
-        self.size, self.vocabulary, self.max_length = options.d_model, options.vocab_size, _MAX_LENGTH
-        table = partial(torch.empty, options.vocab_size, self.size)
-        self.words = nn.Embedding.from_pretrained(table(), freeze=True)
-        self.scorer = None if tied else nn.Embedding.from_pretrained(table(), freeze=True)
+        self.max_length = _MAX_LENGTH
+        self.add_tables(options.vocab_size, options.d_model, tied)
         scaled = options.tie_word_embeddings if options.scale_decoder_outputs is None else options.scale_decoder_outputs
         self.scale: float = self.size**-0.5 if scaled else 1.0
         self.encoder = _Stack(options, options.num_layers, decodes=False)
         self.decoder = _Stack(options, options.num_decoder_layers or options.num_layers, decodes=True)
 
     def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
-        x, bias = self.words(ids), self.encoder.bias(ids.shape[1], ids.shape[1]) + ~mask[:, None, None] * MASKED
-        for layer in self.encoder.layers:
-            x, _ = layer(x, bias, ())
-        states: Tensor = self.encoder.norm(x)
+        bias = self.encoder.bias(ids.shape[1], ids.shape[1]) + ~mask[:, None, None] * MASKED
+        depths, _ = self.encoder.layers(self.words(ids), bias)
+        states: Tensor = self.encoder.norm(depths[-1])
         return states
 
     def start(self, batch: int, memory: Memory | None) -> tuple[Tensors, Tensors]:
-        assert memory
-        layers = self.decoder.layers
-        sources = (part for layer in layers if layer.crossing for part in layer.crossing.prepare(memory.states))
-        return layers[0].attention.empty_cache(batch) * len(layers), (*sources, memory.mask)
+        return self.decoder.layers.start(batch, memory)
 
     def forward(self, ids: Tensor, mask: Tensor, caches: Tensors, constants: Tensors) -> tuple[list[Tensor], Tensors]:
-        states = [self.words(ids)]
         bias = self.decoder.bias(ids.shape[1], mask.shape[1]) + causal_bias(mask, ids.shape[1])
-        longer: Tensors = ()
-        for depth, layer in enumerate(self.decoder.layers):
-            own = slice(2 * depth, 2 * depth + 2)
-            x, cache = layer(states[-1], bias, caches[own], source=(*constants[own], constants[-1]))
-            states, longer = [*states, x], longer + cache
+        states, longer = self.decoder.layers(self.words(ids), bias, caches, constants)
         return [*states[:-1], self.decoder.norm(states[-1])], longer
 
     def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states * self.scale, (self.scorer or self.words).weight)
+        return super().logits(states * self.scale)
 
     def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         joined = joined_weights(weights, "q+k+v", "wi_0+wi_1")
@@ -118,16 +115,15 @@ class _Stack(nn.Module):
         size, heads, count = options.d_model, options.num_heads, options.relative_attention_num_buckets
         norm, kind = partial(nn.RMSNorm, size, options.layer_norm_epsilon), options.feed_forward_proj
         gated = kind.startswith("gated") if options.is_gated_act is None else options.is_gated_act
+        activation = options.dense_act_fn or _ACTIVATIONS[kind]
         self.farthest = options.relative_attention_max_distance
         self.register_buffer("buckets", distance_buckets(count, self.farthest, not decodes), persistent=False)
         self.distances, self.norm = nn.Embedding(count, heads), norm()
-        self.layers: list[GeneratorLayer] = nn.ModuleList()  # type: ignore[assignment]
+        self.layers = LayerStack()
         for _ in range(depth):
             attention = CachedAttention(size, heads, options.d_kv, bias=False, scale=1.0)
             crossing = SourceAttention(size, heads, options.d_kv, bias=False, scale=1.0) if decodes else None
-            feed_forward = FeedForward(
-                size, options.d_ff, options.dense_act_fn or _ACTIVATIONS[kind], gated, bias=False
-            )
+            feed_forward = FeedForward(size, options.d_ff, activation, gated, bias=False)
             self.layers.append(GeneratorLayer(attention, feed_forward, norm, options.dropout_rate, crossing))
 
     def bias(self, steps: int, total: int) -> Tensor:
