@@ -62,27 +62,29 @@ def ctranslate2_twin(run: Any, folder: Path) -> None:
 
     encoder, decoder, source = run.head.stack.encoder, run.head.decoder, run.head.stack.representation
     spec = TransformerSpec.from_config(
-        (len(encoder.attentions), len(decoder.attentions)), decoder.options.heads, layernorm_embedding=True
+        (len(encoder.layers), len(decoder.layers)), decoder.options.heads, layernorm_embedding=True
     )
     del spec.decoder.layernorm_embedding
 
     def norm(theirs: Any, module: Any) -> None:
         theirs.gamma, theirs.beta = module.weight.numpy(), module.bias.numpy()
 
-    def block(theirs: Any, linears: list[Any], module: Any, *between: Any) -> None:
-        norm(theirs.layer_norm, module.norm)
-        for linear, mine in zip(linears, [module.input, *between, module.output], strict=True):
+    def block(theirs: Any, linears: list[Any], own_norm: Any, *own_linears: Any) -> None:
+        norm(theirs.layer_norm, own_norm)
+        for linear, mine in zip(linears, own_linears, strict=True):
             linear.weight, linear.bias = mine.weight.numpy(), mine.bias.numpy()
 
     run.head.requires_grad_(False)
     for theirs, mine in ((spec.encoder, encoder), (spec.decoder, decoder)):
         norm(theirs.layer_norm, mine.norm)
         theirs.position_encodings.encodings = mine.positions(torch.arange(512)).numpy()
-        for depth, layer in enumerate(theirs.layer):
-            block(layer.self_attention, layer.self_attention.linear, mine.attentions[depth])
-            block(layer.ffn, [layer.ffn.linear_0, layer.ffn.linear_1], mine.feed_forwards[depth])
+        for depth, (layer, own) in enumerate(zip(theirs.layer, mine.layers, strict=True)):
+            attention, ffn = layer.self_attention, layer.ffn
+            block(attention, attention.linear, own.attention_norm, own.attention.input, own.attention.output)
+            block(ffn, [ffn.linear_0, ffn.linear_1], own.output_norm, own.feed_forward.up, own.feed_forward.down)
             if mine is decoder:
-                block(layer.attention, layer.attention.linear, mine.crossings[depth], mine.sources[depth])
+                linears = own.crossing.query, mine.sources[depth], own.crossing.output
+                block(layer.attention, layer.attention.linear, own.crossing_norm, *linears)
     del spec.encoder.layernorm_embedding
     spec.encoder.scale_embeddings = False
     spec.encoder.embeddings[0].weight = encoder.input_norm(source.table.weight).numpy()

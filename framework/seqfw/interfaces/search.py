@@ -23,10 +23,8 @@ class Decoding(NamedTuple):
     """[batch] The most tokens to generate, which may be 0."""
     end: int | None
     """The token that ends a sequence, if any does."""
-
-
-class SharedDecoding(Decoding):
-    """One whose decoder `shares_among_hypotheses`. A search may also drop the rows of inputs that have ended."""
+    shared: bool = False
+    """Whether its decoder `shares_among_hypotheses`. A search may then also drop the rows of inputs that have ended."""
 
 
 class Search(Component, ABC):

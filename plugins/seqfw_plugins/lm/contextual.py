@@ -12,13 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import Representation, Tokens
+from seqfw.interfaces import Head, Representation, Tokens
 from seqfw.layers import Corpus, Dropout, flip, in_windows, pick, token_at
 from seqfw.training import copy_of_run
 from seqfw_plugins.lm.head import LanguageModel
 from seqfw_plugins.parts.decoders.neural import NeuralDecoder
-from seqfw_plugins.pretrained.generator.generating import Generating
-from seqfw_plugins.pretrained.generator.representation import Generator
 
 
 class Contextual(Representation):
@@ -34,30 +32,28 @@ class Contextual(Representation):
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
-        self.mixes: list[_Mix | Generator] = nn.ModuleList()  # type: ignore[assignment]
+        self.mixes: list[_Mix | Representation] = nn.ModuleList()  # type: ignore[assignment]
         self.alphabets = []
         for direction, path in (("forward", options.forward), ("backward", options.backward)):
             if path:
                 model, alphabet = copy_of_run(self, direction, path)
-                if isinstance(model, Generating) and direction == "forward":
-                    self.mixes.append(model.generator.requires_grad_(False) if options.frozen else model.generator)
-                    self.alphabets.append(alphabet)
-                    continue
-                if not isinstance(model, LanguageModel) or not isinstance(model.decoder, NeuralDecoder):
-                    raise SeqfwError(
-                        f"{self.title} needs a recurrent or Transformer language model, and {path} is not one."
-                    )
-                if model.options.direction != direction:
-                    raise SeqfwError(
-                        f"{path} is given as `{direction}`, but has head.direction={model.options.direction}."
-                    )
-                self.mixes.append(_Mix(model.requires_grad_(not options.frozen), model.decoder))
+                self.mixes.append(self._mix(model, direction, path))
                 self.alphabets.append(alphabet)
         if not self.mixes:
             place = self.part.place if self.part else "representation"
             raise SeqfwError(f"{self.title} needs a language model. Train `lm`, and set {place}.forward to its run.")
         self.size = sum(mix.size for mix in self.mixes)
         self.dropout = Dropout(options.dropout)
+
+    def _mix(self, model: Head, direction: str, path: Path) -> "_Mix | Representation":
+        generator = getattr(model, "generator", None)
+        if isinstance(generator, Representation) and direction == "forward":  # a pretrained one gives its own states
+            return generator.requires_grad_(False) if self.options.frozen else generator
+        if not isinstance(model, LanguageModel) or not isinstance(model.decoder, NeuralDecoder):
+            raise SeqfwError(f"{self.title} needs a recurrent or Transformer language model, and {path} is not one.")
+        if model.options.direction != direction:
+            raise SeqfwError(f"{path} is given as `{direction}`, but has head.direction={model.options.direction}.")
+        return _Mix(model.requires_grad_(not self.options.frozen), model.decoder)
 
     def forward(self, tokens: Tokens) -> Tensor:
         vectors: Tensor = self.dropout(torch.cat([mix(tokens) for mix in self.mixes], 2))
@@ -88,17 +84,15 @@ class _Mix(nn.Module):
         model = self.model
         own: Tokens = model.tokenizer(tokens.characters)
         indexes, window = model.vocabulary(own.keys), model.decoder.window
-        states = (
-            in_windows(self._read, indexes, own.lengths, 4 * window, window)
-            if window
-            else self._read(indexes, own.lengths)
-        )
+        if window:
+            states = in_windows(self._read, indexes, own.lengths, 4 * window, window)
+        else:
+            states = self._read(indexes, own.lengths)
         return pick(states, token_at(own, tokens.starts if model.backward else tokens.ends - 1))
 
     def _read(self, indexes: Tensor, lengths: Tensor) -> Tensor:
         layers = [x for x in self.layer_states(self.model.opened(indexes, lengths)) if x.shape[2] == self.size]
         shares = self.weights.softmax(0) * self.scale
-        mixed = torch.stack(
-            [functional.layer_norm(x[:, 1:], (self.size,)) * shares[i] for i, x in enumerate(layers)]
-        ).sum(0)
+        normalised = [functional.layer_norm(x[:, 1:], (self.size,)) for x in layers]
+        mixed = torch.stack([x * shares[depth] for depth, x in enumerate(normalised)]).sum(0)
         return flip(mixed, lengths) if self.model.backward else mixed

@@ -15,14 +15,13 @@ from seqfw.data import Example
 from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Head, Search, Slots, StepDecoder, Tokenizer, Trace
 from seqfw.layers import BOUNDARY, UNKNOWN, Corpus, Vocabulary, flip, required
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.lm.lanes import Lanes
-from seqfw_plugins.lm.pretrained import PretrainedLm
+from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
 from seqfw_plugins.parts.generation import decoding, searched, trace_steps
 
 _VALIDATED = 25_000
 """The dev tokens that choose the best epoch."""
-_LANE = 5000
+_ROW_LENGTH = 5000
 """In scoring, the fewest tokens that are read with one state."""
 
 
@@ -44,8 +43,13 @@ class LanguageModel(Head):
     task = LanguageModelTask()
     slots = {"tokenizer": "subwords", "representation": "none"}
 
-    def __new__(cls, *arguments: Any) -> Any:
-        return PretrainedLm(*arguments) if arguments and not arguments[0].decoder else super().__new__(cls)
+    @classmethod
+    def class_for(cls, options: Any) -> type[Head]:
+        if options.decoder:
+            return cls
+        from seqfw_plugins.lm.pretrained import PretrainedLm  # only this needs the plugin `pretrained`
+
+        return PretrainedLm
 
     @classmethod
     def needs_data(cls, options: Any, slots: Slots) -> bool:
@@ -77,10 +81,13 @@ class LanguageModel(Head):
         if self.backward:
             made, opening = made.flip(1), lengths >= 0
         else:  # after a line end or a space of the prompt's own, no space is added
-            trailing = (text > 0) & (torch.arange(text.shape[1], device=text.device) >= prompt.ends.amax(1)[:, None])
+            places = torch.arange(text.shape[1], device=text.device)
+            trailing = (text > 0) & (places >= prompt.ends.amax(1)[:, None])
             opening = (last == BOUNDARY) | trailing.any(1)
         outputs = {"pieces": self.vocabulary.pieces(made, opening), "score": score}
-        return outputs | {"truncated": (lengths > self.decoder.window).long()} if self.decoder.window else outputs
+        if self.decoder.window:
+            outputs["truncated"] = (lengths > self.decoder.window).long()
+        return outputs
 
     def opened(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """[batch, 1 + steps] A boundary, and then each row in the order in which this model reads."""
@@ -88,7 +95,7 @@ class LanguageModel(Head):
         return functional.pad(ordered, (1, 0), value=BOUNDARY)
 
     def batches(self, examples: Iterable[Example]) -> Batches:
-        return Lanes(self.vocabulary.stream(Column(examples, ("text",))), self.options.steps)
+        return StreamBatches(self.vocabulary.stream(Column(examples, ("text",))), self.options.steps)
 
     def training_step(self, batch: tuple[Tensor, Tensor], carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
         # New text has new words. Those seen once stand in for them, half of the time.
@@ -102,7 +109,7 @@ class LanguageModel(Head):
     def score_texts(self, texts: Sequence[str]) -> Scores:
         stream = self.vocabulary.stream(map(self.normal_form.normalize, texts) if self.normal_form else texts)
         predictions = len(stream) - 1
-        nats = self.negative_log_likelihood(stream, min(max(predictions // _LANE, 1), 32))
+        nats = self.negative_log_likelihood(stream, min(max(predictions // _ROW_LENGTH, 1), 32))
         scores = perplexity_scores(nats, predictions, texts)
         scores.metrics["unknown"] = int((stream == UNKNOWN).sum())
         return scores
@@ -112,14 +119,14 @@ class LanguageModel(Head):
         nats = self.negative_log_likelihood(stream, min(max(len(stream) // 500, 1), 32))
         return Scores({"perplexity": math.exp(min(nats / (len(stream) - 1), 700))}, lower_is_better=True)
 
-    def negative_log_likelihood(self, stream: Tensor, lanes: int) -> float:
-        """The negative log probability of all its tokens but the first, read in `lanes` parts side by side."""
+    def negative_log_likelihood(self, stream: Tensor, rows: int) -> float:
+        """The negative log probability of all its tokens but the first, read in `rows` parts side by side."""
         stream = stream.to(self.vocabulary.counts.device, torch.int64)
-        padding = (0, -(len(stream) - 1) % lanes)
-        tokens = functional.pad(stream[:-1], padding).view(lanes, -1)
-        targets = functional.pad(stream[1:], padding, value=IGNORED).view(lanes, -1)
+        padding = (0, -(len(stream) - 1) % rows)
+        tokens = functional.pad(stream[:-1], padding).view(rows, -1)
+        targets = functional.pad(stream[1:], padding, value=IGNORED).view(rows, -1)
         state, constants = self.decoder.start(tokens, None)
-        total, steps = 0.0, max(512 // lanes, 16)
+        total, steps = 0.0, max(512 // rows, 16)
         for start in range(0, tokens.shape[1], steps):
             chunk = tokens[:, start : start + steps], targets[:, start : start + steps]
             loss, state = self.decoder.loss(*chunk, state, constants)

@@ -11,7 +11,7 @@ from torch import Tensor
 from seqfw.data import Example
 from seqfw.interfaces import Batches, Column, Dataset, Slots
 from seqfw.tasks import Predictor, Scores
-from seqfw_plugins.lm.lanes import Lanes
+from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
 from seqfw_plugins.pretrained.generator.generating import Generating
 
@@ -33,7 +33,7 @@ class PretrainedLm(Generating):
         return torch.from_numpy(np.insert(ids, 0, self.generator.start))
 
     def batches(self, examples: Iterable[Example]) -> Batches:
-        return Lanes(self.stream(Column(examples, ("text",))), min(self.options.steps, self.generator.window))
+        return StreamBatches(self.stream(Column(examples, ("text",))), min(self.options.steps, self.generator.window))
 
     def loss(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         decoder = self.generator.decoder

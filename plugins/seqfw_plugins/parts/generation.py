@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from seqfw.control import Tensors
-from seqfw.interfaces import Batches, Decoding, Search, SharedDecoding, StepDecoder, Trace, pack
+from seqfw.interfaces import Batches, Decoding, Search, StepDecoder, Trace, pack
 from seqfw.layers import Vocabulary, to_device
 from seqfw.tasks import Scores
 
@@ -28,7 +28,7 @@ def decoding(
         logits, state = decoder(token, state, constants)
         return logits + vocabulary.forbidden, state
 
-    return (SharedDecoding if decoder.shares_among_hypotheses else Decoding)(step, token, *started, limits, end)
+    return Decoding(step, token, *started, limits, end, decoder.shares_among_hypotheses)
 
 
 def trace_steps(
@@ -42,11 +42,10 @@ def trace_steps(
 def likeliest_tokens(logits: Tensor, tokens: Tensor, names: Sequence[str]) -> Trace:
     """`logits` [steps, size] follow each of `tokens` [steps]."""
     steps, table = [names[token] for token in tokens], []
-    for step, values, indexes in zip(steps, *logits.softmax(1).topk(min(5, logits.shape[1] - 1)), strict=True):
-        ranked = enumerate(zip(indexes, values, strict=True), 1)
-        table.append(
-            {"after": step} | {str(rank): f"{names[i]} {probability:.0%}" for rank, (i, probability) in ranked}
-        )
+    likeliest = logits.softmax(1).topk(min(5, logits.shape[1] - 1))
+    for step, probabilities, indexes in zip(steps, *likeliest, strict=True):
+        cells = [f"{names[index]} {probability:.0%}" for index, probability in zip(indexes, probabilities, strict=True)]
+        table.append({"after": step} | {str(rank): cell for rank, cell in enumerate(cells, 1)})
     return Trace(steps, {"likeliest next tokens": table})
 
 
@@ -54,7 +53,9 @@ def searched(
     search: Search, decoding: Decoding, prompt: Tensor, settings: Mapping[str, Tensor]
 ) -> tuple[Tensor, Tensor]:
     """The tokens that the search makes, and their log probability."""
-    found: tuple[Tensor, Tensor] = search(decoding, **settings, **({"prompt": prompt} if search.reads_prompt else {}))
+    if search.reads_prompt:
+        settings = {**settings, "prompt": prompt}
+    found: tuple[Tensor, Tensor] = search(decoding, **settings)
     return found
 
 

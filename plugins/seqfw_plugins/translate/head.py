@@ -30,7 +30,6 @@ from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.parts.generation import decoding, mean_perplexity, searched, trace_steps
 from seqfw_plugins.translate.batches import Batch, Pairs
 from seqfw_plugins.translate.by_sentence import BySentence, reads_sentences
-from seqfw_plugins.translate.pretrained import PretrainedTranslate
 from seqfw_plugins.translate.task import TranslateTask
 
 _SLACK = 10
@@ -62,8 +61,13 @@ class Translate(Head):
     task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
 
-    def __new__(cls, *arguments: Any) -> Any:
-        return PretrainedTranslate(*arguments) if arguments and not arguments[0].decoder else super().__new__(cls)
+    @classmethod
+    def class_for(cls, options: Any) -> type[Head]:
+        if options.decoder:
+            return cls
+        from seqfw_plugins.translate.pretrained import PretrainedTranslate  # only this needs the plugin `pretrained`
+
+        return PretrainedTranslate
 
     @classmethod
     def needs_data(cls, options: Any, slots: Slots) -> bool:

@@ -13,10 +13,7 @@ from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
 from seqfw.layers import Corpus, Dropout, Lookup, Words, add_counts
 from seqfw_plugins.parts.representations.word_vectors import fit_vectors, in_bytes
-from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
-from seqfw_plugins.pretrained.checkpoint.repository import open_repository
-from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
-from seqfw_plugins.vectors.formats import read_entries
+from seqfw_plugins.formats.word_vectors import read_entries
 
 
 class Embedding(Representation):
@@ -82,9 +79,10 @@ class Embedding(Representation):
         if not options.checkpoint:
             return {}
         assert self.part
-        checkpoint = Checkpoint(open_repository(options.checkpoint), self.part.registry)
+        # The plugin that reads checkpoints builds on this one, so it is found by its name.
+        pretrained = self.part.registry.find("representation", "seqfw:pretrained").load()
         spellings = corpus.words(1, options.max_words + extra // 2).spellings
-        entries = word_entries(checkpoint, spellings, extra, options.dim)
+        entries = pretrained.word_vectors(options.checkpoint, self.part.registry, spellings, extra, options.dim)
         return in_bytes(fit_vectors(entries, options.checkpoint, words, corpus, extra))
 
     def forward(self, tokens: Tokens) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from seqfw import plugin
 from seqfw.control import Tensors, loop
-from seqfw.interfaces import MASKED, Decoding, Search, SharedDecoding
+from seqfw.interfaces import MASKED, Decoding, Search
 
 _STILL_ACTIVE = 0.8
 """The inputs that have ended are dropped once no more than this share go on."""
@@ -52,7 +52,7 @@ class Beam(Search):
         scores = self._only_first(inputs).expand(inputs.shape[0], -1).reshape(-1, 1)
         token, limits = decoding.token.index_select(0, rows), decoding.limits.index_select(0, rows)[:, None]
         first = _Hypotheses(token[:, None], token, scores, torch.zeros_like(scores), limits > 0)
-        if isinstance(decoding, SharedDecoding):
+        if decoding.shared:
             state = decoding.state[0].index_select(0, rows), *decoding.state[1:]
             return self._dropping_the_ended(decoding, (*first, *state), limits, inputs)
         state, constants = (tuple(part[rows] for part in parts) for parts in (decoding.state, decoding.constants))
@@ -95,7 +95,7 @@ class Beam(Search):
         """Takes steps until no more than `enough` inputs go on."""
         beam_size, only_first = self.options.beam_size, self._only_first(limits)
         first_rows = torch.arange(0, limits.shape[0], beam_size, device=limits.device)[:, None]
-        by_row = 1 if isinstance(decoding, SharedDecoding) else len(decoding.state)
+        by_row = 1 if decoding.shared else len(decoding.state)
 
         def step(carried: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
             old = _Hypotheses(*carried[:_CARRIED])

@@ -1,4 +1,6 @@
-"""Running text, cut into lanes. A row goes on where the same row of the batch before it stopped."""
+"""Running text, cut into parallel rows. A row goes on where the same row of the batch before it stopped."""
+
+import math
 
 import numpy as np
 import torch
@@ -8,7 +10,7 @@ from seqfw.data import Array
 from seqfw.interfaces import Batches, TrainOptions
 
 
-class Lanes(Batches):
+class StreamBatches(Batches):
     """A row is a position in the stream, which is read as a ring."""
 
     def __init__(self, stream: Tensor, steps: int) -> None:
@@ -17,13 +19,13 @@ class Lanes(Batches):
 
     def plan(self, generator: np.random.Generator, options: TrainOptions) -> list[Array]:
         size = len(self.stream)
-        lanes = max(
-            min(options.batch_size, options.batch_tokens // self.steps, size // (self.steps * self.MIN_COUNT)), 1
-        )
-        length = -(-size // lanes)
-        starts = generator.integers(size) + np.arange(lanes) * length
+        most_for_enough_batches = size // (self.steps * Batches.MIN_COUNT)
+        batch_size = max(min(options.batch_size, options.batch_tokens // self.steps, most_for_enough_batches), 1)
+        length = math.ceil(size / batch_size)
+        starts = generator.integers(size) + np.arange(batch_size) * length
         return [starts + step for step in range(0, length, self.steps)]
 
     def _collate(self, rows: Array) -> tuple[Tensor, Tensor]:
-        tokens = self.stream[(torch.from_numpy(rows)[:, None] + torch.arange(self.steps + 1)) % len(self.stream)].long()
+        places = torch.from_numpy(rows)[:, None] + torch.arange(self.steps + 1)
+        tokens = self.stream[places % len(self.stream)].long()
         return tokens[:, :-1], tokens[:, 1:]
