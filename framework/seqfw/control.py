@@ -123,11 +123,7 @@ def branch(condition: Tensor, function: Callable[[Tensors], Tensors], state: Ten
     The function must take from `state` all that it should not compute otherwise.
     """
     if active := recorder.get():
-        if hasattr(active, "branch"):
-            return active.branch(condition, function, state)
-        # An exporter that came before `branch` always calls the function. A result of another size is kept.
-        results = zip(function(state), state, strict=True)
-        return tuple(torch.where(condition, a, b) if str(a.shape) == str(b.shape) else a for a, b in results)
+        return active.branch(condition, function, state)
     return function(state) if condition else state
 
 

@@ -6,7 +6,7 @@ from seqfw.interfaces.encoder import at_last
 from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import length_mask
 from seqfw.interfaces.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
-from seqfw.layers.alignment import pick, token_at
+from seqfw.layers.alignment import token_at
 from seqfw.layers.attention import CachedAttention, SelfAttention, SourceAttention, attend
 from seqfw.layers.composition import Composition
 from seqfw.layers.dropout import Dropout
@@ -16,7 +16,7 @@ from seqfw.layers.positions import Rotary, causal_bias, step_positions
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
 from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
 from seqfw.layers.transformer import Activation, FeedForward, GeneratorLayer, LayerStack, TransformerLayer
-from seqfw.layers.windows import by_like_length, in_windows
+from seqfw.layers.windows import in_windows
 from seqfw.tensors.counting import KeyCounter, add_counts, add_keys
 from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
 from seqfw.tensors.lookup import Lookup
@@ -57,7 +57,6 @@ __all__ = [
     "affine",
     "at_last",
     "attend",
-    "by_like_length",
     "causal_bias",
     "densifier",
     "flip",
@@ -67,7 +66,6 @@ __all__ = [
     "needs_training",
     "ngram_keys",
     "paged",
-    "pick",
     "required",
     "step_positions",
     "to_device",

@@ -10,8 +10,3 @@ def token_at(tokens: Tokens, offsets: Tensor) -> Tensor:
     """For each of `offsets` [batch, any], the index of the last token that starts there or before; or 0."""
     begun = torch.zeros_like(tokens.characters).scatter_add(1, tokens.starts, tokens.mask.long()).cumsum(1)
     return (begun.gather(1, offsets.clamp(min=0)) - 1).clamp(min=0)
-
-
-def pick(vectors: Tensor, index: Tensor) -> Tensor:
-    """[batch, steps, size] and [batch, any] → [batch, any, size]"""
-    return vectors.gather(1, index[:, :, None].expand(-1, -1, vectors.shape[2]))

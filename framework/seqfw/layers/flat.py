@@ -4,11 +4,8 @@ import torch
 from torch import Tensor
 
 __all__ = [
-    "following",
     "group_minima",
-    "group_sums",
     "last_chosen",
-    "next_chosen",
     "places_of",
     "positions",
     "previous",
@@ -17,17 +14,13 @@ __all__ = [
 
 
 def positions(values: Tensor) -> Tensor:
+    """[places] 0, 1, 2…"""
     return torch.arange(values.shape[0], device=values.device)
 
 
 def previous(values: Tensor, fill: int = 0) -> Tensor:
     """Each place's left neighbour."""
     return torch.cat([values.new_full((1,), fill), values])[:-1]
-
-
-def following(values: Tensor, fill: int = 0) -> Tensor:
-    """Each place's right neighbour."""
-    return torch.cat([values, values.new_full((1,), fill)])[1:]
 
 
 def places_of(chosen: Tensor) -> Tensor:
@@ -42,18 +35,8 @@ def last_chosen(chosen: Tensor) -> Tensor:
     return places_of(chosen).gather(0, chosen.long().cumsum(0) - 1)
 
 
-def next_chosen(chosen: Tensor) -> Tensor:
-    """For each place, the nearest chosen one, there or to its right."""
-    return places_of(chosen).gather(0, chosen.long().cumsum(0) - chosen.long())
-
-
-def group_sums(values: Tensor, groups: Tensor) -> Tensor:
-    """For each place, the sum over its group. Groups are numbered from 0, and no higher than the places."""
-    return torch.zeros_like(values).scatter_add(0, groups, values).gather(0, groups)
-
-
 def group_minima(values: Tensor, groups: Tensor, ceiling: int) -> Tensor:
-    """As `group_sums`, for the least value. None is above `ceiling`."""
+    """For each place, the least value of its group, at most `ceiling`. Groups are numbered below the places."""
     return torch.full_like(values, ceiling).scatter_reduce(0, groups, values, "amin").gather(0, groups)
 
 

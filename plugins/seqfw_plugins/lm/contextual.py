@@ -13,10 +13,11 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Head, Representation, Tokens
-from seqfw.layers import Corpus, Dropout, flip, in_windows, pick, token_at
+from seqfw.layers import Corpus, Dropout, flip, in_windows, token_at
 from seqfw.training import copy_of_run
 from seqfw_plugins.lm.head import LanguageModel
 from seqfw_plugins.parts.decoders.neural import NeuralDecoder
+from seqfw_plugins.parts.picking import pick
 
 
 class Contextual(Representation):

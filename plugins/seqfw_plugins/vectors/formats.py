@@ -1,9 +1,7 @@
 """A space of word vectors, from and to a file."""
 
 import gzip
-import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -11,7 +9,7 @@ import numpy as np
 
 import seqfw
 from seqfw import SeqfwError
-from seqfw.data import Array, Source
+from seqfw.data import Source
 from seqfw.plugin import replacing
 from seqfw_plugins.formats.word_vectors import HEADER, read_entries
 from seqfw_plugins.vectors.space import Space

@@ -1,6 +1,7 @@
 """Learns word vectors from raw text. A text's vector is the mean of its known words'."""
 
 import math
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
+from seqfw.data import Array
 from seqfw.interfaces import Dataset, Head, Objective, Session, Slots, Stream, Tokenizer
 from seqfw.layers import Lookup, required
 from seqfw_plugins.vectors.corpus import index_corpus
@@ -86,6 +88,10 @@ class Vectors(Head):
                     session.checkpoint({"epoch": epoch, "progress": progress})
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def word_vectors(self) -> Iterator[tuple[str, Array]]:
+        """Each word and its vector, the commonest first."""
+        return zip(self.words["spellings"], self.table[1:].numpy(), strict=True)
 
     def facts(self) -> dict[str, Any]:
         return {"words": self.lookup.size - 1, "tokens in the corpus": self.words["tokens"]}

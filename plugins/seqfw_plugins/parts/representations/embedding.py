@@ -12,8 +12,8 @@ from torch.nn import functional
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
 from seqfw.layers import Corpus, Dropout, Lookup, Words, add_counts
-from seqfw_plugins.parts.representations.word_vectors import fit_vectors, in_bytes
 from seqfw_plugins.formats.word_vectors import read_entries
+from seqfw_plugins.parts.representations.word_vectors import fit_vectors, in_bytes
 
 
 class Embedding(Representation):

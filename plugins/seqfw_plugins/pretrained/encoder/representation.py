@@ -1,7 +1,7 @@
 """A pretrained encoder of any architecture. Text that is longer than its window is read in overlapping ones."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,13 +9,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
+from seqfw.data import Array
 from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
-from seqfw.layers import Corpus, by_like_length, in_windows, length_mask, pick, token_at
+from seqfw.layers import Corpus, in_windows, length_mask, token_at
+from seqfw_plugins.parts.picking import pick
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.framing import Ids, framed, joined, shared_lengths, squeezed
+from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.checkpoint.sentence_vector import SentenceVector, pool
 from seqfw_plugins.pretrained.checkpoint.stored import StoredEncoder
+from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
 from seqfw_plugins.pretrained.encoder.coverage import warn_of_unknown_text
+from seqfw_plugins.pretrained.encoder.groups import by_like_length
 from seqfw_plugins.pretrained.encoder.options import PretrainedOptions
 from seqfw_plugins.pretrained.encoder.tokenizer import CheckpointTokenizer, create_tokenizer
 from seqfw_plugins.pretrained.encoder.words import CheckpointWords, create_words
@@ -206,6 +212,13 @@ class Pretrained(Representation):
     def own_tokenizer(cls, part: plugin.Part) -> Tokenizer | None:
         unit = part.options.unit  # type: ignore[attr-defined]
         return None if unit == "token" else create_words(part) if unit == "word" else create_tokenizer(part)
+
+    @staticmethod
+    def word_vectors(
+        model: str, registry: plugin.Registry, words: Sequence[str], extra: int, dim: int
+    ) -> list[tuple[str, Array]]:
+        """For the option `checkpoint` of the representation `embedding`."""
+        return word_entries(Checkpoint(open_repository(model), registry), words, extra, dim)
 
     def provenance(self) -> dict[str, str]:
         return {self.options.model: self.stored.commit} if self.stored.commit else {}

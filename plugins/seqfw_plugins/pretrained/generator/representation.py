@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import GeneratorArchitecture, Representation, Tokens
-from seqfw.layers import Corpus, in_windows, length_mask, pick, token_at
+from seqfw.layers import Corpus, in_windows, length_mask, token_at
+from seqfw_plugins.parts.picking import pick
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.checkpoint.stored import StoredEncoder

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable
-from seqfw.layers.flat import following, last_chosen, next_chosen, positions, previous
+from seqfw.layers.flat import last_chosen, positions, previous
 from seqfw_plugins.pretrained.tokenizer.characters import space_table
+from seqfw_plugins.pretrained.tokenizer.flat import following, next_chosen
 from seqfw_plugins.pretrained.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.pretrained.tokenizer.refusals import unsupported
 from seqfw_plugins.pretrained.tokenizer.stream import ADDED, OPEN, Stored, Stream

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from seqfw.control import Tensors, loop
 from seqfw.layers import Lookup
-from seqfw.layers.flat import following, group_minima, last_chosen, places_of, positions, previous, repeat
+from seqfw.layers.flat import group_minima, last_chosen, places_of, positions, previous, repeat
+from seqfw_plugins.pretrained.tokenizer.flat import following
 from seqfw_plugins.pretrained.tokenizer.refusals import check_options, unsupported
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream
 

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
-from seqfw.layers.flat import following, last_chosen, next_chosen, places_of, previous
+from seqfw.layers.flat import last_chosen, places_of, previous
 from seqfw_plugins.pretrained.tokenizer.characters import column, library_part, members, repertoire, space_table
 from seqfw_plugins.pretrained.tokenizer.composing import canonical
+from seqfw_plugins.pretrained.tokenizer.flat import following, next_chosen
 from seqfw_plugins.pretrained.tokenizer.mapping import Forms, by_character
 from seqfw_plugins.pretrained.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.pretrained.tokenizer.precompiled import read_precompiled

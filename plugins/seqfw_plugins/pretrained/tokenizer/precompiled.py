@@ -11,9 +11,10 @@ import numpy as np
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
-from seqfw.layers.flat import group_sums, previous
+from seqfw.layers.flat import previous
 from seqfw_plugins.pretrained.tokenizer.bpe import utf8_sizes
 from seqfw_plugins.pretrained.tokenizer.characters import column, members, repertoire, without
+from seqfw_plugins.pretrained.tokenizer.flat import group_sums
 from seqfw_plugins.pretrained.tokenizer.mapping import Forms, by_character
 from seqfw_plugins.pretrained.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.pretrained.tokenizer.stream import Stored, Stream

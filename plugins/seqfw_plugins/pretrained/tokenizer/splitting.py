@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.layers import CodePointTable, paged
-from seqfw.layers.flat import following, previous
+from seqfw.layers.flat import previous
 from seqfw_plugins.pretrained.tokenizer.characters import column, library_part, members, repertoire
+from seqfw_plugins.pretrained.tokenizer.flat import following
 from seqfw_plugins.pretrained.tokenizer.mapping import CUT, by_character
 from seqfw_plugins.pretrained.tokenizer.refusals import check_options, unsupported
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream

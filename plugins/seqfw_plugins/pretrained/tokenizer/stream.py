@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw.layers.flat import following, places_of, repeat
+from seqfw.layers.flat import places_of, repeat
+from seqfw_plugins.pretrained.tokenizer.flat import following
 
 # Values past Unicode are boundaries. No step drops one or looks across one.
 GAP = 0x110000

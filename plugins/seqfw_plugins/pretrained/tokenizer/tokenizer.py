@@ -10,11 +10,12 @@ from torch.nn import functional
 from seqfw import plugin
 from seqfw.control import dynamic_size
 from seqfw.interfaces import Tokenizer, Tokens
-from seqfw.layers.flat import following, previous
+from seqfw.layers.flat import previous
 from seqfw_plugins.pretrained.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.pretrained.tokenizer.bpe import Bpe
 from seqfw_plugins.pretrained.tokenizer.characters import repertoire
 from seqfw_plugins.pretrained.tokenizer.composing import Canonical
+from seqfw_plugins.pretrained.tokenizer.flat import following
 from seqfw_plugins.pretrained.tokenizer.mapping import Mapping
 from seqfw_plugins.pretrained.tokenizer.normalising import ReplaceRuns, ReplaceString, Strip
 from seqfw_plugins.pretrained.tokenizer.precompiled import Graphemes

@@ -50,24 +50,24 @@ class Unigram(nn.Module):
     def _viterbi(self, scores: Tensor, boundary: Tensor) -> Tensor:
         """[places] The column of `scores` that ends the best path to each place.
 
-        Lanes of the stream are scanned side by side. One starts every `stride` places and is twice that long, so
+        Windows of the stream are scanned side by side. One starts every `stride` places and is twice that long, so
         its second half holds only words that began in it. Memory is then linear, whatever the words' lengths.
         """
         place = positions(boundary)
         stride = (place - last_chosen(boundary)).max() + 1
-        lane = (place.div(stride, rounding_mode="trunc") - 1).clamp(min=0)
-        step = place - lane * stride
-        lanes, steps = (torch.arange(dynamic_size(part + 1), device=place.device) for part in (lane, step))
-        read = (lanes[:, None] * stride + steps).minimum(place[-1:])  # [lanes, steps]
+        window = (place.div(stride, rounding_mode="trunc") - 1).clamp(min=0)
+        step = place - window * stride
+        windows, steps = (torch.arange(dynamic_size(part + 1), device=place.device) for part in (window, step))
+        read = (windows[:, None] * stride + steps).minimum(place[-1:])  # [windows, steps]
         inside = (~boundary).to(scores.dtype)[:, None]
-        start = scores.new_zeros(lanes.shape[0], self.longest)
+        start = scores.new_zeros(windows.shape[0], self.longest)
         columns = tuple(functional.embedding(read, part) for part in (scores, inside))
         _, (choices,) = scan(_extend, (start,), columns)
-        return choices.flatten().gather(0, lane * steps.shape[0] + step)
+        return choices.flatten().gather(0, window * steps.shape[0] + step)
 
 
 def _extend(state: Tensors, x: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:
-    """The state is [lanes, longest]: the best sums up to the latest places. At a boundary the sum returns to 0."""
+    """The state is [windows, longest]: the best sums up to the latest places. At a boundary the sum returns to 0."""
     (sums,), (scores, inside) = state, x
     paths = sums + scores
     choice = paths.argmax(1, keepdim=True)

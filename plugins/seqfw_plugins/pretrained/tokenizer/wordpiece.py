@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers.flat import group_sums, places_of, previous
+from seqfw.layers.flat import places_of, previous
 from seqfw_plugins.parts.tokenizers.matching import MARK
+from seqfw_plugins.pretrained.tokenizer.flat import group_sums
 from seqfw_plugins.pretrained.tokenizer.pieces import Pieces, piece_tables
 from seqfw_plugins.pretrained.tokenizer.refusals import check_options, unsupported
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream
