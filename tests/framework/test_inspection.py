@@ -68,14 +68,14 @@ def test_a_trace_shows_the_states_that_the_model_computed(exported):
 
 def test_a_trace_shows_attention_next_tokens_and_n_grams(tmp_path, exported, classifier_run):
     found = traced(exported("translate")[0], "1 2 3")
-    attention = found["maps"]["attention in decoder.crossings.0"]
+    attention = found["maps"]["attention in decoder.layers.0.crossing"]
     assert (attention["rows"], attention["columns"]) == (["<boundary>", "3", "2", "1"], ["1", "2", "3"])
     assert [sum(row) for row in attention["values"]] == pytest.approx([1] * 4)
-    assert found["maps"]["attention in decoder.attentions.0"]["columns"] == attention["rows"]
+    assert found["maps"]["attention in decoder.layers.0.attention"]["columns"] == attention["rows"]
     assert traced(exported("lm")[0], "one two")["tables"]["likeliest next tokens"][-1]["1"].startswith("three ")
     assert traced(classifier_run, "the film 好")["tables"]["n-grams that weighed most"][0]["n-gram"] == "好"
     toys.command("trace", exported("translate")[0], "1 2 3", "-o", tmp_path / "maps.svg")
-    assert "attention in decoder.crossings.0" in (tmp_path / "maps.svg").read_text("utf-8")
+    assert "attention in decoder.layers.0.crossing" in (tmp_path / "maps.svg").read_text("utf-8")
 
 
 def test_compare_puts_a_run_beside_a_file(tmp_path, classifier_run, classifier_file):

@@ -2,7 +2,7 @@
 
 from seqfw.control import Fused
 from seqfw.data.reader import Reader
-from seqfw.interfaces.architecture import Architecture, CheckpointHead, Family, GeneratorArchitecture
+from seqfw.interfaces.architecture import Architecture, CheckpointHead, GeneratorArchitecture
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
 from seqfw.interfaces.batches import Batches, pack
 from seqfw.interfaces.cell import Cell
@@ -14,7 +14,7 @@ from seqfw.interfaces.head import Head, Slots, Trace
 from seqfw.interfaces.objective import Objective, Stream
 from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
 from seqfw.interfaces.run import Run
-from seqfw.interfaces.search import Decoding, Search, SharedDecoding
+from seqfw.interfaces.search import Decoding, Search
 from seqfw.interfaces.session import Session
 from seqfw.interfaces.span_decoder import SpanDecoder
 from seqfw.interfaces.step_decoder import IGNORED, Memory, StepDecoder
@@ -39,7 +39,6 @@ __all__ = [
     "Decoding",
     "Encoder",
     "Exporter",
-    "Family",
     "Fused",
     "GeneratorArchitecture",
     "Grammar",
@@ -54,7 +53,6 @@ __all__ = [
     "Scores",
     "Search",
     "Session",
-    "SharedDecoding",
     "Slots",
     "SpanDecoder",
     "Sparse",

@@ -17,15 +17,14 @@ from seqfw.tensors.counting import add_counts
 from seqfw.tensors.hashing import word_keys
 from seqfw.tensors.lookup import Lookup
 
-UNKNOWN = 0
-"""Also the padding. It is never generated."""
-BOUNDARY = 1
-"""Comes before and after each text. In running text, it is the line end."""
-
 
 class Vocabulary(nn.Module):
     """Counts the corpus when `owner` is built. With `backward`, running text is read from its end."""
 
+    UNKNOWN = 0
+    """Also the padding. It is never generated."""
+    BOUNDARY = 1
+    """Comes before and after each text. In running text, it is the line end."""
     counts: Tensor
     forbidden: Tensor
 
@@ -45,7 +44,7 @@ class Vocabulary(nn.Module):
         # Each token twice: as it stands after another, and as it stands first in a line.
         self.strings = spellings + [spelling.lstrip(" ") or spelling for spelling in spellings]
         self.register_buffer("counts", counted["counts"], persistent=False)
-        self.register_buffer("forbidden", (torch.arange(self.size) == UNKNOWN) * MASKED, persistent=False)
+        self.register_buffer("forbidden", (torch.arange(self.size) == self.UNKNOWN) * MASKED, persistent=False)
 
     def forward(self, keys: Tensor) -> Tensor:
         """A tokenizer's keys → indexes."""
@@ -54,7 +53,7 @@ class Vocabulary(nn.Module):
 
     def pieces(self, tokens: Tensor, opening: Tensor) -> Tensor:
         """[batch, steps] Indexes into `strings`. Where `opening` [batch] is true, no space comes first."""
-        return tokens + self.size * torch.cat([opening[:, None], tokens[:, :-1] == BOUNDARY], 1)
+        return tokens + self.size * torch.cat([opening[:, None], tokens[:, :-1] == self.BOUNDARY], 1)
 
     def encode(self, texts: Tokenized) -> Ragged:
         keys = (torch.from_numpy(block.keys.values).to(self.counts.device) for block in texts.blocks())
@@ -63,7 +62,7 @@ class Vocabulary(nn.Module):
     def stream(self, texts: Iterable[str] | None = None) -> Tensor:
         """The texts, by default the corpus's, as one run of indexes with a boundary around each."""
         rows = self.encode(self.corpus.tokenized if texts is None else Tokenized.of(texts, self.corpus.tokenizer))
-        stream = torch.from_numpy(np.insert(rows.values, rows.offsets, BOUNDARY))
+        stream = torch.from_numpy(np.insert(rows.values, rows.offsets, self.BOUNDARY))
         return stream.flip(0) if self.backward else stream
 
 
@@ -92,12 +91,12 @@ def _count(corpus: Corpus, max_size: int, line_ends: bool) -> dict[str, Any]:
     for block in texts.blocks():
         indexes = lookup(torch.from_numpy(block.keys.values)).numpy()
         counts += np.bincount(indexes, minlength=len(counts))
-        inner = np.roll(indexes != BOUNDARY, 1)
+        inner = np.roll(indexes != Vocabulary.BOUNDARY, 1)
         inner[block.keys.offsets[:-1][block.lengths > 0]] = False
         gaps = (block.starts > np.roll(block.ends, 1))[inner]
         votes += np.bincount(indexes[inner], 2.0 * gaps - 1, len(counts))
         spaced += gaps.sum() - 0.3 * len(gaps)
-    counts[BOUNDARY] += len(texts)
+    counts[Vocabulary.BOUNDARY] += len(texts)
     # A token is spelt with a space if it mostly follows one. With no evidence, it does as others do.
     votes += spaced > 0
     spellings = [" " * bool(vote > 0) + words.spellings[i] for i, vote in zip(kept.tolist(), votes[2:], strict=True)]

@@ -5,7 +5,7 @@ from seqfw.interfaces.corpus import Corpus, Words
 from seqfw.interfaces.encoder import at_last
 from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import length_mask
-from seqfw.interfaces.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
+from seqfw.interfaces.vocabulary import Vocabulary
 from seqfw.layers.alignment import token_at
 from seqfw.layers.attention import CachedAttention, SelfAttention, SourceAttention, attend
 from seqfw.layers.composition import Composition
@@ -23,12 +23,10 @@ from seqfw.tensors.lookup import Lookup
 from seqfw.tensors.unicode import REPLACEMENT, TABLE_SIZE, CodePointTable, Kind, kinds, paged, unspaced
 
 __all__ = [
-    "BOUNDARY",
     "NGRAM_BASE",
     "POWERS",
     "REPLACEMENT",
     "TABLE_SIZE",
-    "UNKNOWN",
     "Activation",
     "CachedAttention",
     "CodePointTable",

@@ -13,7 +13,7 @@ from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
 from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Head, Search, Slots, StepDecoder, Tokenizer, Trace
-from seqfw.layers import BOUNDARY, UNKNOWN, Corpus, Vocabulary, flip, required
+from seqfw.layers import Corpus, Vocabulary, flip, required
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
@@ -42,6 +42,10 @@ class LanguageModel(Head):
 
     task = LanguageModelTask()
     slots = {"tokenizer": "subwords", "representation": "none"}
+
+    def __new__(cls, *arguments: Any) -> Any:
+        chosen = cls.class_for(arguments[0]) if arguments else cls
+        return super().__new__(cls) if chosen is cls else chosen(*arguments)
 
     @classmethod
     def class_for(cls, options: Any) -> type[Head]:
@@ -83,7 +87,7 @@ class LanguageModel(Head):
         else:  # after a line end or a space of the prompt's own, no space is added
             places = torch.arange(text.shape[1], device=text.device)
             trailing = (text > 0) & (places >= prompt.ends.amax(1)[:, None])
-            opening = (last == BOUNDARY) | trailing.any(1)
+            opening = (last == Vocabulary.BOUNDARY) | trailing.any(1)
         outputs = {"pieces": self.vocabulary.pieces(made, opening), "score": score}
         if self.decoder.window:
             outputs["truncated"] = (lengths > self.decoder.window).long()
@@ -92,7 +96,7 @@ class LanguageModel(Head):
     def opened(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """[batch, 1 + steps] A boundary, and then each row in the order in which this model reads."""
         ordered = flip(tokens[:, :, None], lengths).squeeze(2) if self.backward else tokens
-        return functional.pad(ordered, (1, 0), value=BOUNDARY)
+        return functional.pad(ordered, (1, 0), value=Vocabulary.BOUNDARY)
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         return StreamBatches(self.vocabulary.stream(Column(examples, ("text",))), self.options.steps)
@@ -100,7 +104,7 @@ class LanguageModel(Head):
     def training_step(self, batch: tuple[Tensor, Tensor], carried: Tensors, progress: float) -> tuple[Tensor, Tensors]:
         # New text has new words. Those seen once stand in for them, half of the time.
         once = (self.vocabulary.counts == 1) & (torch.rand(self.vocabulary.size, device=batch[0].device) < 0.5)
-        tokens, targets = (part.masked_fill(once[part], UNKNOWN) for part in batch)
+        tokens, targets = (part.masked_fill(once[part], Vocabulary.UNKNOWN) for part in batch)
         state, constants = self.decoder.start(tokens, None)
         loss, state = self.decoder.loss(tokens, targets, carried or state, constants)
         return loss / targets.numel(), state
@@ -111,7 +115,7 @@ class LanguageModel(Head):
         predictions = len(stream) - 1
         nats = self.negative_log_likelihood(stream, min(max(predictions // _ROW_LENGTH, 1), 32))
         scores = perplexity_scores(nats, predictions, texts)
-        scores.metrics["unknown"] = int((stream == UNKNOWN).sum())
+        scores.metrics["unknown"] = int((stream == Vocabulary.UNKNOWN).sum())
         return scores
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from seqfw.data import Array, Ragged
 from seqfw.interfaces import IGNORED, Batches, Tokens
-from seqfw.layers import BOUNDARY, Tokenized, at_last, length_mask
+from seqfw.layers import Tokenized, Vocabulary, at_last, length_mask
 
 Batch = tuple[Tokens, Tensor, Tensor]
 """The sources, what the decoder reads, and what it should predict."""
@@ -39,9 +39,9 @@ class Pairs(Batches):
         stopped = self.stops[at_last(ended[:, :, None], lengths)[:, 0]] & (lengths > 1)
         cut = (stopped & _ends_with_a_stop(source) & (torch.rand(len(rows)) < self.unfinished)).long()
         source, lengths = _shortened(source, source.lengths - cut), lengths - cut
-        ended = ended.scatter(1, lengths[:, None], BOUNDARY)
+        ended = ended.scatter(1, lengths[:, None], Vocabulary.BOUNDARY)
         targets = ended.masked_fill(~length_mask(lengths + 1, ended.shape[1]), IGNORED)
-        return source, functional.pad(tokens, (1, 0), value=BOUNDARY), targets
+        return source, functional.pad(tokens, (1, 0), value=Vocabulary.BOUNDARY), targets
 
 
 def _ends_with_a_stop(tokens: Tokens) -> Tensor:

@@ -25,7 +25,7 @@ from seqfw.interfaces import (
     Tokens,
     Trace,
 )
-from seqfw.layers import BOUNDARY, Corpus, TextStack, Tokenized, Vocabulary
+from seqfw.layers import Corpus, TextStack, Tokenized, Vocabulary
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.parts.generation import decoding, mean_perplexity, searched, trace_steps
 from seqfw_plugins.translate.batches import Batch, Pairs
@@ -60,6 +60,10 @@ class Translate(Head):
 
     task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
+
+    def __new__(cls, *arguments: Any) -> Any:
+        chosen = cls.class_for(arguments[0]) if arguments else cls
+        return super().__new__(cls) if chosen is cls else chosen(*arguments)
 
     @classmethod
     def class_for(cls, options: Any) -> type[Head]:
@@ -96,10 +100,10 @@ class Translate(Head):
         source = self.stack.tokenizer(text)
         # A row's limit comes from its own source, so its batch mates cannot change its answer.
         limits = torch.minimum(source.lengths * self.growth + _SLACK, max_length) * (source.lengths > 0)
-        first = torch.full_like(limits, BOUNDARY)
-        search = decoding(self.decoder, self.vocabulary, first, self._start(source), limits, BOUNDARY)
+        first = torch.full_like(limits, Vocabulary.BOUNDARY)
+        search = decoding(self.decoder, self.vocabulary, first, self._start(source), limits, Vocabulary.BOUNDARY)
         tokens, score = searched(self.search, search, first[:, None], settings)
-        truncated = ((tokens == BOUNDARY).sum(1) == 0) & (source.lengths > 0)
+        truncated = ((tokens == Vocabulary.BOUNDARY).sum(1) == 0) & (source.lengths > 0)
         return {"pieces": self.vocabulary.pieces(tokens, first > 0), "score": score, "truncated": truncated.long()}
 
     def _start(self, source: Tokens) -> tuple[Tensors, Tensors]:
@@ -118,7 +122,7 @@ class Translate(Head):
             # The guesses come from a first pass over the gold tokens, so that both passes stay parallel.
             with torch.no_grad():
                 guesses = self.decoder.unroll(tokens, state, constants)[0].argmax(2).roll(1, 1)
-            guesses[:, 0] = BOUNDARY
+            guesses[:, 0] = Vocabulary.BOUNDARY
             tokens = torch.where(torch.rand(tokens.shape, device=tokens.device) < own, guesses, tokens)
         loss, _ = self.decoder.loss(tokens, targets, state, constants, self.options.label_smoothing)
         return loss / (targets != IGNORED).sum(), ()
@@ -136,7 +140,7 @@ class Translate(Head):
             text = text[:, : max(int(self.by_sentence.splitter(text).ends[0]), 1)]
             pieces = pieces[(pieces >= len(self.vocabulary.strings)).cumsum(0) == 0]
         made = pieces % self.vocabulary.size
-        tokens = torch.cat([made.new_full((1,), BOUNDARY), made[made > BOUNDARY]])[None]
+        tokens = torch.cat([made.new_full((1,), Vocabulary.BOUNDARY), made[made > Vocabulary.BOUNDARY]])[None]
         return trace_steps(self.decoder, self.vocabulary, tokens, self._start(self.stack.tokenizer(text)))
 
     def facts(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import CheckpointHead, Family, GeneratorArchitecture, TrainedOutput
+from seqfw.interfaces import Architecture, CheckpointHead, GeneratorArchitecture, TrainedOutput
 from seqfw_plugins.pretrained.checkpoint import harmless
 from seqfw_plugins.pretrained.checkpoint.config import checked, way_on
 from seqfw_plugins.pretrained.checkpoint.generation import GenerationConfig
@@ -131,10 +131,12 @@ class Checkpoint:
         return [str(named.get(index, f"LABEL_{index}")) for index in range(count)]
 
     @cached_property
-    def outline(self) -> Family:
+    def outline(self) -> Architecture | GeneratorArchitecture:
         """The encoder's sizes, with no memory for its weights."""
         with torch.device("meta"):
-            outline: Family = self.architecture(self.options, self.ties_by_config if self.generates else self.head)
+            outline: Architecture | GeneratorArchitecture = self.architecture(
+                self.options, self.ties_by_config if self.generates else self.head
+            )
         return outline
 
     @property
@@ -184,7 +186,7 @@ class Checkpoint:
             )
         return tokenizer
 
-    def load(self, encoder: Family) -> None:
+    def load(self, encoder: Architecture | GeneratorArchitecture) -> None:
         fill(encoder, encoder.convert(self._weights()), partial(checkpoint_name, encoder), self.name)
 
     def table(self) -> Tensor:

@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from seqfw import SeqfwError
-from seqfw.interfaces import Family
+from seqfw.interfaces import Architecture, GeneratorArchitecture
 from seqfw_plugins.pretrained.checkpoint.repository import Repository
 
 _OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
@@ -64,7 +64,7 @@ def joined_weights(weights: dict[str, Tensor], *joins: str) -> dict[str, Tensor]
     return joined
 
 
-def checkpoint_name(encoder: Family, name: str) -> str:
+def checkpoint_name(encoder: Architecture | GeneratorArchitecture, name: str) -> str:
     """What a checkpoint calls one of the encoder's weights."""
     module, _, ending = name.rpartition(".")
     steps = module.split(".")
