@@ -11,7 +11,7 @@ from seqfw.inspection import charts
 from seqfw.inspection.reach import gradient_reach
 from seqfw.inspection.summary import sentences
 from seqfw.tasks.scores import Row
-from seqfw.training.folder import read_json, read_jsonl
+from seqfw.training.folder import read_jsonl
 from seqfw.training.run import StoredRun
 
 _TITLES = {"by_label": "Scores by label", "by_length": "Scores by input length", "mistakes": "Most confident mistakes"}
@@ -22,7 +22,7 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
     against = data
     if scores is None:
         against = run.description.measured_against or "the dev data"
-        scores = read_json(run.folder.evaluation) if run.folder.evaluation.exists() else {}
+        scores = run.folder.read_evaluation()
     metrics = {name: value for name, value in scores.items() if not isinstance(value, list)}
     tables = {name: rows for name, rows in scores.items() if name not in metrics}
     drawn = {"reading", "drawn"} | ({"confusions"} if _is_confusion_matrix(tables) else set())

@@ -93,6 +93,13 @@ def migrate_manifest(stored: Table, derived: Path, metrics: Path) -> Table:
     return stored
 
 
+def migrate_evaluation(stored: Table) -> Table:
+    """evaluation.json."""
+    for row in stored.pop("reading", []):
+        stored["significance"] = [{key.replace("its score", "baseline_score"): value for key, value in row.items()}]
+    return stored
+
+
 def _as_agreement(metric: str) -> str:
     return metric.replace("accuracy", "agreement") if "accuracy" in metric else f"agreement_{metric}"
 

@@ -143,7 +143,8 @@ def _fill(folder: RunFolder, spec: Spec, data: Dataset, fitted: Fitted, earlier:
     surveys = {"train": Survey(), "dev": Survey()}
     known = (text for part in head.modules() if isinstance(part, Component) for text in part.characters())
     texts = surveys["train"].texts(data.train, head, limit), surveys["dev"].texts(data.dev, head, limit)
-    characters = distinct_characters(chain(known, *texts, map(chr, earlier.alphabet.points if earlier else ())))
+    inherited = map(chr, earlier.alphabet.points if earlier else ())
+    characters = distinct_characters(chain(known, *texts, inherited))
     fitted.values["alphabet"] = alphabet(characters | other_spellings(characters) if head.normal_form else characters)
     storage.save(folder.fitted, fitted.values)
     storage.save(folder.weights, head.state_dict())

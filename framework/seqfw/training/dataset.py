@@ -48,9 +48,8 @@ def read_dataset(
 def _limits(spec: Spec, fields: Sequence[Field]) -> dict[str, int]:
     """For each text that is an input. A head with no target learns from running text, which it cuts up itself."""
     inputs = [field.name for field in fields if field.kind == "text" and field.name in spec.task.inputs.values()]
-    return (
-        dict.fromkeys(inputs, spec.data.max_characters or spec.task.max_characters) if len(fields) > len(inputs) else {}
-    )
+    limit = spec.data.max_characters or spec.task.max_characters
+    return dict.fromkeys(inputs, limit) if len(fields) > len(inputs) else {}
 
 
 def read_training_examples(spec: Spec, train: Sequence[Path], registry: Registry) -> list[Example]:

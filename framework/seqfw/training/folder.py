@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import shutil
-import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from seqfw.data.source import Example
 from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
-from seqfw.migrations.runs import migrate_manifest
+from seqfw.migrations.runs import migrate_evaluation, migrate_manifest
 from seqfw.prediction.description import FORMAT
 from seqfw.system import files, layout
 from seqfw.system.strict_json import to_json
@@ -99,6 +98,9 @@ class RunFolder:
         except (KeyError, TypeError, ValidationError):
             raise SeqfwError(f"{self.manifest} is damaged, or {self.path} is not a run.") from None
 
+    def read_evaluation(self) -> dict[str, Any]:
+        return migrate_evaluation(read_json(self.evaluation)) if self.evaluation.exists() else {}
+
     def read_checkpoint(self) -> dict[str, Any] | None:
         remedy = "The best weights so far still predict and export. Delete the checkpoint to train on from those."
         return storage.load(self.checkpoint, remedy) if self.checkpoint.exists() else None
@@ -157,13 +159,6 @@ class RunFolder:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise SeqfwError(f"{path} is damaged or missing: {error}.") from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SeqfwError(f"{path} is damaged or missing: {error}.") from None
 

@@ -14,9 +14,13 @@ def check_same_inputs(old: Sequence[str], new: Sequence[str]) -> None:
         raise SeqfwError(f"The earlier run takes {' and '.join(old)}, and the new data has {' and '.join(new)}.")
 
 
+def _inputs(head: Head) -> list[str]:
+    return [" ".join([item.name, *item.columns]) for item in head.inputs]
+
+
 @torch.no_grad()
 def inherit_weights(head: Head, earlier: Head) -> None:
-    check_same_inputs(*([" ".join([item.name, *item.columns]) for item in model.inputs] for model in (earlier, head)))
+    check_same_inputs(_inputs(earlier), _inputs(head))
     known, parameters = earlier.state_dict(), dict(head.named_parameters(remove_duplicate=False))
     components = {f"{name}.".lstrip("."): part for name, part in head.named_modules() if isinstance(part, Component)}
     for name, weights in head.state_dict().items():

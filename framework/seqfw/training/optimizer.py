@@ -15,11 +15,7 @@ class Optimizer:
     def __init__(self, model: nn.Module, options: TrainOptions, bf16: bool) -> None:
         self.weight_decay = options.weight_decay
         self.dtype = torch.bfloat16 if bf16 else torch.float32
-        linear = [
-            part.weight for part in model.modules() if isinstance(part, nn.Linear) and options.optimizer == "muon"
-        ]
-        # A matrix of very unequal sides is an input or an output layer, which Adam suits better.
-        hidden = [w for w in dict.fromkeys(linear) if w.requires_grad and max(32, max(w.shape) / 8) <= min(w.shape)]
+        hidden = _hidden_matrices(model) if options.optimizer == "muon" else []
         by_shape = defaultdict(list)
         for weights in hidden:
             by_shape[min(weights.shape), max(weights.shape)].append(weights)
@@ -54,7 +50,8 @@ class Optimizer:
     def restore(self, state: dict[str, Any]) -> None:
         moments = {int(index): values for index, values in state["adam"].items()}
         self.adam.load_state_dict(self.adam.state_dict() | {"state": moments})
-        for (_, momentum), saved in zip(self.stacks, state["muon"].values(), strict=True):
+        for index, saved in state["muon"].items():
+            _, momentum = self.stacks[int(index)]
             momentum.copy_(saved)
 
 
@@ -71,6 +68,12 @@ def orthogonalised(x: Tensor) -> Tensor:
             x, gram = x / bound.sqrt(), gram / bound
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x
+
+
+def _hidden_matrices(model: nn.Module) -> list[Tensor]:
+    """A matrix of very unequal sides is an input or an output layer, which Adam suits better."""
+    linear = dict.fromkeys(part.weight for part in model.modules() if isinstance(part, nn.Linear))
+    return [w for w in linear if w.requires_grad and min(w.shape) >= max(32, max(w.shape) / 8)]
 
 
 def _wide(matrix: Tensor) -> Tensor:

@@ -54,7 +54,8 @@ def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
     finally:
         fitting.reset(token)
     if NORMAL_FORM in fitted.values:
-        names, offsets = [item.name for item in head.inputs], spec.task.answer_form(head.inputs, head.labels).offsets()
+        names = [item.name for item in head.inputs]
+        offsets = spec.task.answer_form(head.inputs, head.labels).offsets()
         inputs = {output: names.index(name) for output, name in offsets.items()}
         head.normal_form = NormalForm(fitted.values[NORMAL_FORM], inputs)
     return head.eval()
@@ -105,6 +106,7 @@ class StoredRun(Run):
         self.head = assemble(self.spec, Dataset(), self.fitted).to(self.device)
         self.alphabet = Alphabet(self.fitted.values["alphabet"]).to(self.device)
         self.load_weights(weights)
+        self._fields = fields_for(self.spec.task, self.head.inputs)
         self._samples = read_json(self.folder.samples)  # now, so that the run outlives its folder
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -140,7 +142,8 @@ class StoredRun(Run):
     @cached_property
     def description(self) -> Description:  # type: ignore[override]
         head, task = self.head, self.spec.task
-        form, limit = task.answer_form(head.inputs, head.labels), self.spec.data.max_characters or task.max_characters
+        form = task.answer_form(head.inputs, head.labels)
+        limit = self.spec.data.max_characters or task.max_characters
         filled = {task.inputs.get(item.name, item.name): item.name for item in reversed(head.inputs)}
         components = [module for module in head.modules() if isinstance(module, Component)]
         return Description(
@@ -158,7 +161,7 @@ class StoredRun(Run):
             metrics=self.manifest.metrics,
             measured_against=self.manifest.measured_against,
             learnt=bool(self.manifest.data["train"]),
-            fields={field.name: filled.get(field.name, "") for field in fields_for(task, head.inputs)},
+            fields={field.name: filled.get(field.name, "") for field in self._fields},
             sample=self._sample(),
             data_digests=[item["sha256"][:8] for part in ("train", "dev") for item in self.manifest.data[part]],
             notes=head.notes_for_task(),
@@ -179,9 +182,8 @@ class StoredRun(Run):
     def dataset(self) -> Dataset:
         """The data that the run was built on, if its files are still as they were."""
         train, dev = (unchanged(self.manifest.data[part], self.folder.path) for part in ("train", "dev"))
-        fields = fields_for(self.spec.task, self.head.inputs)
         normalized = NORMAL_FORM in self.fitted.values
-        return read_dataset(self.spec, fields, train, dev, self.registry, self.folder.cache, normalized)
+        return read_dataset(self.spec, self._fields, train, dev, self.registry, self.folder.cache, normalized)
 
     def training_examples(self) -> list[Example] | None:
         """All that its training files hold. None if those have changed or gone."""
@@ -189,18 +191,18 @@ class StoredRun(Run):
             paths = unchanged(self.manifest.data["train"], self.folder.path)
         except SeqfwError:
             return None
-        fields = fields_for(self.spec.task, self.head.inputs)
-        return list(read_examples(paths, fields, self.spec.data, self.registry)) if paths else []
+        return self._read(paths) if paths else []
 
     def dev_examples(self, paths: Sequence[Path] = ()) -> Sequence[Example]:
         if paths:
-            return list(
-                read_examples(paths, fields_for(self.spec.task, self.head.inputs), self.spec.data, self.registry)
-            )
+            return self._read(paths)
         data = self.dataset()
         if self.manifest.measured_against == TEACHER and not self.manifest.held_out_used:
             return marked(data.dev, TEACHER)
         return marked(data.dev, LEARNT if self.manifest.held_out_used else HELD_OUT) if data.held_out else data.dev
+
+    def _read(self, paths: Sequence[Path]) -> list[Example]:
+        return list(read_examples(paths, self._fields, self.spec.data, self.registry))
 
     def protect(self, output: Path) -> None:
         files.check_output(output, [self.folder.path, *self.registry.files])

@@ -1,7 +1,5 @@
 """Trains a run folder, or resumes its training."""
 
-import copy
-import dataclasses
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,8 +13,6 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from seqfw.errors import SeqfwError
-from seqfw.migrations.runs import migrate_parts
-from seqfw.prediction.description import FORMAT
 from seqfw.registry import Registry
 from seqfw.spec import changes, load_spec
 from seqfw.spec.effects import check_effects
@@ -25,10 +21,10 @@ from seqfw.system.cache import caching_in
 from seqfw.system.hardware import release_freed_memory
 from seqfw.system.strict_json import json_value
 from seqfw.tasks.origins import final_scores, origin_of
-from seqfw.training import storage
 from seqfw.training.descent import train_by_gradient
 from seqfw.training.devices import without_denormals
-from seqfw.training.folder import RunFolder, read_toml, write_json
+from seqfw.training.folder import RunFolder, write_json
+from seqfw.training.migrating import edited_spec, store_migrated
 from seqfw.training.replacement import check_edits, end_training, finish_switch
 from seqfw.training.run import StoredRun
 from seqfw.training.session import RunSession
@@ -48,7 +44,6 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
         if workers.chief:
             stack.enter_context(RunFolder(path).locked())
             finish_switch(path)
-            _store_in_todays_format(RunFolder(path).latest(), registry)
         folder = RunFolder(path, workers.agree(RunFolder(path).latest().place))
         stack.enter_context(caching_in(folder.cache))
         run = StoredRun(folder, registry, device)
@@ -62,6 +57,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
             return run
         data = run.dataset()
         if workers.chief:
+            store_migrated(run)
             run.manifest.status = "training"
             files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
             folder.write_manifest(run.manifest)
@@ -80,32 +76,9 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
         return run
 
 
-def _store_in_todays_format(folder: RunFolder, registry: Registry) -> None:
-    """Training adds to a run's files, so those of an older run are replaced first. The manifest comes last."""
-    manifest = folder.read_manifest()
-    if manifest.format == FORMAT or manifest.status == "trained":
-        return
-
-    def migrated(spec: dict[str, Any], weights: dict[str, Any]) -> dict[str, Any]:
-        fitted = storage.load(folder.fitted)
-        migrate_parts(spec, manifest.plugins, fitted, weights, registry.migrations)
-        return fitted
-
-    if checkpoint := folder.read_checkpoint():
-        migrated(copy.deepcopy(manifest.spec), checkpoint["weights"])
-        storage.save(folder.checkpoint, checkpoint)
-    edited, weights = read_toml(folder.spec), storage.load(folder.weights)
-    migrated(edited, dict(weights))
-    fitted = migrated(manifest.spec, weights)
-    files.write(folder.spec, tomlkit.dumps(edited))
-    storage.save(folder.weights, weights)
-    storage.save(folder.fitted, fitted)
-    folder.write_manifest(dataclasses.replace(manifest, format=FORMAT))
-
-
 def _adopt_spec(run: StoredRun, overrides: Mapping[str, Any]) -> None:
     """Takes edits of spec.toml and overrides, where they cannot contradict what is stored."""
-    spec = load_spec(run.folder.spec, overrides, run.registry)
+    spec = load_spec(edited_spec(run), overrides, run.registry)
     fresh = run.manifest.status == "built"
     for key, old, new in changes(run.spec.table(), spec.table()):
         if not (fresh and key.startswith("train.") and key != "train.seed"):

@@ -32,4 +32,4 @@ def seqfw_recipes() -> list[Path]:
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.classify.migrations:migrate"]
+    return [".migrations:migrate"]

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import math
 import statistics
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal
@@ -17,20 +17,19 @@ from torch.nn import functional
 
 from seqfw import SeqfwError
 from seqfw.data import Array, Example, text_key
-from seqfw.interfaces import Column, Dataset, Session, Slots, Sparse, Tokens, Trace
+from seqfw.interfaces import Dataset, Session, Slots, Sparse, Tokens, Trace
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.classify.labels import Bag, Discount, LabelOptions, OtherLabel, count_labels, label_weights
 from seqfw_plugins.classify.task import ClassifyTask
 from seqfw_plugins.parts.linear.problem import Problem, Solution
 from seqfw_plugins.parts.solving import fit_linear
-from seqfw_plugins.parts.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
+from seqfw_plugins.parts.whole_text import CHUNK, Batch, WholeTextHead, WholeTextOptions, label_facts
 
 log = logging.getLogger("seqfw.classify")
 
 _FEW = 50
 """With fewer examples than this for most labels, a pretrained model does much better."""
 _ENOUGH_FOR_NAIVE_BAYES = 200
-_CHUNK = 32
 
 Power = Annotated[float, Field(ge=0, le=4)]
 
@@ -57,12 +56,9 @@ class Classify(WholeTextHead):
         """Softens a teacher's scores, so that a student learns which labels came close too."""
 
         def without_effect(self) -> dict[str, str]:
-            others = (
-                ("cost", "cost_decay_after", "naive_bayes", "max_weights")
-                if self.solver == "gradient"
-                else ("dropout",)
-            )
-            found = dict.fromkeys(others, f"head.solver is {self.solver}")
+            found = super().without_effect()
+            if self.solver == "gradient":
+                found |= dict.fromkeys(("cost_decay_after", "naive_bayes", "max_weights"), found["cost"])
             return found if self.other else found | {"other_share": "head.other is not set"}
 
     task = ClassifyTask()
@@ -71,11 +67,7 @@ class Classify(WholeTextHead):
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
-        counts = self.fitted(
-            "labels", lambda: self._count(data), grow=lambda earlier: add_labels(earlier, self._count(data, earlier))
-        )
-        self.counts: dict[str, int] = dict(counts)
-        self.labels = list(self.counts)
+        self.counts = self.fit_labels(partial(self._count, data))
         self.strings = {"label": self.labels}
         self.add_output(len(self.labels), options.max_weights if options.solver == "svm" else None)
         self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
@@ -115,7 +107,7 @@ class Classify(WholeTextHead):
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         if self.other:  # fitted here, it is stored with each epoch's weights
             fitting = [example for example in examples if example["label"] != self.options.other]
-            logits = [self.logits(texts).cpu() for texts in self._tokenized(fitting)]
+            logits = [self.logits(texts).cpu() for texts in self.tokenized(fitting)]
             self._fit_other(torch.cat([torch.zeros(0, len(self.labels)), *logits]), fitting, [0] * len(fitting))
         return super().validate(model, examples)
 
@@ -123,8 +115,8 @@ class Classify(WholeTextHead):
         """`logits` come from weights that did not learn the `examples`, though their `copies` were counted."""
         assert self.other
         if self.discount and examples:
-            counted = torch.tensor(copies, device=self.importance.device).split(_CHUNK)
-            known = torch.cat(list(map(self._known_share, self._tokenized(examples), counted)))
+            counted = torch.tensor(copies, device=self.importance.device).split(CHUNK)
+            known = torch.cat(list(map(self._known_share, self.tokenized(examples), counted)))
             self.discount.fit(known)
             logits = self.discount(logits.to(known.device), known).cpu()
         self.other.fit(logits)
@@ -134,10 +126,6 @@ class Classify(WholeTextHead):
         assert isinstance(bag, Bag)
         return torch.stack([bag.known_share(tokens, copies) for tokens in texts]).mean(0)
 
-    def _tokenized(self, examples: Sequence[Example]) -> Iterator[list[Tokens]]:
-        for first in range(0, len(examples), _CHUNK):
-            yield [self.stack.tokenize(Column(examples[first : first + _CHUNK], (name,))) for name in self.texts]
-
     def fit(self, session: Session) -> Scores | None:
         if self.options.solver == "gradient":
             return session.train_by_gradient()
@@ -146,16 +134,14 @@ class Classify(WholeTextHead):
     def _solve(self, problem: Problem, data: Dataset) -> Solution:
         from seqfw_plugins.parts.linear.svm import solve_one_label  # numba takes a while to import
 
-        powers, typical = self.options.naive_bayes, statistics.median(self.counts.values())
+        powers, cost = self.options.naive_bayes, problem.cost
+        typical = statistics.median(self.counts.values())
         if powers == "auto":
             powers = [1.0, 0.0] if typical < _ENOUGH_FOR_NAIVE_BAYES else 1.0
-        if self.options.naive_bayes == "auto" and typical < _FEW:
-            problem = dataclasses.replace(problem, cost=2 * problem.cost)
+            cost *= 2 if typical < _FEW else 1
         if typical > (self.options.cost_decay_after or math.inf):
-            problem = dataclasses.replace(
-                problem, cost=problem.cost * math.sqrt(self.options.cost_decay_after / typical)
-            )
-        problem = dataclasses.replace(problem, importance=self.importance.cpu().numpy()[problem.y])
+            cost *= math.sqrt(self.options.cost_decay_after / typical)
+        problem = dataclasses.replace(problem, cost=cost, importance=self.importance.cpu().numpy()[problem.y])
         solution, held_out, logits = solve_one_label(problem, np.atleast_1d(powers).tolist())
         if self.other and problem.is_last:
             fitting = problem.y[held_out] != self.other.index
@@ -187,12 +173,12 @@ class Classify(WholeTextHead):
     def facts(self) -> dict[str, Any]:
         return super().facts() | label_facts(self.counts)
 
-    def _count(self, data: Dataset, earlier: Sequence[Any] = ()) -> list[tuple[str, int]]:
+    def _count(self, data: Dataset, known: Sequence[str]) -> list[tuple[str, int]]:
         if self.imported:
             if self.options.other or self.options.labels:
                 raise SeqfwError("A checkpoint has its own labels. head.other and head.labels need --train FILE.")
             return [(label, 0) for label in self.imported.labels]
-        counts = count_labels(data.train, self.options, known=[label for label, _ in earlier])
+        counts = count_labels(data.train, self.options, known)
         typical = statistics.median(count for _, count in counts)
         if self.options.solver == "svm" and 1 < typical < _FEW and not self.options.labels:
             log.warning(

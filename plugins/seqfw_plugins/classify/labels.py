@@ -34,10 +34,8 @@ def count_labels(
     """Each label with its number of examples. `known` are those of the run that this one starts from."""
     counts = Counter(example["label"] for example in examples)
     labels = list(dict.fromkeys([*options.labels, *sorted(counts), *filter(None, [options.other])]))
-    if (
-        len(choices := [label for label in dict.fromkeys([*labels, *known]) if label != options.other or counts[label]])
-        < 2
-    ):
+    choices = [label for label in dict.fromkeys([*labels, *known]) if label != options.other or counts[label]]
+    if len(choices) < 2:
         raise SeqfwError(
             f"The training data has only one label, '{(choices or labels)[0]}'. A classifier needs two or more. "
             "If that is the wrong column, name the right one with data.label."

@@ -19,7 +19,7 @@ from seqfw_plugins.multilabel.task import MultilabelTask
 from seqfw_plugins.multilabel.thresholds import fit_thresholds
 from seqfw_plugins.parts.linear.problem import Problem, Solution
 from seqfw_plugins.parts.solving import fit_linear
-from seqfw_plugins.parts.whole_text import Batch, WholeTextHead, WholeTextOptions, add_labels, label_facts
+from seqfw_plugins.parts.whole_text import Batch, WholeTextHead, WholeTextOptions, label_facts
 
 _FOLDS = 5
 
@@ -36,23 +36,13 @@ class Multilabel(WholeTextHead):
         labels: list[str] = []
         """Labels that the model has, whether or not the data shows them."""
 
-        def without_effect(self) -> dict[str, str]:
-            return {"cost" if self.solver == "gradient" else "dropout": f"head.solver is {self.solver}"}
-
     task = MultilabelTask()
     checkpoint_task = "multilabel"
     thresholds: Tensor
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
-        self.counts: dict[str, int] = dict(
-            self.fitted(
-                "labels",
-                lambda: self._count_labels(data),
-                grow=lambda earlier: add_labels(earlier, self._count_labels(data)),
-            )
-        )
-        self.labels = list(self.counts)
+        self.counts = self.fit_labels(lambda _: self._count_labels(data))
         self.add_output(len(self.labels))
         self.register_buffer("thresholds", torch.full((len(self.labels),), options.threshold or 0.5))
         if self.building and not self.imported:  # most labels are rare, and a sigmoid is slow to learn that
@@ -93,9 +83,7 @@ class Multilabel(WholeTextHead):
     @torch.no_grad()
     def _probabilities(self, examples: Sequence[Example]) -> Array:
         """[examples, labels]"""
-        chunks = (examples[first : first + 32] for first in range(0, len(examples), 32))
-        texts = ([self.stack.tokenize(example[name] for example in chunk) for name in self.texts] for chunk in chunks)
-        return torch.cat([self.logits(part).float().sigmoid().cpu() for part in texts]).numpy()
+        return torch.cat([self.logits(texts).float().sigmoid().cpu() for texts in self.tokenized(examples)]).numpy()
 
     def _fair_answers(self, examples: Sequence[Example], probabilities: Array) -> list[Answer]:
         """Each is chosen by thresholds that were fitted on the other folds of the examples."""

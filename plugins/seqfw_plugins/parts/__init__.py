@@ -141,4 +141,4 @@ def seqfw_hosts() -> list[Host]:
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.parts.migrations:migrate"]
+    return [".migrations:migrate"]

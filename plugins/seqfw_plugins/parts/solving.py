@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 import torch
 
-from seqfw.data import Array, hold, text_key
+from seqfw.data import hold, text_key
 from seqfw.interfaces import Column, Session, pack
 from seqfw.layers import Tokenized, to_device
 from seqfw.tasks import Scores
@@ -24,8 +24,6 @@ SHARD = 20_000_000
 _LAST_COST = 0.25
 """Multiplies the cost in the last shard, which would otherwise count for much more than the others."""
 _CHUNK = 1 << 16
-
-Solver = Callable[[Problem], Solution]
 
 
 @dataclasses.dataclass
@@ -46,7 +44,7 @@ class _Progress:
         self.add(0)
 
 
-def fit_linear(head: WholeTextHead, session: Session, solver: Solver) -> Scores | None:
+def fit_linear(head: WholeTextHead, session: Session, solver: Callable[[Problem], Solution]) -> Scores | None:
     """Learns the training examples and is scored. If the dev examples were held out, it then learns all."""
     held_out = session.data.dev if session.data.held_out else ()
     examples = hold(chain(session.data.train, held_out))
@@ -56,12 +54,14 @@ def fit_linear(head: WholeTextHead, session: Session, solver: Solver) -> Scores 
     count = math.ceil(sum(len(column.folded) for column in columns) / SHARD)
     *earlier, last = np.array_split(np.random.default_rng(session.options.seed).permutation(learnt), count)
 
+    features, outputs = (len(head.output.get_parameter(name)) for name in ("weight", "bias"))
     progress = _Progress(session, stages=count + bool(held_out))
 
     def problem_of(rows: Ints, start: Solution | None) -> tuple[Problem, Ints]:
         matrix, order = _matrix(head, columns, np.sort(rows), progress.add)
-        problem = _problem(head, session, matrix, targets[order], start)
-        return dataclasses.replace(problem, groups=groups[order], report=progress.add), order
+        cost, seed, everything = head.options.cost, session.options.seed, np.arange(len(order))
+        problem = Problem(matrix, targets[order], everything, features, outputs, cost, seed, session.threads, start)
+        return dataclasses.replace(problem, groups=groups[order], kept=head.kept, report=progress.add), order
 
     start = mean = _weights(head) if session.inherited else None
     for number, rows in enumerate(earlier):
@@ -79,12 +79,6 @@ def fit_linear(head: WholeTextHead, session: Session, solver: Solver) -> Scores 
         _adopt(head, solver(problem))
         session.use_held_out()
     return scores
-
-
-def _problem(head: WholeTextHead, session: Session, matrix: Csr, targets: Array, start: Solution | None) -> Problem:
-    features, outputs = len(head.output.get_parameter("weight")), len(head.output.get_parameter("bias"))
-    rows, cost, seed = np.arange(len(targets)), head.options.cost, session.options.seed
-    return Problem(matrix, targets, rows, features, outputs, cost, seed, session.threads, start, kept=head.kept)
 
 
 def _weights(head: WholeTextHead) -> Solution:

@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ log = logging.getLogger("seqfw.classify")
 _MANY_MILLIONS = 50
 _FEWEST_KEPT = 4
 _SHORT_TEXT = 200
+CHUNK = 32
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
@@ -34,6 +35,10 @@ class WholeTextOptions(plugin.Options):
     """On the text's vector, if it is dense."""
     pairs: Literal["together", "apart"] = "together"
     """Whether a pretrained encoder reads a pair as one text, or reads each and has their vectors compared."""
+
+    def without_effect(self) -> dict[str, str]:
+        solver = dict(self)["solver"]
+        return {"cost" if solver == "gradient" else "dropout": f"head.solver is {solver}"}
 
 
 class WholeTextHead(Head):
@@ -70,6 +75,17 @@ class WholeTextHead(Head):
         if self.building and not data.train:
             self.imported = self.stack.representation.trained_output(self.checkpoint_task)
 
+    def fit_labels(self, count: Callable[[list[str]], list[tuple[str, int]]]) -> dict[str, int]:
+        """Sets `labels`, and returns their counts. `count` is given the earlier run's, which keep their places."""
+
+        def grow(earlier: list[tuple[str, int]]) -> list[tuple[str, int]]:
+            counts = dict(earlier)
+            return list((counts | dict(count(list(counts)))).items())
+
+        counts = dict(self.fitted("labels", lambda: count([]), grow=grow))
+        self.labels = list(counts)
+        return counts
+
     def add_output(self, size: int, max_weights: int | None = None) -> None:
         """Past `max_weights`, each feature keeps only its strongest outputs."""
         compared = len(self.texts) == 2 and not self.reads_together
@@ -94,9 +110,8 @@ class WholeTextHead(Head):
         return bool(options.solver != "gradient")
 
     def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
-        if (
-            self.stack.sparse and len(self.texts) == 2 and name in ("output.weight", "output.places")
-        ):  # each block has grown
+        has_blocks = self.stack.sparse and len(self.texts) == 2
+        if has_blocks and name in ("output.weight", "output.places"):
             inherit_pair_weights(weights, earlier)
         else:
             super().inherit(name, weights, earlier)
@@ -119,6 +134,11 @@ class WholeTextHead(Head):
         features = self.features(texts)
         logits: Tensor = self.output(features if isinstance(features, Sparse) else self.dropout(features))
         return self.pooling(logits, texts[0]) if self.stack.sparse and self.stack.per_token else logits
+
+    def tokenized(self, examples: Sequence[Example]) -> Iterator[list[Tokens]]:
+        """Their texts, `CHUNK` examples at a time."""
+        for first in range(0, len(examples), CHUNK):
+            yield [self.stack.tokenize(Column(examples[first : first + CHUNK], (name,))) for name in self.texts]
 
     def features(self, texts: Sequence[Tokens]) -> Tensor | Sparse:
         """What the affine map reads."""
@@ -146,11 +166,6 @@ def _kept(features: int, outputs: int, max_weights: int | None, corpus: Corpus) 
     length = corpus.tokenized.characters.lengths.mean()  # in a long text, many n-grams make up for each other
     kept = max(int(max_weights / features / max(length / _SHORT_TEXT, 1)), _FEWEST_KEPT)
     return kept if 2 * kept <= outputs else 0
-
-
-def add_labels(earlier: Sequence[Any], counted: Sequence[Any]) -> list[tuple[str, int]]:
-    """Pairs of a label and its count. The earlier labels keep their places."""
-    return list((dict(earlier) | dict(counted)).items())
 
 
 def label_facts(counts: dict[str, int]) -> dict[str, str]:

@@ -68,4 +68,4 @@ def seqfw_import_model(checkpoint: str, output: Path, options: Mapping[str, Any]
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.pretrained.migrations:migrate"]
+    return [".migrations:migrate"]

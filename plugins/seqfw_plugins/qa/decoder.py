@@ -22,9 +22,8 @@ class Span(SpanDecoder):
     def forward(self, vectors: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         starts, ends = self._logs(vectors, lengths).unbind(1)
         longest = self.options.max_length
-        reach = torch.arange(starts.shape[1], device=starts.device)[:, None] + torch.arange(
-            longest, device=starts.device
-        )
+        places = torch.arange(starts.shape[1], device=starts.device)
+        reach = places[:, None] + torch.arange(longest, device=starts.device)
         # [batch, start, length − 1]
         spans = (starts[:, :, None] + functional.pad(ends, (0, longest), value=MASKED)[:, reach]).flatten(1)
         best = spans.argmax(1)

@@ -79,11 +79,10 @@ class Qa(Head):
         questions, passages = self.stack.tokenize_all(Column(located, ("question",))), self.stack.tokenize_all(distinct)
         bounds = np.array([(start, start + len(text)) for start, text in (item["answers"][0] for item in located)])
         starts, ends = (bounds + passages.characters.offsets[passage_of, None]).T
-        spans = np.stack(
-            [np.searchsorted(passages.ends, starts, "right"), np.searchsorted(passages.starts, ends) - 1], 1
-        )
+        firsts, lasts = np.searchsorted(passages.ends, starts, "right"), np.searchsorted(passages.starts, ends) - 1
         lengths = passages.lengths[passage_of]
-        spans = (spans - passages.keys.offsets[passage_of, None]).clip(0, (lengths[:, None] - 1).clip(min=0))
+        spans = np.c_[firsts, lasts] - passages.keys.offsets[passage_of, None]
+        spans = spans.clip(0, (lengths[:, None] - 1).clip(min=0))
 
         def collate(rows: Array) -> Batch:
             return questions.batch(rows), passages.batch(passage_of[rows]), torch.from_numpy(spans[rows])

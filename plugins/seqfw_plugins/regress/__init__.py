@@ -25,4 +25,4 @@ def seqfw_recipes() -> list[Path]:
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.regress.migrations:migrate"]
+    return [".migrations:migrate"]

@@ -29,9 +29,6 @@ class Regress(WholeTextHead):
         cost: float = Field(0.5, gt=0)
         """For `ridge`. A higher one fits the training data more closely."""
 
-        def without_effect(self) -> dict[str, str]:
-            return {"cost" if self.solver == "gradient" else "dropout": f"head.solver is {self.solver}"}
-
     task = RegressTask()
     checkpoint_task = "regress"
     checkpoint_reads_pairs = True  # most checkpoints with one output are rerankers
@@ -74,8 +71,10 @@ class Regress(WholeTextHead):
             return
         pairs = ([self.stack.tokenize([example[name]]) for name in self.texts] for example in sample)
         cosines = np.array([float(self.features(pair)[0][-1]) for pair in pairs])
-        (slope, intercept), *_ = np.linalg.lstsq(np.c_[cosines, np.ones(len(sample))], self.targets(sample), rcond=0.01)
-        self.output.weight.zero_()[0, -1] = slope
+        design = np.c_[cosines, np.ones(len(sample))]
+        slope, intercept = np.linalg.lstsq(design, self.targets(sample), rcond=0.01)[0]
+        self.output.weight.zero_()
+        self.output.weight[0, -1] = slope
         self.output.bias.fill_(intercept)
 
     def facts(self) -> dict[str, Any]:

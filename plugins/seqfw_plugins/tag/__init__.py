@@ -58,4 +58,4 @@ def seqfw_recipes() -> list[Path]:
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.tag.migrations:migrate"]
+    return [".migrations:migrate"]

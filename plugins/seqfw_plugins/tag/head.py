@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,11 +71,8 @@ class Tag(Head):
         self.register_buffer("closes", closes.long(), persistent=False)
         # A checkpoint's tags are read as a file's are: after E or S, any tag opens an entity.
         self.reopens = bool(closes.any()) and not self.words and not self.survey["counts"]
-        multiline: list[str] = self.fitted(
-            "multiline",
-            lambda: multiline_labels(data.train),
-            grow=lambda earlier: sorted({*earlier, *multiline_labels(data.train)}),
-        )
+        find = partial(multiline_labels, data.train)
+        multiline = self.fitted("multiline", find, grow=lambda earlier: sorted({*earlier, *find()}))
         self.lines = EntityLines(self.strings["tags"], multiline)
         self.dropout = Dropout(options.dropout)
         self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
@@ -90,15 +88,15 @@ class Tag(Head):
         tags, probabilities = self.decoder(self.stack(tokens), tokens.lengths)
         confidence = (probabilities * functional.embedding(tags, self.alike)).sum(2).clamp(max=1)
         mask = tokens.mask
-        shown = functional.embedding(tags, self.shown[:, None]).squeeze(2) * mask
+        shown = _look_up(self.shown, tags) * mask
         if self.reopens:
-            closed = functional.pad(functional.embedding(tags, self.closes[:, None]).squeeze(2), (1, 0))[:, :-1]
-            shown = torch.where(closed > 0, functional.embedding(shown, self.lines.opening[:, None]).squeeze(2), shown)
+            closed = functional.pad(_look_up(self.closes, tags), (1, 0))[:, :-1]
+            shown = torch.where(closed > 0, _look_up(self.lines.opening, shown), shown)
         shown = shown if self.words else self.lines(shown, tokens)
         columns = shown, tokens.starts, tokens.ends, confidence * mask
         lengths = tokens.lengths
         if self.words:
-            begins = functional.embedding(tags, self.begins[:, None]).squeeze(2)
+            begins = _look_up(self.begins, tags)
             begins = begins.masked_fill(lines_before(self.lines.roles(text), tokens.starts) > 0, 1)
             columns, lengths = _merge(*columns, functional.pad(begins[:, 1:], (1, 0), value=1) * mask, mask)
         offsets = torch.stack(columns[1:3], 2)
@@ -137,6 +135,10 @@ class Tag(Head):
                 "them. If they are parts of words, set tokenizer.type=characters. Otherwise check the offsets."
             )
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
+
+
+def _look_up(column: Tensor, tags: Tensor) -> Tensor:
+    return functional.embedding(tags, column[:, None]).squeeze(2)
 
 
 def _grown(earlier: dict[str, Any], survey: dict[str, Any]) -> dict[str, Any]:

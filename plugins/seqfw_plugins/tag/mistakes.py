@@ -22,15 +22,8 @@ def entity_mistakes(example: Example, answer: Answer) -> Iterator[Mistake]:
     unfound = [span for span in gold if span not in found]
 
     def mistake(kind: str, span: tuple[Any, ...], truth: str, predicted: str, score: float) -> Mistake:
-        shown = in_sentence(text, *span[:2])
-        return {
-            "kind": kind,
-            "text": shown,
-            "gold": truth,
-            "predicted": predicted,
-            "score": score,
-            "place": place_of(example),
-        }
+        row = {"kind": kind, "text": in_sentence(text, *span[:2]), "gold": truth, "predicted": predicted}
+        return row | {"score": score, "place": place_of(example)}
 
     for span in sorted(found.keys() - gold):
         touched = [true for true in unfound if _overlap(true, span)]

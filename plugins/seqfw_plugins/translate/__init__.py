@@ -37,4 +37,4 @@ def seqfw_recipes() -> list[Path]:
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.translate.migrations:migrate"]
+    return [".migrations:migrate"]

@@ -11,6 +11,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -83,13 +84,8 @@ class FewShot(Head):
             raise SeqfwError(
                 f"{self.title} reads one text. For pairs use classify-pretrained, or set data.text_pair=none."
             )
-        self.counts: dict[str, int] = dict(
-            self.fitted(
-                "labels",
-                lambda: count_labels(data.train, options),
-                grow=lambda earlier: _recounted(earlier, count_labels(data.train, options)),
-            )
-        )
+        count = partial(count_labels, data.train, options)
+        self.counts = dict(self.fitted("labels", count, grow=lambda earlier: _recounted(earlier, count())))
         self.labels = list(self.counts)
         self.strings = {"label": self.labels}
         examples = self._examples(data) if self.building else []
@@ -143,11 +139,7 @@ class FewShot(Head):
         texts = [example["text"] for example in examples]
         vectors, forms, ngrams = self._read(texts)
         labels = torch.tensor([self.labels.index(example["label"]) for example in examples])
-        # A name is no fair example, and a label's only example cannot be told from the others.
-        scored = torch.tensor([not e.get("is_name") and self.counts[e["label"]] > 1 for e in examples])
-        keys = [None if example.get("is_name") else text_key([example["text"]]) for example in examples]
-        copies = Counter(keys)
-        scored &= torch.tensor([copies[key] == 1 for key in keys])  # nor is a text judged by its copy
+        scored = self._can_be_scored(examples)
         shared_ngrams, shared_meaning = _products(ngrams), self._kernel(vectors)
 
         def similarity(form_weight: float, ngram_weight: float) -> Tensor:
@@ -175,6 +167,13 @@ class FewShot(Head):
         if session.data.dev and not session.data.held_out:
             return session.evaluate()
         return self._cross_validated([e for e, fair in zip(examples, scored, strict=True) if fair], held_out)
+
+    def _can_be_scored(self, examples: list[Example]) -> Tensor:
+        """[examples] Not a name, nor a label's only example, nor a text that its copy would give away."""
+        keys = [None if example.get("is_name") else text_key([example["text"]]) for example in examples]
+        copies = Counter(key for key in keys if key is not None)
+        pairs = zip(keys, examples, strict=True)
+        return torch.tensor([copies[key] == 1 and self.counts[example["label"]] > 1 for key, example in pairs])
 
     def _kernel(self, vectors: Tensor) -> Tensor:
         """[vectors, vectors] As `forward` has it."""
@@ -224,23 +223,19 @@ class FewShot(Head):
             parts = self.stack.representation.with_form(self.stack.tokenizer(characters))
             vectors[rows], forms[rows] = (functional.normalize(part, dim=1).cpu() for part in parts)
             found = Sparse(*(part.cpu() for part in self.ngrams(self.ngrams.tokenizer(characters))))
-            places.append(
-                torch.stack([torch.from_numpy(rows)[:, None].expand_as(found.indices), found.indices])[
-                    :, found.values != 0
-                ]
-            )
-            values.append(found.values[found.values != 0])
+            present = found.values != 0
+            owners = torch.from_numpy(rows)[:, None].expand_as(present)
+            places.append(torch.stack([owners[present], found.indices[present]]))
+            values.append(found.values[present])
         shape = len(texts), self.ngrams.size
-        return (
-            vectors,
-            forms,
-            torch.sparse_coo_tensor(torch.cat(places, 1), torch.cat(values), shape, check_invariants=True),
-        )
+        ngrams = torch.sparse_coo_tensor(torch.cat(places, 1), torch.cat(values), shape, check_invariants=True)
+        return vectors, forms, ngrams
 
     @torch.no_grad()
     def _learn_names(self, names: list[Example]) -> None:
         vectors, _, _ = self.eval()._read([name["text"] for name in names])
-        duals = _NAME_SHARPNESS * torch.eye(len(self.labels))[[self.labels.index(name["label"]) for name in names]]
+        labels = [self.labels.index(name["label"]) for name in names]
+        duals = _NAME_SHARPNESS * torch.eye(len(self.labels))[labels]
         self._set(vectors, duals, torch.zeros(()), torch.zeros(()))
         if self.other:
             self.other.threshold.fill_(_NAME_SHARPNESS * float(np.exp(2 * (_NAME_COSINE - 1))))

@@ -40,8 +40,8 @@ def solve_one_label(problem: Problem, powers: Sequence[float] = (1.0,)) -> tuple
     """
     y = problem.y
     # A label's only text is never held out.
-    texts = np.unique(np.c_[y[problem.rows], problem.groups_of(problem.rows)], axis=0)
-    alone = texts[np.bincount(texts[:, 0])[texts[:, 0]] == 1, 1]
+    labels, groups = np.unique(np.c_[y[problem.rows], problem.groups_of(problem.rows)], axis=0).T
+    alone = groups[np.bincount(labels)[labels] == 1]
     scored = problem.rows[~np.isin(problem.groups_of(problem.rows), alone)]
 
     def fit(power: float, rows: Ints) -> Solution:
@@ -53,11 +53,8 @@ def solve_one_label(problem: Problem, powers: Sequence[float] = (1.0,)) -> tuple
         return Solution(weight, bias)
 
     if not problem.is_last:
-        return (
-            fit(powers[0], problem.rows).times(PRIOR_SHARPNESS),
-            scored[:0],
-            np.empty((0, problem.outputs), np.float32),
-        )
+        no_logits = np.empty((0, problem.outputs), np.float32)
+        return fit(powers[0], problem.rows).times(PRIOR_SHARPNESS), scored[:0], no_logits
     factors, logits = {}, {}
     for power in powers:
         held_out, margins = _cross_validated(problem, partial(fit, power), scored, ENOUGH_FOR_A_TEMPERATURE, y[scored])

@@ -10,17 +10,16 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
 from seqfw.interfaces import Tokens
 from seqfw.layers import CodePointTable, Kind, Tokenized, paged, unspaced, word_keys
-from seqfw_plugins.parts.tokenizers.boundaries import BoundaryTokenizer, lower_case
+from seqfw_plugins.parts.tokenizers.boundaries import lower_case
 from seqfw_plugins.parts.tokenizers.matching import MARK, LongestMatch, marked_keys
+from seqfw_plugins.parts.tokenizers.whitespace import Whitespace
 
 _LONGEST = 16
 _SAMPLE = 200_000
@@ -29,8 +28,8 @@ _SPACE = "\u2581"  # as sentencepiece writes it
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-class Subwords(BoundaryTokenizer):
-    class Options(BoundaryTokenizer.Options):
+class Subwords(Whitespace):
+    class Options(Whitespace.Options):
         size: int = Field(4000, ge=1)
         """How many pieces are learnt, besides the single characters."""
 
@@ -38,9 +37,6 @@ class Subwords(BoundaryTokenizer):
         super().__init__(options, texts, line_ends)
         self.scripts = CodePointTable(self.fitted("scripts", lambda: paged(unspaced=unspaced())))
         self.matching = LongestMatch(self.fitted("pieces", lambda: self._learn(texts)), _LONGEST)
-
-    def classify(self, unicode: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        return np.where(unicode == Kind.SPACE, Kind.SPACE, Kind.LETTER).astype(np.uint8)
 
     def forward(self, characters: Tensor) -> Tokens:
         kind, change = self.table(characters, "kind", "change")
@@ -113,5 +109,6 @@ def _pieces(texts: list[str], size: int) -> set[str]:
     found = set()
     for piece in map(learnt.id_to_piece, range(3, len(learnt))):  # the first three are its special tokens
         if len(spelling := piece.removeprefix(_SPACE)) > 1:
-            found.add(MARK * ((spelling != piece) == is_unspaced(spelling)) + spelling)
+            follows_space = spelling != piece
+            found.add(MARK + spelling if follows_space == is_unspaced(spelling) else spelling)
     return found

@@ -1,0 +1,41 @@
+"""What only training needs of an older run: its spec.toml and its checkpoint, and to write it in today's format."""
+
+import logging
+from typing import Any
+
+from seqfw.migrations.runs import migrate_parts
+from seqfw.prediction.description import FORMAT
+from seqfw.spec.files import read_spec
+from seqfw.training import storage
+from seqfw.training.run import StoredRun
+
+log = logging.getLogger(__name__)
+
+
+def edited_spec(run: StoredRun) -> dict[str, Any]:
+    """Its spec.toml, which the user may have changed."""
+    table, _ = read_spec(run.folder.spec, run.registry)
+    if run.manifest.format < FORMAT:
+        _migrate(run, table, storage.load(run.folder.weights))
+    return table
+
+
+def store_migrated(run: StoredRun) -> None:
+    """Training adds to a run's files, so older ones are replaced first. The caller then writes the manifest."""
+    if run.manifest.format == FORMAT:
+        return
+    if checkpoint := run.folder.read_checkpoint():
+        names = set(checkpoint["weights"])
+        _migrate(run, run.folder.read_manifest().spec, checkpoint["weights"])
+        if names != set(checkpoint["weights"]) and "stepper" in checkpoint["state"]:
+            # The optimizer knows weights by their order, which may have changed with their names.
+            checkpoint["state"]["stepper"]["optimizer"] = {"adam": {}, "muon": {}}
+            log.info("An earlier release began this training. The weights go on, and the optimizer starts anew.")
+        storage.save(run.folder.checkpoint, checkpoint)
+    storage.save(run.folder.weights, run.head.state_dict())
+    storage.save(run.folder.fitted, run.fitted.values)
+    run.manifest.format = FORMAT
+
+
+def _migrate(run: StoredRun, spec: dict[str, Any], weights: dict[str, Any]) -> None:
+    migrate_parts(spec, run.manifest.plugins, storage.load(run.folder.fitted), weights, run.registry.migrations)
