@@ -1,11 +1,10 @@
-"""The verbs. Each imports what it needs when it is called, so that `import seqfw` stays free of torch."""
+"""The functions of `seqfw`. Each imports what it needs when it is called, so that `import seqfw` needs no torch."""
 
 from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,14 +15,8 @@ from seqfw.system.hardware import Device, checked_device
 if TYPE_CHECKING:
     import torch
 
-    from seqfw.data.source import Example
     from seqfw.prediction.predictor import Predictor
-    from seqfw.registry import Registry
-    from seqfw.spec import Spec
-    from seqfw.tasks.scores import Scores
-    from seqfw.tasks.task import Task
     from seqfw.training.building import Built
-    from seqfw.training.run import StoredRun
 
 StrPath = str | PathLike[str]
 Data = StrPath | Iterable[Any] | Any
@@ -61,8 +54,9 @@ def train(
 ) -> dict[str, float | None]:
     """Trains a run, or resumes it, and returns its dev metrics. `overrides` may change `[train]` keys."""
     from seqfw.training.trainer import train_run
+    from seqfw.workflows.runs import working
 
-    with _working(plugins, device, threads) as (registry, chosen):
+    with working(plugins, device, threads) as (registry, chosen):
         return train_run(Path(run), overrides or {}, registry, chosen).manifest.metrics
 
 
@@ -80,9 +74,11 @@ def export(
 
     `dev` scores an int8 file, in place of the run's own dev data. `exporter` is a name, or a table of its options.
     """
+    from seqfw.workflows import runs
+
     table = {"type": exporter} if isinstance(exporter, str) else dict(exporter)
     file = _output(output, "model.onnx")
-    export_and_describe(Path(run), file, table | export_options(input, int8, "auto"), dev, plugins)
+    runs.export(Path(run), file, table | runs.exporter_options(input, int8), dev, plugins)
     return file
 
 
@@ -127,6 +123,8 @@ def load(
     """Opens a run folder or an exported file. A file needs neither torch nor any plugin."""
     path = Path(path)
     if path.is_dir():
+        from seqfw.workflows.runs import open_run
+
         return open_run(path, plugins, checked_device(device), threads)
     from seqfw.prediction.file import open_file
 
@@ -141,6 +139,8 @@ def evaluate(
     plugins: Iterable[StrPath] = (),
 ) -> dict[str, Any]:
     """The task's metrics on a labelled file, with tables of details. `overrides` may change `[data]` keys."""
+    from seqfw.workflows.scoring import score
+
     plugins = list(plugins)
     predictor = load(model, plugins=plugins) if isinstance(model, str | PathLike) else model
     return score(predictor, data, overrides or {}, plugins).json()
@@ -168,9 +168,10 @@ def distill(
     from seqfw.spec.effects import reading_keys
     from seqfw.tasks.examples import task_of
     from seqfw.workflows import distill as workflow
+    from seqfw.workflows.runs import working
 
     plugins, run = list(plugins), _output(output, "run")
-    with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
+    with working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         model = _load_on(teacher, chosen, device, threads, plugins)
         task = task_of(model.description, registry)
         texts = as_files(unlabelled, [Field(item.name) for item in model.description.inputs], Path(scratch))
@@ -194,23 +195,13 @@ def tune(
 ) -> dict[str, Any]:
     """Chooses among the spec's `[tune]` values, and trains the run `output`. Returns the choice and the trials."""
     deadline = time.monotonic() + 60 * minutes
-    from seqfw.data.consulted import expecting
-    from seqfw.spec import load_spec
-    from seqfw.spec.effects import check_effects, reading_keys
-    from seqfw.system.files import check_writable
-    from seqfw.training.building import check_output
-    from seqfw.training.folder import RunFolder
     from seqfw.workflows import tune as workflow
+    from seqfw.workflows.runs import working
 
-    run, overrides = _output(output, "run"), overrides or {}
-    with _working(plugins, device, threads) as (registry, chosen), RunFolder(run).receiving_rows() as derived:
-        check_output(RunFolder(run), overwrite)
-        check_writable(run)
-        checked = load_spec(spec, overrides, registry)
-        check_effects(checked, overrides, learns=True, has_dev=False, tunes=True)
-        files = _files(train, checked, derived)
-        with expecting(reading_keys(overrides)):
-            return workflow.tune(spec, overrides, files, run, deadline, registry, chosen, overwrite) | {"run": str(run)}
+    run = _output(output, "run")
+    with working(plugins, device, threads) as (registry, chosen):
+        result = workflow.tune(spec, overrides or {}, train, run, deadline, registry, chosen, overwrite)
+    return result | {"run": str(run)}
 
 
 def review(
@@ -228,10 +219,11 @@ def review(
     from seqfw.spec.effects import check_reading_only, reading_keys
     from seqfw.tasks.examples import task_of
     from seqfw.workflows import review as workflow
+    from seqfw.workflows.runs import working
 
     plugins, overrides = list(plugins), overrides or {}
     check_reading_only(overrides)
-    with _working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
+    with working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
         if isinstance(model, str | PathLike):
             model = _load_on(model, chosen, device, threads, plugins)
         task = task_of(model.description, registry)
@@ -239,9 +231,6 @@ def review(
             raise SeqfwError(f"review numbers the rows of one file, and {len(files)} were given.")
         with expecting(reading_keys(overrides, columns=False)):
             return workflow.review(model, task, files[0], overrides, registry, chosen)
-
-
-# The commands use these too, for what they print.
 
 
 def build_and_describe(
@@ -255,105 +244,16 @@ def build_and_describe(
     threads: int | None = None,
     start_from: StrPath | None = None,
 ) -> Built:
+    """As `build`, with what the commands print."""
     from seqfw.registry import Registry
     from seqfw.spec import load_spec
 
-    registry = Registry(plugins)
-    checked = load_spec(spec, overrides, registry)
-    from seqfw.data.consulted import expecting
-    from seqfw.spec.effects import check_effects, reading_keys
-    from seqfw.training.building import build_run, check_output
+    checked = load_spec(spec, overrides, Registry(plugins))  # a misspelt recipe is refused before torch is imported
     from seqfw.training.devices import default_threads, using_threads
-    from seqfw.training.folder import RunFolder
+    from seqfw.workflows import runs
 
-    if start_from and Path(start_from).resolve() in (output.resolve(), *output.resolve().parents):
-        raise SeqfwError(f"--from never changes {start_from}. Give the new run a folder of its own.")
-    check_output(RunFolder(output), overwrite)  # before rows that are in memory are written there
-    with using_threads(threads or default_threads()), RunFolder(output).receiving_rows() as derived:
-        train_files, dev_files = (_files(data, checked, derived) for data in (train, dev))
-        check_effects(checked, overrides, learns=bool(train_files), has_dev=bool(dev_files))
-        with expecting(reading_keys(overrides) if train_files else ()):
-            if start_from:
-                from seqfw.workflows.continuing import build_from
-
-                return build_from(Path(start_from), checked, train_files, dev_files, output, registry, overwrite)
-            return build_run(checked, train_files, dev_files, output, registry, overwrite)
-
-
-def export_options(form: str, int8: bool, device: Device) -> dict[str, Any]:
-    """Those that differ from their defaults, so that an exporter need not have the others."""
-    options = {"input": (form, "text"), "int8": (int8, False), "device": (device, "auto")}
-    return {key: value for key, (value, default) in options.items() if value != default}
-
-
-def export_and_describe(
-    run: Path, output: Path, table: dict[str, Any], dev: Data, plugins: Iterable[StrPath], threads: int | None = None
-) -> dict[str, Any]:
-    from seqfw.interfaces.exporter import Exporter
-    from seqfw.spec import resolve
-    from seqfw.system.files import check_output
-    from seqfw.training.devices import using_threads
-
-    opened = open_run(run, plugins, "cpu", threads)
-    opened.head.forget_examples()
-    with using_threads(opened.threads), tempfile.TemporaryDirectory() as scratch:
-        if files := _files(dev, opened.spec, Path(scratch)):
-            table = table | {"dev": files}
-        part = resolve("exporter", table, opened.registry)
-        check_output(output, [run, *opened.registry.files, *getattr(part.options, "dev", files)])
-        return part.create(Exporter).export(opened, output)
-
-
-def open_run(path: Path, plugins: Iterable[StrPath], device: Device = "cpu", threads: int | None = None) -> StoredRun:
-    from seqfw.registry import Registry
-    from seqfw.training.devices import choose_device, default_threads
-    from seqfw.training.run import open_whole
-
-    run = open_whole(path, Registry(plugins), choose_device(device), threads or default_threads())
-    run.require_trained()
-    return run
-
-
-def score(model: Predictor, data: Data, overrides: Mapping[str, Any], plugins: Iterable[StrPath]) -> Scores:
-    task, examples = task_and_examples(model, data, overrides, plugins)
-    scores = task.evaluate(model, examples)
-    scores.warn()
-    return scores
-
-
-def task_and_examples(
-    model: Predictor, data: Data, overrides: Mapping[str, Any], plugins: Iterable[StrPath]
-) -> tuple[Task, list[Example]]:
-    from seqfw.data.consulted import expecting
-    from seqfw.data.given import as_files
-    from seqfw.data.reading import read_examples
-    from seqfw.registry import Registry
-    from seqfw.spec import load_data_options
-    from seqfw.spec.effects import check_reading_only, reading_keys
-    from seqfw.tasks.examples import task_of
-    from seqfw.tasks.task import fields_for
-
-    registry, description = Registry(plugins), model.description
-    task = task_of(model.description, registry)
-    options = load_data_options(description.spec, overrides, task, registry)
-    check_reading_only(overrides)
-    fields = fields_for(task, description.inputs)
-    with tempfile.TemporaryDirectory() as scratch, expecting(reading_keys(overrides)):
-        return task, list(
-            read_examples(as_files(data, fields, Path(scratch), options.encoding), fields, options, registry)
-        )
-
-
-@contextmanager
-def _working(
-    plugins: Iterable[StrPath], device: Device, threads: int | None
-) -> Iterator[tuple[Registry, torch.device]]:
-    from seqfw.registry import Registry
-    from seqfw.training.devices import choose_device, default_threads, using_threads
-
-    chosen = choose_device(checked_device(device))
     with using_threads(threads or default_threads()):
-        yield Registry(plugins), chosen
+        return runs.build(checked, overrides, train, dev, output, overwrite, Path(start_from) if start_from else None)
 
 
 def _load_on(
@@ -361,12 +261,6 @@ def _load_on(
 ) -> Predictor:
     """Opens a model where training has already said that it runs."""
     return load(path, device="cpu" if chosen.type == "cpu" else device, threads=threads, plugins=plugins)
-
-
-def _files(data: Data, spec: Spec, folder: Path) -> list[Path]:
-    from seqfw.data.given import as_files
-
-    return as_files(data, spec.task.fields, folder, spec.data.encoding)
 
 
 def _output(path: StrPath | None, name: str) -> Path:

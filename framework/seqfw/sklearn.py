@@ -22,6 +22,7 @@ from seqfw.prediction.answers import Answer
 from seqfw.registry import Registry
 from seqfw.spec import load_spec
 from seqfw.training.run import StoredRun
+from seqfw.workflows.runs import open_run
 
 __all__ = ["TextClassifier", "TextRegressor"]
 
@@ -62,7 +63,7 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
         try:
             api.build_and_describe(self.spec, examples, (), folder, overrides, False, (), self.threads)
             api.train(folder, threads=self.threads)
-            model = api.open_run(folder, (), "auto", self.threads)
+            model = open_run(folder, (), "auto", self.threads)
         except BaseException as error:
             shutil.rmtree(folder, ignore_errors=True)
             if isinstance(error, SeqfwError):

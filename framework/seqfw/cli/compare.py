@@ -32,11 +32,12 @@ def command(
     exported to be measured.
     """
     from seqfw.inspection.costs import costs
+    from seqfw.workflows.scoring import task_and_examples
 
     rows, loaded = [], []
     for path in models:
         model = api.load(path, device=device, threads=threads or 1, plugins=plugin_files())
-        task, examples = api.task_and_examples(model, test, overrides, plugin_files())
+        task, examples = task_and_examples(model, test, overrides, plugin_files())
         scores = task.evaluate(model, examples)
         scores.warn()
         rows.append({"model": str(path), **scores.metrics})

@@ -31,8 +31,10 @@ def command(
     threads: int | None,
 ) -> None:
     """Score a run or an .onnx file on labelled data."""
+    from seqfw.workflows.scoring import score
+
     predictor = api.load(model, device=device, threads=threads, plugins=plugin_files())
-    scores = api.score(predictor, files, overrides, plugin_files())
+    scores = score(predictor, files, overrides, plugin_files())
     if as_json:
         print_json(scores.json())
         return

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from seqfw import api
 from seqfw.cli.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
 from seqfw.cli.display import print_facts
 from seqfw.system.hardware import Device
@@ -40,5 +39,7 @@ def command(
     threads: int | None,
 ) -> None:
     """Write a trained run as one ONNX file, and verify it."""
-    table = {"type": exporter} | api.export_options(form, int8, device) | overrides
-    print_facts({"file": output, **api.export_and_describe(run, output, table, dev, plugin_files(), threads)})
+    from seqfw.workflows import runs
+
+    table = {"type": exporter} | runs.exporter_options(form, int8, device) | overrides
+    print_facts({"file": output, **runs.export(run, output, table, dev, plugin_files(), threads)})

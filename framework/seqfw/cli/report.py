@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from seqfw import api
 from seqfw.cli.arguments import PATH, compute_options, plugin_files, plugin_option, set_option
 from seqfw.system import files
 from seqfw.system.hardware import Device
@@ -22,6 +21,9 @@ def command(
     run: Path, output: Path, test: tuple[Path, ...], overrides: dict[str, Any], device: Device, threads: int | None
 ) -> None:
     """Write one page on how a run learnt, and where it goes wrong."""
+    from seqfw.workflows.runs import open_run
+    from seqfw.workflows.scoring import score
+
     if overrides and not test:
         raise click.UsageError("--set says how --test is read, and has no effect without it.")
     if output.suffix.lower() not in (".html", ".htm"):
@@ -30,8 +32,8 @@ def command(
     from seqfw.inspection.report import page
 
     files.check_output(output, [run, *as_files(test, [], output.parent), *plugin_files()])
-    opened = api.open_run(run, plugin_files(), device, threads)
-    scores = api.score(opened, test, overrides, plugin_files()).json() if test else None
+    opened = open_run(run, plugin_files(), device, threads)
+    scores = score(opened, test, overrides, plugin_files()).json() if test else None
     with files.replacing(output) as draft:
         draft.write_bytes(page(opened, scores, " and ".join(path.name for path in test) or "dev").encode())
     click.echo(output)

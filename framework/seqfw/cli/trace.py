@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from seqfw import api
 from seqfw.cli.answers import render
 from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, utf8
 from seqfw.cli.display import print_json, print_table
@@ -25,10 +24,11 @@ def command(run: Path, texts: tuple[str, ...], output: Path | None, as_json: boo
     Give a TEXT for each of the model's inputs, in order. A series is its numbers, row by row.
     """
     from seqfw.inspection.trace import trace_input
+    from seqfw.workflows.runs import open_run
 
     if output:
         files.check_output(output, [run, *plugin_files()])
-    opened = api.open_run(run, plugin_files())
+    opened = open_run(run, plugin_files())
     inputs = opened.description.inputs
     if len(texts) != len(inputs):
         raise SeqfwError(f"This model takes {' and '.join(item.name for item in inputs)}. Give each as one argument.")

@@ -89,6 +89,10 @@ class Registry:
         for problem in self.problems:
             log.warning(problem)
 
+    def __deepcopy__(self, memo: object) -> "Registry":
+        """A copy of a component shares its registry, whose plugins are modules."""
+        return self
+
     @property
     def hook(self) -> pluggy.HookRelay:
         """Calls a hook of all the plugins. The built-ins come last."""

@@ -1,1 +1,1 @@
-"""The verbs that build and train runs on the way: distill, tune, review, and starting from another run."""
+"""The work behind the functions of `seqfw`: building, exporting, scoring, distilling, tuning and reviewing."""

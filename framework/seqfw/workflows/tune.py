@@ -17,16 +17,20 @@ from typing import Any
 
 import torch
 
+from seqfw.data.consulted import expecting
+from seqfw.data.given import as_files
 from seqfw.data.source import Example
 from seqfw.data.splits import is_handful
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_spec
+from seqfw.spec.effects import check_effects, reading_keys
+from seqfw.system.files import check_writable
 from seqfw.system.strict_json import json_value
 from seqfw.tasks.scores import Scores
-from seqfw.training.building import build_run
+from seqfw.training.building import build_run, check_output
 from seqfw.training.dataset import read_training_examples
-from seqfw.training.folder import write_json
+from seqfw.training.folder import RunFolder, write_json
 from seqfw.training.trainer import train_run
 from seqfw.workflows.folds import assign_folds, train_without
 
@@ -81,7 +85,7 @@ class _Validator:
 def tune(
     source: str | PathLike[str] | Mapping[str, Any],
     overrides: Mapping[str, Any],
-    train: Sequence[Path],
+    train: Any,
     output: Path,
     deadline: float,
     registry: Registry,
@@ -89,7 +93,27 @@ def tune(
     overwrite: bool,
 ) -> dict[str, Any]:
     """Leaves the best run, trained. `deadline` is by `time.monotonic`."""
+    folder = RunFolder(output)
+    check_output(folder, overwrite)
+    check_writable(output)
     spec = load_spec(source, overrides, registry)
+    check_effects(spec, overrides, learns=True, has_dev=False, tunes=True)
+    with folder.receiving_rows() as derived, expecting(reading_keys(overrides)):
+        files = as_files(train, spec.task.fields, derived, spec.data.encoding)
+        return _search(spec, source, overrides, files, output, deadline, device, overwrite)
+
+
+def _search(
+    spec: Spec,
+    source: str | PathLike[str] | Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    train: Sequence[Path],
+    output: Path,
+    deadline: float,
+    device: torch.device,
+    overwrite: bool,
+) -> dict[str, Any]:
+    registry = spec.head.registry
     choices = {key: values for key, values in spec.tune.items() if key not in overrides}
     if not choices:
         raise SeqfwError(
