@@ -14,12 +14,12 @@ import toys
 from seqfw.data import DataOptions, grouped_folds, text_key
 from seqfw.data.splits import grouped_split
 from seqfw.system.strict_json import to_json
-from seqfw.tasks import precision_recall_f1
 from seqfw.workflows.folds import assign_folds
 from seqfw_plugins.classify.task import ClassifyTask
 from seqfw_plugins.embed.task import EmbedTask
 from seqfw_plugins.lm.task import LanguageModelTask
 from seqfw_plugins.multilabel.task import MultilabelTask
+from seqfw_plugins.parts.metrics import precision_recall_f1
 from seqfw_plugins.qa.task import QaTask
 from seqfw_plugins.regress.task import RegressTask
 from seqfw_plugins.tag.task import TagTask

@@ -16,7 +16,7 @@ from seqfw.prediction.answers import (
 )
 from seqfw.prediction.description import Description, Input, Setting
 from seqfw.prediction.predictor import Predictor
-from seqfw.tasks.scores import Scores, confusion_tables, most_confident, precision_recall_f1, split_words
+from seqfw.tasks.scores import Scores, split_words
 from seqfw.tasks.task import Task, Toy
 
 __all__ = [
@@ -39,8 +39,5 @@ __all__ = [
     "Task",
     "Toy",
     "View",
-    "confusion_tables",
-    "most_confident",
-    "precision_recall_f1",
     "split_words",
 ]

@@ -6,7 +6,7 @@ import random
 import re
 import statistics
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +15,6 @@ from seqfw.system.strict_json import json_value
 
 Row = dict[str, Any]
 
-_MISTAKES = 20
 _PARTS = 10
 _LENGTH_BOUNDS = (5, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
@@ -63,39 +62,6 @@ Scorer = Callable[[Sequence[Row], Sequence[Row]], Scores]
 def split_words(text: str) -> list[str]:
     """Runs between spaces, with each Chinese or Japanese character by itself."""
     return _WORD.findall(text)
-
-
-def most_confident(mistakes: list[Row]) -> list[Row]:
-    return sorted(mistakes, key=lambda row: -row["score"])[:_MISTAKES]
-
-
-def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
-    """Each is undefined where it would be a share of nothing."""
-    return {
-        "precision": right / predicted if predicted else math.nan,
-        "recall": right / gold if gold else math.nan,
-        "f1": 2 * right / (predicted + gold) if predicted + gold else math.nan,
-    }
-
-
-def confusion_tables(
-    pairs: Counter[tuple[str, str]], mistakes: list[Row], nothing: str | None = None
-) -> dict[str, list[Row]]:
-    """`pairs` counts (gold, predicted) labels, where `nothing` stands for no label. Mistakes have a `score`."""
-    gold, predicted = Counter[str](), Counter[str]()
-    for (a, b), count in pairs.items():
-        gold[a] += count
-        predicted[b] += count
-    by_label = [
-        {"label": name, **precision_recall_f1(pairs[name, name], predicted[name], gold[name]), "examples": gold[name]}
-        for name in sorted(gold | predicted)
-        if name != nothing
-    ]
-    return {
-        "by_label": by_label,
-        "confusions": [{"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b],
-        "mistakes": most_confident(mistakes),
-    }
 
 
 def scores_by_length(

@@ -20,9 +20,9 @@ from seqfw.tasks import (
     Task,
     Toy,
     View,
-    confusion_tables,
 )
 from seqfw_plugins.classify.confidence import calibration, share_answered
+from seqfw_plugins.parts.metrics import confusion_tables
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 from seqfw_plugins.parts.toys import among_fillers
 

@@ -7,19 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from seqfw.data import Example, Field, place_of
-from seqfw.tasks import (
-    Answer,
-    AnswerForm,
-    ByLabel,
-    ChosenLabels,
-    Description,
-    Scores,
-    Task,
-    Toy,
-    View,
-    most_confident,
-    precision_recall_f1,
-)
+from seqfw.tasks import Answer, AnswerForm, ByLabel, ChosenLabels, Description, Scores, Task, Toy, View
+from seqfw_plugins.parts.metrics import most_confident, precision_recall_f1
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 from seqfw_plugins.parts.toys import among_fillers
 

@@ -10,19 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from seqfw.data import Example, Field, place_of
-from seqfw.tasks import (
-    Answer,
-    AnswerForm,
-    Excerpt,
-    Item,
-    Output,
-    Scores,
-    Task,
-    Toy,
-    View,
-    most_confident,
-    split_words,
-)
+from seqfw.tasks import Answer, AnswerForm, Excerpt, Item, Output, Scores, Task, Toy, View, split_words
+from seqfw_plugins.parts.metrics import most_confident
 from seqfw_plugins.parts.toys import among_fillers
 
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seqfw.data import Example, place_of
-from seqfw.tasks import Answer, most_confident
+from seqfw.tasks import Answer
+from seqfw_plugins.parts.metrics import most_confident
 
 NOTHING = "(none)"
 KINDS = ("missed", "spurious", "wrong type", "wrong boundary")

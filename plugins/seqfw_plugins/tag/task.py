@@ -10,21 +10,8 @@ from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Example, Field, place_of
-from seqfw.tasks import (
-    Answer,
-    AnswerForm,
-    Description,
-    Input,
-    MergedSpans,
-    Predictor,
-    Scores,
-    Spans,
-    Task,
-    Toy,
-    View,
-    confusion_tables,
-    precision_recall_f1,
-)
+from seqfw.tasks import Answer, AnswerForm, Description, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
+from seqfw_plugins.parts.metrics import confusion_tables, precision_recall_f1
 from seqfw_plugins.parts.toys import FILLERS, among_fillers
 from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
 
