@@ -1,7 +1,6 @@
 """The kinds of component. Subclass one, and register it with `seqfw.plugin`."""
 
 from seqfw.control import Fused
-from seqfw.data.reader import Reader
 from seqfw.interfaces.architecture import Architecture, CheckpointHead, GeneratorArchitecture
 from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
 from seqfw.interfaces.batches import Batches, pack
@@ -21,12 +20,10 @@ from seqfw.interfaces.step_decoder import IGNORED, Memory, StepDecoder
 from seqfw.interfaces.tag_decoder import Grammar, TagDecoder
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.spec.train import TrainOptions
-from seqfw.tasks import Answer, Input, Predictor, Scores
 
 __all__ = [
     "IGNORED",
     "MASKED",
-    "Answer",
     "Architecture",
     "Attention",
     "AttentionWeights",
@@ -43,14 +40,10 @@ __all__ = [
     "GeneratorArchitecture",
     "Grammar",
     "Head",
-    "Input",
     "Memory",
     "Objective",
-    "Predictor",
-    "Reader",
     "Representation",
     "Run",
-    "Scores",
     "Search",
     "Session",
     "Slots",

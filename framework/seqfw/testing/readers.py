@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from seqfw.data import Reader
 from seqfw.data.source import Example, Source
 from seqfw.errors import SeqfwError
-from seqfw.interfaces import Reader
 from seqfw.registry import Entry, Registry
 from seqfw.spec import resolve
 

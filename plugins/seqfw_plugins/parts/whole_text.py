@@ -12,8 +12,9 @@ from torch import Tensor
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example, hold
-from seqfw.interfaces import Batches, Column, Dataset, Head, Input, Slots, Sparse, Tokens, TrainedOutput
+from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Tokens, TrainedOutput
 from seqfw.layers import Corpus, Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
+from seqfw.tasks import Input
 from seqfw_plugins.parts.linear.pruned import PrunedLinear
 from seqfw_plugins.parts.pair_features import inherit_pair_weights, pair_features, pair_size
 
