@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.data import Example, Field, place_of
+from seqfw.data import Example, Field
 from seqfw.tasks import (
     Answer,
     AnswerForm,
@@ -22,7 +22,7 @@ from seqfw.tasks import (
     View,
 )
 from seqfw_plugins.classify.confidence import calibration, share_answered
-from seqfw_plugins.parts.metrics import confusion_tables
+from seqfw_plugins.parts.metrics import confusion_tables, mistake
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 from seqfw_plugins.parts.toys import among_fillers
 
@@ -53,13 +53,7 @@ class ClassifyTask(Task):
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
         mistakes = [
-            {
-                "text": shown_text(gold),
-                "gold": gold["label"],
-                "predicted": answer["label"],
-                "score": answer["score"],
-                "place": place_of(gold),
-            }
+            mistake(gold, shown_text(gold), gold["label"], answer["label"], score=answer["score"])
             for gold, answer in pairs
             if gold["label"] != answer["label"]
         ]
@@ -69,9 +63,8 @@ class ClassifyTask(Task):
         tables["calibration"], error = calibration(confidence, right)
         tables["share_answered"] = share_answered(confidence, right)
         macro_f1 = sum(row["f1"] for row in tables["by_label"]) / len(tables["by_label"])
-        scores = Scores(
-            {"accuracy": 1 - len(mistakes) / len(pairs), "macro_f1": macro_f1, "calibration_error": error}, tables
-        )
+        metrics = {"accuracy": 1 - len(mistakes) / len(pairs), "macro_f1": macro_f1, "calibration_error": error}
+        scores = Scores(metrics, tables)
         scores.note_unknown({example["label"] for example in examples} - set(answers[0]["scores"]))
         return scores
 
@@ -83,9 +76,8 @@ class ClassifyTask(Task):
             if stray := by_label.pop(other, None):
                 scores.metrics["other_recall"] = stray["recall"]
             if total := sum(row["examples"] for row in by_label.values()):
-                scores.metrics["in_scope_accuracy"] = (
-                    sum(r["recall"] * r["examples"] for r in by_label.values()) / total
-                )
+                right = sum(row["recall"] * row["examples"] for row in by_label.values())
+                scores.metrics["in_scope_accuracy"] = right / total
         return scores
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from seqfw import SeqfwError
-from seqfw.data import Array, Example, Field, place_of
+from seqfw.data import Array, Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scores, Task, Toy, View
 from seqfw_plugins.parts.correlation import pearson, spearman
+from seqfw_plugins.parts.metrics import SHOWN_MISTAKES, mistake
 from seqfw_plugins.parts.texts import SAMPLES
 from seqfw_plugins.parts.toys import among_fillers
-
-_SHOWN = 20
 
 
 def _toy() -> Toy:
@@ -25,7 +24,7 @@ def _toy() -> Toy:
 
 
 class EmbedTask(Task):
-    """An example is a pair, with or without a `value` for its likeness; or a `text` and a teacher's `vector`."""
+    """An example is a pair, with or without a `value` for its similarity; or a `text` and a teacher's `vector`."""
 
     fields = (Field("text"), Field("text_pair"), Field("value", "number", optional=True))
     answer = AnswerForm("vector", {"vector": Output("vector")}, [View("numbers", "vector")])
@@ -81,7 +80,8 @@ def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> S
     candidates = list(dict.fromkeys(example["text_pair"] for example in examples))
     numbers = {text: number for number, text in enumerate(candidates)}
     matrix = np.array([vectors[text] for text in candidates])
-    partners, places = defaultdict(list), {example["text"]: place_of(example) for example in reversed(examples)}
+    first_example = {example["text"]: example for example in reversed(examples)}
+    partners = defaultdict(list)
     for example in examples:
         partners[example["text"]].append(numbers[example["text_pair"]])
     ranks, mistakes = [], []
@@ -92,14 +92,6 @@ def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> S
         ranks.append(1 + int((cosines >= best).sum()))
         if ranks[-1] > 1:
             gold, predicted = candidates[right[0]], candidates[cosines.argmax()]
-            mistakes.append(
-                {
-                    "text": text[:300],
-                    "gold": gold[:300],
-                    "predicted": predicted[:300],
-                    "rank": ranks[-1],
-                    "place": places[text],
-                }
-            )
+            mistakes.append(mistake(first_example[text], text[:300], gold[:300], predicted[:300], rank=ranks[-1]))
     metrics = {"mrr": float(np.mean(1 / np.array(ranks))), "accuracy": ranks.count(1) / len(ranks)}
-    return Scores(metrics, {"mistakes": sorted(mistakes, key=lambda row: -row["rank"])[:_SHOWN]})
+    return Scores(metrics, {"mistakes": sorted(mistakes, key=lambda row: -row["rank"])[:SHOWN_MISTAKES]})

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from seqfw.data import Example, Field, place_of
+from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, ByLabel, ChosenLabels, Description, Scores, Task, Toy, View
-from seqfw_plugins.parts.metrics import most_confident, precision_recall_f1
+from seqfw_plugins.parts.metrics import mistake, most_confident, precision_recall_f1, scores_by_label
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 from seqfw_plugins.parts.toys import among_fillers
 
@@ -40,19 +40,15 @@ class MultilabelTask(Task):
         return {"labels": teacher.labels}
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
-        labels = [
-            label for label, _ in Counter(name for example in examples for name in example["labels"]).most_common(1)
-        ]
-        return f"always answering '{''.join(labels)}'", [
-            {"labels": labels, "scores": dict.fromkeys(labels, 1.0)}
-        ] * len(examples)
+        counts = Counter(label for example in examples for label in example["labels"])
+        labels = [label for label, _ in counts.most_common(1)]
+        answer = {"labels": labels, "scores": dict.fromkeys(labels, 1.0)}
+        return f"always answering '{''.join(labels)}'", [answer] * len(examples)
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """How sure the model is of the label that it would most like to add or remove."""
-        scores, given = answer["scores"], example["labels"]
-        return float(
-            max([1 - scores.get(label, 0) for label in given] + [scores[label] for label in scores.keys() - given])
-        )
+        given = set(example["labels"])
+        return _surest_change(answer["scores"], added=answer["scores"].keys() - given, removed=given)
 
     def uncertainty(self, answer: Answer) -> float:
         return float(sum(min(score, 1 - score) for score in answer["scores"].values()))
@@ -67,20 +63,10 @@ class MultilabelTask(Task):
             predicted.update(chosen)
             right.update(wanted & chosen)
             if wanted != chosen:
-                scores = answer["scores"]
-                surest = max(
-                    scores[label] if label in chosen else 1 - scores.get(label, 0) for label in wanted ^ chosen
-                )
-                sides = {"gold": ", ".join(sorted(wanted)), "predicted": ", ".join(sorted(chosen))}
-                mistakes.append({"text": shown_text(example), **sides, "score": surest, "place": place_of(example)})
-        by_label: list[dict[str, Any]] = [
-            {
-                "label": label,
-                **precision_recall_f1(right[label], predicted[label], gold[label]),
-                "examples": gold[label],
-            }
-            for label in sorted(gold | predicted)
-        ]
+                surest = _surest_change(answer["scores"], added=chosen - wanted, removed=wanted - chosen)
+                sides = ", ".join(sorted(wanted)), ", ".join(sorted(chosen))
+                mistakes.append(mistake(example, shown_text(example), *sides, score=surest))
+        by_label = scores_by_label(right, predicted, gold)
         micro = precision_recall_f1(right.total(), predicted.total(), gold.total())
         metrics = {
             "micro_f1": micro.pop("f1"),
@@ -91,3 +77,7 @@ class MultilabelTask(Task):
         result = Scores(metrics, {"by_label": by_label, "mistakes": most_confident(mistakes)})
         result.note_unknown(set(gold) - set(answers[0]["scores"]))
         return result
+
+
+def _surest_change(scores: dict[str, float], added: set[str], removed: set[str]) -> float:
+    return float(max([scores[label] for label in added] + [1 - scores.get(label, 0) for label in removed]))

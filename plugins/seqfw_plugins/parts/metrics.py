@@ -4,9 +4,16 @@ import math
 from collections import Counter
 from typing import Any
 
+from seqfw.data import Example, place_of
+
 Row = dict[str, Any]
 
 SHOWN_MISTAKES = 20
+
+
+def mistake(example: Example, text: str, gold: Any, predicted: Any, **more: float) -> Row:
+    """A row of the table "mistakes"."""
+    return {"text": text, "gold": gold, "predicted": predicted, **more, "place": place_of(example)}
 
 
 def most_confident(mistakes: list[Row]) -> list[Row]:

@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from seqfw.data import Example, Field, place_of
+from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, Excerpt, Item, Output, Scores, Task, Toy, View, split_words
-from seqfw_plugins.parts.metrics import most_confident
+from seqfw_plugins.parts.metrics import mistake, most_confident
 from seqfw_plugins.parts.toys import among_fillers
 
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
@@ -63,29 +63,22 @@ class QaTask(Task):
         return float(1 - answer["score"])
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return score_answers(examples, answers)
+        """Each answer counts against the nearest of its question's references."""
+        exact, overlap, mistakes = 0, 0.0, []
+        for example, answer in zip(examples, answers, strict=True):
+            references = example.get("references") or [text for _, text in example["answers"]]
+            is_chinese = any(_IDEOGRAPH.search(text) for text in (example["question"], *references))
+            predicted, *golds = (_words(text, is_chinese) for text in (answer["text"], *references))
+            exact += predicted in golds
+            overlap += max(_f1(predicted, gold) for gold in golds)
+            if predicted not in golds:
+                shown = (text[:300] for text in (example["question"], references[0], answer["text"]))
+                mistakes.append(mistake(example, *shown, score=answer["score"]))
+        metrics = {"f1": overlap / len(examples), "exact_match": exact / len(examples)}
+        return Scores(metrics, {"mistakes": most_confident(mistakes)})
 
     def group(self, example: Example) -> str:
         return str(example["context"])
-
-
-def score_answers(examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-    """Each answer counts against the nearest of its question's references."""
-    exact, overlap, mistakes = 0, 0.0, []
-    for example, answer in zip(examples, answers, strict=True):
-        references = example.get("references") or [text for _, text in example["answers"]]
-        is_chinese = any(_IDEOGRAPH.search(text) for text in (example["question"], *references))
-        predicted, *golds = (_words(text, is_chinese) for text in (answer["text"], *references))
-        exact += predicted in golds
-        overlap += max(_f1(predicted, gold) for gold in golds)
-        if predicted not in golds:
-            shown = {"text": example["question"], "gold": references[0], "predicted": answer["text"]}
-            mistakes.append(
-                {key: text[:300] for key, text in shown.items()}
-                | {"score": answer["score"], "place": place_of(example)}
-            )
-    metrics = {"f1": overlap / len(examples), "exact_match": exact / len(examples)}
-    return Scores(metrics, {"mistakes": most_confident(mistakes)})
 
 
 def _words(text: str, is_chinese: bool) -> list[str]:

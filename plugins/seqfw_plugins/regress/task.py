@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.data import Example, Field, place_of
+from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Output, Scores, Task, Toy, View
 from seqfw_plugins.parts.correlation import pearson, spearman
+from seqfw_plugins.parts.metrics import SHOWN_MISTAKES, mistake
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
 from seqfw_plugins.parts.toys import among_fillers
-
-_SHOWN = 20
 
 
 def _toy() -> Toy:
@@ -35,9 +34,8 @@ class RegressTask(Task):
         return "regress", small_vocabulary(teacher)
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
-        return "always answering the mean", [{"value": np.mean([example["value"] for example in examples])}] * len(
-            examples
-        )
+        mean = np.mean([example["value"] for example in examples])
+        return "always answering the mean", [{"value": mean}] * len(examples)
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         gold, predicted = (np.array([item["value"] for item in side]) for side in (examples, answers))
@@ -49,12 +47,7 @@ class RegressTask(Task):
             "spearman": spearman(gold, predicted),
         }
         mistakes = [
-            {
-                "text": shown_text(examples[row]),
-                "gold": float(gold[row]),
-                "predicted": float(predicted[row]),
-                "place": place_of(examples[row]),
-            }
-            for row in np.argsort(-errors)[:_SHOWN]
+            mistake(examples[row], shown_text(examples[row]), float(gold[row]), float(predicted[row]))
+            for row in np.argsort(-errors)[:SHOWN_MISTAKES]
         ]
         return Scores(metrics, {"mistakes": mistakes}, lower_is_better=True)

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import Example, Field, place_of
+from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
-from seqfw_plugins.parts.metrics import confusion_tables, precision_recall_f1
+from seqfw_plugins.parts.metrics import confusion_tables, mistake, precision_recall_f1
 from seqfw_plugins.parts.toys import FILLERS, among_fillers
 from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
 
@@ -73,17 +73,14 @@ class TagTask(Task):
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
         counts = Counter(label for example in examples for *_, label in example["spans"])
         label = max(counts, key=counts.__getitem__, default="")
+
+        def found(spans: Iterable[Sequence[Any]]) -> list[Answer]:
+            return [{"start": start, "end": end, "tag": label, "label": label, "score": 1} for start, end, *_ in spans]
+
         if are_words(examples):
-            words = (
-                [{"start": a, "end": b, "tag": label, "score": 1} for a, b, _ in example["spans"]]
-                for example in examples
-            )
-            return f"tagging every word as '{label}'", [{"tokens": tokens} for tokens in words]
-        runs = (_CAPITALISED.finditer(example["text"]) for example in examples)
-        found = (
-            [{"start": run.start(), "end": run.end(), "label": label, "score": 1} for run in some] for some in runs
-        )
-        return f"taking capitalised words for '{label}'", [{"entities": entities, "tokens": []} for entities in found]
+            return f"tagging every word as '{label}'", [{"tokens": found(example["spans"])} for example in examples]
+        runs = ([run.span() for run in _CAPITALISED.finditer(example["text"])] for example in examples)
+        return f"taking capitalised words for '{label}'", [{"entities": found(some), "tokens": []} for some in runs]
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """The score of the surest span that the example lacks, or of the surest O inside one that it has."""
@@ -129,13 +126,13 @@ def score_entities(examples: Sequence[Example], answers: Sequence[Answer]) -> Sc
     mistakes: list[dict[str, Any]] = []
     for example, answer in zip(examples, answers, strict=True):
         gold = {(start, end): label for start, end, label in example["spans"]}
-        pairs.update(
-            [(gold.pop((found["start"], found["end"]), NOTHING), found["label"]) for found in answer["entities"]]
-        )
+        for found in answer["entities"]:
+            pairs[gold.pop((found["start"], found["end"]), NOTHING), found["label"]] += 1
         pairs.update((label, NOTHING) for label in gold.values())
         mistakes += entity_mistakes(example, answer)
     right = sum(count for (a, b), count in pairs.items() if a == b)
-    predicted, gold_count = (sum(n for pair, n in pairs.items() if pair[side] != NOTHING) for side in (1, 0))
+    predicted = sum(count for (_, label), count in pairs.items() if label != NOTHING)
+    gold_count = sum(count for (label, _), count in pairs.items() if label != NOTHING)
     metrics = precision_recall_f1(right, predicted, gold_count)
     tables = confusion_tables(pairs, [], NOTHING) | mistake_tables(mistakes)
     return Scores({"f1": metrics.pop("f1"), **metrics}, tables)
@@ -162,8 +159,8 @@ def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Score
             exact = (word["start"], word["end"]) == (start, end)
             bounded, tagged = bounded + exact, tagged + (exact and label == word["tag"])
             if label != word["tag"]:
-                shown = {"text": in_sentence(example["text"], word["start"], word["end"]), "gold": label}
-                mistakes.append(shown | {"predicted": word["tag"], "score": word["score"], "place": place_of(example)})
+                shown = in_sentence(example["text"], word["start"], word["end"])
+                mistakes.append(mistake(example, shown, label, word["tag"], score=word["score"]))
     total = pairs.total()
     metrics = {
         "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / total if total else math.nan,

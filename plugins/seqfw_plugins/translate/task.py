@@ -5,13 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw.data import DataOptions, Example, Field
-from seqfw.tasks import (
-    Answer,
-    Scores,
-    Task,
-    Toy,
-    split_words,
-)
+from seqfw.tasks import Answer, Scores, Task, Toy, split_words
 from seqfw_plugins.parts.texts import GENERATED, SETTINGS
 from seqfw_plugins.translate.overlap import add_rouge, score_translations
 
