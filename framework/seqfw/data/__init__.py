@@ -7,7 +7,7 @@ from seqfw.data.parquet import parquet_rows
 from seqfw.data.queries import Query
 from seqfw.data.ragged import Array, Ragged, code_points
 from seqfw.data.reader import Reader
-from seqfw.data.source import Example, Source, place_of
+from seqfw.data.source import Example, Source, line_of, place_of
 from seqfw.data.splits import dev_size, grouped_folds, is_handful, text_key
 from seqfw.data.tables import in_column_order, read_all_series, read_series
 from seqfw.data.values import Numbers
@@ -30,6 +30,7 @@ __all__ = [
     "hold",
     "in_column_order",
     "is_handful",
+    "line_of",
     "parquet_rows",
     "place_of",
     "read_all_series",

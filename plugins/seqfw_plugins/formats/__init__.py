@@ -15,7 +15,10 @@ def seqfw_components() -> list[Registration]:
             "reader", "folders", "seqfw_plugins.formats.folders:FoldersReader", "A folder of texts for each label"
         ),
         Registration(
-            "reader", "label-studio", "seqfw_plugins.formats.label_studio:LabelStudioReader", "Label Studio's JSON"
+            "reader", "label-studio", "seqfw_plugins.formats.label_studio:LabelStudioReader", "Label Studio's exports"
         ),
+        Registration("reader", "by-label", "seqfw_plugins.formats.by_label:ByLabelReader", "JSON: each label's texts"),
+        Registration("reader", "rasa", "seqfw_plugins.formats.rasa:RasaReader", "Rasa's nlu.yml"),
+        Registration("reader", "marked", "seqfw_plugins.formats.marked:MarkedReader", "Fly to [Paris](city)"),
         Registration("verb", "open_table", "seqfw_plugins.formats.cells:open_table", "Finds a table's cells"),
     ]

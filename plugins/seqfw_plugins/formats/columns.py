@@ -8,7 +8,7 @@ from typing import Any
 from seqfw import SeqfwError
 from seqfw.data import Example, Source
 from seqfw.plugin import suggest
-from seqfw_plugins.formats.indicators import flagged, indicator_columns
+from seqfw_plugins.formats.indicators import flag_names, flagged, indicator_columns, labels_in
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -59,13 +59,27 @@ def match_rows(
     A field of several labels that has no column of its own may have a column of 0 and 1 for each.
     """
     listed = [field for field, kind in zip(fields, source.kinds(fields), strict=True) if kind == "labels"]
+    names = _with_synonyms(source, names, fields)
     if len(listed) == 1 and find_column(source, names, listed[0]) is None:
         taken = [find_column(source, names, field) for field in fields]
         free = [i for i, name in enumerate(names) if name and i not in taken and not _ROW_NUMBER.fullmatch(name)]
         if len(flags := indicator_columns(free, sample)) > 1:
             return _with_indicators(source, names, fields, listed[0], flags)
     columns = match_columns(source, names, fields)
-    return lambda cells, line: [cells[i] for i in columns]
+    if not listed or source.model:
+        return lambda cells, line: [cells[i] for i in columns]
+    at = columns[fields.index(listed[0])]
+    labels = flag_names(source, (cells[at] for cells in sample if at < len(cells)))
+    return lambda cells, line: [labels_in(source, cells[i], labels, line) if i == at else cells[i] for i in columns]
+
+
+def _with_synonyms(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> Sequence[str]:
+    """doccano has one label or several under `label`, `labels` or `cats`, among columns of its own."""
+    for field in {"label", "labels"}.intersection(fields):
+        found = [name for name in names if name.casefold() in {"label", "labels", "cats"}.difference(fields)]
+        if len(found) == 1 and found[0] not in source.columns.values() and find_column(source, names, field) is None:
+            return [field if name == found[0] else name for name in names]
+    return names
 
 
 def _with_indicators(
@@ -108,7 +122,7 @@ def complete_examples(
     for line, values in rows:
         cells = dict(zip(fields, values, strict=True))
         if "" in values:
-            if empty := [field for field in needed if not cells[field]]:
+            if empty := [field for field in needed if cells[field] == ""]:
                 source.skip(f"Rows with no {empty[0]} are left out", line)
                 continue
             source.note("Rows with an empty cell of labels are kept, as texts that have none", line)

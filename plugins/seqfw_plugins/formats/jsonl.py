@@ -5,21 +5,13 @@ from itertools import islice
 from typing import Any
 
 from seqfw.data import Example, Reader, Source
-from seqfw_plugins.formats.columns import (
-    JSON_SUFFIXES,
-    complete_examples,
-    find_column,
-    fits_cells,
-    match_rows,
-    unmatched,
-    with_optional,
-)
-from seqfw_plugins.formats.indicators import as_cell
-from seqfw_plugins.formats.records import Record, as_text, first_record, looks_like_json, read_records
-from seqfw_plugins.formats.schemes import TAGGED
-from seqfw_plugins.formats.spans import Marked, spanned_examples
+from seqfw_plugins.formats.cells import as_cell
+from seqfw_plugins.formats.columns import JSON_SUFFIXES, find_column, match_rows, unmatched, with_optional
+from seqfw_plugins.formats.records import Record, as_text, first_record, looks_like_json, read_records, sample_records
+from seqfw_plugins.formats.spans import Rows, fits_records, spanned_examples, without_spans
 
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
+_VERDICTS = ("accept", "reject", "ignore")
 
 
 class JsonlReader(Reader):
@@ -29,64 +21,71 @@ class JsonlReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        if source.kinds(fields) != TAGGED and not fits_cells(source, fields):
+        is_json = fields != ("text",) and looks_like_json(source)
+        if not fits_records(source, fields) or not (is_json or source.suffix() in JSON_SUFFIXES):
             return 0
-        if fields != ("text",) and looks_like_json(source):
-            return 2 if is_nested(first_record(source), fields) else 3
-        return 2 if source.suffix() in JSON_SUFFIXES else 0
+        if lacks_spans(source, fields):
+            return 1
+        return 3 if is_json and not is_nested(first_record(source), fields) else 2
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         sample = [record for _, record in islice(read_records(source), 1000)]
         keys = list(dict.fromkeys(key for record in sample for key in record))
-        if not keys:
-            return
-        if source.kinds(fields) == TAGGED:
-            yield from spanned_examples(source, fields, lambda: _marked(source, keys, *fields))
-            return
-        fields = with_optional(source, keys, fields)
-        yield from complete_examples(source, fields, _rows(source, keys, fields, sample))
+        if keys:
+            fields = with_optional(source, keys, fields)
+            yield from spanned_examples(source, fields, lambda: _rows(source, keys, fields, sample))
 
 
 def is_nested(record: Record, fields: tuple[str, ...]) -> bool:
     """Whether the first field's text is not a value of the record itself. Another reader may know that layout."""
     has_lists = any(isinstance(value, list | dict) for value in record.values())
     is_tokenized = isinstance(record.get("tokens"), list) and all(isinstance(t, str) for t in record["tokens"])
-    has_spans = any(
-        isinstance(item, list | dict) for key in _SPAN_KEYS if isinstance(record.get(key), list) for item in record[key]
-    )
-    return has_lists and not has_spans and (is_tokenized or not isinstance(record.get(fields[0]), str))
+    has_spans = any(record.get(key) and _lists_spans(record[key]) for key in _SPAN_KEYS)
+    is_elsewhere = has_lists and not has_spans and (is_tokenized or not isinstance(record.get(fields[0]), str))
+    return is_elsewhere or "annotation_id" in record
 
 
-def _rows(
-    source: Source, keys: list[str], fields: tuple[str, ...], sample: list[Record]
-) -> Iterator[tuple[int | str, list[Any]]]:
-    values = match_rows(source, keys, fields, [[as_cell(record.get(key)) for key in keys] for record in sample])
+def lacks_spans(source: Source, fields: tuple[str, ...]) -> bool:
+    """Whether the task has spans, and no record lists any. Then they may be marked in the text."""
+    return "spans" in source.kinds(fields) and not _span_keys(source, fields, sample_records(source))
+
+
+def _lists_spans(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, list | dict) for item in value)
+
+
+def _span_keys(source: Source, fields: tuple[str, ...], sample: list[Record]) -> list[str]:
+    field = fields[source.kinds(fields).index("spans")]
+    keys = list(dict.fromkeys(key for record in sample for key in record))
+    names = [field] if field in source.columns else [field, *_SPAN_KEYS]
+    found = [keys[i] for name in names if keys and (i := find_column(source, keys, name)) is not None]
+    # Under `label`, a record may have its own label instead, or a list of them.
+    labels = {key for key in found if "label" in key.casefold() for r in sample if not _lists_spans(r.get(key) or [])}
+    return [key for key in found if key not in labels]
+
+
+def _rows(source: Source, keys: list[str], fields: tuple[str, ...], sample: list[Record]) -> Rows:
+    others = without_spans(source, fields)
+    span_keys = _span_keys(source, fields, sample) if others != fields else []
+    if others != fields and not span_keys and not source.model:
+        raise unmatched(source, keys, fields)
+    keys = [key for key in keys if key not in span_keys]
+    values = match_rows(source, keys, others, [[as_cell(record.get(key)) for key in keys] for record in sample])
+    # Prodigy's verdict on an example, unless that is what the task is to learn.
+    is_judged = "answer" in keys and all(record.get("answer", "accept") in _VERDICTS for record in sample)
+    is_judged = is_judged and not source.model and "?" not in values(["?" * (key == "answer") for key in keys], 0)
     kinds = source.kinds(fields)
-    for line, record in _accepted(source):
+    for line, record in read_records(source):
+        if is_judged and record.get("answer") in ("reject", "ignore"):
+            source.skip("Examples that were rejected or ignored in Prodigy are left out", line)
+            continue
+        given = iter(values([record.get(key) for key in keys], line))
         row: list[Any] = []
-        for field, kind, value in zip(fields, kinds, values([record.get(key) for key in keys], line), strict=True):
-            if kind == "labels" and isinstance(value, list):
+        for field, kind in zip(fields, kinds, strict=True):
+            if kind == "spans":
+                row.append(next((record[key] for key in span_keys if record.get(key)), []))
+            elif isinstance(value := next(given), list) and kind == "labels":
                 row.append([as_text(source, item, "label", line) for item in value])
             else:
-                row.append(as_text(source, value, field, line).strip())
+                row.append(as_text(source, value, field, line))
         yield line, row
-
-
-def _accepted(source: Source) -> Iterator[tuple[int | str, Record]]:
-    for line, record in read_records(source):
-        if record.get("answer") in ("reject", "ignore") and len(record) > 2:
-            source.skip("Examples that were rejected or ignored in Prodigy are left out", line)
-        else:
-            yield line, record
-
-
-def _marked(source: Source, keys: list[str], text_field: str, spans_field: str) -> Marked:
-    text_key = find_column(source, keys, text_field)
-    names = [spans_field] if spans_field in source.columns else [spans_field, *_SPAN_KEYS]
-    found = [find_column(source, keys, name) for name in names]
-    span_keys = [keys[i] for i in found if i is not None]
-    if text_key is None or not span_keys:
-        raise unmatched(source, keys, (text_field, spans_field))
-    for line, record in _accepted(source):
-        items: Any = next((record[key] for key in span_keys if record.get(key) is not None), [])
-        yield line, as_text(source, record.get(keys[text_key]), "text", line), items

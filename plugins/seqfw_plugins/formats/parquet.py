@@ -1,9 +1,8 @@
 """Parquet."""
 
 from seqfw.data import Source
-from seqfw_plugins.formats.columns import fits_cells
-from seqfw_plugins.formats.jsonl import JsonlReader
-from seqfw_plugins.formats.schemes import TAGGED
+from seqfw_plugins.formats.jsonl import JsonlReader, lacks_spans
+from seqfw_plugins.formats.spans import fits_records
 
 
 class ParquetReader(JsonlReader):
@@ -15,4 +14,4 @@ class ParquetReader(JsonlReader):
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if source.suffix() != ".parquet":
             return int(not source.is_binary() and bool(JsonlReader.claim(source, fields)))
-        return 2 * (source.kinds(fields) == TAGGED or fits_cells(source, fields))
+        return fits_records(source, fields) and 2 - lacks_spans(source, fields)

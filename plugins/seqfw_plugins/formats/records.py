@@ -1,12 +1,16 @@
 """Records: JSON objects, one a line or in a list; or the rows of a Parquet file."""
 
+import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
 from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Source, parquet_rows
+from seqfw_plugins.formats.cells import as_cell, open_table
 
 Record = dict[str, Any]
 
@@ -29,17 +33,40 @@ def read_records(source: Source) -> Iterator[tuple[int | str, Record]]:
             yield place, item
 
 
+def table_records(source: Source, names: Collection[str]) -> Iterator[tuple[int | str, Record]]:
+    """The rows of a table whose header has the `names`, with their cells as they were written."""
+    table = open_table(source, names)
+    top, header = table.sample[table.top]
+    rows = ((line, cells) for line, cells in table.whole_rows() if line > top and any(cells))
+    return ((line, dict(zip_longest(header, cells[: len(header)], fillvalue=""))) for line, cells in rows)
+
+
+def sample_records(source: Source, count: int = 1000) -> list[Record]:
+    """To recognise a layout by. There are none in a file of another format."""
+    sample: list[Record] = []
+    if source.suffix() == ".parquet" or looks_like_json(source):
+        with suppress(SeqfwError):
+            sample.extend(record for _, record in islice(read_records(source), count))
+    return sample
+
+
 def first_record(source: Source) -> Record:
-    """To recognise a layout by. It is empty where the file holds no records."""
-    try:
-        has_records = source.suffix() == ".parquet" or looks_like_json(source)
-        return next(read_records(source))[1] if has_records else {}
-    except (SeqfwError, StopIteration):
-        return {}
+    return next(iter(sample_records(source, 1)), {})
+
+
+def decoded(value: Any) -> Any:
+    """The object, or the list of objects, that a cell holds as JSON or as Python writes it. Or else the value."""
+    if isinstance(value, str) and value.removeprefix("[").startswith(('{"', "{'")):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return parse(value)
+    return value
 
 
 def as_text(source: Source, value: object, field: str, line: int | str) -> str:
     """A JSON value as the string that a table's cell would hold."""
+    if isinstance(value, dict):
+        value = value.get("choices", value)  # Label Studio's
     if isinstance(value, list) and len(value) <= 1:  # doccano writes a label as a list.
         value = value[0] if value else None
     if isinstance(value, list | dict):
@@ -49,10 +76,7 @@ def as_text(source: Source, value: object, field: str, line: int | str) -> str:
             value.encode()
         except UnicodeEncodeError:
             raise source.error(f"the {field} holds half of a \\ud… escape pair. Remove it.", line) from None
-        return value
-    if value is None:
-        return ""
-    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return as_cell(value)
 
 
 def as_offset(value: object) -> int | None:

@@ -1,29 +1,74 @@
 """From texts with character spans to examples."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
-from seqfw.data import Example, Source
+from seqfw.data import Example, Source, line_of
+from seqfw_plugins.formats.columns import complete_examples
+from seqfw_plugins.formats.marks import looks_mistyped, unmark
 from seqfw_plugins.formats.records import as_offset, as_text
 from seqfw_plugins.formats.schemes import Span
 
-Marked = Iterable[tuple[int | str, str, Any]]
-"""Each text's line, the text, and its spans as the file has them."""
+Rows = Iterable[tuple[int | str, list[Any]]]
+"""Each row's line, and each field's value. Texts are not stripped, and spans are as the file has them."""
+_ITEM_KEYS = (("start", "start_offset"), ("end", "end_offset"), ("label", "labels", "entity", "type"))
 
 
-def spanned_examples(source: Source, fields: tuple[str, ...], marked: Callable[[], Marked]) -> Iterator[Example]:
-    """It goes through `marked()` twice, unless `data.offset_unit` is set: first to learn what the offsets count."""
-    unit = source.settings.get("offset_unit") or _offset_unit(source, marked())
-    for line, text, items in marked():
-        if not text.strip():
-            source.skip("Rows with no text are left out", line)
-            continue
-        spans = _parsed(source, items, line)
-        if unit == "utf-16":
-            spans = from_utf16(text, spans)
-        example = {fields[0]: text, fields[1]: tidied(source, text, spans, line), "tagging": "entities", "document": 0}
-        yield from source.located(example, line)
+def fits_records(source: Source, fields: tuple[str, ...]) -> bool:
+    """Whether the fields are plain values, but for the spans of their one text."""
+    kinds = source.kinds(fields)
+    return "series" not in kinds and ("spans" not in kinds or kinds.count("spans") == kinds.count("text") == 1)
+
+
+def without_spans(source: Source, fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(field for field, kind in zip(fields, source.kinds(fields), strict=True) if kind != "spans")
+
+
+def spanned_examples(
+    source: Source, fields: tuple[str, ...], rows: Callable[[], Rows], typed: bool = False
+) -> Iterator[Example]:
+    """As `complete_examples`, where a field may hold spans. Those that were `typed` as marks count code points.
+
+    For others, it first goes through `rows()` to learn what the offsets count, unless `data.offset_unit` says.
+    """
+    kinds = source.kinds(fields)
+    if "spans" not in kinds:
+        yield from complete_examples(source, fields, ((line, list(map(_stripped, row))) for line, row in rows()))
+        return
+    at, text_at = kinds.index("spans"), kinds.index("text")
+    marked = ((line, row[text_at], row[at]) for line, row in rows())
+    unit = "" if typed or source.model else source.settings.get("offset_unit") or _offset_unit(source, marked)
+
+    def with_spans(line: int | str, row: list[Any]) -> tuple[int | str, list[Any]]:
+        text, values = row[text_at], list(map(_stripped, row))
+        spans = [] if source.model else row[at] if typed else _parsed(source, row[at], line)
+        values[at] = tidied(source, text, from_utf16(text, spans) if unit == "utf-16" else spans, line)
+        values[text_at] = values[text_at] and text
+        return line, values
+
+    counts, lines = Counter[str](), dict[str, int | str]()
+    for example in complete_examples(source, fields, (with_spans(*row) for row in rows())):
+        for *_, name in example[fields[at]]:
+            counts[name] += 1
+            lines[name] = line_of(example) or ""
+        yield example | {"tagging": "entities", "document": 0}
+    if not counts and not source.model:
+        source.note("No text has an entity. Mark them as in Fly to [Paris](city)", "the whole file")
+    for name in counts:
+        if counts[name] == 1 < counts.total():
+            source.note(f"The type '{name}' has one example. Check its spelling, or add more", lines[name])
+
+
+def unmarked(source: Source, marked: str, line: int | str) -> tuple[str, list[Span]]:
+    if looks_mistyped(marked):
+        source.note(r"What looks like a mistyped mark stays text. Write [Paris](city), or \[ for a bracket", line)
+    return unmark(marked)
+
+
+def _stripped(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
 
 
 def tidied(source: Source, text: str, given: Iterable[Span], line: int | str) -> list[Span]:
@@ -52,7 +97,7 @@ def from_utf16(text: str, spans: list[Span]) -> list[Span]:
     return [(places.get(start, -1), places.get(end, -1), label) for start, end, label in spans]
 
 
-def _offset_unit(source: Source, marked: Marked) -> str:
+def _offset_unit(source: Source, marked: Iterable[tuple[int | str, str, Any]]) -> str:
     """The two differ after an emoji, which browsers count twice. The one wins whose spans are whole words."""
     only_points = only_units = 0
     first = None
@@ -86,7 +131,10 @@ def _parsed(source: Source, items: Any, line: int | str) -> list[Span]:
     spans = []
     for item in items if isinstance(items, list) else [None]:
         if isinstance(item, dict):
-            item = [item.get(key, item.get(f"{key}_offset")) for key in ("start", "end", "label")]
+            if item.get("answer") in ("reject", "ignore"):
+                source.note("Spans that were rejected or ignored in Prodigy are left out", line)
+                continue
+            item = [next((item[key] for key in keys if key in item), None) for keys in _ITEM_KEYS]
         match [*map(as_offset, item[:2]), *item[2:]] if isinstance(item, list) else None:
             case [int(start), int(end), name] if label := as_text(source, name, "label", line).strip():
                 spans.append((start, end, label))

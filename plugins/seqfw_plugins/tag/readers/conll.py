@@ -36,10 +36,10 @@ def _check_columns(source: Source, field: str) -> None:
     tags: Counter[str] = Counter()
     phrases = swapped = joined = 0
     for _, sentence in _sentences(source, field):
-        tags.update(tag for _, _, tag in sentence)
-        phrases += sum(" " in form.strip() or " " in tag or len(form + tag) > 30 for _, form, tag in sentence)
-        swapped += sum(is_entity_tag(form) for _, form, _ in sentence)
-        joined += sum(bool(_JOINED.fullmatch(form) and _JOINED.fullmatch(tag)) for _, form, tag in sentence)
+        tags.update(tag for _, _, tag, _ in sentence)
+        phrases += sum(" " in form.strip() or " " in tag or len(form + tag) > 30 for _, form, tag, _ in sentence)
+        swapped += sum(is_entity_tag(form) for _, form, _, _ in sentence)
+        joined += sum(bool(_JOINED.fullmatch(form) and _JOINED.fullmatch(tag)) for _, form, tag, _ in sentence)
         if tags.total() > 20_000:
             break
     if 2 * joined > tags.total():
@@ -49,7 +49,7 @@ def _check_columns(source: Source, field: str) -> None:
     if 2 * swapped > (total := tags.total()):
         raise source.error(f"the tags stand before the tokens. Swap the columns. {_FORMAT}")
     if 2 * phrases > total or 2 * len(tags) > total > 100:
-        raise source.error(f"this holds whole texts, not tagged tokens. {_FORMAT}")
+        raise source.error(f"this holds whole texts, not tagged tokens. {_FORMAT} Or mark entities: [Paris](city).")
 
 
 def _sentences(source: Source, field: str) -> Sentences:
@@ -66,7 +66,7 @@ def _sentences(source: Source, field: str) -> Sentences:
     for number, line in source.numbered():
         if not line.strip() or line.startswith("-DOCSTART-"):
             if sentence:
-                yield document, sentence
+                yield {"document": document}, sentence
             sentence = []
             document += line.startswith("-DOCSTART-")
             continue
@@ -81,7 +81,7 @@ def _sentences(source: Source, field: str) -> Sentences:
             raise source.error(f"'{line[:40]}' has {fault}. {_FORMAT}", number)
         sentence.append(Token(number, cells[numbered], cells[column].strip()))
     if sentence:
-        yield document, sentence
+        yield {"document": document}, sentence
 
 
 def _tag_column(source: Source, field: str, rows: list[list[str]], first: int, width: int) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.records import as_text, json_values
 from seqfw_plugins.formats.schemes import TAGGED
-from seqfw_plugins.formats.spans import Marked, spanned_examples
+from seqfw_plugins.formats.spans import Rows, spanned_examples
 
 _PAIR = re.compile(r'",\{"entities":')
 
@@ -23,17 +23,17 @@ class SpacyReader(Reader):
         return 3 * (source.kinds(fields) == TAGGED and bool(_PAIR.search(start)))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        return spanned_examples(source, fields, lambda: _marked(source))
+        return spanned_examples(source, fields, lambda: _rows(source))
 
 
-def _marked(source: Source) -> Marked:
+def _rows(source: Source) -> Rows:
     for line, value in json_values(source):
         items = value.get("annotations", value) if isinstance(value, dict) else value
         is_one = not isinstance(items, list) or (bool(items) and isinstance(items[0], str))
         for place, item in [(line, items)] if is_one else ((f"item {n}", item) for n, item in enumerate(items, 1)):
             match item:
                 case [text, {"entities": spans}]:
-                    yield place, as_text(source, text, "text", place), spans
+                    yield place, [as_text(source, text, "text", place), spans]
                 case None if not is_one:
                     source.skip("Texts that were skipped in labelling are left out", place)
                 case _:

@@ -30,4 +30,4 @@ def _sentences(source: Source) -> Sentences:
             if len(cells) <= bars or not (cells[0] and cells[-1].strip()):
                 raise source.error(f"'{'|'.join(cells)[:40]}' lacks its token or its tag. Write Zoë|B-PER.", number)
         if tokens:
-            yield 0, [Token(number, cells[0], cells[-1].strip()) for cells in tokens]
+            yield {}, [Token(number, cells[0], cells[-1].strip()) for cells in tokens]

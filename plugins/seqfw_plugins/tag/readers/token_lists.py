@@ -58,6 +58,6 @@ def _sentences(source: Source, tokens_key: str, tags_key: str) -> Sentences:
             if text := as_text(source, form, "token", line):
                 sentence.append(Token(line, text, tag))
         if sentence:
-            yield 0, sentence
+            yield {}, sentence
         else:
             source.skip("Rows with no tokens are left out", line)

@@ -7,6 +7,7 @@ from itertools import islice
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.cells import Table, open_table
 from seqfw_plugins.formats.columns import TABLE_SUFFIXES, find_column
+from seqfw_plugins.formats.marked import has_marks
 from seqfw_plugins.formats.schemes import TAGGED
 from seqfw_plugins.tag.readers.sentences import Sentences, Token, tagged_examples
 
@@ -32,7 +33,7 @@ class TokenRowsReader(Reader):
             return 3
         is_table = source.suffix() in TABLE_SUFFIXES and source.suffix() not in (".tsv", ".tab")  # CoNLL is often so
         has_columns = source.is_workbook() or first.count(",") + first.count(";") > 1
-        return 2 * bool(source.settings.get("sentence_column") or (is_table and has_columns))
+        return 2 * bool(source.settings.get("sentence_column") or (is_table and has_columns and not has_marks(source)))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         table = open_table(source, [*_TOKENS, *_TAGS, *source.columns.values()])
@@ -68,7 +69,7 @@ def _sentences(source: Source, table: Table, columns: tuple[int, int, int]) -> S
         # Each document may number its sentences anew.
         if sentence and (key := [sentence, *(cells[i] for i in documents if i < len(cells))]) != current:
             if tokens:
-                yield 0, tokens
+                yield {}, tokens
             current, tokens = key, []
         if not tag:
             raise source.error(f"'{form[:40]}' has no tag.", line)
@@ -77,4 +78,4 @@ def _sentences(source: Source, table: Table, columns: tuple[int, int, int]) -> S
         else:
             source.note("Rows with no token are left out", line)
     if tokens:
-        yield 0, tokens
+        yield {}, tokens

@@ -1,5 +1,7 @@
 """A gettext catalogue."""
 
+import gettext
+import re
 from collections.abc import Iterator
 
 from seqfw.data import Example, Reader, Source
@@ -29,6 +31,7 @@ def _rows(source: Source) -> Iterator[tuple[int, list[str]]]:
         catalogue = polib.pofile("\n".join(line for _, line in source.numbered()) + "\n", encoding="utf-8")
     except (OSError, ValueError, IndexError) as error:
         raise source.error(f"this is not a PO file ({error}).") from None
+    forms = _plural_forms(source, catalogue.metadata.get("Plural-Forms", ""))
     for entry in catalogue:
         line = entry.linenum or 1
         if not entry.translated():
@@ -36,7 +39,15 @@ def _rows(source: Source) -> Iterator[tuple[int, list[str]]]:
         elif not entry.msgid_plural:
             yield line, [entry.msgid.strip(), entry.msgstr.strip()]
         else:
-            forms = list(entry.msgstr_plural.values())
-            yield line, [entry.msgid.strip(), forms[0].strip()]
-            if len(forms) == 2:  # with more forms, which one is the plural depends on the number
-                yield line, [entry.msgid_plural.strip(), forms[1].strip()]
+            for text, form in forms:
+                yield line, [getattr(entry, text).strip(), entry.msgstr_plural.get(form, "").strip()]
+
+
+def _plural_forms(source: Source, header: str) -> list[tuple[str, int]]:
+    """The singular goes with the form for one, and the plural with that for five, where the language has another."""
+    try:
+        form = gettext.c2py(found[1] if (found := re.search(r"plural\s*=([^;]+)", header)) else "n != 1")
+        one, five = form(1), form(5)
+    except (ValueError, ArithmeticError):
+        raise source.error(f"its header's Plural-Forms, '{header[:60]}', is no formula. Mend or remove it.") from None
+    return [("msgid", one), ("msgid_plural", five)] if one != five else [("msgid", one)]

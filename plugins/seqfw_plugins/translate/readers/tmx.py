@@ -1,5 +1,6 @@
 """A translation memory in TMX."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from xml.etree import ElementTree
@@ -8,8 +9,9 @@ from seqfw.data import Example, Reader, Source
 from seqfw_plugins.translate.readers.languages import PAIR, language_pairs
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-_TEXT_TAGS = ("seg", "hi")
-"""Other tags in a segment hold the markup of the document that it came from."""
+_CODES = ("bpt", "ept", "it", "ut", "ph")
+"""These hold the markup of the document that a segment came from."""
+_VARIABLE = re.compile(r"%[\w$.(){}@]+|\$?\{+ ?\w+ ?\}+|\$\w+")
 
 
 class TmxReader(Reader):
@@ -33,13 +35,11 @@ class TmxReader(Reader):
 
 def _units(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
     for number, unit in enumerate(_elements(source, "tu"), 1):
-        variants = {
-            variant.get(_LANGUAGE, variant.get("lang", "")).lower(): variant for variant in unit.iterfind("{*}tuv")
-        }
-        yield (
-            f"unit {number}",
-            {language: "".join(map(_text, variant.iterfind("{*}seg"))) for language, variant in variants.items()},
-        )
+        texts = {}
+        for variant in unit.iterfind("{*}tuv"):
+            text = "".join(map(_text, variant.iterfind("{*}seg")))
+            texts[variant.get(_LANGUAGE, variant.get("lang", "")).lower()] = re.sub(" ?\0[ \0]*", " ", text)
+        yield f"unit {number}", texts
 
 
 def _elements(source: Source, name: str) -> Iterator[ElementTree.Element]:
@@ -55,7 +55,10 @@ def _elements(source: Source, name: str) -> Iterator[ElementTree.Element]:
 
 
 def _text(element: ElementTree.Element) -> str:
-    if _name(element) not in _TEXT_TAGS:
+    """A placeholder stays if it is a variable. One such as a line break or an image leaves a NUL, to part the words."""
+    if _name(element) == "ph":
+        return found[0] if (found := _VARIABLE.fullmatch(element.text or "")) else "\0"
+    if _name(element) in _CODES:
         return ""
     return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)
 
