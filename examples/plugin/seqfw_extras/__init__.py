@@ -8,10 +8,10 @@ from seqfw.plugin import Registration, hookimpl
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
-        Registration("cell", "peephole", "seqfw_extras.peephole:Peephole", "An LSTM whose gates see its memory"),
-        Registration("representation", "shape", "seqfw_extras.shape:Shape", "Capitals, digits and length"),
-        Registration("decoder", "chain", "seqfw_extras.chain:Chain", "Tags: each given the one before"),
-        Registration("head", "keyword", "seqfw_extras.keyword:Keyword", "The word that a text is about"),
+        Registration("cell", "peephole", ".peephole:Peephole", "An LSTM whose gates see its memory"),
+        Registration("representation", "shape", ".shape:Shape", "Capitals, digits and length"),
+        Registration("decoder", "chain", ".chain:Chain", "Tags: each given the one before"),
+        Registration("head", "keyword", ".keyword:Keyword", "The word that a text is about"),
     ]
 
 

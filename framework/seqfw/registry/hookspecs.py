@@ -1,6 +1,6 @@
 """The hooks that a plugin implements. A package names its module in the entry-point group `seqfw`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
@@ -36,8 +36,7 @@ class Host:
     """Their base class, as "module:attribute"."""
     place: str
     """The dotted key of `spec` that the component takes."""
-    spec: dict[str, Any] | Callable[[Any], dict[str, Any]]
-    """A spec's table, or a function from the component's class to one."""
+    spec: dict[str, Any]
 
 
 @hookspec

@@ -1,6 +1,5 @@
 """The small model that hosts a component while it is checked, and the toy data that it learns."""
 
-import copy
 import pkgutil
 from typing import Any
 
@@ -13,15 +12,19 @@ from seqfw.tasks.task import Toy
 def host_of(entry: Entry, registry: Registry) -> tuple[dict[str, Any], str]:
     """A spec, and the place in it for the component."""
     component = entry.load()
-    for host in registry.hosts:
-        if isinstance(component, type) and issubclass(component, pkgutil.resolve_name(host.interface)):
-            spec = host.spec(component) if callable(host.spec) else host.spec
-            return copy.deepcopy(spec), host.place
+    if isinstance(component, type):
+        for host in registry.hosts:
+            if issubclass(component, pkgutil.resolve_name(host.interface)):
+                return host.spec, host.place
+        if issubclass(component, Head):
+            rate = 0.003 if has_loss(component) else 0.05  # word vectors fit themselves, at a far higher rate
+            train = {"epochs": 5, "optimizer": "muon", "learning_rate": rate, "precision": "fp32", "patience": "none"}
+            return {"train": train}, "head"
     raise SeqfwError(f"There are no checks for the {entry.kind} '{entry.name}'. Check the head that uses it.")
 
 
-def descends(head: type[Head]) -> bool:
-    """Whether it has a loss. Other heads fit themselves."""
+def has_loss(head: type[Head]) -> bool:
+    """Other heads fit themselves."""
     return (head.loss, head.training_step) != (Head.loss, Head.training_step)
 
 

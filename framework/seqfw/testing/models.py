@@ -11,7 +11,7 @@ from torch import nn
 from seqfw.interfaces import Cell, Component, Exporter
 from seqfw.registry import Entry, Registry
 from seqfw.spec import load_spec, resolve
-from seqfw.testing.hosts import descends, host_of, toy_for
+from seqfw.testing.hosts import has_loss, host_of, toy_for
 from seqfw.testing.shapes import shape_fault
 from seqfw.training.building import build_run
 from seqfw.training.folder import read_jsonl
@@ -26,9 +26,8 @@ from seqfw.verification.faults import cell_fault
 class ModelTrial:
     def __init__(self, entry: Entry, options: Mapping[str, Any], registry: Registry, folder: Path) -> None:
         table, self.place = host_of(entry, registry)
-        chosen = {self.place: {"type": registry.name_of(entry)}} | {
-            f"{self.place}.{key}": value for key, value in options.items()
-        }
+        chosen = {self.place: {"type": f"{entry.package}:{entry.name}"}}
+        chosen |= {f"{self.place}.{key}": value for key, value in options.items()}
         self.spec = load_spec(table, chosen, registry)
         self.toy = toy_for(self.spec.head.cls, registry)
         self.registry, self.folder = registry, folder
@@ -101,7 +100,7 @@ class ModelTrial:
             if any(isinstance(item, nn.Module | nn.Parameter) and id(item) not in registered for item in items):
                 return f"hides weights in `self.{name}`, where none trains. Use nn.ModuleList or nn.ParameterList."
         unreached = {name: weights for name, weights in part.named_parameters() if weights.requires_grad}
-        if not unreached or not descends(type(head)):
+        if not unreached or not has_loss(type(head)):
             return None
         batches = head.batches(run.dataset().train)
         stepper = Stepper(head.train(), batches, run.spec.train, Workers())

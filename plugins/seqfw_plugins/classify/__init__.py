@@ -2,25 +2,20 @@
 
 from pathlib import Path
 
-from seqfw.plugin import Registration, hookimpl
+from seqfw.plugin import Host, Registration, hookimpl
+from seqfw_plugins.parts.hosts import ENCODED, GENTLE_TRAIN, TEXT
 
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
-        Registration(
-            "head",
-            "classify",
-            "seqfw_plugins.classify.head:Classify",
-            "One label for a text or a pair",
-            task="seqfw_plugins.classify.task:ClassifyTask",
-        ),
+        Registration("head", "classify", ".head:Classify", "One label for a text or a pair", task=".task:ClassifyTask"),
         Registration(
             "head",
             "classify-few",
-            "seqfw_plugins.classify.few.head:FewShot",
+            ".few.head:FewShot",
             "One label for a text, from a few examples of each",
-            task="seqfw_plugins.classify.task:ClassifyTask",
+            task=".task:ClassifyTask",
         ),
     ]
 
@@ -33,3 +28,14 @@ def seqfw_recipes() -> list[Path]:
 @hookimpl
 def seqfw_migrations() -> list[str]:
     return [".migrations:migrate"]
+
+
+@hookimpl
+def seqfw_hosts() -> list[Host]:
+    classifier = TEXT | {"head": "seqfw:classify"}
+    return [
+        Host("seqfw.interfaces:Tokenizer", "tokenizer", classifier | {"encoder": {"type": "cnn", "filters": 16}}),
+        Host("seqfw.interfaces:Representation", "representation", classifier),
+        Host("seqfw.interfaces:Encoder", "encoder", classifier | {"train": GENTLE_TRAIN}),
+        Host("seqfw.interfaces:Cell", "encoder.cell", classifier | ENCODED),
+    ]

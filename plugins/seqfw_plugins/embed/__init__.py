@@ -1,4 +1,4 @@
-"""A vector for a text, for search and clustering."""
+"""A vector for a text, for search."""
 
 from pathlib import Path
 
@@ -7,15 +7,7 @@ from seqfw.plugin import Registration, hookimpl
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
-    return [
-        Registration(
-            "head",
-            "embed",
-            "seqfw_plugins.embed.head:Embed",
-            "A vector for a text, for search and clustering",
-            task="seqfw_plugins.embed.task:EmbedTask",
-        ),
-    ]
+    return [Registration("head", "embed", ".head:Embed", "A vector for a text, for search", task=".task:EmbedTask")]
 
 
 @hookimpl

@@ -7,15 +7,7 @@ from seqfw.plugin import Registration, hookimpl
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
-    return [
-        Registration(
-            "head",
-            "multilabel",
-            "seqfw_plugins.multilabel.head:Multilabel",
-            "Any number of labels for a text or a pair",
-            task="seqfw_plugins.multilabel.task:MultilabelTask",
-        ),
-    ]
+    return [Registration("head", "multilabel", ".head:Multilabel", "Any number of labels", task=".task:MultilabelTask")]
 
 
 @hookimpl

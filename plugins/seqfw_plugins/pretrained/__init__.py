@@ -10,51 +10,20 @@ from seqfw.plugin import Registration, hookimpl
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
+        Registration("representation", "pretrained", ".encoder.representation:Pretrained", "A Hugging Face encoder"),
+        Registration("representation", "generator", ".generator.representation:Generator", "GPT-2, Llama or T5"),
+        Registration("architecture", "bert", ".architectures.bert:Bert", "BERT, MiniLM, E5 and BGE"),
+        Registration("architecture", "distilbert", ".architectures.distilbert:DistilBert", "DistilBERT"),
+        Registration("architecture", "roberta", ".architectures.roberta:Roberta", "RoBERTa and DistilRoBERTa"),
         Registration(
-            "representation",
-            "pretrained",
-            "seqfw_plugins.pretrained.encoder.representation:Pretrained",
-            "An encoder from the Hugging Face hub, with its own tokenizer",
+            "architecture", "xlm-roberta", ".architectures.xlm_roberta:XlmRoberta", "XLM-R, for 100 languages"
         ),
-        Registration(
-            "representation",
-            "generator",
-            "seqfw_plugins.pretrained.generator.representation:Generator",
-            "GPT-2, Llama or T5 from the Hugging Face hub, with its own tokenizer",
-        ),
-        Registration(
-            "architecture", "bert", "seqfw_plugins.pretrained.architectures.bert:Bert", "BERT, MiniLM, E5 and BGE"
-        ),
-        Registration(
-            "architecture", "distilbert", "seqfw_plugins.pretrained.architectures.distilbert:DistilBert", "DistilBERT"
-        ),
-        Registration(
-            "architecture",
-            "roberta",
-            "seqfw_plugins.pretrained.architectures.roberta:Roberta",
-            "RoBERTa and DistilRoBERTa",
-        ),
-        Registration(
-            "architecture",
-            "xlm-roberta",
-            "seqfw_plugins.pretrained.architectures.xlm_roberta:XlmRoberta",
-            "XLM-R, for a hundred languages",
-        ),
-        Registration("architecture", "mpnet", "seqfw_plugins.pretrained.architectures.mpnet:MpNet", "MPNet"),
-        Registration(
-            "architecture", "modernbert", "seqfw_plugins.pretrained.architectures.modernbert:ModernBert", "ModernBERT"
-        ),
-        Registration(
-            "architecture", "gpt2", "seqfw_plugins.pretrained.architectures.gpt2:Gpt2", "GPT-2 and DistilGPT2"
-        ),
-        Registration("architecture", "llama", "seqfw_plugins.pretrained.architectures.llama:Llama", "Llama and SmolLM"),
-        Registration("architecture", "t5", "seqfw_plugins.pretrained.architectures.t5:T5", "T5 and Flan-T5"),
-        Registration(
-            "command",
-            "import",
-            "seqfw_plugins.pretrained.importing.command:command",
-            "Make one file, or a run, of a pretrained model.",
-        ),
+        Registration("architecture", "mpnet", ".architectures.mpnet:MpNet", "MPNet"),
+        Registration("architecture", "modernbert", ".architectures.modernbert:ModernBert", "ModernBERT"),
+        Registration("architecture", "gpt2", ".architectures.gpt2:Gpt2", "GPT-2 and DistilGPT2"),
+        Registration("architecture", "llama", ".architectures.llama:Llama", "Llama and SmolLM"),
+        Registration("architecture", "t5", ".architectures.t5:T5", "T5 and Flan-T5"),
+        Registration("command", "import", ".importing.command:command", "Make a file or a run of a pretrained model."),
     ]
 
 

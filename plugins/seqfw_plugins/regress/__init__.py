@@ -7,15 +7,7 @@ from seqfw.plugin import Registration, hookimpl
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
-    return [
-        Registration(
-            "head",
-            "regress",
-            "seqfw_plugins.regress.head:Regress",
-            "A number for a text or a pair",
-            task="seqfw_plugins.regress.task:RegressTask",
-        ),
-    ]
+    return [Registration("head", "regress", ".head:Regress", "A number for a text or a pair", task=".task:RegressTask")]
 
 
 @hookimpl

@@ -2,31 +2,19 @@
 
 from pathlib import Path
 
-from seqfw.plugin import Registration, hookimpl
+from seqfw.plugin import Host, Registration, hookimpl
+from seqfw_plugins.parts.hosts import DECODER, ENCODED
 
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
-        Registration(
-            "head",
-            "translate",
-            "seqfw_plugins.translate.head:Translate",
-            "Text to text",
-            task="seqfw_plugins.translate.task:TranslateTask",
-        ),
-        Registration(
-            "reader", "parallel", "seqfw_plugins.translate.readers.parallel:ParallelReader", "Two line-aligned files"
-        ),
-        Registration(
-            "reader",
-            "translations",
-            "seqfw_plugins.translate.readers.translations:TranslationsReader",
-            "Objects that are keyed by language",
-        ),
-        Registration("reader", "chat", "seqfw_plugins.translate.readers.chat:ChatReader", "Chat messages, with roles"),
-        Registration("reader", "tmx", "seqfw_plugins.translate.readers.tmx:TmxReader", "A translation memory in TMX"),
-        Registration("reader", "po", "seqfw_plugins.translate.readers.po:PoReader", "A gettext catalogue"),
+        Registration("head", "translate", ".head:Translate", "Text to text", task=".task:TranslateTask"),
+        Registration("reader", "parallel", ".readers.parallel:ParallelReader", "Two line-aligned files"),
+        Registration("reader", "translations", ".readers.translations:TranslationsReader", "Objects keyed by language"),
+        Registration("reader", "chat", ".readers.chat:ChatReader", "Chat messages, with roles"),
+        Registration("reader", "tmx", ".readers.tmx:TmxReader", "A translation memory in TMX"),
+        Registration("reader", "po", ".readers.po:PoReader", "A gettext catalogue"),
     ]
 
 
@@ -38,3 +26,9 @@ def seqfw_recipes() -> list[Path]:
 @hookimpl
 def seqfw_migrations() -> list[str]:
     return [".migrations:migrate"]
+
+
+@hookimpl
+def seqfw_hosts() -> list[Host]:
+    head = {"type": "seqfw:translate", "decoder": DECODER}
+    return [Host("seqfw.interfaces:Attention", "head.decoder.attention", ENCODED | {"head": head})]

@@ -2,33 +2,26 @@
 
 from pathlib import Path
 
-from seqfw.plugin import Registration, hookimpl
+from seqfw.plugin import Host, Registration, hookimpl
 
 
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
-        Registration(
-            "head",
-            "vectors",
-            "seqfw_plugins.vectors.head:Vectors",
-            "Word vectors from raw text",
-            task="seqfw_plugins.vectors.task:VectorsTask",
-        ),
-        Registration("objective", "cbow", "seqfw_plugins.vectors.objectives.cbow:Cbow", "A window predicts its word"),
-        Registration(
-            "objective", "skipgram", "seqfw_plugins.vectors.objectives.skipgram:SkipGram", "A word predicts its window"
-        ),
-        Registration(
-            "objective",
-            "glove",
-            "seqfw_plugins.vectors.objectives.glove:Glove",
-            "Fits the logarithms of co-occurrence counts",
-        ),
-        Registration("command", "vectors", "seqfw_plugins.vectors.command:command", "Explore word vectors."),
+        Registration("head", "vectors", ".head:Vectors", "Word vectors from raw text", task=".task:VectorsTask"),
+        Registration("objective", "cbow", ".objectives.cbow:Cbow", "A window predicts its word"),
+        Registration("objective", "skipgram", ".objectives.skipgram:SkipGram", "A word predicts its window"),
+        Registration("objective", "glove", ".objectives.glove:Glove", "Fits the logarithms of co-occurrence counts"),
+        Registration("command", "vectors", ".command:command", "Explore word vectors."),
     ]
 
 
 @hookimpl
 def seqfw_recipes() -> list[Path]:
     return sorted(Path(__file__).with_name("recipes").glob("*.toml"))
+
+
+@hookimpl
+def seqfw_hosts() -> list[Host]:
+    model = {"head": {"type": "seqfw:vectors", "dim": 16}, "train": {"learning_rate": 0.05}}
+    return [Host("seqfw.interfaces:Objective", "head.objective", model)]
