@@ -14,6 +14,9 @@ from seqfw_plugins.formats.cells import as_cell, open_table
 
 Record = dict[str, Any]
 
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)  # Python writes a missing value as NaN.
+_GAP = re.compile(r"(\A\s*\[|\s*,)\s*")
+
 
 def looks_like_json(source: Source) -> bool:
     start = "".join("".join(line[:200] for line in source.sample()[:3]).split())
@@ -85,16 +88,26 @@ def as_offset(value: object) -> int | None:
 
 
 def json_values(source: Source) -> Iterator[tuple[Any, Any]]:
-    """Each line's value, or the whole file's, with its line."""
+    """Each line's value, or else the whole file's or its list's objects, with its line."""
     lines = ((number, line) for number, line in source.numbered() if line.strip())
     for count, (number, line) in enumerate(lines):
         if count == 0 and line.rstrip()[-1] not in "}]":  # The value goes on over several lines.
-            yield number, _parse(source, "\n".join(line for _, line in source.numbered()), 1)
+            text = "\n".join(line for _, line in source.numbered())
+            yield from _items(source, text) if re.match(r"\s*\[\s*\{", text) else [(number, _parse(source, text, 1))]
             return
         yield number, _parse(source, line, number)
 
 
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)  # Python writes a missing value as NaN.
+def _items(source: Source, text: str) -> Iterator[tuple[int, Any]]:
+    """The objects of a list that takes many lines, each with its first."""
+    line, start, end = 1, 0, 0
+    with suppress(ValueError, RecursionError):
+        while gap := _GAP.match(text, end):
+            line, start = line + text.count("\n", start, gap.end()), gap.end()
+            item, end = _DECODER.raw_decode(text, start)
+            yield line, item
+    if text[end:].strip() != "]":
+        _parse(source, text, 1)  # which says what is wrong
 
 
 def _parse(source: Source, text: str, line: int) -> Any:

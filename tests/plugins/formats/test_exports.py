@@ -182,3 +182,11 @@ def test_the_header_of_a_po_file_tells_its_plural_forms(read, count, formula, pa
     header = f'msgid ""\nmsgstr "Plural-Forms: nplurals={count}; plural={formula};\\n"\n\n'
     entry = 'msgid "cat"\nmsgid_plural "cats"\n' + "".join(f'msgstr[{n}] "f{n}"\n' for n in range(count))
     assert values(read("translate", "a.po", header + entry)) == list(zip(["cat", "cats"], pairs, strict=False))
+
+
+def test_the_items_of_an_indented_list_have_their_lines(read, caplog):
+    content = json.dumps([{"text": "a", "label": "x"}, {"text": "b", "label": ""}], indent=1)
+    assert values(read("classify", "a.json", content)) == [("a", "x")] and "(1 in all: line 6)" in caplog.text
+    for broken, line in [(content[:-2], 9), (content.replace("},", "}"), 6), (content + "\n[]", 11)]:
+        with pytest.raises(SeqfwError, match=f"line {line}: this is not valid JSON"):
+            read("classify", "a.json", broken)

@@ -7,7 +7,7 @@ from typing import Any
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.columns import complete_examples
 from seqfw_plugins.formats.records import as_text, first_record, read_records
-from seqfw_plugins.translate.readers.languages import PAIR
+from seqfw_plugins.translate.readers.translations import PAIR
 
 
 class ChatReader(Reader):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.columns import complete_examples
-from seqfw_plugins.translate.readers.languages import PAIR
+from seqfw_plugins.translate.readers.translations import PAIR
 
 
 class PoReader(Reader):

@@ -6,7 +6,7 @@ from itertools import islice
 from xml.etree import ElementTree
 
 from seqfw.data import Example, Reader, Source
-from seqfw_plugins.translate.readers.languages import PAIR, language_pairs
+from seqfw_plugins.translate.readers.translations import PAIR, language_pairs
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _CODES = ("bpt", "ept", "it", "ut", "ph")
