@@ -17,6 +17,8 @@ def seqfw_components() -> list[Registration]:
         Registration("reader", "token-lists", ".readers.token_lists:TokenListsReader", "Lists of tokens and of tags"),
         Registration("reader", "token-rows", ".readers.token_rows:TokenRowsReader", "A table with a token a row"),
         Registration("reader", "token-bars", ".readers.token_bars:TokenBarsReader", "Lines of tokens, bars and tags"),
+        Registration("reader", "snips", ".readers.snips:SnipsReader", "A folder with seq.in, seq.out and label"),
+        Registration("reader", "snips-files", ".readers.snips:SnipsFilesReader", "Line-aligned words, tags and labels"),
         Registration("decoder", "softmax", ".decoders.softmax:Softmax", "Tags: each token by itself"),
         Registration("decoder", "crf", ".decoders.crf:Crf", "Tags: a linear-chain CRF, decoded by Viterbi"),
     ]
