@@ -36,10 +36,6 @@ def read_series_inputs(source: Source, model: Description) -> Iterator[tuple[Row
     source.report()
     history, *later = model.inputs
     for example in found:
-        if "clock" in example and (learnt := model.notes.get("clock")):
-            example["clock"], warning = example["clock"].beside(learnt, len(example["series"]))
-            if warning and example is found[0]:
-                log.warning(f"{source}: {warning}")
         place = f"{source}, series '{example['id']}'" if "id" in example else str(source)
         values = in_column_order(example, history.columns, place)
         past = len(values)

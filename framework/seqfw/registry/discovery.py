@@ -34,6 +34,7 @@ class Entry:
     package: str
     version: str
     task: str | None = None
+    listed: bool = True
 
     @property
     def is_built_in(self) -> bool:
@@ -128,7 +129,7 @@ class Registry:
         return offers
 
     def entries(self, kind: str | None = None) -> list[Entry]:
-        return [e for key in sorted(self._entries) for e in self._entries[key] if kind in (None, e.kind)]
+        return [e for key in sorted(self._entries) for e in self._entries[key] if e.listed and kind in (None, e.kind)]
 
     def of_kind(self, kind: str | None) -> list[Entry]:
         """As `entries`, for a kind that a user typed."""
@@ -221,7 +222,7 @@ def _entry(item: object, plugin: object, package: str, version: str) -> Entry:
     if not (isinstance(item.kind, str) and isinstance(item.name, str)):
         raise SeqfwError("a Registration's kind and name must be strings.")
     target, task = _absolute(item.target, plugin), _absolute(item.task, plugin)
-    return Entry(item.kind, item.name, target, _summary(item), package, version, task)
+    return Entry(item.kind, item.name, target, _summary(item), package, version, task, item.listed)
 
 
 def _absolute(target: Any, plugin: object) -> Any:

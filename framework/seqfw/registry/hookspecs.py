@@ -26,6 +26,8 @@ class Registration:
     _: KW_ONLY
     task: str | None = None
     """For a head: its `Task` class as "module:attribute", so that a file is scored without importing the head."""
+    listed: bool = True
+    """False for what only a migration names, such as an older model."""
 
 
 @dataclass(frozen=True)

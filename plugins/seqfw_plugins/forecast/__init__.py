@@ -18,10 +18,22 @@ def seqfw_components() -> list[Registration]:
         Registration(
             "reader", "series", "seqfw_plugins.forecast.reader:SeriesReader", "A table of numbers in time order"
         ),
-        Registration("verb", "read_series", "seqfw_plugins.forecast.series.series:read", "Finds a table's series"),
+        Registration(
+            "head",
+            "forecast-1",
+            "seqfw_plugins.forecast.first_release:FirstForecast",
+            task="seqfw_plugins.forecast.task:ForecastTask",
+            listed=False,
+        ),
+        Registration("verb", "read_series", "seqfw_plugins.forecast.series.series:read_series"),
     ]
 
 
 @hookimpl
 def seqfw_recipes() -> list[Path]:
     return sorted(Path(__file__).with_name("recipes").glob("*.toml"))
+
+
+@hookimpl
+def seqfw_migrations() -> list[str]:
+    return ["seqfw_plugins.forecast.migrations:migrate"]

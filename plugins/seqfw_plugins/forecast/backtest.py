@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from seqfw import SeqfwError
-from seqfw.data import Array, Example, in_column_order
+from seqfw.data import Array, Example
 from seqfw.tasks import Description, Input, Predictor, Scores
 from seqfw_plugins.forecast.histories import keep_histories, rows_before
 from seqfw_plugins.forecast.seasons import carried_forward, find_season, naive_error
-from seqfw_plugins.forecast.series.clock import Clock
+from seqfw_plugins.forecast.series.alignment import in_column_order, on_learnt_clock, step_warning
 
 log = logging.getLogger("seqfw.forecast")
 
@@ -34,7 +34,7 @@ class ScoredSeries:
 
 def series_values(example: Example, item: Input) -> Array:
     """A model that takes no gaps gets the rows that have none."""
-    values = in_column_order(example, item.columns, "A series").astype(np.float32)
+    values = in_column_order(example, item.columns).astype(np.float32)
     return values if item.gaps else values[~np.isnan(values).any(1)]
 
 
@@ -66,6 +66,7 @@ def _split_off_the_past(model: Description, examples: Sequence[Example]) -> tupl
     Where the model keeps no history of a series, as no file does, its first table is that, if a later one continues it.
     """
     kept = model.notes.get("histories", {})
+    examples = [on_learnt_clock(example, model.notes.get("clock")) for example in examples]
     firsts: dict[str, Example] = {}
     given: dict[str, Any] = {}
     for example in examples:
@@ -74,9 +75,7 @@ def _split_off_the_past(model: Description, examples: Sequence[Example]) -> tupl
         if first is example or "first" in first or name in kept or name in given:
             continue
         season = model.notes.get("season", 1)
-        history = keep_histories(
-            [_on_learnt_clock(model, first)], model.inputs[0], model.labels, _window(model), season
-        )
+        history = keep_histories([first], model.inputs[0], model.labels, _window(model), season)
         if history and _continued(model, history[name], example) is not None:
             given |= history
     past = {id(firsts[name]) for name in given}
@@ -88,16 +87,7 @@ def _continued(model: Description, history: dict[str, Any], example: Example) ->
     is_dated = "clock" in example and history["clock"]
     if not is_dated and len(example["series"]) >= _window(model) + model.spec["head"]["horizon"]:
         return None
-    return rows_before(history, _on_learnt_clock(model, example), len(model.inputs[0].columns), _window(model))
-
-
-def _on_learnt_clock(model: Description, example: Example) -> Example:
-    return example | {"clock": _clock(model, example)[0]} if "clock" in example else example
-
-
-def _clock(model: Description, example: Example) -> tuple[Clock, str | None]:
-    clock, learnt = Clock(*example["clock"]), model.notes.get("clock")
-    return clock.beside(learnt, len(example["series"])) if learnt else (clock, None)
+    return rows_before(history, example, len(model.inputs[0].columns), _window(model))
 
 
 def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
@@ -127,9 +117,10 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
         ]
     scores.tables["reading"] = [_reading(sides, scores.metrics, season)]
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
-    if "clock" in examples[0] and (warning := _clock(described, examples[0])[1]):
+    _, aligned = _split_off_the_past(described, examples)
+    if warning := step_warning(aligned[0], described.notes.get("clock")):
         scores.warnings.append(warning)
-    offered = len(_split_off_the_past(described, examples)[1])
+    offered = len(aligned)
     if offered < len(examples):
         log.info(f"A later table continues {len(examples) - offered:,} series, so their first is the past, unscored.")
     if len(scored) < offered:

@@ -9,15 +9,19 @@ import torch
 from torch import Tensor
 
 from seqfw import SeqfwError
-from seqfw.data import Array, Example, in_column_order
+from seqfw.data import Array, Example
 from seqfw.plugin import suggest
 from seqfw_plugins.forecast.scaling import Scaled, Scaling
 from seqfw_plugins.forecast.seasons import find_season
+from seqfw_plugins.forecast.series.alignment import in_column_order
+from seqfw_plugins.forecast.series.clock import DAY, Clock
 from seqfw_plugins.forecast.windows import Windows
 
 OUTLIER = 20
 """On the common scale, a value counts as no further away than this."""
 _LEAST_WINDOW, _MOST_WINDOW = 60, 2016
+_WEEKS_TO_LEARN_A_YEAR = 230
+"""With fewer, a window of a year has too many weights to fit."""
 _FEWEST_ORIGINS = 8
 _SAMPLED_VALUES = 5_000_000
 
@@ -36,23 +40,27 @@ def fit_series(examples: Sequence[Example], options: Any) -> dict[str, Any]:
     if not labels or set(labels) & set(options.known):
         raise SeqfwError("A column in head.known is not forecast. Name the others in head.targets.")
     ordered = [*labels, *(name for name in columns if name not in labels)]
-    series = [in_column_order(example, ordered, "A series").astype(np.float32) for example in examples]
+    series = [in_column_order(example, ordered).astype(np.float32) for example in examples]
     if empty := [name for i, name in enumerate(ordered) if all(np.isnan(values[:, i]).all() for values in series)]:
         raise SeqfwError(f"The column '{empty[0]}' has no value to learn from. Choose others with data.series.")
     season = options.season or find_season(examples, [values[:, 0] for values in series])
-    window, season = _window(options, season, max(map(len, series)))
+    longest, clock = max(map(len, series)), examples[0].get("clock")
+    has_years_of_days = clock and Clock(*clock).resolution == DAY and longest >= _WEEKS_TO_LEARN_A_YEAR * season
+    window, season = _window(options, season, longest, 53 * season if has_years_of_days else _LEAST_WINDOW)
     windows = Windows(series, [0] * len(series), list(range(len(labels))), window, options.horizon)
     if len(windows.origins) < _FEWEST_ORIGINS:
         raise SeqfwError("The training series has too few values to learn from. Give more rows.")
     sample = windows.at(windows.sample(np.random.default_rng(0), _SAMPLED_VALUES // (window * len(columns)) + 99)).mT
     known = torch.tensor([ordered.index(name) for name in options.known], dtype=torch.int64)
-    found = {"columns": columns, "labels": labels, "order": [columns.index(name) for name in ordered]}
-    return found | {"window": window, "season": season} | _best_scaling(sample, known, window, season, len(labels))
+    found: dict[str, Any] = {"columns": columns, "labels": labels, "order": [columns.index(name) for name in ordered]}
+    signed = np.all([(values[:, : len(labels)] < 0).any(0) for values in series], 0)
+    found |= {"window": window, "season": season, "signed": torch.from_numpy(signed)}
+    return found | _best_scaling(sample, known, window, season, len(labels))
 
 
-def _window(options: Any, season: int, longest: int) -> tuple[int, int]:
+def _window(options: Any, season: int, longest: int, least: int) -> tuple[int, int]:
     """A whole number of seasons, and the season. One that the window cannot hold twice is not used."""
-    wanted = options.window or min(max(_LEAST_WINDOW, 8 * season, 7 * options.horizon), _MOST_WINDOW, longest // 2)
+    wanted = options.window or min(max(least, 8 * season, 7 * options.horizon), _MOST_WINDOW, longest // 2)
     if longest < (needed := max(options.window or 0, options.horizon) + _FEWEST_ORIGINS):
         raise SeqfwError(
             f"The training series is too short: it has {longest} rows, and needs {needed}. "

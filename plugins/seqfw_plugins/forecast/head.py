@@ -15,14 +15,15 @@ from torch import Tensor
 
 from seqfw import plugin
 from seqfw.data import Example
-from seqfw.interfaces import Component, Dataset, Head, Session, Slots
+from seqfw.interfaces import Dataset, Head, Session, Slots
 from seqfw.tasks import Input, Predictor, Scores
 from seqfw_plugins.forecast.backtest import scored_series, series_values
+from seqfw_plugins.forecast.bounds import Bounds
 from seqfw_plugins.forecast.fitting import OUTLIER, fit_series
 from seqfw_plugins.forecast.histories import keep_histories
-from seqfw_plugins.forecast.migrations import FormatOneForecast
 from seqfw_plugins.forecast.network import Network
 from seqfw_plugins.forecast.scaling import Scaled, Scaling
+from seqfw_plugins.forecast.series.alignment import on_learnt_clock
 from seqfw_plugins.forecast.series.clock import Clock
 from seqfw_plugins.forecast.task import ForecastTask
 from seqfw_plugins.forecast.windows import Windows
@@ -43,7 +44,7 @@ class Forecast(Head):
         """How many rows are forecast."""
         window: int | None = Field(None, ge=1)
         """How many of the latest rows are read, rounded up to whole seasons. By default 60, 8 seasons or 7 horizons,
-        whichever is most, but no more than half of the longest series."""
+        whichever is most, or a year of five years' days, but no more than half of the longest series."""
         season: int | None = Field(None, ge=1)
         """The rows in one season. By default the dates give it, or else the values."""
         level: float = Field(0.95, gt=0, lt=1)
@@ -69,11 +70,6 @@ class Forecast(Head):
     trust: Tensor
     widening: Tensor
 
-    def __new__(cls, *arguments: Any) -> Any:
-        """A run of format 1 holds another model, and so does one that goes on from it."""
-        released: dict[str, Any] = Component(arguments[0]).fitted("series", dict, default={}) if arguments else {}
-        return FormatOneForecast(*arguments, released) if released else super().__new__(cls)  # type: ignore[call-arg]
-
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         found = self.fitted("forecaster", lambda: fit_series(list(data.train), options))
@@ -97,6 +93,7 @@ class Forecast(Head):
         self.register_buffer("trust", torch.ones(()))
         self.register_buffer("widening", torch.ones(()))
         self.scaling = Scaling(self.season, len(self.labels), **found["scaling"])
+        self.bounds = Bounds(found["signed"], self.season)
         self.network = Network(options, slots["encoder"], self.window, len(self.order), len(self.labels))
 
     def forward(self, series: Tensor, future: Tensor | None = None) -> dict[str, Tensor]:
@@ -107,8 +104,11 @@ class Forecast(Head):
         scaled = self.scaling(past.index_select(2, self.order).mT, ahead.mT)
         linear, correction, below, above = self._parts(scaled)
         middle = linear + self.trust * correction
-        bounds = {"forecast": middle, "lower": middle - self.widening * below, "upper": middle + self.widening * above}
-        return {name: self.scaling.undo(scaled, values).mT for name, values in bounds.items()}
+        lower, upper = middle - self.widening * below, middle + self.widening * above
+        scaled_forecasts = {"forecast": middle, "lower": lower, "upper": upper}
+        forecasts = {name: self.scaling.undo(scaled, values).mT for name, values in scaled_forecasts.items()}
+        targets = self.order[: len(self.labels)]
+        return self.bounds.forward(series.index_select(2, targets), past.index_select(2, targets), forecasts)
 
     def _parts(self, scaled: Scaled) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """All are [batch, targets, horizon]: the linear forecast, its correction, and the interval's two sides."""
@@ -131,7 +131,7 @@ class Forecast(Head):
         return tuple(part[~missed.isnan()] for part in (missed, *others, weights))
 
     def batches(self, examples: Iterable[Example]) -> Windows:
-        series = [series_values(example, self.inputs[0]) for example in examples]
+        series = [series_values(on_learnt_clock(example, self.clock), self.inputs[0]) for example in examples]
         return self._windows(series, [0] * len(series))
 
     def _windows(self, series: Sequence[Any], firsts: Sequence[int]) -> Windows:
@@ -149,10 +149,9 @@ class Forecast(Head):
         """The held-out rows are the latest, and say most about what comes next. So once scored, they are learnt."""
         scores = session.train_by_gradient()
         if session.chief and session.data.held_out and session.data.dev and self.trust > 0:
-            series = [series_values(example, self.inputs[0]) for example in session.data.dev]
-            firsts = [
-                2 * example["first"] - len(values) for example, values in zip(session.data.dev, series, strict=True)
-            ]
+            dev = [on_learnt_clock(example, self.clock) for example in session.data.dev]
+            series = [series_values(example, self.inputs[0]) for example in dev]
+            firsts = [2 * example["first"] - len(example["series"]) for example in dev]
             windows, generator = self._windows(series, firsts), np.random.default_rng(session.options.seed)
             batches = [rows for _ in range(_LAST_EPOCHS) for rows in windows.plan(generator, session.options)]
             weights = [part for part in self.train().parameters() if part.requires_grad]
@@ -192,7 +191,8 @@ class Forecast(Head):
 
     def facts(self) -> dict[str, Any]:
         columns = {"columns": ", ".join(self.inputs[0].columns), "targets": ", ".join(self.labels)}
-        return {"window": self.window, "season": self.season} | columns
+        step = {"step": Clock(*self.clock).in_words()} if self.clock else {}
+        return step | {"window": self.window, "season": self.season} | columns
 
 
 def _sure_gain(missed: Tensor, correction: Tensor) -> float:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.data import Array, Example, in_column_order
+from seqfw.data import Array, Example
 from seqfw.tasks import Input
 from seqfw_plugins.forecast.seasons import naive_error
+from seqfw_plugins.forecast.series.alignment import in_column_order
 from seqfw_plugins.forecast.series.clock import Clock
 
 _MOST_VALUES = 1_000_000
@@ -25,7 +26,7 @@ def keep_histories(
         whole = example | {
             "series": np.concatenate([example["series"], example.get("held_out", example["series"][:0])])
         }
-        values = in_column_order(whole, history.columns, "A series")
+        values = in_column_order(whole, history.columns)
         values = values[: np.flatnonzero(~np.isnan(values[:, targets]).all(1)).max(initial=-1) + 1]
         size += values[-window:].size
         kept[example.get("id", "")] = {
@@ -43,9 +44,7 @@ def rows_before(kept: dict[str, Any], example: Example, columns: int, window: in
     if not kept["clock"] or "clock" not in example:
         return values
     ours, theirs = Clock(*kept["clock"]), Clock(*example["clock"])
-    if (ours.unit, ours.step) != (theirs.unit, theirs.step) and theirs.step:
+    if ours.in_words() != theirs.in_words() and theirs.step:
         return None
-    for skipped in range(window):
-        if ours.time(kept["rows"] + skipped) == theirs.time(0):
-            return np.pad(values, ((0, skipped), (0, 0)), constant_values=np.nan)
-    return None
+    skipped = np.flatnonzero(ours.times(kept["rows"] + np.arange(window)) == theirs.times(0))
+    return np.pad(values, ((0, skipped[0]), (0, 0)), constant_values=np.nan) if len(skipped) else None

@@ -1,6 +1,5 @@
 """Continuing series of numbers."""
 
-import dataclasses
 import math
 import random
 from collections.abc import Iterable, Sequence
@@ -22,16 +21,9 @@ def _toy() -> Toy:
 class ForecastTask(Task):
     fields = (Field("series", "series", gaps=True), Field("id", "label", optional=True))
     inputs = {"series": "series", "future": "series"}
-    answer = AnswerForm("series", views=[View("rows", "forecast", "series")])
+    answer = AnswerForm("series", views=[View("rows", key, "series") for key in ("forecast", "lower", "upper")])
     toy = _toy()
     advice = "More series, or columns that are known ahead (head.known), would most likely improve it."
-
-    def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
-        if not inputs[0].gaps:  # a model of format 1, which has no interval either
-            return self.answer
-        return dataclasses.replace(
-            self.answer, views=[View("rows", key, "series") for key in ("forecast", "lower", "upper")]
-        )
 
     def inputs_of(self, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
         history, *later = (series_values(example, item) for item in inputs)

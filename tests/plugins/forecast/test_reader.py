@@ -5,8 +5,10 @@ import calendar
 import numpy as np
 import pytest
 
-from seqfw.data import Source, read_all_series
+from seqfw.data import Source
 from seqfw.errors import SeqfwError
+from seqfw_plugins.forecast.series.alignment import on_learnt_clock, step_warning
+from seqfw_plugins.forecast.series.series import read_series
 
 
 @pytest.mark.parametrize(
@@ -18,7 +20,7 @@ from seqfw.errors import SeqfwError
         "Station 7\n\nTemp\tDate\n1.5\t31 Jan 2024\n-2\t1 Feb 2024\n1000.25\t2 Feb 2024\n",
         "Date,Temp\n2024年2月2日,1000.25\n2024年2月1日,-2\n2024年1月31日,1.5\n",
         "Date,Temp\n20240131,1.5\n20240201,-2\n20240202,1000.25\n",
-        "Date,Temp\n01/02/2024,1.5\n01/03/2024,-2\n01/04/2024,1000.25\n",
+        "Date,Temp\n01/11/2024,1.5\n01/12/2024,-2\n01/13/2024,1000.25\n",
         "Year,Temp\n2022,1.5\n2023,-2\n2024,1000.25\n",
         ",Temp\n0,1.5\n1,-2\n2,1000.25\n",
         "ds,Temp\n1700007200,1000.25\n1700003600,-2\n1700000000,1.5\n",
@@ -107,7 +109,7 @@ def test_a_point_that_may_group_thousands_is_refused(read, tmp_path, delimiter):
     content = "date;sales\n2024-01-01;998\n2024-01-02;1.001\n2024-01-03;1.204\n".replace(";", delimiter)
     with pytest.raises(SeqfwError, match=r"line 3: .*data.decimal"):
         read("forecast", "a.csv", content)
-    [example] = read_all_series(Source([tmp_path / "a.csv"], settings={"decimal": ","}))
+    [example] = read_series(Source([tmp_path / "a.csv"], settings={"decimal": ","}), "series")
     assert example["series"].ravel().tolist() == [998, 1001, 1204]
 
 
@@ -177,12 +179,12 @@ def test_each_series_keeps_its_own_day_of_the_month(read):
 
 
 def test_few_rows_take_the_models_step_and_another_step_gets_a_warning(read):
-    def clock(dates):
-        return read("forecast", "a.csv", "ds,y\n" + "".join(f"{date},1.5\n" for date in dates.split()))[0]["clock"]
+    def series(dates):
+        return read("forecast", "a.csv", "ds,y\n" + "".join(f"{date},1.5\n" for date in dates.split()))[0]
 
-    weekdays = clock("2024-01-04 2024-01-05 2024-01-08")
+    weekdays = series("2024-01-04 2024-01-05 2024-01-08")["clock"]
     for dates in ("2024-05-16 2024-05-17", "2024-05-17"):
-        moved, warning = clock(dates).beside(weekdays, rows := len(dates.split()))
-        assert (moved.label(rows), warning) == ("2024-05-20", None)
-    _, warning = clock("2024-05-16T10:00 2024-05-16T12:00").beside(weekdays, 2)
-    assert "steps of 1 weekday, and these dates have steps of 2 hours" in warning
+        moved = on_learnt_clock(series(dates), weekdays)
+        assert (moved["clock"].label(len(dates.split())), step_warning(moved, weekdays)) == ("2024-05-20", None)
+    warning = step_warning(on_learnt_clock(series("2024-05-16T10:00 2024-05-16T12:00"), weekdays), weekdays)
+    assert "steps of 1 day, 5 times a week, and these dates have steps of 2 hours" in warning

@@ -9,81 +9,88 @@ import numpy as np
 from seqfw.data import Array
 
 DAY = 86_400
-_EPOCH = datetime(1970, 1, 1)
+WEEK = 7 * DAY
+EPOCH = datetime(1970, 1, 1)
+"""A Thursday."""
+_WEEKEND = (2, 3)
 _TOLERANCE = 0.1
-"""The share of a step by which a time may be off, as a day is when the clocks change."""
+"""The share of a step by which a time may be off."""
 _FIRST_WEEKDAY, _LAST_DAY, _LAST_WEEKDAY = 0, 31, 32
-
-Unit = Literal["count", "seconds", "weekdays", "months"]
 
 
 class Clock(NamedTuple):
     """Row r stands at `start + r * step`, in units since 1970. It is JSON, as a list."""
 
-    unit: Unit
+    unit: Literal["count", "seconds", "weekdays", "months"]
+    """`weekdays` counts the times of the week that are `open`."""
     start: float
     step: float
     day: int = 1
     """For months: the day, or one of `_FIRST_WEEKDAY`, `_LAST_DAY` and `_LAST_WEEKDAY`."""
     zone: str = ""
     time_of_day: float = 0
-    """For months and weekdays, in seconds."""
+    """For months and weekdays: the seconds past the start of the day, or of the open time."""
+    open: Sequence[int] = (0, DAY, 4 * DAY, 5 * DAY, 6 * DAY)
+    """In seconds from a Thursday's start. By default, Monday to Friday."""
 
-    def time(self, row: int) -> datetime | float:
-        value = self.start + row * self.step
-        if self.unit == "count":
-            return value
-        if self.unit == "seconds":
-            return _EPOCH + timedelta(seconds=value)
+    @property
+    def resolution(self) -> float:
+        """The step, with no closed time in between."""
+        return float(np.gcd.reduce([*self.open, DAY])) if self.unit == "weekdays" else self.step
+
+    def times(self, rows: Any) -> Array:
+        """In seconds, or as the count."""
+        values = self.start + np.asarray(rows) * self.step
         if self.unit == "months":
-            date = _day_in(np.datetime64(int(value), "M"), self.day)
-        else:
-            date = np.busday_offset(_EPOCH.date(), int(value))
-        return _EPOCH + timedelta(days=int(date.astype(int)), seconds=self.time_of_day)
+            values = _day_in(values.astype(int).astype("datetime64[M]"), self.day).astype(int) * DAY
+        elif self.unit == "weekdays":
+            weeks, slots = np.divmod(values.astype(int), len(self.open))
+            values = weeks * WEEK + np.array(self.open)[slots]
+        return np.asarray(values + self.time_of_day)
+
+    def in_unit(self, times: Array) -> Array:
+        if self.unit == "weekdays":
+            return np.asarray(times // WEEK * len(self.open) + np.searchsorted(self.open, times % WEEK, "right") - 1)
+        return _days(times).astype("datetime64[M]").astype(float) if self.unit == "months" else times
 
     def label(self, row: int) -> str:
-        if not isinstance(time := self.time(row), datetime):
-            return f"{time:.15g}"
-        has_hours = (self.start % DAY or self.step % DAY) if self.unit == "seconds" else self.time_of_day
+        if self.unit == "count":
+            return f"{self.times(row):.15g}"
+        time = EPOCH + timedelta(seconds=float(self.times(row)))
+        has_hours = (self.times([0, 1, row]) % DAY).any()
         return time.isoformat(" ") + self.zone if has_hours else time.date().isoformat()
 
-    def through(self, times: Array, step: int) -> "Clock":
-        """With the start and the day of one series. `times` are in seconds, and the last stands at that `step`."""
-        start = float(in_unit(times[-1:], self.unit)[0] - step * self.step)
-        if self.unit in ("count", "seconds"):
-            return self._replace(start=start)
-        days = _days(times)
-        months = days.astype("datetime64[M]")
-        latest = int((days - months).max().astype(int)) + 1
-        choices = _LAST_DAY, latest, _LAST_WEEKDAY, _FIRST_WEEKDAY
-        day = next((day for day in choices if (_day_in(months, day) == days).all()), latest)
-        return self._replace(start=start, day=day, time_of_day=float(times[-1] % DAY))
+    def through(self, times: Array) -> tuple["Clock", Array]:
+        """With the start and the day of one series; and the row of each of its times."""
+        values = self.in_unit(times)
+        rows = np.r_[0, (np.diff(values) / (self.step or 1)).round().astype(int).cumsum()]
+        moved = self._replace(start=float(values[-1] - rows[-1] * self.step))
+        if self.unit == "weekdays":
+            moved = moved._replace(time_of_day=float(times[-1] % self.resolution))
+        elif self.unit == "months":
+            days = _days(times)
+            months = days.astype("datetime64[M]")
+            latest = int((days - months).max().astype(int)) + 1
+            choices = _LAST_DAY, latest, _LAST_WEEKDAY, _FIRST_WEEKDAY
+            day = next((day for day in choices if (_day_in(months, day) == days).all()), latest)
+            moved = moved._replace(day=day, time_of_day=float(times[-1] % DAY))
+        return moved, rows
 
-    def beside(self, learnt: Sequence[Any], rows: int) -> tuple["Clock", str | None]:
-        """With the step of the clock that a model has `learnt`, if the rows fit that too, as one row or the days of
-        one week may. Otherwise it stays, and there is a warning."""
-        other = Clock(*learnt)
-        if (self.unit, self.step) == (other.unit, other.step) or "count" in (self.unit, other.unit):
-            return self, None
-        ours: list[Any] = [self.time(row) for row in range(rows)]
-        times = np.array([(time - _EPOCH).total_seconds() for time in ours])
-        moved = other._replace(zone=self.zone).through(times, rows - 1)
-        if all(moved.time(row) == time for row, time in enumerate(ours)):
-            return moved, None
-        return self, (
-            f"The model has learnt steps of {other._step_in_words()}, and these dates have steps of "
-            f"{self._step_in_words()}. Its seasons will not fit them."
-        )
-
-    def _step_in_words(self) -> str:
-        lengths = {"day": DAY, "hour": 3600, "minute": 60} if self.unit == "seconds" else {}
-        whole = ((name, self.step / size) for name, size in lengths.items() if self.step % size == 0)
+    def in_words(self) -> str:
+        """Its step."""
+        lengths = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
+        lengths = {"months": {"month": 1}, "count": {}}.get(self.unit, lengths)
+        whole = ((name, self.resolution / size) for name, size in lengths.items() if self.resolution % size == 0)
         name, count = next(whole, (self.unit.removesuffix("s"), self.step))
-        return f"{count:g} {name}{'s' * (count != 1)}"
+        calendar = f", {len(self.open)} times a week" * (self.unit == "weekdays")
+        return f"{count:g} {name}{'s' * (count != 1)}{calendar}"
 
     def season(self) -> int | None:
         """The rows in a day, a week or a year, whichever comes next above the step. None for a mere count."""
-        periods = {"seconds": (3600, DAY, 7 * DAY, 364 * DAY), "weekdays": (5,), "months": (12,), "count": ()}
+        if self.unit == "weekdays":
+            _, each_day = np.unique(np.array(self.open) // DAY, return_counts=True)
+            return int(each_day[0]) if 1 < each_day.min() == each_day.max() else len(self.open)
+        periods = {"seconds": (3600, DAY, WEEK, 364 * DAY), "months": (12,), "count": ()}
         rows = [period / self.step for period in periods[self.unit] if self.step and period % self.step == 0]
         fitting = [int(count) for count in rows if 1 < count <= 288]
         if self.unit == "seconds" and 300 <= self.step < 3600:  # a day matters more than an hour
@@ -91,41 +98,49 @@ class Clock(NamedTuple):
         return fitting[0] if fitting else 1 if self.unit == "months" else None
 
 
-def find_clock(times: Array, steps: Array, are_dates: bool) -> Clock | None:
-    """A clock that starts at 0. None if the times keep no regular step.
-
-    `times` are sorted within each series. `steps` says, for each but the first, whether it has the same series before.
-    """
-    unit: Unit = _calendar_unit(times, steps) if are_dates else "count"
-    differences = np.diff(in_unit(times, unit))[steps]
+def find_clock(series: Sequence[Array], are_dates: bool) -> Clock | None:
+    """`series` holds each one's rising times. None if they keep no regular step."""
+    clock = Clock("count" if not are_dates else "months" if _are_monthly(series) else "seconds", 0, 0)
+    differences = np.concatenate([np.diff(clock.in_unit(times)) for times in series])
     if not len(differences):
-        return Clock(unit, 0, 0)
+        return clock
     sizes, counts = np.unique(differences, return_counts=True)
-    for step in (sizes[counts.argmax()], sizes[0]):
+    for step in (sizes[counts.argmax()], sizes[0], DAY)[: 2 + (clock.unit == "seconds")]:
         rows = differences / step
         if (abs(rows - rows.round()) <= _TOLERANCE).all() and rows.min() > 0.5 and rows.mean() <= 10:
-            return Clock(unit, 0, float(step))
+            return clock._replace(step=float(step))
     return None
 
 
-def in_unit(times: Array, unit: Unit) -> Array:
-    if unit == "months":
-        return _days(times).astype("datetime64[M]").astype(float)
-    return np.busday_count("1970-01-01", _days(times)).astype(float) if unit == "weekdays" else times
+def open_times(series: Sequence[Array], step: float, exceptions: float = 0) -> Sequence[int] | None:
+    """As `Clock.open`, or None where no time is closed. One is, if it is skipped too often to be chance.
+
+    It may have a row all the same in a share of `exceptions`.
+    """
+    if step < 60 or DAY % step:
+        return None
+    given = [(times // step).astype(int) for times in series]
+    spanned = np.concatenate([np.arange(steps[0], steps[-1] + 1) for steps in given])
+    slots = int(WEEK / step)
+    seen = np.bincount(np.concatenate(given) % slots, minlength=slots).reshape(7, -1)  # [weekday, time of day]
+    due = np.bincount(spanned % slots, minlength=slots).reshape(7, -1)
+    skipped = 1 - seen.sum() / due[seen > 0].sum()
+    closed = np.zeros(seen.shape, bool)
+    for rows, times in ((seen, due), (seen.sum(0), due.sum(0))):
+        closed |= (rows <= exceptions * times) & (times >= 3) & (skipped**times < 0.001)
+    closed[_WEEKEND, :] |= not seen[_WEEKEND, :].any() and due[_WEEKEND, :].all() and skipped < 0.2
+    return (np.flatnonzero(~closed) * int(step)).tolist() if closed.any() and not closed.all() else None
 
 
-def _calendar_unit(times: Array, steps: Array) -> Unit:
-    days = _days(times)
-    months, differences = days.astype("datetime64[M]"), np.diff(days.astype(int))[steps]
-    if not len(differences) or np.diff(times)[steps].min() < (1 - _TOLERANCE) * DAY:
-        return "seconds"
+def _are_monthly(series: Sequence[Array]) -> bool:
+    differences = np.concatenate([np.diff(times // DAY) for times in series])
+    if not len(differences) or differences.min() < 26:
+        return False
+    days = _days(np.concatenate(series))
+    months = days.astype("datetime64[M]")
     keeps_its_day = len(np.unique(days - months)) == 1 or (_day_in(months, _LAST_DAY) == days).all()
-    is_monthly = keeps_its_day or (differences % 7).any()
-    if differences.min() >= 26 and is_monthly and np.diff(months.astype(int))[steps].all():
-        return "months"
-    if np.is_busday(days).all() and differences.min() == 1 and (differences == 3).any():
-        return "weekdays"
-    return "seconds"
+    has_one_a_month = all(np.diff(_days(times).astype("datetime64[M]")).all() for times in series)
+    return has_one_a_month and bool(keeps_its_day or (differences % 7).any())
 
 
 def _days(times: Array) -> Array:

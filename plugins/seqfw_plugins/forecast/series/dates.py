@@ -1,170 +1,152 @@
-"""Reads the columns that say when a series' rows are, however they are spelt."""
+"""Reads the columns that say when a series' rows are."""
 
 import re
 import warnings
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from dateutil import parser
-from numpy.typing import NDArray
 
-from seqfw.data import Source
+from seqfw.data import Array, Source
+from seqfw_plugins.forecast.series.clock import DAY, EPOCH, find_clock
 
-_YEAR_LAST = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d")
+_YEAR_LAST = re.compile(r"(\d\d?)[./-] ?\d\d?[./-] ?\d\d")
 _TIME = re.compile(r"\d\d?:\d\d")
-_NUMBERED_MONTH = re.compile(r"^(\d{4})[- ]?[Mm](\d\d?)$")
-_YEAR_AND_MONTH = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])")
-_COUNT = re.compile(r"-?\d+(\.\d+)?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(?:[- ]?[Mm](\d\d?)|(0[1-9]|1[0-2]))")
 _CHINESE = str.maketrans("年月日", "-- ")
-YEARS = ("year", "年", "年份")
-CYCLES = ("quarter", "month", "月", "week", "day", "日", "hour", "minute")
-"""Names of counts that start again, the longest unit first."""
-_LAST_DAYS = (4, 5, 6, 7, 28, 29, 30, 31, 365, 366)
-_LAST_COUNTS = {"quarter": (4,), "month": (12,), "月": (12,), "week": (52, 53), "day": _LAST_DAYS, "日": _LAST_DAYS}
+_NO_YEAR = 4
+"""A leap year that no table means."""
+_EXCEL_1970, _EXCEL_DAYS = 25_569, (10_000, 80_000)
+"""As a spreadsheet counts days: 1970, and the span from 1927 to 2119."""
+_CYCLES = {"quarter": (4,), "month": (12,), "week": (52, 53), "day": (4, 5, 6, 7, 28, 29, 30, 31, 365, 366)}
 """The highest that each unit counts to. Days are those of a week, a month or a year."""
+UNITS = ("year", *_CYCLES, "hour", "minute")
+PLAIN_COUNTS = ("index", "step", "t", "time_idx")
 
-TimeKind = Literal["dates", "count", "cycle"]
-"""Seconds since 1970; plain numbers; or values that may start again, and so only order the rows."""
-Column = tuple[str, list[str]]
-"""A lower-case name, and the cells."""
-
-
-def is_date(cell: str) -> bool:
-    return len(cell) < 50 and bool(re.search(r"\d", cell)) and _parse(cell, False) is not None
+Columns = dict[str, list[str]]
+"""Cells, by the name of their column."""
 
 
-def tells_the_time(columns: list[Column]) -> list[bool]:
-    """Beside a whole date, a year or a month says nothing more. Beside either, a row's number does not."""
-    has_date = any(not _are_counts(cells) and not _lacks_year(cells) for _, cells in columns)
-    has_year = has_date or any(name in YEARS for name, _ in columns)
-
-    def is_spare(name: str, cells: list[str]) -> bool:
-        if name in (*YEARS, *CYCLES):
-            return has_date and name not in ("hour", "minute")
-        return has_year and len(set(cells)) == len(cells)
-
-    return [not (_are_counts(cells) and is_spare(name, cells)) for name, cells in columns]
+class Times(NamedTuple):
+    values: Array
+    kind: Literal["dates", "count", "order", "cycle"]
+    """Local seconds since 1970; plain numbers; values that only order the rows; or those that may start again."""
+    offsets: Array | None = None
+    """From UTC, in seconds, where the dates give them."""
 
 
-def plainly_written(cells: list[str]) -> list[str]:
-    """pandas writes whole numbers as 7.0, and 202401 is a month."""
-    if not all(map(_COUNT.fullmatch, cells)):
-        return cells
-    cells = [re.sub(r"\.0+$", "", cell) for cell in cells]
-    return [f"{cell[:4]}-{cell[4:]}-01" for cell in cells] if all(map(_YEAR_AND_MONTH.fullmatch, cells)) else cells
+def is_date(cell: str, date_format: str | None = None) -> bool:
+    if len(cell) > 50 or not re.search(r"\d", cell):
+        return False
+    return bool(_YEAR_LAST.match(cell) or _parse(cell) or _parse(cell, date_format))
 
 
-def to_times(source: Source, columns: list[Column], lines: Sequence[int]) -> tuple[NDArray[np.float64], TimeKind]:
-    """Each row's time, from the columns that give it."""
-    (name, cells), *finer = _joined(sorted(columns, key=_fineness))
-    times = _read(source, cells, lines)
-    if finer and len(np.unique(times)) < len(times):
-        keys = np.stack([times, *(_read(source, column, lines) for _, column in finer)], 1)
-        ranks = np.unique(keys, axis=0, return_inverse=True)[1].ravel().astype(float)
-        if ranks.max() + 1 > len(np.unique(times)):  # otherwise they only repeat what the first says
-            return ranks, "cycle"
-    if _are_counts(cells):
-        return times, "cycle" if name in CYCLES else "count"
-    return times, "cycle" if _lacks_year(cells) else "dates"
-
-
-def _lacks_year(cells: list[str]) -> bool:
-    return any(_parse(cell, False) != _parse(cell, False, 2004) for cell in list(dict.fromkeys(cells))[:100])
-
-
-def _joined(columns: list[Column]) -> list[Column]:
-    """Makes one column of a year beside a month and a day, or of a date beside an hour."""
-    (name, cells), *finer = columns
-    for unit, pattern in (("quarter", "{}Q{}"), ("month", "{}-{:0>2}"), ("day", "{}-{:0>2}"), ("hour", "{} {}:00")):
-        parts = dict(finer).get(unit, [])
-        fits = {"quarter": name in YEARS, "month": name in YEARS, "day": name == "month", "hour": name not in YEARS}
-        if parts and fits[unit] and _are_counts(parts) and (name in YEARS or not _are_counts(cells)):
-            joined = list(map(pattern.format, cells, parts))
-            if ":" not in cells[0] and all(map(is_date, set(joined))):
-                name, cells, finer = unit, joined, [column for column in finer if column[0] != unit]
-    if finer and _TIME.match(finer[-1][1][0]) and not _are_counts(cells) and ":" not in cells[0]:
-        cells, finer = [f"{date} {time}" for date, time in zip(cells, finer[-1][1], strict=True)], []
-    return [(name, cells), *finer]
-
-
-def _fineness(column: Column) -> int:
-    name, cells = column
-    if _TIME.match(cells[0]):
-        return len(CYCLES)
-    return CYCLES.index(name) if name in CYCLES and _are_counts(cells) else -2 if name in YEARS else -1
-
-
-def _are_counts(cells: list[str]) -> bool:
-    are_dates = (len(cell) == 8 and cell.isdecimal() and is_date(cell) for cell in cells)
-    return all(map(_COUNT.fullmatch, cells)) and not all(are_dates)
-
-
-def comes_round(columns: list[Column]) -> bool:
-    """Whether one series would show these times again, as it does the hours of a day or the months of a year."""
-    name, cells = min(columns, key=_fineness)
-    if _TIME.match(cells[0]) or name in ("hour", "minute"):
-        return True
-    return _are_counts(cells) and max(map(float, cells)) in _LAST_COUNTS.get(name, ())
-
-
-def unwound(times: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A clock that starts again, such as the hour or `Jan-20` without its year, tells only which way the file runs."""
-    rises, falls = (np.diff(times) > 0).sum(), (np.diff(times) < 0).sum()
-    shuffled = max(rises, falls) < 2 * min(rises, falls) and len(np.unique(times)) == len(times)
-    if shuffled or not rises or not falls:
+def read_times(source: Source, columns: Columns, lines: Array) -> Times:
+    """Each row's time. Beside a whole date, a year, a month or a row's number says nothing more."""
+    columns = {name: [re.sub(r"^(-?\d+)\.0+$", r"\1", cell) for cell in cells] for name, cells in columns.items()}
+    date_format = source.settings.get("date_format")
+    counts = {name: np.array(cells, float) for name, cells in columns.items() if _are_counts(cells, date_format)}
+    units = {unit: counts[unit] for unit in UNITS if unit in counts}
+    written = [cells for name, cells in columns.items() if name not in counts]
+    hours = [cells for cells in written if _TIME.match(cells[0])]
+    dates = next((cells for cells in written if cells not in hours), None)
+    if not dates and "year" in units and units.keys() & {"month", "quarter"}:
+        months = units["month"] if "month" in units else 3 * units["quarter"] - 2
+        parts = zip(units["year"], months, units.get("day", np.ones(len(lines))), strict=True)
+        dates = [f"{year:04.0f}-{month:02.0f}-{day:02.0f}" for year, month, day in parts]
+    if dates:
+        times = _read_dates(source, dates, lines)
+        if not np.any(times.values % DAY):  # the time of day may have columns of its own
+            counted = 3600 * units.get("hour", 0) + 60 * units.get("minute", 0)
+            of_day = _read_dates(source, hours[0], lines).values % DAY if hours else counted
+            times = times._replace(values=times.values + of_day)
         return times
-    return np.arange(len(times), dtype=np.float64)[:: -1 if falls >= 2 * rises else 1]
+    if hours:
+        units["minute"] = _read_dates(source, hours[0], lines).values
+    name, values = next(iter((units or counts).items()))
+    if len(units) < 2 and name not in PLAIN_COUNTS and _EXCEL_DAYS[0] < values.min() <= values.max() < _EXCEL_DAYS[1]:
+        return Times(((values - _EXCEL_1970) * DAY).round(), "dates")
+    if len(units) < 2 and name not in UNITS[1:]:
+        return Times(values, "count")
+    ranks = np.unique(np.stack(list(units.values()), 1), axis=0, return_inverse=True)[1].ravel()
+    comes_round = name in ("hour", "minute") or values.max() in _CYCLES.get(name, ())
+    return Times(ranks.astype(float), "cycle" if comes_round else "order")
 
 
-def _read(source: Source, cells: list[str], lines: Sequence[int]) -> NDArray[np.float64]:
-    if _are_counts(cells):
-        return np.array([float(cell) for cell in cells])
-    pairs = [(int(match[1]), int(match[2])) for match in map(_YEAR_LAST.match, cells) if match]
-    if not pairs or any(second > 12 for _, second in pairs):
-        return _parse_all(source, cells, lines, False)
-    day_first = _parse_all(source, cells, lines, True)
-    if any(first > 12 for first, _ in pairs):
-        return day_first
-    readings = [day_first, _parse_all(source, cells, lines, False)]
-    firsts = np.sort(np.unique(day_first, return_index=True)[1])  # several series repeat their dates
-    in_order = [times for times in readings if abs(np.sign(np.diff(times[firsts])).sum()) == len(firsts) - 1]
-    if not in_order and (np.argsort(readings[0][firsts]) != np.argsort(readings[1][firsts])).any():
-        raise source.error(f"'{cells[0]}' may be day or month first. Write dates as 2024-01-31.", lines[0])
-    return min(in_order or readings, key=_unevenness)
+def _are_counts(cells: list[str], date_format: str | None) -> bool:
+    """20240131 and 202401 are dates."""
+    are_dates = (len(cell) in (6, 8) and cell[:2] in ("19", "20") and is_date(cell) for cell in cells)
+    fit_the_format = (date_format and _strptime(cell, date_format) for cell in cells)
+    return all(map(_NUMBER.fullmatch, cells)) and not all(are_dates) and not all(fit_the_format)
 
 
-def _unevenness(times: NDArray[np.float64]) -> int:
-    """The number of long steps. The margin allows for months of different lengths."""
-    steps = np.diff(np.unique(times))
-    return int((steps > 1.4 * np.quantile(steps, 0.5, method="lower")).sum()) if len(steps) else 0
+def _read_dates(source: Source, cells: list[str], lines: Array) -> Times:
+    date_format = None if _TIME.match(cells[0]) else source.settings.get("date_format")
+    distinct, rows = np.unique(cells, return_inverse=True)
+    dates = [_parse(cell, date_format) for cell in distinct.tolist()]
+    if not date_format and any(map(_YEAR_LAST.match, distinct)):
+        dates = _day_or_month_first(source, distinct.tolist(), dates)
+    if None in dates:
+        row = np.array([date is None for date in dates])[rows].argmax()
+        advice = f"in the data.date_format {date_format}" if date_format else "that is known. Set data.date_format"
+        raise source.error(f"'{cells[row][:40]}' is not a date {advice}, or mend the row.", int(lines[row]))
+    read = list(filter(None, dates))
+    if any(date.year == _NO_YEAR for date in read):
+        return Times(_seconds(read)[rows], "order")
+    source.guessed("date_format", f"'{cells[0]}' is {read[rows[0]]:%d %B %Y}")
+    offsets = np.array([(date.utcoffset() or timedelta()).total_seconds() for date in read])
+    return Times(_seconds(read)[rows], "dates", offsets[rows] if read[0].tzinfo else None)
 
 
-def _parse_all(source: Source, cells: list[str], lines: Sequence[int], day_first: bool) -> NDArray[np.float64]:
-    times = np.empty(len(cells))
-    for row, cell in enumerate(cells):
-        if (time := _parse(cell, day_first)) is None:
-            raise source.error(f"'{cell[:40]}' is not a date. Write it as 2024-01-31, or remove the row.", lines[row])
-        times[row] = time
-    return times
+def _day_or_month_first(source: Source, cells: list[str], month_first: list[datetime | None]) -> list[datetime | None]:
+    """The reading that makes dates of more cells; or else the only one that keeps a regular step."""
+    day_first = [_parse(cell, day_first=True) for cell in cells]
+    readings = sorted([month_first, day_first], key=lambda dates: dates.count(None))
+    if month_first == day_first or None in readings[1]:
+        return readings[0]
+    regular = [dates for dates in readings if find_clock([np.unique(_seconds(list(filter(None, dates))))], True)]
+    if len(regular) != 1:
+        raise source.error(
+            f"dates such as '{cells[-1]}' may have the day or the month first. Say which, as in "
+            "--set data.date_format=%d/%m/%Y or --set data.date_format=%m/%d/%Y."
+        )
+    return regular[0]
+
+
+def _seconds(dates: list[datetime]) -> Array:
+    return np.array([(date.replace(tzinfo=None) - EPOCH).total_seconds() for date in dates])
+
+
+def _strptime(cell: str, date_format: str) -> datetime | None:
+    if "%y" in date_format:  # it takes two digits
+        cell = re.sub(r"\b\d\b", r"0\g<0>", cell)
+    elif not re.search("%[YGcx]", date_format):
+        cell, date_format = f"{_NO_YEAR:04} {cell}", f"%Y {date_format}"
+    with suppress(ValueError, re.error):
+        return datetime.strptime(cell, date_format)
+    return None
 
 
 @lru_cache(maxsize=1 << 16)
-def _parse(cell: str, day_first: bool, default_year: int = 2000) -> float | None:
-    try:
-        try:
-            time = datetime.fromisoformat(cell)
-        except ValueError:
-            cell = re.sub(r"Q([1-4])", lambda q: f" {('Jan', 'Apr', 'Jul', 'Oct')[int(q[1]) - 1]} ", cell)
-            cell = _NUMBERED_MONTH.sub(r"\1-\2-01", cell)
-            with warnings.catch_warnings(action="ignore"):  # Unknown time zones.
-                time = parser.parse(
-                    cell.translate(_CHINESE).rstrip("- "),
-                    default=datetime(default_year, 1, 1),
-                    dayfirst=day_first and bool(_YEAR_LAST.match(cell)),
-                )
-        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-    except (ValueError, ArithmeticError):
+def _parse(cell: str, date_format: str | None = None, day_first: bool = False) -> datetime | None:
+    """ISO dates leave no doubt, so they are read whatever the format. Typed dates come as those."""
+    if date_format and (date := _strptime(cell, date_format)):
+        return date
+    if match := _COMPACT.fullmatch(cell):
+        cell = f"{match[1]}-{match[2] or match[3]:0>2}-01"
+    with suppress(ValueError):
+        return datetime.fromisoformat(cell)
+    if date_format:
         return None
+    cell = re.sub(r"Q([1-4])", lambda q: f" {('Jan', 'Apr', 'Jul', 'Oct')[int(q[1]) - 1]} ", cell)
+    with suppress(ValueError, ArithmeticError), warnings.catch_warnings(action="ignore"):  # of unknown time zones
+        numbers = _YEAR_LAST.match(cell)
+        plain = cell.translate(_CHINESE).rstrip("- ")
+        date = parser.parse(plain, default=datetime(_NO_YEAR, 1, 1), dayfirst=bool(numbers) and day_first)
+        # dateutil swaps the two where the order that it is told gives no date.
+        return None if numbers and int(numbers[1]) != (date.day if day_first else date.month) else date
+    return None

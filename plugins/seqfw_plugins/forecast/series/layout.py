@@ -3,22 +3,26 @@
 import re
 from collections import Counter
 
-from seqfw.data import Source
-from seqfw_plugins.forecast.series.dates import is_date
-from seqfw_plugins.formats.cells import Row, Table
-from seqfw_plugins.formats.numbers import MISSING, is_number
+import numpy as np
+
+from seqfw.data import Array, Numbers, Source
+from seqfw_plugins.forecast.series.dates import Columns, is_date
+from seqfw_plugins.formats.cells import Row, open_table
 
 _UNIT = re.compile(r"[-%]?|°\w|\(.*\)|\[.*\]|（.*）")
 
 
-def _kind(cell: str) -> str:
-    return "number" if is_number(cell) or MISSING.fullmatch(cell) else "date" if is_date(cell) else "text"
+def read_columns(source: Source) -> tuple[Columns, list[str], Array]:
+    """The cells by column; the names of the columns of dates; and each row's line."""
+    table = open_table(source)
+    rows, date_format = list(table.rows()), source.settings.get("date_format")
 
+    def kind(cell: str) -> str:
+        if cell and (Numbers.matches(cell) or Numbers.is_missing(cell)):
+            return "number"
+        return "date" if is_date(cell, date_format) else "text"
 
-def find_layout(source: Source, table: Table) -> tuple[list[str], tuple[str, ...], list[Row]]:
-    """The header (blank names if there is none), each column's kind, and the rows below."""
-    rows = list(table.rows())
-    shapes = [tuple(map(_kind, cells)) for _, cells in rows[:100]]
+    shapes = [tuple(map(kind, cells)) for _, cells in rows[:100]]
     counts = Counter(shape for shape in shapes if "number" in shape)
     if not counts:
         raise source.error("there are no rows of numbers. A series is a table with a row for each time.")
@@ -28,30 +32,39 @@ def find_layout(source: Source, table: Table) -> tuple[list[str], tuple[str, ...
     start = shapes.index(kinds)
     while start and (mark, mark) in zip(shapes[start - 1], kinds, strict=False):
         start -= 1
-    header = rows[start - 1][1] if start else []
-    above = rows[start - 2][1] if start > 1 else []
-    if len(above) == len(kinds) > 1 and all(above) and any(map(_UNIT.fullmatch, header)):
-        source.note("A row of units under the header is left out", rows[start - 1][0])
-        header = above
-    elif start > 2 and len(header) == 1 and above[:1] == ["Ticker"]:  # as yfinance writes
-        fields, several = rows[start - 3][1][1:], len(set(above[1:])) > 1
-        header = [
-            *header,
-            *(f"{field} {name}" if several else field for field, name in zip(fields, above[1:], strict=False)),
-        ]
-    rows = rows[start:]
+    if table.header is not None:
+        start = max(start, 1) if table.header else 0
+    header, rows = _header(source, rows[:start], len(kinds)), rows[start:]
+    if not rows:
+        raise source.error("there are no rows under the header.")
     if table.delimiter == "," and len(header) < 2 and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(c)) for _, c in rows):
-        if not header:
-            raise source.error("this may be one column with decimal commas, or two columns. Add a header.")
-        return header, ("number",), [(number, [",".join(cells)]) for number, cells in rows]
-    if len(header) == 1 and len(kinds) > 1:  # A title.
+        if not header and table.header is None:
+            raise source.error("this may be one column with decimal commas, or two. Add a header, or set data.header.")
+        if header:
+            kinds, rows = ("number",), [(line, [",".join(cells)]) for line, cells in rows]
+    if len(header) == 1 and len(kinds) > 1:  # a title
         header = []
-    width = len(header) or len(kinds)
-    for number, cells in rows:
-        if len(cells) > width:
-            raise source.error(
-                f"the row has {len(cells)} cells, not {width}. Quote a number that holds a comma.", number
-            )
     if header[:1] == [""] and kinds[0] == "number":
         header = ["index", *header[1:]]
-    return header or [""] * width, (*kinds, *["text"] * width)[:width], rows
+    unnamed = "" if table.header is False else "column "
+    names = [name or f"{unnamed}{i + 1}" for i, name in enumerate(header or [""] * len(kinds))]
+    names = [name if names.index(name) == i else f"{name}.{i}" for i, name in enumerate(names)]
+    for line, cells in rows:
+        if len(cells) > len(names):
+            raise source.error(f"the row has {len(cells)} cells, not {len(names)}. Quote a number with a comma.", line)
+    columns = {name: [cells[i] if i < len(cells) else "" for _, cells in rows] for i, name in enumerate(names)}
+    dates = [name for name, found in zip(names, kinds, strict=False) if found == "date"]
+    return columns, dates, np.array([line for line, _ in rows])
+
+
+def _header(source: Source, above: list[Row], width: int) -> list[str]:
+    """From the rows above the numbers."""
+    fields, before, header = [[], [], [], *(cells for _, cells in above)][-3:]
+    if len(before) == width > 1 and all(before) and any(map(_UNIT.fullmatch, header)):
+        source.note("A row of units under the header is left out", above[-1][0])
+        return before
+    if len(header) == 1 and before[:1] == ["Ticker"]:  # as yfinance writes
+        if len(set(before[1:])) == 1:
+            return header + fields[1:]
+        return header + [f"{field} {name}" for field, name in zip(fields[1:], before[1:], strict=False)]
+    return header

@@ -1,131 +1,132 @@
 """A table of numbers in time order: one series or, with a column of ids, many."""
 
+import copy
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
-from seqfw.data import Example, Source
+from seqfw.data import Array, Example, Numbers, Source
 from seqfw.plugin import suggest
-from seqfw_plugins.forecast.series.dates import CYCLES, YEARS, Column, plainly_written, tells_the_time
-from seqfw_plugins.forecast.series.layout import find_layout
-from seqfw_plugins.forecast.series.timetable import timetables
-from seqfw_plugins.formats.cells import open_table
-from seqfw_plugins.formats.numbers import is_number, read_numbers
+from seqfw_plugins.forecast.series.dates import PLAIN_COUNTS, UNITS, Columns, read_times
+from seqfw_plugins.forecast.series.layout import read_columns
+from seqfw_plugins.forecast.series.timetable import in_steps
 
-_CLOCKS = {*YEARS, *CYCLES, "date", "time", "datetime", "timestamp", "index", "step", "t", "日期", "时间"}
-_MORE_CLOCKS = {"ds", "time_idx", "period", "ts", "epoch", "unix_time", "unixtime"}
-"""A model that takes no gaps, as one of format 1, has these as values."""
+_CLOCKS = re.compile(
+    "|".join([*UNITS, *PLAIN_COUNTS, "(.*[_ ])?date|(date|unix_?)?time|timestamp|ds|ts|period|epoch|日期|时间"])
+)
 _MAYBE_VALUES = ("time", "t", "ts")
-_WHOLE = re.compile(r"-?\d+(\.0+)?")
+_IN_ENGLISH = {"年": "year", "年份": "year", "月": "month", "日": "day"}
 _IDS = {"unique_id", "series_id", "item_id", "ts_id", "series_name"}
 _LIKELY_IDS = re.compile(r"(.*[_ ])?id|series|name|item|store|product|sku|symbol|ticker|group|station|sensor")
 """Such a column may hold values too, so it is an id only if it tells rows of one date apart."""
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    names: list[str]
-    columns: list[list[str]]
-    lines: list[int]
+def read_series(source: Source, field: str = "series", wanted: Sequence[str] = ()) -> list[Example]:
+    """Each has `series`, float64 [rows, columns] in time order, and the names of those `columns`.
 
-    def as_times(self, chosen: Sequence[int]) -> list[Column]:
-        return [(self.names[i].casefold(), plainly_written(self.columns[i])) for i in chosen]
-
-    def telling(self, clock: Sequence[int]) -> list[int]:
-        """Those of the `clock` columns that a row's time is read from."""
-        return list(compress(clock, tells_the_time(self.as_times(clock))))
-
-
-def read(source: Source) -> list[Example]:
-    table = open_table(source)
-    header, kinds, rows = find_layout(source, table)
-    columns = [[cells[i] if i < len(cells) else "" for _, cells in rows] for i in range(len(header))]
-    sheet = _Sheet([name or f"column {i + 1}" for i, name in enumerate(header)], columns, [line for line, _ in rows])
-    clock = _clock_columns(source, sheet, kinds)
-    ids = _id_columns(source, sheet, sheet.telling(clock))
-    clock = [i for i in clock if i not in ids]
-    chosen = _value_columns(source, sheet, clock, ids)
-    clock = sheet.telling([i for i in clock if i not in chosen])
-    named = {sheet.names[i] + f".{i}" * (sheet.names.index(sheet.names[i]) != i): columns[i] for i in chosen}
-    values = read_numbers(source, table.delimiter, named, sheet.lines)
-
-    groups: dict[str, list[int]] = {}
-    for row, parts in enumerate(zip(*(columns[i] for i in ids), strict=True) if ids else [()] * len(rows)):
-        if not all(parts):
-            raise source.error(
-                f"the row has no {sheet.names[ids[parts.index('')]]}. Name its series.", sheet.lines[row]
-            )
-        groups.setdefault("/".join(parts), []).append(row)
-    titles = "/".join(sheet.names[i] for i in ids), sheet.names[clock[0]] if len(clock) == 1 else "date"
-    examples = []
-    found = timetables(source, sheet.as_times(clock), sheet.lines, list(groups.values()))
-    for name, (order, places, own) in zip(groups, found, strict=True):
-        series = np.full((places[-1] + 1, len(chosen)), np.nan)
-        series[places] = values[order]
-        example = {"series": series, "columns": list(named), "titles": titles}
-        examples.append(example | ({"id": name} if ids else {}) | ({"clock": own} if own else {}))
-    return examples
+    Where the table says so, it has its `id` and a `clock` too, and `titles` names the columns of those two. The values
+    are in the columns that `data.FIELD` names, or else in those that are `wanted`.
+    """
+    table, dates, lines = read_columns(source)
+    chosen = _named(source, table, field) or (list(wanted) if set(wanted) <= table.keys() else [])
+    clock = [name for name in table if name not in chosen and _tells_the_time(name, table[name], dates, len(table))]
+    ids = _id_columns(source, table, [name for name in clock if name in dates] or clock)
+    clock = [name for name in clock if name not in ids]
+    chosen = chosen or _value_columns(source, table, clock, ids, int(lines[0]))
+    values = _values(source, {name: table[name] for name in chosen}, lines)
+    groups = _groups(source, {name: table[name] for name in ids}, lines)
+    when = read_times(source, {_plain(name): table[name] for name in clock}, lines) if clock else None
+    telling = [name for name in clock if name in dates] or clock
+    shared = {"columns": chosen, "titles": ("/".join(ids), telling[0] if len(telling) == 1 else "date")}
+    found = in_steps(source, when, lines, values, list(map(np.array, groups.values())))
+    return [example | shared | ({"id": name} if ids else {}) for name, example in zip(groups, found, strict=True)]
 
 
-def _clock_columns(source: Source, sheet: _Sheet, kinds: Sequence[str]) -> list[int]:
-    """The columns that say when: dates, year beside month, or a named count."""
-
-    def is_count(name: str, cells: list[str]) -> bool:
-        if source.gaps:
-            counts = name in _CLOCKS | _MORE_CLOCKS and all(map(_WHOLE.fullmatch, cells))
-        else:
-            counts = name in _CLOCKS and all(map(str.isdecimal, cells))
-        return counts and len(names) > 1 and (name not in _MAYBE_VALUES or _one_way(cells))
-
-    names = [name.casefold() for name in sheet.names]
-    dates = [i for i, kind in enumerate(kinds) if kind == "date" and not _LIKELY_IDS.fullmatch(names[i])]
-    return dates + [i for i, name in enumerate(names) if is_count(name, sheet.columns[i])]
+def _plain(name: str) -> str:
+    return _IN_ENGLISH.get(name, name.casefold())
 
 
-def _one_way(cells: list[str]) -> bool:
-    steps = np.diff([float(cell) for cell in dict.fromkeys(cells)])
-    return bool((steps > 0).all() or (steps < 0).all())
+def _tells_the_time(name: str, cells: list[str], dates: list[str], width: int) -> bool:
+    """Dates do, and numbers under a name that says so."""
+    if name in dates:
+        return not _LIKELY_IDS.fullmatch(_plain(name))
+    if width == 1 or not _CLOCKS.fullmatch(_plain(name)):
+        return False
+    number = re.compile(r"\d+(\.\d+)?" if "date" in _plain(name) else r"-?\d+(\.0+)?")
+    if not all(map(number.fullmatch, cells)):
+        return False
+    steps = np.diff(np.array(list(dict.fromkeys(cells)), float))
+    return _plain(name) not in _MAYBE_VALUES or bool((steps > 0).all() or (steps < 0).all())
 
 
-def _id_columns(source: Source, sheet: _Sheet, clock: list[int]) -> list[int]:
-    if "id" in source.columns:
-        return _named(source, sheet, "id")
-    if "id" not in source.optional and source.gaps:  # data.id is none
-        return []
-    names = [name.casefold() for name in sheet.names]
-    if certain := [i for i, name in enumerate(names) if name in _IDS]:
-        return certain
-    dates = set(zip(*(sheet.columns[i] for i in clock), strict=True))
-    likely = [i for i, name in enumerate(names) if _LIKELY_IDS.fullmatch(name)]
-    repeating = [i for i in likely if len(set(sheet.columns[i])) < len(sheet.lines)]
-    return [i for i in repeating if 0 < len(dates) < len(sheet.lines) or not all(map(is_number, sheet.columns[i][:99]))]
-
-
-def _named(source: Source, sheet: _Sheet, field: str) -> list[int]:
-    index = {name.casefold(): i for i, name in enumerate(sheet.names)}
-    wanted = [name.strip() for name in source.columns[field].split(",")]
+def _named(source: Source, table: Columns, field: str) -> list[str]:
+    by_lower = {name.casefold(): name for name in table}
+    wanted = [name.strip() for name in source.columns[field].split(",")] if field in source.columns else []
     for name in wanted:
-        if name.casefold() not in index:
-            raise source.error(f"data.{field} names '{name}', which is not a column. {suggest(name, sheet.names)}")
-    return [index[name.casefold()] for name in wanted]
+        if name.casefold() not in by_lower:
+            raise source.error(f"data.{field} names '{name}', which is not a column. {suggest(name, table)}")
+    return [by_lower[name.casefold()] for name in wanted]
 
 
-def _value_columns(source: Source, sheet: _Sheet, clock: list[int], ids: list[int]) -> list[int]:
-    if fields := [field for field in source.columns if source.kinds([field]) == ("series",)]:
-        return _named(source, sheet, fields[0])
+def _id_columns(source: Source, table: Columns, clock: list[str]) -> list[str]:
+    if "id" in source.columns or "id" not in source.optional:  # then data.id is none
+        return _named(source, table, "id")
+    if certain := [name for name in table if _plain(name) in _IDS]:
+        return certain
+    dates = set(zip(*(table[name] for name in clock), strict=True))
+    return [
+        name
+        for name, cells in table.items()
+        if _LIKELY_IDS.fullmatch(_plain(name)) and len(set(cells)) < len(cells)
+        if 0 < len(dates) < len(cells) or not all(map(Numbers.matches, cells[:99]))
+    ]
+
+
+def _value_columns(source: Source, table: Columns, clock: list[str], ids: list[str], line: int) -> list[str]:
     chosen = []
-    for i, (name, cells) in enumerate(zip(sheet.names, sheet.columns, strict=True)):
-        if i in clock or i in ids or (name.casefold() == "id" and len(set(cells)) == len(cells)):
+    for name, cells in table.items():
+        if name in clock or name in ids or (re.search(r"(?i)(^|[_ ])id$", name) and len(set(cells)) == len(cells)):
             continue
-        if any(map(is_number, cells)):
-            chosen.append(i)
+        if any(map(Numbers.matches, cells)):
+            chosen.append(name)
         elif not clock and len(set(cells)) > 1:
             raise source.error(f"the column '{name}' holds text. Name the columns of values with data.series.")
         elif any(cells):
-            source.note(f"The column '{name}' holds no numbers, and is left out", sheet.lines[0])
+            source.note(f"The column '{name}' holds no numbers, and is left out", line)
     if not chosen:
-        raise source.error(f"no column of {', '.join(sheet.names)} holds values. Name one with data.series.")
+        raise source.error(f"no column of {', '.join(table)} holds values. Name one with data.series.")
     return chosen
+
+
+def _values(source: Source, columns: Columns, lines: Array) -> Array:
+    """[rows, columns] With NaN for a missing value, if the source may have gaps."""
+    numbers = source.numbers(cell for cells in columns.values() for cell in cells)
+    values = np.empty((len(lines), len(columns)))
+    for column, (name, cells) in enumerate(columns.items()):
+        parse = copy.copy(numbers)  # the sizes in one column say nothing of another's thousands
+        for row, line in enumerate(lines.tolist()):
+            try:
+                value = parse(cells[row])
+            except ValueError as error:
+                raise source.error(f"under '{name}', {error}", line) from None
+            if value is None and not source.gaps:
+                raise source.error(f"the cell under '{name}' has no number. Mend it, or remove the row.", line)
+            if value is None:
+                source.note("Empty cells are taken as missing values", line)
+            values[row, column] = np.nan if value is None else value
+    return values
+
+
+def _groups(source: Source, ids: Columns, lines: Array) -> dict[str, list[int]]:
+    """Each series' rows, by its name."""
+    groups: dict[str, list[int]] = {}
+    for row, parts in enumerate(zip(*ids.values(), strict=True) if ids else [()] * len(lines)):
+        if not all(parts):
+            raise source.error(f"the row has no {list(ids)[parts.index('')]}. Name its series.", int(lines[row]))
+        groups.setdefault("/".join(parts), []).append(row)
+    by_lower: dict[str, str] = {}
+    for name, rows in groups.items():
+        if (other := by_lower.setdefault(name.casefold(), name)) != name:
+            source.note(f"The ids '{other}' and '{name}' differ only in case, and are two series", int(lines[rows[0]]))
+    return groups
