@@ -1,6 +1,5 @@
 """seqfw doctor"""
 
-import platform
 from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -24,6 +23,8 @@ _CLASH = (
 @json_option
 def command(as_json: bool) -> None:
     """Report the versions, and the devices that really work."""
+    import platform
+
     versions = {name: _version(name) for name in _PACKAGES}
     problems = Registry().problems
     if versions["onnxruntime"] and versions["onnxruntime-gpu"]:

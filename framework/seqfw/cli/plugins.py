@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, set_option
-from seqfw.cli.display import print_json, print_table
+from seqfw.cli.display import cell, print_json, print_table
 from seqfw.registry import Registry
 from seqfw.scaffold import KINDS, scaffold
 
@@ -24,14 +24,16 @@ def command() -> None:
 @plugin_option
 def list_(kind: str | None, as_json: bool) -> None:
     """List all components and recipes, or those of one KIND."""
-    fields = ["kind", "name", "package", "summary"]
+    entries = Registry(plugin_files()).of_kind(kind)
     if as_json:
-        fields.append("version")
-    rows = [{name: getattr(entry, name) for name in fields} for entry in Registry(plugin_files()).of_kind(kind)]
-    if as_json:
-        print_json(rows)
-    else:
-        print_table(rows)
+        fields = ("kind", "name", "package", "summary", "version")
+        print_json([{name: getattr(entry, name) for name in fields} for entry in entries])
+        return
+    # `print_table` would take half as long again as all the rest.
+    rows = [("kind", "name", "package", "summary"), *((e.kind, e.name, e.package, e.summary) for e in entries)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, map(cell, row), widths)).rstrip())
 
 
 @command.command("show")

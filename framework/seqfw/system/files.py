@@ -1,6 +1,5 @@
 """Writes files so that a reader sees the old content or the new, and never a part."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -132,6 +131,8 @@ def write(path: Path, content: bytes | str) -> None:
 
 def digest(path: Path) -> str:
     """Of a file; or of the names and contents of those in a folder."""
+    import hashlib  # which loads OpenSSL
+
     if path.is_dir():
         parts = (os.fsencode(file.relative_to(path).as_posix() + digest(file)) for file in files_in(path))
         return hashlib.sha256(b"\0".join(parts)).hexdigest()

@@ -1,6 +1,5 @@
 """What the machine offers."""
 
-import ctypes
 import math
 import os
 import sys
@@ -49,5 +48,7 @@ def cpu_limits(root: Path, memberships: Path) -> Iterator[int]:
 def release_freed_memory() -> None:
     """glibc keeps what large tensors have freed, and often cannot use it again. Over many checkpoints, that is
     several times the model's own memory."""
+    import ctypes
+
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
