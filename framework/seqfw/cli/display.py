@@ -29,16 +29,19 @@ def cell(value: Any) -> str:
 
 
 def print_json(value: Any) -> None:
+    """On one line, with `null` for NaN."""
     click.echo(to_json(value))
 
 
 def print_facts(facts: Mapping[str, Any], indent: str = "") -> None:
+    """A line for each name and its value."""
     width = max(map(len, facts), default=0)
     for name, value in facts.items():
         click.echo(f"{indent}{plain(name):{width}}  {cell(value)}")
 
 
 def print_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> None:
+    """A column for each key of the rows."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -44,8 +44,10 @@ def _exported(model: Predictor, path: Path, file: Path) -> Path | None:
 
     assert isinstance(model, StoredRun)
     log.info(f"Exporting {path}, to time it as a file.")
+    run = StoredRun(path, model.registry)
+    run.head.forget_examples()
     try:
-        resolve("exporter", "onnx", model.registry).create(Exporter).export(StoredRun(path, model.registry), file)
+        resolve("exporter", "onnx", model.registry).create(Exporter).export(run, file)
     except SeqfwError as error:
         log.warning(f"{path} is not timed, as it cannot be exported. {error}")
         return None
