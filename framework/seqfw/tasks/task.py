@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
@@ -11,10 +11,8 @@ from seqfw.data.splits import FEWEST_SCORED, grouped_split, text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, AnswerForm
 from seqfw.prediction.description import Input, Setting
+from seqfw.prediction.predictor import Predictor
 from seqfw.tasks.scores import Scores, margin_of_error, scores_by_length, split_words
-
-if TYPE_CHECKING:
-    from seqfw.prediction.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ class Task:
         scores.tables["reading"] = [reading]
         return scores
 
-    def evaluate(self, model: "Predictor", examples: Sequence[Example]) -> Scores:
+    def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         """Scores a run or an exported file."""
         rows = [self.inputs_of(example, model.description.inputs) for example in examples]
         answers = model.predict(rows)
