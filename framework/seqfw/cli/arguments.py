@@ -42,11 +42,13 @@ plugin_option = click.option(
     callback=_remember_plugins,
     help="Load a local plugin file.",
 )
+"""Adds `--plugin FILE` to a command. `plugin_files` gives the files."""
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a trained run.")
 
 
 def set_option(text: str = "Override a key of the spec.") -> Callable[[F], F]:
+    """Adds `--set KEY=VALUE`, with `text` as its help. The command gets the dict `overrides`."""
     return click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", callback=_overrides, help=text)
 
 
