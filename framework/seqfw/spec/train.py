@@ -8,6 +8,8 @@ from seqfw.options import Options
 
 
 class TrainOptions(Options):
+    """The `[train]` table of a spec."""
+
     epochs: int = Field(10, ge=1)
     """Passes over the training data."""
     minutes: float | None = Field(None, gt=0)
