@@ -49,6 +49,7 @@ def probes(run: Run) -> list[Row]:
 
 
 def is_large(run: Run) -> bool:
+    """Whether it has so many weights that it is verified on smaller batches."""
     return sum(weights.numel() for weights in run.head.parameters()) > _LARGE
 
 

@@ -11,6 +11,8 @@ from seqfw.verification.agreement import difference, is_large, is_tie, probes, s
 
 @dataclass
 class Disagreement(Exception):
+    """A file's answers are not its run's."""
+
     rows: list[Row]
     """The batch that showed it."""
     what: str
