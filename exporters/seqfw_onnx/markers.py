@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 from seqfw.control import Tensors
-from seqfw.exporting import Fusable
-from seqfw.interfaces import MASKED
+from seqfw.interfaces import MASKED, Cell
 
 DOMAIN = "seqfw"
 
@@ -38,7 +37,7 @@ class BranchMark:
 
 @dataclass(frozen=True)
 class FusedMark:
-    cells: tuple[Fusable, ...]
+    cells: tuple[Cell, ...]
     has_lengths: bool
 
 
@@ -120,7 +119,7 @@ class Markers:
         )
 
     def fused(
-        self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
+        self, cells: tuple[Cell, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
     ) -> tuple[Tensor, Tensors]:
         (batch, steps, _), hidden = x.shape, cells[0].hidden_size
         inputs = (x, *([] if lengths is None else [lengths.int()]), *(part[None] for part in state or ()))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import torch
 from torch import Tensor
@@ -30,15 +30,6 @@ class Fused:
     hidden_weight: Tensor
     input_bias: Tensor
     hidden_bias: Tensor
-
-
-class Fusable(Protocol):
-    """A cell, as far as a `Recorder` knows one. While a model is traced, its weights hold no values."""
-
-    hidden_size: int
-    states: int
-
-    def fused(self) -> Fused | None: ...
 
 
 class Recorder(Protocol):
@@ -68,8 +59,9 @@ class Recorder(Protocol):
     ) -> Tensors: ...
 
     def fused(
-        self, cells: tuple[Fusable, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
-    ) -> tuple[Tensor, Tensors]: ...
+        self, cells: tuple[Any, ...], x: Tensor, lengths: Tensor | None, state: Tensors | None
+    ) -> tuple[Tensor, Tensors]:
+        """Each of `cells` is a `Cell`. While a model is traced, its weights hold no values."""
 
 
 recorder: ContextVar[Recorder | None] = ContextVar("recorder", default=None)

@@ -1,6 +1,6 @@
 """What an exporter needs, whatever its format: the recording of repetition, and the proof that a file is right."""
 
-from seqfw.control import Fusable, Recorder, recording
+from seqfw.control import Recorder, recording
 from seqfw.verification.agreement import difference, is_large, probes
 from seqfw.verification.compression import check_compression
 from seqfw.verification.faults import check_cells, raised_in
@@ -8,7 +8,6 @@ from seqfw.verification.verification import Disagreement, verify
 
 __all__ = [
     "Disagreement",
-    "Fusable",
     "Recorder",
     "check_cells",
     "check_compression",
