@@ -12,7 +12,7 @@ from seqfw.system.hardware import Device
 
 SHOWN = {"confusions": 10, "mistakes": 0, "drawn": 0}
 """How many rows are printed, of the tables that are not printed whole."""
-_TITLES = {"reading": "How to read the first figure: on more such data, it could be off by the margin"}
+_TITLES = {"significance": "How to read the first figure: on more such data, it could be off by the margin"}
 
 
 @click.command("evaluate")

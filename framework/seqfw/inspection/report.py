@@ -25,7 +25,7 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
         scores = run.folder.read_evaluation()
     metrics = {name: value for name, value in scores.items() if not isinstance(value, list)}
     tables = {name: rows for name, rows in scores.items() if name not in metrics}
-    drawn = {"reading", "drawn"} | ({"confusions"} if _is_confusion_matrix(tables) else set())
+    drawn = {"significance", "drawn"} | ({"confusions"} if _is_confusion_matrix(tables) else set())
     history = read_jsonl(run.folder.metrics)
     listed = {name: _aligned(rows) for name, rows in tables.items() if rows and name not in drawn}
     sections = {

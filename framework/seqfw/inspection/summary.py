@@ -18,7 +18,7 @@ def sentences(
         yield "There is no score, as too few examples could be held out. Give --test FILE."
         return
     name, value = next(iter(metrics.items()))
-    [reading] = tables.get("reading") or [{}]
+    [significance] = tables.get("significance") or [{}]
     if value is None:
         yield f"Measured against {data}, the model's {name.replace('_', ' ')} is undefined."
         return
@@ -27,10 +27,10 @@ def sentences(
         return f"{number:.1%}" if name.endswith(_SHARES) and 0 <= value <= 1 else f"{number:.4g}"
 
     yield f"Measured against {data}, the model's {name.replace('_', ' ')} is {shown(value)}."
-    if (simplest := reading.get("its score")) is not None:
-        yield f"The simplest baseline, {reading['baseline']}, gets {shown(simplest)}."
-    if examples := reading.get("examples"):
-        if margin := reading["margin"]:
+    if (simplest := significance.get("baseline_score")) is not None:
+        yield f"The simplest baseline, {significance['baseline']}, gets {shown(simplest)}."
+    if examples := significance.get("examples"):
+        if margin := significance["margin"]:
             doubt = f"{shown(margin).replace('%', ' points')} higher or lower"
             yield f"The model's figure rests on {examples:,} examples, so on more such data it could be {doubt}."
         elif examples < _FEW_EXAMPLES:

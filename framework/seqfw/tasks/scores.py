@@ -28,7 +28,7 @@ class Scores:
     """The first one picks the best epoch. One that is undefined on the data is NaN."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
     """Details by name. `report` knows "by_label", "by_length", "confusions", "mistakes",
-    "reading" and "drawn"."""
+    "significance" and "drawn"."""
     lower_is_better: bool = False
     warnings: list[str] = field(default_factory=list)
     """Shown once, with the final scores."""

@@ -98,15 +98,18 @@ class Task:
         return grouped_split(examples, options, seed, self.group, self.stratum)
 
     def judge(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        """`score`, with the table "reading": how sure its first metric is, and what the baseline gets."""
+        """`score`, with the table "significance": how sure its first metric is, and what the baseline gets."""
         scores = self.score(examples, answers)
-        reading: dict[str, Any] = {"examples": len(examples), "margin": margin_of_error(self.score, examples, answers)}
+        significance: dict[str, Any] = {
+            "examples": len(examples),
+            "margin": margin_of_error(self.score, examples, answers),
+        }
         if isinstance(self, HasBaseline) and (baseline := self.baseline(examples)):
             description, simple_answers = baseline
-            reading |= {"baseline": description, "its score": self.score(examples, simple_answers).first}
+            significance |= {"baseline": description, "baseline_score": self.score(examples, simple_answers).first}
         if len(examples) < FEWEST_SCORED:
             scores.warnings.append(f"These figures count {len(examples)} examples, too few to judge a model by.")
-        scores.tables["reading"] = [reading]
+        scores.tables["significance"] = [significance]
         return scores
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
