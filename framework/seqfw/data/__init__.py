@@ -8,7 +8,7 @@ from seqfw.data.queries import Query
 from seqfw.data.ragged import Array, Ragged, code_points
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source, line_of, place_of
-from seqfw.data.splits import dev_size, grouped_folds, is_handful, text_key
+from seqfw.data.splits import grouped_folds, is_handful, text_key
 from seqfw.data.tables import in_column_order, read_all_series, read_series
 from seqfw.data.values import Numbers
 from seqfw.system.files import files_in
@@ -24,7 +24,6 @@ __all__ = [
     "Reader",
     "Source",
     "code_points",
-    "dev_size",
     "files_in",
     "grouped_folds",
     "hold",

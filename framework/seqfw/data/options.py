@@ -50,3 +50,7 @@ class DataOptions(Options):
         if value in ('"', "\n", "\r"):
             raise ValueError("a quote or a line end cannot divide cells")
         return "\t" if value in ("tab", "\\t") else value
+
+    def dev_size(self, count: int) -> int:
+        """How many of `count` examples are held out."""
+        return min(int(count * self.dev_share), self.max_dev)

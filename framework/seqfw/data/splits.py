@@ -36,10 +36,6 @@ def is_handful(examples: Iterable[object]) -> bool:
     return True
 
 
-def dev_size(count: int, options: DataOptions) -> int:
-    return min(int(count * options.dev_share), options.max_dev)
-
-
 def grouped_split(
     items: Iterable[T],
     options: DataOptions,
@@ -52,7 +48,7 @@ def grouped_split(
     Groups are compared by their `text_key`. Both parts keep the given order.
     """
     items = hold(items)
-    if not (size := dev_size(len(items), options)):
+    if not (size := options.dev_size(len(items))):
         return items, []
     keys, strata = array("q"), array("q")
     numbers: dict[Hashable, int] = {}

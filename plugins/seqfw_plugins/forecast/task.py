@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqfw.data import DataOptions, Example, Field, dev_size
+from seqfw.data import DataOptions, Example, Field
 from seqfw.tasks import AnswerForm, Input, Predictor, Scores, Task, Toy, View
 from seqfw_plugins.forecast.backtest import backtest, series_values
 
@@ -44,7 +44,7 @@ class ForecastTask(Task):
         for example in examples:
             series = example["series"]
             whole = np.flatnonzero(~np.isnan(series).any(1)).max(initial=-1) + 1  # later rows hold what is known ahead
-            first = whole - dev_size(whole, options) if dev_size(whole, options) else len(series)
+            first = whole - options.dev_size(whole) if options.dev_size(whole) else len(series)
             train.append(example | {"series": series[:first], "held_out": series[first:]})
             if first < len(series):
                 dev.append(example | {"first": int(first)})

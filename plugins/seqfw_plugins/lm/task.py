@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import DataOptions, Example, Field, dev_size, hold, is_handful, text_key
+from seqfw.data import DataOptions, Example, Field, hold, is_handful, text_key
 from seqfw.tasks import Answer, Predictor, Scores, Task, Toy
 from seqfw_plugins.parts.texts import GENERATED, SETTINGS
 
@@ -43,7 +43,7 @@ class LanguageModelTask(Task):
     ) -> tuple[Iterable[Example], Sequence[Example]]:
         """The text's end is held out. What it repeats of the earlier lines is not scored."""
         lines = hold(examples)
-        first = len(lines) - dev_size(len(lines), options)
+        first = len(lines) - options.dev_size(len(lines))
         end = [(text_key([line["text"]]), line) for line in islice(lines, first, None)]
         unseen = {key for key, _ in end}
         unseen.difference_update(text_key([line["text"]]) for line in islice(lines, first))
