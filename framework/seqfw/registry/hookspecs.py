@@ -9,6 +9,7 @@ import pluggy
 
 hookspec = pluggy.HookspecMarker("seqfw")
 hookimpl = pluggy.HookimplMarker("seqfw")
+"""Marks a function of a plugin as one of the hooks below."""
 
 
 @dataclass(frozen=True)
