@@ -5,10 +5,24 @@ import pytest
 import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
+from torch import nn
 
 import toys
+from seqfw.interfaces import Memory
 from seqfw.interfaces.batches import Batches
-from seqfw.layers import Corpus, Dropout, Lookup, in_windows
+from seqfw.layers import (
+    CachedAttention,
+    Corpus,
+    Dropout,
+    FeedForward,
+    GeneratorLayer,
+    LayerStack,
+    Lookup,
+    SourceAttention,
+    causal_bias,
+    in_windows,
+    length_mask,
+)
 from seqfw.spec.train import TrainOptions
 
 KEYS = st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20), unique=True, max_size=40)
@@ -77,3 +91,26 @@ def test_windows_cover_each_step_with_a_margin_on_both_sides(lengths, margin):
     for row, length in zip(found.tolist(), lengths, strict=True):
         for step, (value, before, after) in enumerate(row[:length]):
             assert value == step and before >= min(margin, step) and after >= min(margin, length - 1 - step)
+
+
+@pytest.mark.parametrize("norm_first", [True, False])
+def test_a_stack_that_reads_step_by_step_is_torchs_decoder_layer(norm_first):
+    torch.manual_seed(0)
+    theirs = nn.TransformerDecoderLayer(8, 2, 16, 0.0, batch_first=True, norm_first=norm_first)
+    blocks = CachedAttention(8, 2, 4), FeedForward(8, 16, "relu")
+    ours = GeneratorLayer(*blocks, lambda: nn.LayerNorm(8), 0.0, SourceAttention(8, 2, 4), norm_first)
+    crossing = ours.crossing.query, ours.crossing.key, ours.crossing.value
+    for attention, inputs in ((theirs.self_attn, [ours.attention.input]), (theirs.multihead_attn, crossing)):
+        attention.in_proj_weight.data = torch.cat([linear.weight for linear in inputs])
+        attention.in_proj_bias.data = torch.cat([linear.bias for linear in inputs])
+    theirs.self_attn.out_proj, theirs.multihead_attn.out_proj = ours.attention.output, ours.crossing.output
+    theirs.linear1, theirs.linear2 = ours.feed_forward.up, ours.feed_forward.down
+    x, source, mask = torch.randn(2, 3, 8), torch.randn(2, 5, 8), length_mask(torch.tensor([5, 2]), 5)
+    expected = theirs(x, source, nn.Transformer.generate_square_subsequent_mask(3), memory_key_padding_mask=~mask)
+
+    stack = LayerStack([ours])
+    caches, constants = stack.start(2, Memory(source, mask, source[:, 0]))
+    for step in range(3):
+        bias = causal_bias(torch.ones(2, step + 1, dtype=torch.bool), 1)
+        states, caches = stack(x[:, step : step + 1], bias, caches, constants)
+        torch.testing.assert_close(states[-1][:, 0], expected[:, step])

@@ -55,6 +55,11 @@ class Head(Component, ABC):
             cls.inputs = tuple(Input(name) for name, field in cls.task.inputs.items() if field not in optional)
         super().__init_subclass__(**options)
 
+    @classmethod
+    def class_for(cls, options: Any) -> type["Head"]:
+        """The class that is built, where some options call for another model of the same task."""
+        return cls
+
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options)
         self.normal_form: Any = None

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.corpus import Corpus
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
@@ -20,6 +19,8 @@ class Sparse(NamedTuple):
 
 
 class TrainedOutput(NamedTuple):
+    """What a representation's `trained_output(task)` returns, if it has that: a checkpoint's last layer."""
+
     labels: list[str]
     weight: Tensor
     """[labels, size]"""
@@ -61,25 +62,6 @@ class Representation(Component, ABC):
     def is_truncated(self, tokens: Tokens) -> Tensor | None:
         """[batch] Whether `forward` leaves the end of a text unread. None where it never does."""
         return None
-
-    @property
-    def form_size(self) -> int:
-        """The width of the second vector of `with_form`."""
-        return self.size
-
-    def with_form(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
-        """For a whole text: its vector, and one that says more of how it opens. By default, the same twice."""
-        vector: Tensor = self(tokens)
-        return vector, vector
-
-    def trained_output(self, task: str) -> TrainedOutput:
-        """The last layer that it came with for a head, which a run with no training data adopts."""
-        raise SeqfwError(f"{self.title} comes with no output layer, so it needs training data. Give --train FILE.")
-
-    @classmethod
-    def comes_trained(cls, part: Part) -> bool:
-        """Whether `trained_output` is worth asking."""
-        return False
 
     @classmethod
     def own_tokenizer(cls, part: Part) -> Tokenizer | None:

@@ -11,22 +11,20 @@ from seqfw.layers.attention import CachedAttention, SelfAttention, SourceAttenti
 from seqfw.layers.composition import Composition
 from seqfw.layers.dropout import Dropout
 from seqfw.layers.linear import affine
-from seqfw.layers.pooling import Pooling, PoolingKind
+from seqfw.layers.pooling import Pooling
 from seqfw.layers.positions import Rotary, causal_bias, step_positions
 from seqfw.layers.recurrence import flip, unroll, unroll_both_ways
-from seqfw.layers.stack import TextStack, adopt, densifier, needs_training, required
+from seqfw.layers.stack import TextStack, densifier, required
 from seqfw.layers.transformer import Activation, FeedForward, GeneratorLayer, LayerStack, TransformerLayer
 from seqfw.layers.windows import in_windows
 from seqfw.tensors.counting import KeyCounter, add_counts, add_keys
-from seqfw.tensors.hashing import NGRAM_BASE, POWERS, ngram_keys, word_keys
+from seqfw.tensors.hashing import POWERS, word_keys
 from seqfw.tensors.lookup import Lookup
-from seqfw.tensors.unicode import REPLACEMENT, TABLE_SIZE, CodePointTable, Kind, kinds, paged, unspaced
+from seqfw.tensors.unicode import REPLACEMENT, CodePointTable, Kind
 
 __all__ = [
-    "NGRAM_BASE",
     "POWERS",
     "REPLACEMENT",
-    "TABLE_SIZE",
     "Activation",
     "CachedAttention",
     "CodePointTable",
@@ -40,7 +38,6 @@ __all__ = [
     "LayerStack",
     "Lookup",
     "Pooling",
-    "PoolingKind",
     "Rotary",
     "SelfAttention",
     "SourceAttention",
@@ -51,7 +48,6 @@ __all__ = [
     "Words",
     "add_counts",
     "add_keys",
-    "adopt",
     "affine",
     "at_last",
     "attend",
@@ -59,17 +55,12 @@ __all__ = [
     "densifier",
     "flip",
     "in_windows",
-    "kinds",
     "length_mask",
-    "needs_training",
-    "ngram_keys",
-    "paged",
     "required",
     "step_positions",
     "to_device",
     "token_at",
     "unroll",
     "unroll_both_ways",
-    "unspaced",
     "word_keys",
 ]

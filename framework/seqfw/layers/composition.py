@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seqfw.control import Tensors, loop
 from seqfw.layers.flat import group_minima, last_chosen, places_of, positions, previous
 from seqfw.tensors.lookup import Lookup
-from seqfw.tensors.unicode import CodePointTable, paged
+from seqfw.tensors.unicode import CodePointTable
 
 _SHIFT = 2**32
 """A pair's key is its first code point times this, plus its second."""
@@ -18,7 +18,7 @@ _NOWHERE = 2**30
 
 
 class Composition(nn.Module):
-    """Its arguments are what `tables` returns."""
+    """Composes one row [places] of code points, as NFC does. Its arguments are what `tables` returns."""
 
     composites: Tensor
 
@@ -32,7 +32,7 @@ class Composition(nn.Module):
     def tables(combining: NDArray[np.uint8], composites: Mapping[str, str]) -> dict[str, object]:
         """From each code point's combining class, and the character that each pair of characters composes into."""
         return {
-            "table": paged(combining=combining),
+            "table": CodePointTable.paged(combining=combining),
             "pairs": torch.tensor([ord(a) * _SHIFT + ord(b) for a, b in map(tuple, composites)], dtype=torch.int64),
             "composites": torch.tensor([0, *map(ord, composites.values())], dtype=torch.int32),
         }

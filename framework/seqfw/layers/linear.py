@@ -21,4 +21,5 @@ class SparseLinear(nn.Module):
 
 
 def affine(input_size: int, output_size: int, sparse: bool) -> nn.Module:
+    """A module from [..., input_size] to [..., output_size]. If `sparse`, it takes a `Sparse`."""
     return SparseLinear(input_size, output_size) if sparse else nn.Linear(input_size, output_size)

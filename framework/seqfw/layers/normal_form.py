@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from seqfw.control import Tensors, branch, dynamic_size
 from seqfw.layers.composition import Composition
 from seqfw.layers.flat import repeat
-from seqfw.tensors.unicode import CodePointTable, paged
+from seqfw.tensors.unicode import CodePointTable
 
 _FIRST_MARK = 0x300
 """A text whose code points are all lower is in normal form."""
@@ -115,7 +115,7 @@ def normal_form_tables(verbatim: str) -> dict[str, Any]:
     parts = [list(map(ord, form.ljust(_MOST_PARTS, "\0"))) for form in ("", *several.values())]
     return {
         "verbatim": verbatim,
-        "table": paged(change=replaced - points, unsettled=unsettled[replaced], form=numbers),
+        "table": CodePointTable.paged(change=replaced - points, unsettled=unsettled[replaced], form=numbers),
         "parts": torch.tensor(parts, dtype=torch.int32),
         "composition": Composition.tables(combining, composites),
     }

@@ -1,7 +1,7 @@
 """From a vector for each token to one for the text."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from torch import Tensor, nn
 
@@ -9,13 +9,16 @@ from seqfw.interfaces.attention import MASKED
 from seqfw.interfaces.encoder import at_last
 from seqfw.interfaces.tokenizer import Tokens
 
-PoolingKind = Literal["last", "mean", "max", "attention"]
-
 
 class Pooling(nn.Module):
-    """`last` finds the state after the whole text. Give `TextStack.last`, which knows a two-way encoder's."""
+    """[batch, tokens, size] → [batch, size]
 
-    def __init__(self, kind: PoolingKind, size: int, last: Callable[[Tensor, Tensor], Tensor] = at_last) -> None:
+    `last` finds the state after the whole text. Give `TextStack.last`, which knows a two-way encoder's.
+    """
+
+    Kind: TypeAlias = Literal["last", "mean", "max", "attention"]
+
+    def __init__(self, kind: Kind, size: int, last: Callable[[Tensor, Tensor], Tensor] = at_last) -> None:
         super().__init__()
         self.kind, self.last = kind, last
         self.attention = None

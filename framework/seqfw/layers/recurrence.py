@@ -89,16 +89,8 @@ def _run_kernel(fused: Fused, x: Tensor, state: Tensors, training: bool) -> tupl
     weights = [fused.input_weight, fused.hidden_weight, fused.input_bias, fused.hidden_bias]
     before = [part[None].contiguous() for part in state]
     kernel = getattr(torch, fused.kernel)
+    hidden = before if fused.kernel == "lstm" else before[0]
+    keeps_gradients = training or torch.is_grad_enabled()
     # The flags: has biases, layers, dropout, training, bidirectional, batch first.
-    outputs, *after = kernel(
-        x,
-        before if fused.kernel == "lstm" else before[0],
-        weights,
-        True,
-        1,
-        0.0,
-        training or torch.is_grad_enabled(),
-        False,
-        True,
-    )
+    outputs, *after = kernel(x, hidden, weights, True, 1, 0.0, keeps_gradients, False, True)
     return outputs, tuple(part[0] for part in after)

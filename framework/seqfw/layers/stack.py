@@ -10,7 +10,7 @@ from seqfw.errors import SeqfwError
 from seqfw.interfaces.corpus import Corpus
 from seqfw.interfaces.encoder import Encoder, at_last
 from seqfw.interfaces.head import Slots
-from seqfw.interfaces.representation import Representation, Sparse, TrainedOutput
+from seqfw.interfaces.representation import Representation, Sparse
 from seqfw.interfaces.tokenized import Tokenized
 from seqfw.interfaces.tokenizer import Tokenizer, Tokens
 from seqfw.layers.linear import SparseLinear
@@ -25,24 +25,10 @@ def densifier(size: int) -> SparseLinear:
 
 
 def required(slots: Slots, kind: str) -> Part:
+    """The spec's top-level part of that kind, or an error that says who needs it."""
     if part := slots[kind]:
         return part
     raise SeqfwError(f"{kind}.type is none, but {creating.get()} needs a {kind}.")
-
-
-def needs_training(slots: Slots) -> bool:
-    """For `Head.needs_data`, where the head can `adopt` what its representation came with."""
-    chosen = slots["representation"]
-    return bool(slots["encoder"] or not chosen or not chosen.cls.comes_trained(chosen))
-
-
-def adopt(module: nn.Module, output: TrainedOutput) -> None:
-    """Gives the weights of `output` to `module`, which must be an affine map of that shape, or hold just one."""
-    layers = [layer for layer in module.modules() if isinstance(layer, nn.Linear)]
-    if [layer.weight.shape for layer in layers] != [output.weight.shape]:
-        name = getattr(module, "title", "The head")
-        raise SeqfwError(f"{name} cannot take a checkpoint's output layer, so it needs training data.")
-    layers[0].load_state_dict({"weight": output.weight, "bias": output.bias})
 
 
 class TextStack(nn.Module):

@@ -13,6 +13,8 @@ _MOST_KEYS = 12_000_000
 
 
 class KeyCounter:
+    """Counts the int64 keys [any] that it is given, one array at a time."""
+
     def __init__(self) -> None:
         self._keys: Keys = np.zeros(0, np.int64)
         self._counts: Keys = np.zeros(0, np.int64)

@@ -1,6 +1,6 @@
-"""Hashes of tokens and of n-grams. Runs store these keys, so the constants can never change."""
+"""Hashes of tokens. Runs store these keys, so the constants can never change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,7 +10,6 @@ from seqfw.data.ragged import flat_code_points
 
 # Arithmetic wraps around at 64 bits, in PyTorch and in onnxruntime alike.
 _BASE = 0x9E3779B97F4A7C15
-NGRAM_BASE = 0x2545F4914F6CDD1D
 
 POWERS = np.array([pow(_BASE, n + 1, 2**64) for n in range(256)], np.uint64).view(np.int64)
 """A token's key is the sum of its code points times these. Later characters share the last one."""
@@ -23,13 +22,3 @@ def word_keys(words: Sequence[str]) -> Tensor:
     position = np.arange(lengths.sum()) - np.repeat(starts, lengths)
     terms = flat_code_points("".join(words)) * POWERS[position.clip(max=len(POWERS) - 1)]
     return torch.from_numpy(np.add.reduceat(terms, starts))
-
-
-def ngram_keys(units: Tensor, longest: int) -> Iterator[Tensor]:
-    """For n from 1 to `longest`: [..., length - longest + 1], a key for the n units from each position on."""
-    units = units + NGRAM_BASE  # so that padding, which is 0, counts as a unit
-    keys = units[..., : 1 - longest or None]
-    yield keys
-    for n in range(1, longest):
-        keys = keys * NGRAM_BASE + units[..., n : n + 1 - longest or None]
-        yield keys

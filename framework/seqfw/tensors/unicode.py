@@ -10,8 +10,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-TABLE_SIZE = 0x20000
-"""Later planes hold ideographs and little else, and share the last entry."""
 REPLACEMENT = 0xFFFD
 _PAGE = 64
 
@@ -27,6 +25,8 @@ _UNSPACED = (
 
 
 class Kind(IntEnum):
+    """What a character is to a tokenizer. `CodePointTable.kinds` gives each one's."""
+
     SPACE = 0
     """White space, control characters and padding."""
     LETTER = 1
@@ -41,46 +41,11 @@ class Kind(IntEnum):
     """A token that nothing joins, for tokenizers that keep line ends."""
 
 
-@cache
-def kinds() -> NDArray[np.uint8]:
-    """[TABLE_SIZE] Each code point's `Kind`, by this Python's version of Unicode."""
-    category = np.array([unicodedata.category(chr(point)) for point in range(TABLE_SIZE)])
-    major = category.astype("<U1")
-    table = np.full(TABLE_SIZE, Kind.SOLO, np.uint8)
-    table[(major == "L") | (major == "N")] = Kind.LETTER
-    table[(major == "M") | (category == "Cf")] = Kind.MARK
-    for first, last in _UNSPACED:
-        script = table[first : last + 1]
-        script[:] = np.where(script == Kind.MARK, Kind.TAIL, Kind.SOLO)
-    table[[*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400), 0x20E3]] = Kind.TAIL  # emoji modifiers
-    table[(major == "Z") | (category == "Cc")] = Kind.SPACE
-    table[[0x200B, 0xFEFF]] = Kind.SPACE
-    return table
-
-
-@cache
-def unspaced() -> NDArray[np.uint8]:
-    """[TABLE_SIZE] 1 for the characters and punctuation of scripts that put no spaces between words."""
-    table = np.zeros(TABLE_SIZE, np.uint8)
-    for first, last in (*_UNSPACED, (0xFF00, 0xFF65), (TABLE_SIZE - 1, TABLE_SIZE)):
-        table[first : last + 1] = 1
-    return table
-
-
-def paged(**columns: NDArray[np.integer]) -> dict[str, Tensor]:
-    """Compresses tables over the code points for `CodePointTable`: equal pages are stored once."""
-    pages = np.stack(list(columns.values()), -1).reshape(-1, _PAGE * len(columns))
-    numbers: dict[bytes, int] = {}
-    page_of = np.array([numbers.setdefault(page.tobytes(), len(numbers)) for page in pages])
-    kept = np.unique(page_of, return_index=True)[1]
-    shifts = (page_of - np.arange(len(pages))) * _PAGE
-    tables = {name: column.reshape(-1, _PAGE)[kept].ravel() for name, column in columns.items()}
-    return {name: torch.from_numpy(table) for name, table in {"shifts": shifts.astype(np.int32), **tables}.items()}
-
-
 class CodePointTable(nn.Module):
     """Looks code points up in the columns that were given to `paged`."""
 
+    SIZE = 0x20000
+    """Later planes hold ideographs and little else, and share the last entry."""
     shifts: Tensor
 
     def __init__(self, tables: dict[str, Tensor]) -> None:
@@ -92,6 +57,43 @@ class CodePointTable(nn.Module):
         points = characters.flatten().clamp(0, len(self.shifts) * _PAGE - 1)
         index = self.shifts.gather(0, points.div(_PAGE, rounding_mode="trunc")) + points
         return [getattr(self, name).gather(0, index).reshape_as(characters) for name in columns]
+
+    @staticmethod
+    def paged(**columns: NDArray[np.integer]) -> dict[str, Tensor]:
+        """Compresses tables over the code points: equal pages are stored once."""
+        pages = np.stack(list(columns.values()), -1).reshape(-1, _PAGE * len(columns))
+        numbers: dict[bytes, int] = {}
+        page_of = np.array([numbers.setdefault(page.tobytes(), len(numbers)) for page in pages])
+        kept = np.unique(page_of, return_index=True)[1]
+        shifts = (page_of - np.arange(len(pages))) * _PAGE
+        tables = {name: column.reshape(-1, _PAGE)[kept].ravel() for name, column in columns.items()}
+        return {name: torch.from_numpy(table) for name, table in {"shifts": shifts.astype(np.int32), **tables}.items()}
+
+    @staticmethod
+    @cache
+    def kinds() -> NDArray[np.uint8]:
+        """[SIZE] Each code point's `Kind`, by this Python's version of Unicode."""
+        category = np.array([unicodedata.category(chr(point)) for point in range(CodePointTable.SIZE)])
+        major = category.astype("<U1")
+        table = np.full(CodePointTable.SIZE, Kind.SOLO, np.uint8)
+        table[(major == "L") | (major == "N")] = Kind.LETTER
+        table[(major == "M") | (category == "Cf")] = Kind.MARK
+        for first, last in _UNSPACED:
+            script = table[first : last + 1]
+            script[:] = np.where(script == Kind.MARK, Kind.TAIL, Kind.SOLO)
+        table[[*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400), 0x20E3]] = Kind.TAIL  # emoji modifiers
+        table[(major == "Z") | (category == "Cc")] = Kind.SPACE
+        table[[0x200B, 0xFEFF]] = Kind.SPACE
+        return table
+
+    @staticmethod
+    @cache
+    def unspaced() -> NDArray[np.uint8]:
+        """[SIZE] 1 for the characters and punctuation of scripts that put no spaces between words."""
+        table = np.zeros(CodePointTable.SIZE, np.uint8)
+        for first, last in (*_UNSPACED, (0xFF00, 0xFF65), (CodePointTable.SIZE - 1, CodePointTable.SIZE)):
+            table[first : last + 1] = 1
+        return table
 
 
 def distinct_characters(texts: Iterable[str]) -> set[str]:
@@ -110,7 +112,7 @@ def alphabet(characters: Iterable[str]) -> Tensor:
     the model never saw, are read as U+FFFD by the run and the file alike.
     """
     seen = {REPLACEMENT, *range(0x3040), *range(0x1F3FB, 0x1F400)}
-    seen.update(np.flatnonzero(kinds()[:0x10000] != Kind.SOLO).tolist())
+    seen.update(np.flatnonzero(CodePointTable.kinds()[:0x10000] != Kind.SOLO).tolist())
     return torch.tensor(sorted(seen | set(map(ord, characters)) - set(range(0xD800, 0xE000))), dtype=torch.int32)
 
 
@@ -122,7 +124,7 @@ class Alphabet(nn.Module):
         self.points: list[int] = points.tolist()
         listed = np.zeros((max(self.points) // _PAGE + 2) * _PAGE, np.uint8)
         listed[self.points] = 1
-        self.table = CodePointTable(paged(listed=listed))
+        self.table = CodePointTable(CodePointTable.paged(listed=listed))
 
     def forward(self, characters: Tensor) -> Tensor:
         [listed] = self.table(characters, "listed")

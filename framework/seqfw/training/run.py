@@ -1,6 +1,7 @@
 """A stored run as a predictor."""
 
 import copy
+import dataclasses
 import logging
 import shutil
 import tempfile
@@ -46,11 +47,12 @@ NORMAL_FORM = "normal form"
 
 
 def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
+    chosen = dataclasses.replace(spec.head, cls=spec.head.cls.class_for(spec.head.options))
     token = fitting.set(fitted)
     try:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(spec.train.seed)
-            head = spec.head.create(Head, spec.slots, data)
+            head = chosen.create(Head, spec.slots, data)
     finally:
         fitting.reset(token)
     if NORMAL_FORM in fitted.values:

@@ -12,8 +12,9 @@ from torch.nn import functional
 from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.interfaces import MASKED, Batches, Column, Dataset, Head, Slots, Tokens
-from seqfw.layers import Pooling, PoolingKind, TextStack, needs_training
+from seqfw.layers import Pooling, TextStack
 from seqfw_plugins.embed.task import EmbedTask, has_values
+from seqfw_plugins.parts.trained_output import needs_training
 
 Signal = Literal["matching pairs", "scored pairs", "a teacher's vectors"]
 Batch = tuple[tuple[Tokens, ...], Tensor]
@@ -21,7 +22,7 @@ Batch = tuple[tuple[Tokens, ...], Tensor]
 
 class Embed(Head):
     class Options(plugin.Options):
-        pooling: PoolingKind = "mean"
+        pooling: Pooling.Kind = "mean"
         """How the tokens' vectors become the text's, unless the representation gives one for the text."""
         dim: int | None = Field(None, ge=1)
         """Adds a linear layer of this width. A teacher's vectors set it themselves."""

@@ -1,6 +1,5 @@
 """Continues a text."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -17,7 +16,7 @@ from seqfw.layers import Corpus, Vocabulary, flip, required
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
-from seqfw_plugins.parts.generation import decoding, searched, trace_steps
+from seqfw_plugins.parts.generation import decoding, perplexity, searched, trace_steps
 
 _VALIDATED = 25_000
 """The dev tokens that choose the best epoch."""
@@ -42,10 +41,6 @@ class LanguageModel(Head):
 
     task = LanguageModelTask()
     slots = {"tokenizer": "subwords", "representation": "none"}
-
-    def __new__(cls, *arguments: Any) -> Any:
-        chosen = cls.class_for(arguments[0]) if arguments else cls
-        return super().__new__(cls) if chosen is cls else chosen(*arguments)
 
     @classmethod
     def class_for(cls, options: Any) -> type[Head]:
@@ -121,7 +116,7 @@ class LanguageModel(Head):
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         stream = self.vocabulary.stream(example["text"] for example in examples)[:_VALIDATED]
         nats = self.negative_log_likelihood(stream, min(max(len(stream) // 500, 1), 32))
-        return Scores({"perplexity": math.exp(min(nats / (len(stream) - 1), 700))}, lower_is_better=True)
+        return perplexity(nats, len(stream) - 1)
 
     def negative_log_likelihood(self, stream: Tensor, rows: int) -> float:
         """The negative log probability of all its tokens but the first, read in `rows` parts side by side."""

@@ -1,6 +1,5 @@
 """A pretrained generator that continues a text, or answers it as a turn of a chat."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,7 +12,8 @@ from seqfw.interfaces import Batches, Column, Dataset, Slots
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
-from seqfw_plugins.pretrained.generator.generating import Generating
+from seqfw_plugins.parts.generation import perplexity
+from seqfw_plugins.pretrained.generator.head import GeneratorHead
 
 _VALIDATED = 4000
 """The dev tokens that choose the best epoch."""
@@ -21,7 +21,7 @@ _CONTEXT = 512
 """In scoring, the most tokens that are read together."""
 
 
-class PretrainedLm(Generating):
+class PretrainedLm(GeneratorHead):
     task = LanguageModelTask()
 
     def __init__(self, options: Any, slots: Slots, data: Dataset) -> None:
@@ -46,7 +46,7 @@ class PretrainedLm(Generating):
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         stream = self.stream(example["text"] for example in examples[:_VALIDATED])[:_VALIDATED]
-        return Scores({"perplexity": math.exp(min(self._nats(stream) / (len(stream) - 1), 700))}, lower_is_better=True)
+        return perplexity(self._nats(stream), len(stream) - 1)
 
     def _nats(self, stream: Tensor) -> float:
         """The negative log probability of all its tokens but the first."""

@@ -62,5 +62,8 @@ def searched(
 def mean_perplexity(pairs: Batches, summed_loss: Callable[[Any], Tensor], device: torch.device) -> Scores:
     batches = pack(np.argsort(pairs.lengths), pairs.lengths, 256, 2048)
     total = sum(float(summed_loss(to_device(pairs.collate(rows), device))) for rows in batches)
-    perplexity = math.exp(min(total / pairs.weight(np.arange(len(pairs.lengths))), 700))
-    return Scores({"perplexity": perplexity}, lower_is_better=True)
+    return perplexity(total, pairs.weight(np.arange(len(pairs.lengths))))
+
+
+def perplexity(nats: float, predictions: float) -> Scores:
+    return Scores({"perplexity": math.exp(min(nats / predictions, 700))}, lower_is_better=True)

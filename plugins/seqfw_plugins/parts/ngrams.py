@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw.interfaces import Tokens
-from seqfw.layers import Corpus, KeyCounter, ngram_keys
+from seqfw.layers import Corpus, KeyCounter
+from seqfw_plugins.parts.ngram_keys import ngram_keys
 
 _SPACE = ord(" ")
 

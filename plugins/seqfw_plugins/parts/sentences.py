@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw.control import Tensors, branch, dynamic_size
-from seqfw.layers import POWERS, REPLACEMENT, TABLE_SIZE, CodePointTable, Lookup, paged, unspaced, word_keys
+from seqfw.layers import POWERS, REPLACEMENT, CodePointTable, Lookup, word_keys
 
 
 class Role(IntEnum):
@@ -48,7 +48,7 @@ _MARKS = {
     Role.PERIOD: ".…",
     Role.STOP: "!?।؟۔։።",
     Role.WIDE_STOP: "。！？｡",
-    Role.UNSPACED: chr(REPLACEMENT) + chr(TABLE_SIZE - 1),  # both stand for rare ideographs
+    Role.UNSPACED: chr(REPLACEMENT) + chr(CodePointTable.SIZE - 1),  # both stand for rare ideographs
 }
 
 FULL_LINE = 50
@@ -103,17 +103,17 @@ def group_totals(values: Tensor, groups: Tensor) -> Tensor:
 
 @cache
 def _tables() -> dict[str, Tensor]:
-    characters = np.arange(TABLE_SIZE, dtype=np.uint32).view("<U1")
-    roles = np.full(TABLE_SIZE, Role.OTHER, np.uint8)
+    characters = np.arange(CodePointTable.SIZE, dtype=np.uint32).view("<U1")
+    roles = np.full(CodePointTable.SIZE, Role.OTHER, np.uint8)
     roles[np.char.isspace(characters)] = Role.SPACE
     roles[np.char.isdecimal(characters)] = Role.DIGIT
     letters = np.char.isalpha(characters)
-    roles[letters] = np.where(unspaced(), Role.UNSPACED, Role.CASELESS)[letters]
+    roles[letters] = np.where(CodePointTable.unspaced(), Role.UNSPACED, Role.CASELESS)[letters]
     roles[letters & np.char.islower(characters)] = Role.SMALL
     roles[letters & np.char.isupper(characters)] = Role.CAPITAL
     for role, marks in _MARKS.items():
         roles[list(map(ord, marks))] = role
-    return paged(role=roles)
+    return CodePointTable.paged(role=roles)
 
 
 class Sentences(NamedTuple):

@@ -13,10 +13,11 @@ from torch import Tensor
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example, hold
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Tokens, TrainedOutput
-from seqfw.layers import Corpus, Dropout, Pooling, PoolingKind, TextStack, adopt, affine, needs_training
+from seqfw.layers import Corpus, Dropout, Pooling, TextStack, affine
 from seqfw.tasks import Input
 from seqfw_plugins.parts.linear.pruned import PrunedLinear
 from seqfw_plugins.parts.pair_features import inherit_pair_weights, pair_features, pair_size
+from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
 
 log = logging.getLogger("seqfw.classify")
 
@@ -30,7 +31,7 @@ Batch = tuple[tuple[Tokens, ...], Tensor]
 
 
 class WholeTextOptions(plugin.Options):
-    pooling: PoolingKind = "max"
+    pooling: Pooling.Kind = "max"
     """How the tokens' vectors become the text's."""
     dropout: float = Field(0.0, ge=0, lt=1)
     """On the text's vector, if it is dense."""
@@ -74,7 +75,7 @@ class WholeTextHead(Head):
 
         self.imported: TrainedOutput | None = None
         if self.building and not data.train:
-            self.imported = self.stack.representation.trained_output(self.checkpoint_task)
+            self.imported = trained_output(self.stack.representation, self.checkpoint_task)
 
     def fit_labels(self, count: Callable[[list[str]], list[tuple[str, int]]]) -> dict[str, int]:
         """Sets `labels`, and returns their counts. `count` is given the earlier run's, which keep their places."""

@@ -11,8 +11,10 @@ from torch import Tensor
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example
 from seqfw.interfaces import Batches, Column, Dataset, Encoder, Head, Slots, SpanDecoder, Tokens
-from seqfw.layers import NGRAM_BASE, Corpus, Dropout, TextStack, adopt, needs_training, required
+from seqfw.layers import Corpus, Dropout, TextStack, required
+from seqfw_plugins.parts.ngram_keys import NGRAM_BASE
 from seqfw_plugins.parts.ngrams import Ngrams
+from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
 from seqfw_plugins.qa.matching import Matching
 from seqfw_plugins.qa.task import QaTask
 
@@ -48,7 +50,7 @@ class Qa(Head):
         self.dropout = Dropout(options.dropout)
         self.decoder = options.decoder.create(SpanDecoder, (self.matching or self.encoder or self.stack).size)
         if self.building and not data.train:
-            adopt(self.decoder, representation.trained_output("qa"))
+            adopt(self.decoder, trained_output(representation, "qa"))
 
     @classmethod
     def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:

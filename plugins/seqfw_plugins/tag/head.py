@@ -16,8 +16,9 @@ from seqfw import SeqfwError, plugin
 from seqfw.control import dynamic_size
 from seqfw.data import Example
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, TagDecoder, Tokens
-from seqfw.layers import Dropout, TextStack, adopt, needs_training
+from seqfw.layers import Dropout, TextStack
 from seqfw_plugins.formats.schemes import model_tags
+from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
 from seqfw_plugins.tag.batches import JoinedBatches
 from seqfw_plugins.tag.lines import EntityLines, lines_before, multiline_labels
 from seqfw_plugins.tag.scheme import as_bio, as_bioes, carry_over, grammar
@@ -46,7 +47,7 @@ class Tag(Head):
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         self.stack = TextStack(slots, data.column("text"))
-        ready = self.stack.representation.trained_output("tag") if self.building and not data.train else None
+        ready = trained_output(self.stack.representation, "tag") if self.building and not data.train else None
 
         def survey() -> dict[str, Any]:
             if options.labels and not ready:

@@ -61,10 +61,6 @@ class Translate(Head):
     task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}
 
-    def __new__(cls, *arguments: Any) -> Any:
-        chosen = cls.class_for(arguments[0]) if arguments else cls
-        return super().__new__(cls) if chosen is cls else chosen(*arguments)
-
     @classmethod
     def class_for(cls, options: Any) -> type[Head]:
         if options.decoder:

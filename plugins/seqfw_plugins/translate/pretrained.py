@@ -14,7 +14,7 @@ from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Slots
 from seqfw.layers import length_mask
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.parts.generation import mean_perplexity
-from seqfw_plugins.pretrained.generator.generating import Generating
+from seqfw_plugins.pretrained.generator.head import GeneratorHead
 from seqfw_plugins.translate.by_sentence import BySentence, reads_sentences
 from seqfw_plugins.translate.task import TranslateTask
 
@@ -24,7 +24,7 @@ Batch = tuple[Tensor, Tensor, Tensor]
 """The sources' code points, the targets' ids, and how many of those each has, its end token included."""
 
 
-class PretrainedTranslate(Generating):
+class PretrainedTranslate(GeneratorHead):
     task = TranslateTask()
 
     def __init__(self, options: Any, slots: Slots, data: Dataset) -> None:
@@ -66,9 +66,8 @@ class PretrainedTranslate(Generating):
         text, ids, lengths = batch
         token, state, constants = self.started(*self.prompt(text, lengths * (not self.has_encoder))[:2])
         targets = ids.masked_fill(~length_mask(lengths, ids.shape[1]), IGNORED)
-        return self.generator.decoder.loss(
-            torch.cat([token[:, None], ids[:, :-1]], 1), targets, state, constants, smoothing
-        )[0]
+        tokens = torch.cat([token[:, None], ids[:, :-1]], 1)
+        return self.generator.decoder.loss(tokens, targets, state, constants, smoothing)[0]
 
     def validate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         return mean_perplexity(self.batches(examples), self._summed_loss, self.opening.device)

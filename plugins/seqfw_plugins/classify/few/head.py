@@ -27,6 +27,7 @@ from seqfw.interfaces import Dataset, Head, Session, Slots, Sparse, pack
 from seqfw.layers import TextStack, affine
 from seqfw.tasks import Answer, Scores
 from seqfw_plugins.classify.few.features import FREQUENCIES, fourier_features, gaussian_kernel, random_frequencies
+from seqfw_plugins.classify.few.first_piece import first_piece_size, with_first_piece
 from seqfw_plugins.classify.few.kernel import fit_kernel
 from seqfw_plugins.classify.few.migrations import fourier_weights
 from seqfw_plugins.classify.few.tuning import fine_tune
@@ -100,7 +101,7 @@ class FewShot(Head):
                 f"{self.title} needs a pretrained representation with unit=text, and head.ngrams of bow or tfidf."
             )
         self._make_room(kept)
-        self.by_form = nn.Linear(self.stack.representation.form_size, len(self.labels), bias=False)
+        self.by_form = nn.Linear(first_piece_size(self.stack.representation), len(self.labels), bias=False)
         self.by_ngrams = affine(self.ngrams.size, len(self.labels), sparse=True)
         self.other = OtherLabel(options, self.labels) if options.other else None
         if self.building and not data.train:
@@ -121,7 +122,8 @@ class FewShot(Head):
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.stack.tokenizer(text)
-        vector, form = (functional.normalize(part, dim=1) for part in self.stack.representation.with_form(tokens))
+        parts = with_first_piece(self.stack.representation, tokens)
+        vector, form = (functional.normalize(part, dim=1) for part in parts)
         if self.frequencies is None:
             features = gaussian_kernel(vector, self.examples)
         else:
@@ -220,7 +222,7 @@ class FewShot(Head):
         places, values = [], []
         for rows in pack(np.argsort(sizes), sizes, 64, 8192):
             characters = torch.from_numpy(code_points([texts[row] for row in rows])).to(device, torch.int64)
-            parts = self.stack.representation.with_form(self.stack.tokenizer(characters))
+            parts = with_first_piece(self.stack.representation, self.stack.tokenizer(characters))
             vectors[rows], forms[rows] = (functional.normalize(part, dim=1).cpu() for part in parts)
             found = Sparse(*(part.cpu() for part in self.ngrams(self.ngrams.tokenizer(characters))))
             present = found.values != 0

@@ -34,7 +34,8 @@ class Recurrent(NeuralDecoder):
         super().__init__(options, vocabulary, memory_size, options.dim)
         if options.attention and not memory_size:
             raise SeqfwError(f"{options.attention} has no source to read here. Set {options.attention.place}=none.")
-        read_size, fed_size = (memory_size or 0, 0) if options.attention else (0, memory_size or 0)
+        read_size = (memory_size or 0) if options.attention else 0
+        fed_size = (memory_size or 0) - read_size
         sizes = [options.dim + fed_size] + [options.hidden] * (options.layers - 1)
         self.cells: list[Cell] = nn.ModuleList(options.cell.create(Cell, size, options.hidden) for size in sizes)  # type: ignore[assignment]
         self.bridge = nn.Linear(memory_size, options.layers * options.hidden) if memory_size else None

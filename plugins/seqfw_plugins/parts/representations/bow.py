@@ -79,24 +79,19 @@ class BagOfWords(Representation):
             characters = max(characters[0] - 1, 1), max(characters[1] - 1, 1)
         self.blocks: list[_Block] = nn.ModuleList()  # type: ignore[assignment]
         self.size = 0
-        units: list[tuple[Literal["words", "characters"], Orders | None, int, float]] = [
-            ("words", options.words, options.min_documents, 1),
-            (
-                "characters",
-                characters,
-                1 if few else options.character_min_documents,
-                options.character_weight * (1.5 if few else 1),
-            ),
-        ]
-        wanted = {
-            unit: (Ngrams(unit, *orders, options.marks), least, scale) for unit, orders, least, scale in units if orders
-        }
+        wanted: dict[str, tuple[Ngrams, int, float]] = {}  # with the fewest documents, and the vector's weight
+        if options.words:
+            wanted["words"] = Ngrams("words", *options.words, options.marks), options.min_documents, 1
+        if characters:
+            least = 1 if few else options.character_min_documents
+            weight = options.character_weight * (1.5 if few else 1)
+            wanted["characters"] = Ngrams("characters", *characters, options.marks), least, weight
 
-        def count(unit: Any) -> dict[str, Tensor]:
+        def count(unit: str) -> dict[str, Tensor]:
             ngrams, least, _ = wanted[unit]
             return ngrams.count_documents(corpus, least, options.max_features, within_words=few)
 
-        def add_block(unit: Any, found: dict[str, Tensor], texts: int) -> None:
+        def add_block(unit: str, found: dict[str, Tensor], texts: int) -> None:
             ngrams, _, scale = wanted[unit]
             self.blocks.append(_Block(ngrams, found, self.weigh(found["documents"], texts), scale, self.size))
             self.size += self.blocks[-1].lookup.size
@@ -105,7 +100,8 @@ class BagOfWords(Representation):
             """New n-grams get blocks of their own, so that the earlier ones keep their places and their values."""
             added = dict(added)
             for unit in wanted:
-                found, known = count(unit), [first[unit], *(block for block in added.values() if block["unit"] == unit)]
+                found = count(unit)
+                known = [first[unit], *(block for block in added.values() if block["unit"] == unit)]
                 new = ~torch.isin(found["keys"], torch.cat([block["keys"] for block in known]))
                 if new.any():
                     block = {name: column[new] for name, column in found.items()}

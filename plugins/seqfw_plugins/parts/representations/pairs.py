@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import NGRAM_BASE, Corpus, KeyCounter, Lookup, add_keys
+from seqfw.layers import Corpus, KeyCounter, Lookup, add_keys
+from seqfw_plugins.parts.ngram_keys import NGRAM_BASE
 
 
 class Pairs(Representation):

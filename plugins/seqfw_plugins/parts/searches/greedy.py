@@ -21,15 +21,11 @@ class Greedy(Search):
             chosen = self.next_token(logits, tokens, number, **settings) * active
             gained = logits.log_softmax(1).gather(1, chosen) * active
             score, number = score + gained.double(), number + 1  # a long sum would drift in float32
-            active = number < limits if decoding.end is None else active & (number < limits) & (chosen != decoding.end)
+            has_room = number < limits
+            active = has_room if decoding.end is None else active & has_room & (chosen != decoding.end)
             return active.any(), (number, chosen.squeeze(1), torch.cat([tokens, chosen], 1), score, active, *after)
 
-        first = (
-            limits.new_zeros(1),
-            decoding.token,
-            decoding.token[:, None],
-            torch.zeros_like(limits).double(),
-            limits > 0,
-        )
+        number, score = limits.new_zeros(1), torch.zeros_like(limits).double()
+        first = number, decoding.token, decoding.token[:, None], score, limits > 0
         _, _, tokens, score, *_ = loop(step, (*first, *decoding.state), decoding.constants)
         return tokens[:, 1:], score.squeeze(1).float()

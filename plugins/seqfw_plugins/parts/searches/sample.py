@@ -31,12 +31,9 @@ class Sample(Greedy):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        filters = {
-            "top_k": options.top_k or 0,
-            "top_p": options.top_p,
-            "repetition_penalty": options.repetition_penalty,
-        }
-        self.settings = {"temperature": options.temperature, "seed": 0, **filters}
+        filters = {"top_k": options.top_k or 0, "top_p": options.top_p}
+        penalty = {"repetition_penalty": options.repetition_penalty}
+        self.settings = {"temperature": options.temperature, "seed": 0, **filters, **penalty}
 
     def next_token(self, logits: Tensor, tokens: Tensor, number: Tensor, **settings: Tensor) -> Tensor:
         defaults = {
@@ -53,7 +50,8 @@ class Sample(Greedy):
 
         def drawn(scores: Tensor, salts: Tensor, number: Tensor) -> Tensor:
             uniform = (salts * _mixed(_mixed(settings["seed"] + 1) + number)).float().abs() * 2.0**-63
-            return (scores - temperature * (-uniform.clamp(1e-18, 1 - 1e-7).log()).log()).argmax(1, keepdim=True)
+            exponential = -uniform.clamp(1e-18, 1 - 1e-7).log()
+            return (scores - temperature * exponential.log()).argmax(1, keepdim=True)
 
         def penalise(state: Tensors) -> Tensors:
             logits, tokens = state
@@ -67,17 +65,15 @@ class Sample(Greedy):
         def draw_from_the_likeliest(state: Tensors) -> Tensors:
             best, places = state[1].topk(count)
             probabilities = (best / temperature.clamp(min=1e-6)).softmax(1)
-            beyond = (probabilities.cumsum(1) - probabilities >= settings["top_p"].clamp(min=1e-9)) & (
-                settings["top_p"] < 1
-            )
+            likelier, top_p = probabilities.cumsum(1) - probabilities, settings["top_p"]
+            beyond = (likelier >= top_p.clamp(min=1e-9)) & (top_p < 1)
             chosen = drawn(torch.where(beyond, MASKED, best), salts[0][places], state[2])
             return places.gather(1, chosen), *state[1:]
 
         # Each of these takes far longer than choosing the likeliest token, so only what is asked for runs.
         logits, _ = branch((penalty != 1)[0], penalise, (logits, tokens))
-        state = branch(
-            ((temperature > 0) & ~ranked)[0], draw_from_all, (logits.argmax(1, keepdim=True), logits, number)
-        )
+        state: Tensors = logits.argmax(1, keepdim=True), logits, number
+        state = branch(((temperature > 0) & ~ranked)[0], draw_from_all, state)
         return branch(((temperature > 0) & ranked)[0], draw_from_the_likeliest, state)[0]
 
 

@@ -13,7 +13,7 @@ from seqfw import plugin
 from seqfw.control import dynamic_size
 from seqfw.data import code_points
 from seqfw.interfaces import Tokenizer, Tokens
-from seqfw.layers import POWERS, TABLE_SIZE, CodePointTable, Kind, kinds, paged
+from seqfw.layers import POWERS, CodePointTable, Kind
 
 
 class BoundaryTokenizer(Tokenizer):
@@ -70,19 +70,19 @@ class BoundaryTokenizer(Tokenizer):
 
     def tables(self, line_ends: bool) -> dict[str, Tensor]:
         """What `table` holds."""
-        return paged(**self.columns(line_ends))
+        return CodePointTable.paged(**self.columns(line_ends))
 
     def columns(self, line_ends: bool) -> dict[str, NDArray[np.integer]]:
-        kind = self.classify(kinds().copy())
+        kind = self.classify(CodePointTable.kinds().copy())
         if line_ends:
             kind[ord("\n")] = Kind.LINE_END
         kind[0] = Kind.SPACE
-        points = np.arange(TABLE_SIZE, dtype=np.int32)
+        points = np.arange(CodePointTable.SIZE, dtype=np.int32)
         folded = points.copy()
         if self.options.lowercase:
             folded[:] = _lower_cases()
         if self.options.zero_digits:
-            folded[[point for point in range(TABLE_SIZE) if chr(point).isdecimal()]] = ord("0")
+            folded[[point for point in range(CodePointTable.SIZE) if chr(point).isdecimal()]] = ord("0")
         folded[1:][kind[1:] == Kind.SPACE] = ord(" ")
         return {"kind": kind, "change": folded - points}
 
@@ -94,7 +94,7 @@ def lower_case(text: str) -> str:
 
 @cache
 def _lower_cases() -> NDArray[np.int32]:
-    return code_points([lower_case("".join(map(chr, range(TABLE_SIZE))))]).ravel()
+    return code_points([lower_case("".join(map(chr, range(CodePointTable.SIZE))))]).ravel()
 
 
 def _continues(before: Kind, after: Kind) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw.interfaces import Tokens
-from seqfw.layers import TABLE_SIZE, Kind, kinds
+from seqfw.layers import CodePointTable, Kind
 from seqfw_plugins.parts.tokenizers.boundaries import BoundaryTokenizer
 
 _OTHER, _SPACE, _APOSTROPHE, _HYPHEN, _STOP, _PAUSE, _DIGIT, _LOWER, _UPPER = range(9)
@@ -31,8 +31,8 @@ class Compounds(BoundaryTokenizer):
         return self.tokens(characters, characters + change, *self.boundaries(joined))
 
     def columns(self, line_ends: bool) -> dict[str, NDArray[np.integer]]:
-        form = np.full(TABLE_SIZE, _OTHER, np.uint8)
-        for point in np.flatnonzero(np.isin(kinds(), (Kind.LETTER, Kind.MARK))).tolist():
+        form = np.full(CodePointTable.SIZE, _OTHER, np.uint8)
+        for point in np.flatnonzero(np.isin(CodePointTable.kinds(), (Kind.LETTER, Kind.MARK))).tolist():
             form[point] = _DIGIT if chr(point).isdigit() else _LOWER if chr(point).islower() else _UPPER
         for signs, value in _SIGNS.items():
             form[list(map(ord, signs))] = value

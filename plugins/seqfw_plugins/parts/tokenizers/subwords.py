@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw.interfaces import Tokens
-from seqfw.layers import CodePointTable, Kind, Tokenized, paged, unspaced, word_keys
+from seqfw.layers import CodePointTable, Kind, Tokenized, word_keys
 from seqfw_plugins.parts.tokenizers.boundaries import lower_case
 from seqfw_plugins.parts.tokenizers.matching import MARK, LongestMatch, marked_keys
 from seqfw_plugins.parts.tokenizers.whitespace import Whitespace
@@ -35,7 +35,9 @@ class Subwords(Whitespace):
 
     def __init__(self, options: Options, texts: Iterable[str], line_ends: bool) -> None:
         super().__init__(options, texts, line_ends)
-        self.scripts = CodePointTable(self.fitted("scripts", lambda: paged(unspaced=unspaced())))
+        self.scripts = CodePointTable(
+            self.fitted("scripts", lambda: CodePointTable.paged(unspaced=CodePointTable.unspaced()))
+        )
         self.matching = LongestMatch(self.fitted("pieces", lambda: self._learn(texts)), _LONGEST)
 
     def forward(self, characters: Tensor) -> Tokens:
@@ -81,7 +83,7 @@ def _pieces(texts: list[str], size: int) -> set[str]:
     import sentencepiece
 
     def is_unspaced(text: str) -> bool:
-        return bool(unspaced()[min(ord(text[0]), len(unspaced()) - 1)])
+        return bool(CodePointTable.unspaced()[min(ord(text[0]), len(CodePointTable.unspaced()) - 1)])
 
     def is_clean(text: str) -> bool:
         """Control characters would cut sentencepiece's lines. Joiners, which Persian needs, are not among them."""

@@ -12,9 +12,11 @@ def distance_buckets(count: int, farthest: int, both_ways: bool) -> Tensor:
     Half of a direction's buckets hold one distance each, and the others widen geometrically.
     """
     ahead = torch.arange(-farthest, farthest + 1)
-    count, distance = (count // 2, ahead.abs()) if both_ways else (count, (-ahead).clamp(min=0))
+    if both_ways:
+        count //= 2
+    distance = ahead.abs() if both_ways else (-ahead).clamp(min=0)
     exact = count // 2
-    widening = (
-        exact + (torch.log(distance.clamp(min=exact) / exact) / math.log(farthest / exact) * (count - exact)).long()
-    )
-    return count * (ahead > 0) * both_ways + torch.where(distance < exact, distance, widening.clamp(max=count - 1))
+    share = torch.log(distance.clamp(min=exact) / exact) / math.log(farthest / exact)
+    widening = (exact + (share * (count - exact)).long()).clamp(max=count - 1)
+    buckets = torch.where(distance < exact, distance, widening)
+    return buckets + count * (ahead > 0) if both_ways else buckets

@@ -11,7 +11,7 @@ from seqfw.interfaces import Architecture, CheckpointHead, GeneratorArchitecture
 from seqfw_plugins.pretrained.checkpoint import harmless
 from seqfw_plugins.pretrained.checkpoint.config import checked, way_on
 from seqfw_plugins.pretrained.checkpoint.generation import GenerationConfig
-from seqfw_plugins.pretrained.checkpoint.repository import Repository
+from seqfw_plugins.pretrained.checkpoint.repository import Repository, open_repository
 from seqfw_plugins.pretrained.checkpoint.sentence import (
     CrossEncoderConfig,
     SentenceConfig,
@@ -27,6 +27,15 @@ if TYPE_CHECKING:
 
 _GENERATING = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 """How the names of transformers' classes end, for a model that generates."""
+
+
+class CheckpointOptions(plugin.Options):
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A Hugging Face name, or a folder. The run keeps a copy, and works offline."""
+    revision: str | None = None
+    """A branch, a tag or a commit on the hub. By default, the newest."""
+    ignore_keys: list[str] = []
+    """Keys of the checkpoint's configs to do without. Otherwise each is followed, harmless or refused."""
 
 
 class _AnyFamily(plugin.Options):
@@ -91,6 +100,12 @@ class Checkpoint:
         elsewhere = [*_AnyFamily.model_fields, *GenerationConfig.model_fields, *harmless.GENERATION]
         self.options = checked(self.architecture.Options, self.config, where, harmless.CONFIG + elsewhere)
 
+    @classmethod
+    def of(cls, part: plugin.Part | None) -> "Checkpoint":
+        """The one that a part's `CheckpointOptions` name."""
+        assert part and isinstance(part.options, CheckpointOptions)
+        return cls(open_repository(part.options.model, part.options.revision, part.options.ignore_keys), part.registry)
+
     @property
     def head(self) -> CheckpointHead | None:
         """A sentence encoder's config may still name the classifier that it was made from."""
@@ -133,10 +148,9 @@ class Checkpoint:
     @cached_property
     def outline(self) -> Architecture | GeneratorArchitecture:
         """The encoder's sizes, with no memory for its weights."""
+        variant = self.ties_by_config if self.generates else self.head
         with torch.device("meta"):
-            outline: Architecture | GeneratorArchitecture = self.architecture(
-                self.options, self.ties_by_config if self.generates else self.head
-            )
+            outline: Architecture | GeneratorArchitecture = self.architecture(self.options, variant)
         return outline
 
     @property

@@ -1,10 +1,10 @@
 """What a run keeps of a checkpoint besides its weights, so that it opens without it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import Architecture, CheckpointHead
+from seqfw.interfaces import CheckpointHead, Representation
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 
 
@@ -27,11 +27,8 @@ class StoredEncoder:
         head = checkpoint.head if fits else None
         return cls(checkpoint.family, checkpoint.entry.package, config, head, checkpoint.repository.commit)
 
-    def create(self, owner: plugin.Part) -> Architecture:
-        """The encoder, before it has its weights."""
-        return self.part(owner).create(Architecture, self.head)
-
     def part(self, owner: plugin.Part) -> plugin.Part:
+        """Its architecture, to be created and then given its weights."""
         registry = owner.registry.pinned([{"kind": "architecture", "name": self.family, "package": self.package}])
         if not registry.claims("architecture", self.family):
             raise SeqfwError(
@@ -42,3 +39,20 @@ class StoredEncoder:
         architecture = entry.load()
         options = architecture.Options.model_validate(self.config)
         return plugin.Part(entry, architecture, options, f"{owner.place}.architecture", owner.registry)
+
+
+class CheckpointRepresentation(Representation):
+    """What an encoder and a generator share."""
+
+    stored: StoredEncoder
+    frozen: bool
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and not self.frozen)
+
+    def provenance(self) -> dict[str, str]:
+        return {self.options.model: self.stored.commit} if self.stored.commit else {}
+
+    def facts(self) -> dict[str, Any]:
+        commit = {"commit": self.stored.commit[:10]} if self.stored.commit else {}
+        return {"model": self.options.model, "family": self.stored.family, "width": self.size} | commit

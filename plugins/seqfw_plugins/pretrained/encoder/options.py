@@ -4,16 +4,10 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from seqfw import plugin
+from seqfw_plugins.pretrained.checkpoint.checkpoint import CheckpointOptions
 
 
-class PretrainedOptions(plugin.Options):
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A Hugging Face name, or a folder. The run keeps a copy, and works offline."""
-    revision: str | None = None
-    """A branch, a tag or a commit on the hub. By default, the newest."""
-    ignore_keys: list[str] = []
-    """Keys of the checkpoint's configs to do without. Otherwise each is followed, harmless or refused."""
+class PretrainedOptions(CheckpointOptions):
     unit: Literal["token", "word", "piece", "text"] = "token"
     """What gets a vector: each of the tokenizer's tokens or each of the checkpoint's own words (its first piece's),
     each piece, or the text."""

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array
-from seqfw.interfaces import Representation, Tokenizer, Tokens, TrainedOutput
+from seqfw.interfaces import Architecture, Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, in_windows, length_mask, token_at
 from seqfw_plugins.parts.picking import pick
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
@@ -18,7 +18,7 @@ from seqfw_plugins.pretrained.checkpoint.framing import Ids, framed, joined, sha
 from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.checkpoint.sentence_vector import SentenceVector, pool
-from seqfw_plugins.pretrained.checkpoint.stored import StoredEncoder
+from seqfw_plugins.pretrained.checkpoint.stored import CheckpointRepresentation, StoredEncoder
 from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
 from seqfw_plugins.pretrained.encoder.coverage import warn_of_unknown_text
 from seqfw_plugins.pretrained.encoder.groups import by_like_length
@@ -30,7 +30,7 @@ _UNITS = {"tag": "token", "qa": "piece"}
 """For a checkpoint's own head. The other tasks take the text."""
 
 
-class Pretrained(Representation):
+class Pretrained(CheckpointRepresentation):
     Options = PretrainedOptions
 
     def __init__(self, options: PretrainedOptions, corpus: Corpus) -> None:
@@ -39,12 +39,13 @@ class Pretrained(Representation):
         self.per_token = options.unit != "text"
         self.reads_pairs = not self.per_token
         shared = corpus.tokenizer.pieces if isinstance(corpus.tokenizer, CheckpointWords) else corpus.tokenizer
-        usable = isinstance(shared, CheckpointTokenizer) and shared.cuts_as(options)
-        self.tokenizer = shared if isinstance(shared, CheckpointTokenizer) and usable else create_tokenizer(self.part)
+        if not (isinstance(shared, CheckpointTokenizer) and shared.cuts_as(options)):
+            shared = create_tokenizer(self.part)
+        self.tokenizer: CheckpointTokenizer = shared
         self.cuts_itself, self.template = self.tokenizer is not corpus.tokenizer, self.tokenizer.template
 
         self.stored = StoredEncoder(**self.fitted("encoder", self._describe_encoder))
-        self.encoder = self.stored.create(self.part)
+        self.encoder = self.stored.part(self.part).create(Architecture, self.stored.head)
         self.size, self.window = self.encoder.size, min(options.window, self.encoder.max_length)
         self.sentence = None
         modules = self.fitted("sentence modules", self._describe_modules)
@@ -62,7 +63,8 @@ class Pretrained(Representation):
             if self.sentence:
                 self.sentence.load(self.tokenizer.checkpoint.repository)
             warn_of_unknown_text(corpus.texts, self.tokenizer, self.part.place)
-        if options.frozen:
+        self.frozen = options.frozen
+        if self.frozen:
             self.requires_grad_(False)
 
     def forward(self, tokens: Tokens) -> Tensor:
@@ -76,13 +78,13 @@ class Pretrained(Representation):
         return self._in_windows(frame, len(self.template.before), tokens, pieces, self.room)
 
     @property
-    def form_size(self) -> int:
+    def first_piece_size(self) -> int:
         return self.encoder.size if self.sentence else self.size
 
-    def with_form(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
+    def with_first_piece(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
         """A sentence vector is trained to leave the form out, and the state of the text's first piece keeps it."""
         if not self.sentence:
-            return super().with_form(tokens)
+            return (self(tokens),) * 2
         kept = self._pieces(tokens).head(self.room)
         text = framed(self.template.before, self.tokenizer.indexes(kept), kept.lengths, self.template.after)
 
@@ -90,7 +92,7 @@ class Pretrained(Representation):
             states = self.encoder(*text)
             return torch.cat([self.pool(states, text.mask), states[:, self.first_piece]], 1)
 
-        vector, form = self._by_like_length(both, text).split([self.size, self.form_size], 1)
+        vector, form = self._by_like_length(both, text).split([self.size, self.first_piece_size], 1)
         return vector, form * text.mask[:, self.first_piece, None]  # in an empty text, that place is padding
 
     def _by_like_length(self, encode: Callable[[Ids], Tensor], text: Ids) -> Tensor:
@@ -182,10 +184,6 @@ class Pretrained(Representation):
             "prompt_length": len(self.template.before) + len(prompt) if self.tokenizer.prompt else 0,
         }
 
-    def train(self, mode: bool = True) -> "Pretrained":
-        super().train(mode and not self.options.frozen)
-        return self
-
     def trained_output(self, task: str) -> TrainedOutput:
         assert self.part
         checkpoint = self.tokenizer.checkpoint
@@ -205,13 +203,11 @@ class Pretrained(Representation):
         return checkpoint.output()
 
     @classmethod
-    def comes_trained(cls, part: plugin.Part) -> bool:
-        return True
-
-    @classmethod
     def own_tokenizer(cls, part: plugin.Part) -> Tokenizer | None:
         unit = part.options.unit  # type: ignore[attr-defined]
-        return None if unit == "token" else create_words(part) if unit == "word" else create_tokenizer(part)
+        if unit == "token":
+            return None
+        return create_words(part) if unit == "word" else create_tokenizer(part)
 
     @staticmethod
     def word_vectors(
@@ -220,16 +216,8 @@ class Pretrained(Representation):
         """For the option `checkpoint` of the representation `embedding`."""
         return word_entries(Checkpoint(open_repository(model), registry), words, extra, dim)
 
-    def provenance(self) -> dict[str, str]:
-        return {self.options.model: self.stored.commit} if self.stored.commit else {}
-
     def facts(self) -> dict[str, Any]:
-        facts = {"model": self.options.model, "family": self.stored.family, "width": self.size}
-        if self.stored.commit:
-            facts["commit"] = self.stored.commit[:10]
-        if self.tokenizer.prompt:
-            facts["prompt"] = repr(self.tokenizer.prompt)
-        return facts
+        return super().facts() | ({"prompt": repr(self.tokenizer.prompt)} if self.tokenizer.prompt else {})
 
 
 def _first_pieces(pieces: Tokens, tokens: Tokens) -> Tensor:

@@ -10,7 +10,6 @@ from torch import Tensor
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Tokens
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
-from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.encoder.options import PretrainedOptions
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
@@ -47,9 +46,7 @@ class CheckpointTokenizer(HubTokenizer):
     @cached_property
     def checkpoint(self) -> Checkpoint:
         """Only while a run is built."""
-        assert self.part
-        repository = open_repository(self.options.model, self.options.revision, self.options.ignore_keys)
-        checkpoint = Checkpoint(repository, self.part.registry)
+        checkpoint = Checkpoint.of(self.part)
         if checkpoint.generates:
             raise SeqfwError(
                 f"{checkpoint.name} generates text, and is no encoder. Use the recipe {checkpoint.task}-pretrained, or "

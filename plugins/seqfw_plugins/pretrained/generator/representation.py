@@ -10,12 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import GeneratorArchitecture, Representation, Tokens
+from seqfw.interfaces import GeneratorArchitecture, Tokens
 from seqfw.layers import Corpus, in_windows, length_mask, token_at
 from seqfw_plugins.parts.picking import pick
-from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
-from seqfw_plugins.pretrained.checkpoint.repository import open_repository
-from seqfw_plugins.pretrained.checkpoint.stored import StoredEncoder
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint, CheckpointOptions
+from seqfw_plugins.pretrained.checkpoint.stored import CheckpointRepresentation, StoredEncoder
 from seqfw_plugins.pretrained.generator.decoder import GeneratorDecoder
 from seqfw_plugins.pretrained.generator.prompts import special_ids
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
@@ -32,22 +31,16 @@ class GeneratorTokenizer(HubTokenizer):
     @cached_property
     def checkpoint(self) -> Checkpoint:
         """Only while a run is built."""
-        assert self.part
-        repository = open_repository(self.options.model, self.options.revision, self.options.ignore_keys)
-        checkpoint = Checkpoint(repository, self.part.registry)
+        checkpoint = Checkpoint.of(self.part)
         if not checkpoint.generates:
             raise SeqfwError(f"{checkpoint.name} is an encoder, and generates no text. Choose a GPT-2, Llama or T5.")
         return checkpoint
 
 
-class Generator(Representation):
-    class Options(plugin.Options):
+class Generator(CheckpointRepresentation):
+    class Options(CheckpointOptions):
         model: str = "distilbert/distilgpt2"
         """A Hugging Face name, or a folder. The run keeps a copy, and works offline."""
-        revision: str | None = None
-        """A branch, a tag or a commit on the hub. By default, the newest."""
-        ignore_keys: list[str] = []
-        """Keys of the checkpoint's configs to do without. Otherwise each is followed, harmless or refused."""
         prompt: str = ""
         """Where it generates, this is put before each text, as T5's "summarize: " is."""
         chat: bool | None = None
@@ -77,7 +70,7 @@ class Generator(Representation):
         self.freeze(by_default=True)
 
     def freeze(self, by_default: bool) -> None:
-        self.frozen: bool = by_default if self.options.frozen is None else self.options.frozen
+        self.frozen = by_default if self.options.frozen is None else self.options.frozen
         self.requires_grad_(not self.frozen)
 
     @property
@@ -104,14 +97,3 @@ class Generator(Representation):
         stored = dataclasses.asdict(StoredEncoder.of(checkpoint, per_token=True))
         window = checkpoint.max_length if checkpoint.architecture.has_encoder else checkpoint.outline.max_length
         return {"stored": stored, "tied": checkpoint.is_tied(), "window": window, **special_ids(checkpoint)}
-
-    def train(self, mode: bool = True) -> "Generator":
-        super().train(mode and not self.frozen)
-        return self
-
-    def provenance(self) -> dict[str, str]:
-        return {self.options.model: self.stored.commit} if self.stored.commit else {}
-
-    def facts(self) -> dict[str, Any]:
-        commit = {"commit": self.stored.commit[:10]} if self.stored.commit else {}
-        return {"model": self.options.model, "family": self.stored.family, "width": self.size} | commit

@@ -13,7 +13,7 @@ from seqfw.exporting import difference
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.encoder.representation import Pretrained
-from seqfw_plugins.pretrained.generator.generating import Generating
+from seqfw_plugins.pretrained.generator.head import GeneratorHead
 from seqfw_plugins.pretrained.importing.reference import ANSWERS, Reference, quiet_transformers
 from seqfw_plugins.pretrained.importing.reference_generator import ReferenceGenerator
 
@@ -40,7 +40,7 @@ def compare(checkpoint: Checkpoint, run: Run) -> str:
     """Says whether the two were compared, or raises if they differ."""
     if not find_spec("transformers"):
         return "no, as it is not installed"
-    if isinstance(run.head, Generating):
+    if isinstance(run.head, GeneratorHead):
         return _compare_generator(checkpoint, run, run.head)
     head, parts = run.description.head, [part for part in run.head.modules() if isinstance(part, Pretrained)]
     own_model = run.description.package == "seqfw" and len(parts) == 1 and head in ANSWERS
@@ -81,7 +81,7 @@ def _texts(run: Run, fits: Callable[[str], bool]) -> list[str]:
 
 
 @torch.no_grad()
-def _compare_generator(checkpoint: Checkpoint, run: Run, head: Generating) -> str:
+def _compare_generator(checkpoint: Checkpoint, run: Run, head: GeneratorHead) -> str:
     """The prompt's ids must be the same, and so must the text that each writes, and the odds of its tokens."""
     log.info("Comparing with transformers")
     try:

@@ -14,6 +14,17 @@ from seqfw.tasks import Answer
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.encoder.representation import Pretrained
 
+_LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_FLOAT = {"dtype": torch.float32}
+
+
+def load_with_transformers(checkpoint: Checkpoint, loader: str) -> tuple[Any, Any]:
+    """The model, by the class of that name, and its tokenizer."""
+    folder = checkpoint.repository.folder / checkpoint.folder
+    with quiet_transformers() as transformers:
+        model = getattr(transformers, loader).from_pretrained(folder, use_safetensors=True, **_FLOAT, **_LOCAL)
+        return model.requires_grad_(False), transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
+
 
 class Reference:
     """transformers' tokenizer and model, from the files that `ours` was built from.
@@ -24,23 +35,19 @@ class Reference:
     def __init__(self, checkpoint: Checkpoint, run: Run, ours: Pretrained) -> None:
         self.checkpoint, self.ours = checkpoint, ours
         self.head: Any = run.head
-        folder = checkpoint.repository.folder / checkpoint.folder
-        local = {"local_files_only": True, "trust_remote_code": False}
-        with quiet_transformers() as transformers:
-            loader = getattr(transformers, f"AutoModelFor{ours.stored.head}" if ours.stored.head else "AutoModel")
-            self.model = loader.from_pretrained(folder, use_safetensors=True, dtype=torch.float32, **local)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-            self.sentence_model = self._load_sentence_model(**local, model_kwargs={"dtype": torch.float32})
-        self.model.requires_grad_(False)
+        loader = f"AutoModelFor{ours.stored.head}" if ours.stored.head else "AutoModel"
+        self.model, self.tokenizer = load_with_transformers(checkpoint, loader)
+        with quiet_transformers():
+            self.sentence_model = self._load_sentence_model()
 
-    def _load_sentence_model(self, **options: Any) -> Any:
+    def _load_sentence_model(self) -> Any:
         scores = self.checkpoint.cross_encoder and self.ours.stored.head
         if not (self.ours.sentence or scores) or not find_spec("sentence_transformers"):
             return None
         from sentence_transformers import CrossEncoder, SentenceTransformer
 
         loader = CrossEncoder if scores else SentenceTransformer
-        model = loader(str(self.checkpoint.repository.folder), device="cpu", **options)
+        model = loader(str(self.checkpoint.repository.folder), device="cpu", model_kwargs=dict(_FLOAT), **_LOCAL)
         chosen = self.ours.window != self.checkpoint.max_length if scores else self.ours.options.max_length
         if chosen or (model.max_seq_length or 0) > self.ours.encoder.max_length:
             model.max_seq_length = self.ours.window

@@ -5,20 +5,17 @@ from typing import Any
 import torch
 
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
-from seqfw_plugins.pretrained.generator.generating import Generating
-from seqfw_plugins.pretrained.importing.reference import quiet_transformers
+from seqfw_plugins.pretrained.generator.head import GeneratorHead
+from seqfw_plugins.pretrained.importing.reference import load_with_transformers, quiet_transformers
 
 
 class ReferenceGenerator:
     """transformers' tokenizer and model, from the files that `head` was built from."""
 
-    def __init__(self, checkpoint: Checkpoint, head: Generating) -> None:
-        self.head, folder = head, checkpoint.repository.folder
-        local = {"local_files_only": True, "trust_remote_code": False}
-        with quiet_transformers() as transformers:
-            loader = transformers.AutoModelForSeq2SeqLM if head.has_encoder else transformers.AutoModelForCausalLM
-            self.model = loader.from_pretrained(folder, use_safetensors=True, dtype=torch.float32, **local)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
+    def __init__(self, checkpoint: Checkpoint, head: GeneratorHead) -> None:
+        self.head = head
+        loader = "AutoModelForSeq2SeqLM" if head.has_encoder else "AutoModelForCausalLM"
+        self.model, self.tokenizer = load_with_transformers(checkpoint, loader)
         config, ignored = self.model.generation_config, head.generator.options.ignore_keys
         if "clean_up_tokenization_spaces" in ignored:
             self.tokenizer.clean_up_tokenization_spaces = False

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from seqfw.layers import paged
+from seqfw.layers import CodePointTable
 from seqfw_plugins.pretrained.tokenizer.stream import GAP
 
 TABLE_SIZE = GAP + 64
@@ -62,4 +62,4 @@ def column(*classes: Iterable[str], boundary: int = 0) -> NDArray[np.uint8]:
 
 
 def space_table() -> dict[str, Tensor]:
-    return paged(space=column(members(r"\s")))
+    return CodePointTable.paged(space=column(members(r"\s")))

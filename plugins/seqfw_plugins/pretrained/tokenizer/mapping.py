@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers import CodePointTable, paged
+from seqfw.layers import CodePointTable
 from seqfw.layers.flat import repeat
 from seqfw_plugins.pretrained.tokenizer.characters import TABLE_SIZE
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream
@@ -51,7 +51,7 @@ def mapping(forms: Forms, isolated: slice = slice(0)) -> Stored:
             spellings += shared
         first[point], size[point] = known[shared], len(shared)
     points = torch.tensor([GAP if character == CUT else ord(character) for character in spellings], dtype=torch.int32)
-    return {"kind": "mapping", "table": paged(first=first, size=size), "spellings": points}
+    return {"kind": "mapping", "table": CodePointTable.paged(first=first, size=size), "spellings": points}
 
 
 def by_character(forms: Forms) -> Stored:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers import CodePointTable, paged
+from seqfw.layers import CodePointTable
 from seqfw.layers.flat import last_chosen, places_of, previous
 from seqfw_plugins.pretrained.tokenizer.characters import column, library_part, members, repertoire, space_table
 from seqfw_plugins.pretrained.tokenizer.composing import canonical
@@ -104,7 +104,7 @@ def _read_replace(pattern: dict[str, str], content: str) -> Stored:
         return {"kind": "replace string", "pieces": piece_tables({text: ord(content)}, 0)}
     if kind == "Regex" and text in _RUNS and len(content) == 1:
         classes = [members(name) for name in _RUNS[text] if name]
-        return {"kind": "replace runs", "table": paged(kind=column(*classes)), "content": ord(content)}
+        return {"kind": "replace runs", "table": CodePointTable.paged(kind=column(*classes)), "content": ord(content)}
     raise unsupported(f"the normaliser Replace, of the {kind.lower()} '{text}' with '{content}'")
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from torch import Tensor, nn
 
-from seqfw.layers import CodePointTable, paged
+from seqfw.layers import CodePointTable
 from seqfw.layers.flat import previous
 from seqfw_plugins.pretrained.tokenizer.bpe import utf8_sizes
 from seqfw_plugins.pretrained.tokenizer.characters import column, members, repertoire, without
@@ -57,7 +57,7 @@ def read_precompiled(charsmap: str) -> list[Stored]:
             forms[prefixes[key]] = form
     if not prefixes:
         return []
-    table = paged(kind=column(controls, extending, boundary=_CONTROL))
+    table = CodePointTable.paged(kind=column(controls, extending, boundary=_CONTROL))
     return [{"kind": "graphemes", "table": table, "pieces": piece_tables(prefixes, 0)}, by_character(forms)]
 
 

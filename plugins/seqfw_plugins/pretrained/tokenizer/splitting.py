@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqfw.layers import CodePointTable, paged
+from seqfw.layers import CodePointTable
 from seqfw.layers.flat import previous
 from seqfw_plugins.pretrained.tokenizer.characters import column, library_part, members, repertoire
 from seqfw_plugins.pretrained.tokenizer.flat import following
@@ -97,7 +97,7 @@ def read_pre_tokenizer(layout: dict[str, Any]) -> list[Stored]:
             dropped, apart = _separators(json.dumps(layout))
             forms = dict.fromkeys(map(ord, dropped), CUT)
             if kind == "Whitespace" or (kind == "Digits" and not layout["individual_digits"]):
-                return [by_character(forms), {"kind": "split runs", "table": paged(kind=column(apart))}]
+                return [by_character(forms), {"kind": "split runs", "table": CodePointTable.paged(kind=column(apart))}]
             return [by_character(forms | {ord(character): CUT + character + CUT for character in apart})]
         case "Metaspace":
             check_options(layout, "replacement", "split", prepend_scheme=("always", "first", "never"))
@@ -122,7 +122,7 @@ def _prefix(character: str, first_only: bool) -> Stored:
 
 def _split_gpt2() -> Stored:
     kinds = column(members(r"\p{L}"), members(r"\p{N}"), members(r"\s"), " ", boundary=_Class.BOUNDARY)
-    return {"kind": "split gpt2", "table": paged(kind=kinds)}
+    return {"kind": "split gpt2", "table": CodePointTable.paged(kind=kinds)}
 
 
 @cache

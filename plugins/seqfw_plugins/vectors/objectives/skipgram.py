@@ -12,8 +12,7 @@ from seqfw_plugins.vectors.objectives.sampling import NegativeSampling, Sampling
 
 
 class SkipGram(NegativeSampling):
-    class Options(SamplingOptions):
-        pass
+    Options = SamplingOptions
 
     def update(self, words: Array, windows: Array, negatives: Array, rate: float) -> tuple[float, int]:
         inputs, outputs = self.inputs.detach().numpy(), self.outputs.detach().numpy()

@@ -1,4 +1,4 @@
-"""What the two share: from a text, through the checkpoint's template and a search, to a text."""
+"""What `lm` and `translate` share with a pretrained generator: text → template → search → text."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,7 @@ from seqfw_plugins.pretrained.generator.representation import Generator
 from seqfw_plugins.pretrained.generator.spelling import Spelling, read_spellings
 
 
-class Generating(Head):
+class GeneratorHead(Head):
     """With `answers`, what is generated is a text of its own, and does not continue the prompt."""
 
     opening: Tensor
@@ -71,8 +71,9 @@ class Generating(Head):
         decoding = Decoding(self._step, token, state, constants, limits, end)
         prompt = torch.where(length_mask(lengths * (not self.has_encoder), ids.shape[1]), ids, token[:, None])
         made, score = searched(self.search, decoding, prompt, settings)
-        before_the_end = ((made == end) & length_mask(limits, made.shape[1])).long().cumsum(1) == 0
-        pieces = self.spelling(made, before_the_end & length_mask(limits, made.shape[1]), self.answers)
+        within_limits = length_mask(limits, made.shape[1])
+        before_the_end = ((made == end) & within_limits).long().cumsum(1) == 0
+        pieces = self.spelling(made, before_the_end & within_limits, self.answers)
         unfinished = before_the_end[:, -1] & (limits > 0 if self.answers else limits < max_length)
         return {"pieces": pieces, "score": score, "truncated": (was_cut | unfinished).long()}
 
@@ -88,20 +89,16 @@ class Generating(Head):
         ids = tokenizer.indexes(pieces).gather(1, places.clamp(max=pieces.keys.shape[1] - 1))
         whole = squeezed(framed(tuple(frame.before), ids, kept, tuple(frame.after)))
         lengths = whole.mask.long().sum(1)
-        return (
-            torch.where(lengths[:, None] > 0, whole.ids, self.generator.start),
-            lengths.clamp(min=1),
-            kept < pieces.lengths,
-        )
+        ids = torch.where(lengths[:, None] > 0, whole.ids, self.generator.start)
+        return ids, lengths.clamp(min=1), kept < pieces.lengths
 
     def started(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensors, Tensors]:
         """The token [batch] that the decoder reads next after a prompt, its state, and its constants."""
         decoder, mask = self.generator.decoder, length_mask(lengths, ids.shape[1])
         if self.has_encoder:
             states = decoder.network.encode(ids, mask)
-            return torch.full_like(lengths, self.generator.start), *decoder.start(
-                ids, Memory(states, mask, states[:, 0])
-            )
+            memory = Memory(states, mask, states[:, 0])
+            return torch.full_like(lengths, self.generator.start), *decoder.start(ids, memory)
         state, constants = decoder.start(ids, None)
         return at_last(ids[:, :, None], lengths)[:, 0], decoder.prime(ids, lengths - 1, state, constants), constants
 
@@ -112,17 +109,15 @@ class Generating(Head):
             tokens = torch.arange(logits.shape[1], device=logits.device)
             is_other = (tokens[:, None] == self.other_ends).long().sum(1) > 0
             best = logits.index_select(1, self.other_ends).amax(1, keepdim=True)
-            logits = (
-                torch.where(tokens == self.generator.ends[0], torch.maximum(logits, best), logits) + is_other * MASKED
-            )
+            is_first = tokens == self.generator.ends[0]
+            logits = torch.where(is_first, torch.maximum(logits, best), logits) + is_other * MASKED
         return logits, state
 
     def encoded(self, texts: Iterable[str]) -> Ragged:
         """The ids of each text's own pieces."""
         pieces = Tokenized.of(texts, self.generator.tokenizer)
-        return Ragged(
-            np.concatenate([block.keys.values - 1 for block in pieces.blocks()]).astype(np.int32), pieces.keys.offsets
-        )
+        ids = np.concatenate([block.keys.values - 1 for block in pieces.blocks()])
+        return Ragged(ids.astype(np.int32), pieces.keys.offsets)
 
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         ids, lengths, _ = self.prompt(inputs[0], inputs[0].new_zeros(1))
