@@ -25,7 +25,7 @@ _UNSPACED = (
 
 
 class Kind(IntEnum):
-    """What a character is to a tokenizer. `CodePointTable.kinds` gives each one's."""
+    """What a character is to a tokenizer. `Kind.table` gives each one's."""
 
     SPACE = 0
     """White space, control characters and padding."""
@@ -39,6 +39,32 @@ class Kind(IntEnum):
     """Belongs to the character before it, and ends the token."""
     LINE_END = 5
     """A token that nothing joins, for tokenizers that keep line ends."""
+
+    @staticmethod
+    @cache
+    def table() -> NDArray[np.uint8]:
+        """[CodePointTable.SIZE] Each code point's `Kind`, by this Python's version of Unicode."""
+        category = np.array([unicodedata.category(chr(point)) for point in range(CodePointTable.SIZE)])
+        major = category.astype("<U1")
+        table = np.full(CodePointTable.SIZE, Kind.SOLO, np.uint8)
+        table[(major == "L") | (major == "N")] = Kind.LETTER
+        table[(major == "M") | (category == "Cf")] = Kind.MARK
+        for first, last in _UNSPACED:
+            script = table[first : last + 1]
+            script[:] = np.where(script == Kind.MARK, Kind.TAIL, Kind.SOLO)
+        table[[*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400), 0x20E3]] = Kind.TAIL  # emoji modifiers
+        table[(major == "Z") | (category == "Cc")] = Kind.SPACE
+        table[[0x200B, 0xFEFF]] = Kind.SPACE
+        return table
+
+    @staticmethod
+    @cache
+    def unspaced() -> NDArray[np.uint8]:
+        """[CodePointTable.SIZE] 1 for the characters and punctuation of scripts that put no spaces between words."""
+        table = np.zeros(CodePointTable.SIZE, np.uint8)
+        for first, last in (*_UNSPACED, (0xFF00, 0xFF65), (CodePointTable.SIZE - 1, CodePointTable.SIZE)):
+            table[first : last + 1] = 1
+        return table
 
 
 class CodePointTable(nn.Module):
@@ -69,32 +95,6 @@ class CodePointTable(nn.Module):
         tables = {name: column.reshape(-1, _PAGE)[kept].ravel() for name, column in columns.items()}
         return {name: torch.from_numpy(table) for name, table in {"shifts": shifts.astype(np.int32), **tables}.items()}
 
-    @staticmethod
-    @cache
-    def kinds() -> NDArray[np.uint8]:
-        """[SIZE] Each code point's `Kind`, by this Python's version of Unicode."""
-        category = np.array([unicodedata.category(chr(point)) for point in range(CodePointTable.SIZE)])
-        major = category.astype("<U1")
-        table = np.full(CodePointTable.SIZE, Kind.SOLO, np.uint8)
-        table[(major == "L") | (major == "N")] = Kind.LETTER
-        table[(major == "M") | (category == "Cf")] = Kind.MARK
-        for first, last in _UNSPACED:
-            script = table[first : last + 1]
-            script[:] = np.where(script == Kind.MARK, Kind.TAIL, Kind.SOLO)
-        table[[*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400), 0x20E3]] = Kind.TAIL  # emoji modifiers
-        table[(major == "Z") | (category == "Cc")] = Kind.SPACE
-        table[[0x200B, 0xFEFF]] = Kind.SPACE
-        return table
-
-    @staticmethod
-    @cache
-    def unspaced() -> NDArray[np.uint8]:
-        """[SIZE] 1 for the characters and punctuation of scripts that put no spaces between words."""
-        table = np.zeros(CodePointTable.SIZE, np.uint8)
-        for first, last in (*_UNSPACED, (0xFF00, 0xFF65), (CodePointTable.SIZE - 1, CodePointTable.SIZE)):
-            table[first : last + 1] = 1
-        return table
-
 
 def distinct_characters(texts: Iterable[str]) -> set[str]:
     """Those of the texts that are more than ASCII, each in both its cases."""
@@ -112,7 +112,7 @@ def alphabet(characters: Iterable[str]) -> Tensor:
     the model never saw, are read as U+FFFD by the run and the file alike.
     """
     seen = {REPLACEMENT, *range(0x3040), *range(0x1F3FB, 0x1F400)}
-    seen.update(np.flatnonzero(CodePointTable.kinds()[:0x10000] != Kind.SOLO).tolist())
+    seen.update(np.flatnonzero(Kind.table()[:0x10000] != Kind.SOLO).tolist())
     return torch.tensor(sorted(seen | set(map(ord, characters)) - set(range(0xD800, 0xE000))), dtype=torch.int32)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw.control import Tensors, branch, dynamic_size
-from seqfw.layers import POWERS, REPLACEMENT, CodePointTable, Lookup, word_keys
+from seqfw.layers import POWERS, REPLACEMENT, CodePointTable, Kind, Lookup, word_keys
 
 
 class Role(IntEnum):
@@ -108,7 +108,7 @@ def _tables() -> dict[str, Tensor]:
     roles[np.char.isspace(characters)] = Role.SPACE
     roles[np.char.isdecimal(characters)] = Role.DIGIT
     letters = np.char.isalpha(characters)
-    roles[letters] = np.where(CodePointTable.unspaced(), Role.UNSPACED, Role.CASELESS)[letters]
+    roles[letters] = np.where(Kind.unspaced(), Role.UNSPACED, Role.CASELESS)[letters]
     roles[letters & np.char.islower(characters)] = Role.SMALL
     roles[letters & np.char.isupper(characters)] = Role.CAPITAL
     for role, marks in _MARKS.items():

@@ -73,7 +73,7 @@ class BoundaryTokenizer(Tokenizer):
         return CodePointTable.paged(**self.columns(line_ends))
 
     def columns(self, line_ends: bool) -> dict[str, NDArray[np.integer]]:
-        kind = self.classify(CodePointTable.kinds().copy())
+        kind = self.classify(Kind.table().copy())
         if line_ends:
             kind[ord("\n")] = Kind.LINE_END
         kind[0] = Kind.SPACE

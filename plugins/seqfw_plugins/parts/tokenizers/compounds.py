@@ -32,7 +32,7 @@ class Compounds(BoundaryTokenizer):
 
     def columns(self, line_ends: bool) -> dict[str, NDArray[np.integer]]:
         form = np.full(CodePointTable.SIZE, _OTHER, np.uint8)
-        for point in np.flatnonzero(np.isin(CodePointTable.kinds(), (Kind.LETTER, Kind.MARK))).tolist():
+        for point in np.flatnonzero(np.isin(Kind.table(), (Kind.LETTER, Kind.MARK))).tolist():
             form[point] = _DIGIT if chr(point).isdigit() else _LOWER if chr(point).islower() else _UPPER
         for signs, value in _SIGNS.items():
             form[list(map(ord, signs))] = value

@@ -35,9 +35,7 @@ class Subwords(Whitespace):
 
     def __init__(self, options: Options, texts: Iterable[str], line_ends: bool) -> None:
         super().__init__(options, texts, line_ends)
-        self.scripts = CodePointTable(
-            self.fitted("scripts", lambda: CodePointTable.paged(unspaced=CodePointTable.unspaced()))
-        )
+        self.scripts = CodePointTable(self.fitted("scripts", lambda: CodePointTable.paged(unspaced=Kind.unspaced())))
         self.matching = LongestMatch(self.fitted("pieces", lambda: self._learn(texts)), _LONGEST)
 
     def forward(self, characters: Tensor) -> Tokens:
@@ -83,7 +81,7 @@ def _pieces(texts: list[str], size: int) -> set[str]:
     import sentencepiece
 
     def is_unspaced(text: str) -> bool:
-        return bool(CodePointTable.unspaced()[min(ord(text[0]), len(CodePointTable.unspaced()) - 1)])
+        return bool(Kind.unspaced()[min(ord(text[0]), len(Kind.unspaced()) - 1)])
 
     def is_clean(text: str) -> bool:
         """Control characters would cut sentencepiece's lines. Joiners, which Persian needs, are not among them."""
