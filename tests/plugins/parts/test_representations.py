@@ -79,7 +79,7 @@ def test_the_plain_tfidf_formula(tf):
     ],
 )
 def test_tfidf_equals_scikit_learn(ours, theirs):
-    tfidf = fit({"type": "tfidf", **ours})
+    tfidf = fit({"type": "tfidf", "few_texts": 0, "character_weight": 1, **ours})
     peer = TfidfVectorizer(**({} if "analyzer" in theirs else {"token_pattern": r"\S+"}), **theirs).fit(TEXTS)
     for text, row in zip(TEXTS + UNSEEN, peer.transform(TEXTS + UNSEEN).toarray(), strict=True):
         expected = {name: value for name, value in zip(peer.get_feature_names_out(), row, strict=True) if value}
@@ -113,8 +113,8 @@ def test_concat_puts_its_parts_side_by_side(parts):
         "one-hot",
         "char-cnn",
         {"type": "concat", "parts": ["one-hot", "embedding"]},
-        {"type": "tfidf", "words": [1, 3], "characters": [1, 5]},
-        {"type": "tfidf", "words": [1, 3], "characters": [1, 5], "marks": True},
+        {"type": "tfidf", "words": [1, 3], "characters": [1, 5], "few_texts": 0},
+        {"type": "tfidf", "words": [1, 3], "characters": [1, 5], "marks": True, "few_texts": 0},
     ],
     ids=str,
 )

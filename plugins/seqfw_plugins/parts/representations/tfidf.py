@@ -1,4 +1,4 @@
-"""TF × IDF. The defaults are scikit-learn's; the plain TF × ln(N / DF) needs `smooth`, `plus_one` and
+"""TF × IDF. For words, the defaults are scikit-learn's; the plain TF × ln(N / DF) needs `smooth`, `plus_one` and
 `norm` turned off."""
 
 from typing import Literal
