@@ -60,8 +60,9 @@ def test_a_resumed_run_is_in_todays_format(tmp_path, monkeypatch, folder):
     assert toys.load(".").predict(["great"])[0]["label"]
 
 
-def test_training_goes_on_from_a_run_of_format_1(tmp_path):
-    old = STORED / "format1" / "classify"
+@pytest.mark.parametrize("name", ["format1/classify", "format2/linear"])
+def test_training_goes_on_from_an_older_run_and_its_spec(tmp_path, name):
+    old = STORED / name
     labels = toys.load(old).description.labels
     rows = [(f"{label} sample {number}", label) for label in labels for number in range(20)]
     run = toys.train(tmp_path, old / "spec.toml", rows, start_from=old)

@@ -1,11 +1,16 @@
 """A run of an earlier format: the framework's step for its folder, and each plugin's for its own parts."""
 
+import json
 import pkgutil
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+FORMAT = 3
+"""The version of run folders and exported files. A newer one is refused."""
 
 Table = dict[str, Any]
 
@@ -31,7 +36,8 @@ class OldRun:
     spec: Table
     fitted: Table
     weights: Table
-    """The head's `state_dict`. For a copy of a run inside another, those of the whole model."""
+    """The head's `state_dict`; for a copy of a run inside another, the whole model's. Where only a spec is
+    wanted, this is empty, and `fitted` may be."""
     foreign: frozenset[str]
     """The names of the parts that came from other packages than the step's."""
 
@@ -76,6 +82,17 @@ def migrate_parts(
         if own or not plugins:  # format 1 did not list them for a copy
             foreign = frozenset(used["name"] for used in plugins) - own
             pkgutil.resolve_name(step)(OldRun(spec, fitted, weights, foreign))
+
+
+def migrate_spec(table: Table, path: Path, steps: Sequence[tuple[str, str]]) -> None:
+    """Where `path` is an older run's spec.toml, it goes on describing that run's model. Other specs stay as they are."""
+    plugins = []
+    with suppress(OSError, ValueError, LookupError, TypeError):  # it lies in no run
+        manifest = json.loads(path.with_name("run.json").read_bytes())
+        if path.name == "spec.toml" and manifest["format"] < FORMAT:
+            plugins = manifest["plugins"]
+    if plugins:
+        migrate_parts(table, plugins, {}, {}, steps)
 
 
 def migrate_manifest(stored: Table, derived: Path, metrics: Path) -> Table:

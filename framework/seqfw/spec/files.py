@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seqfw.errors import SeqfwError
+from seqfw.migrations.runs import migrate_spec
 from seqfw.registry import Registry
 from seqfw.spec.resolver import Table
 
@@ -20,6 +21,7 @@ def read_spec(source: Source, registry: Registry) -> tuple[Table, str | None]:
         return _extended(dict(source), Path(), None, registry, ()), None
     path, package = _locate(os.fspath(source), Path(), None, registry)
     table = _extended(_read(path), path.parent, package, registry, (path.resolve(),))
+    migrate_spec(table, path, registry.migrations)
     return table, package if os.fspath(source).startswith(f"{package}:") else None
 
 

@@ -1,10 +1,11 @@
-"""What only training needs of an older run: its spec.toml and its checkpoint, and to write it in today's format."""
+"""What only training needs of an older run: its spec and its checkpoint, and to write it in today's format."""
 
 import logging
 from typing import Any
 
 from seqfw.migrations.runs import migrate_parts
 from seqfw.prediction.description import FORMAT
+from seqfw.spec import Spec, load_spec
 from seqfw.spec.files import read_spec
 from seqfw.training import storage
 from seqfw.training.run import StoredRun
@@ -16,8 +17,17 @@ def edited_spec(run: StoredRun) -> dict[str, Any]:
     """Its spec.toml, which the user may have changed."""
     table, _ = read_spec(run.folder.spec, run.registry)
     if run.manifest.format < FORMAT:
-        _migrate(run, table, storage.load(run.folder.weights))
+        _migrate(run, table, {})
     return table
+
+
+def spec_to_go_on_from(run: StoredRun, spec: Spec) -> Spec:
+    """An older run may hold a model that has another name now."""
+    if run.manifest.format == FORMAT:
+        return spec
+    table = spec.table()
+    _migrate(run, table, {})
+    return load_spec(table, {}, spec.head.registry)
 
 
 def store_migrated(run: StoredRun) -> None:

@@ -16,6 +16,7 @@ from seqfw.training.building import Built, build_run
 from seqfw.training.dataset import read_training_examples
 from seqfw.training.folder import RunFolder
 from seqfw.training.inheriting import check_same_inputs
+from seqfw.training.migrating import spec_to_go_on_from
 from seqfw.training.run import StoredRun
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ def build_from(
         raise SeqfwError("--from needs the data to learn next. Give it with --train FILE.")
     earlier = StoredRun(start, registry)
     earlier.require_trained()
+    spec = spec_to_go_on_from(earlier, spec)
     _check_same_model(earlier, spec)
 
     new, learnt = read_training_examples(spec, train, registry), earlier.training_examples()
