@@ -63,10 +63,8 @@ def test_a_resumed_run_is_in_todays_format(tmp_path, monkeypatch, folder):
 @pytest.mark.parametrize("name", ["format1/classify", "format2/linear"])
 def test_training_goes_on_from_an_older_run_and_its_spec(tmp_path, name):
     old = STORED / name
-    labels = toys.load(old).description.labels
-    rows = [(f"{label} sample {number}", label) for label in labels for number in range(20)]
-    run = toys.train(tmp_path, old / "spec.toml", rows, start_from=old)
-    assert toys.accuracy(toys.load(run), rows) > 0.9
+    run = toys.train(tmp_path, old / "spec.toml", start_from=old)
+    assert toys.accuracy(toys.load(run), toys.reviews()) > 0.9
 
 
 def test_a_plugin_migrates_its_own_parts_alone(tmp_path):

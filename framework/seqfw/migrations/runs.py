@@ -85,7 +85,7 @@ def migrate_parts(
 
 
 def migrate_spec(table: Table, path: Path, steps: Sequence[tuple[str, str]]) -> None:
-    """Where `path` is an older run's spec.toml, it goes on describing that run's model. Other specs stay as they are."""
+    """Where `path` is an older run's spec.toml, it goes on describing that model. Any other is left alone."""
     plugins = []
     with suppress(OSError, ValueError, LookupError, TypeError):  # it lies in no run
         manifest = json.loads(path.with_name("run.json").read_bytes())
