@@ -1,7 +1,6 @@
 """The exceptions that a user's mistake raises."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 
 PACKAGE = __name__.partition(".")[0]
@@ -36,6 +35,8 @@ class WriteError(SeqfwError):
 
 def suggest(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or all of them where none is near."""
+    from difflib import get_close_matches
+
     names = sorted(choices)
     by_lower = {choice.lower(): choice for choice in names}
     if near := get_close_matches(name.lower(), by_lower, n=1):

@@ -76,7 +76,16 @@ def test_a_local_plugin_that_cannot_load_is_an_error(tmp_path, name, reason):
     (tmp_path / name).write_text("def (")
     with pytest.raises(SeqfwError, match=f"{name} cannot be loaded.*{reason}"):
         Registry([tmp_path / name])
-    assert "seqfw_local_bad" not in sys.modules
+    assert not [name for name in sys.modules if name.startswith("seqfw_local_bad")]
+
+
+def test_a_relative_target_is_found_in_its_own_package(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text(offering("cell", name, ".cell:NAME"))
+        (tmp_path / name / "cell.py").write_text(f"NAME = '{name}'")
+    registry = Registry(tmp_path.glob("*/__init__.py"))
+    assert [registry.find("cell", name).load() for name in "ab"] == ["a", "b"]
 
 
 def test_a_local_plugin_given_twice_does_not_clash_with_itself():

@@ -49,8 +49,7 @@ class OnnxModel(Predictor):
             model = content or (str(path) if str(path).isascii() else path.read_bytes())
             self.session = open_session(model, device, threads)
         except _LOAD_ERRORS as error:
-            reason = str(error).rpartition("failed:")[2].strip()
-            raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {reason}") from None
+            raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {error}") from None
         self.description = _described(self.session.get_modelmeta().custom_metadata_map, path)
         if self.description.untrained:
             raise SeqfwError(

@@ -4,6 +4,7 @@ import copy
 import logging
 import pkgutil
 import sys
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -247,7 +248,8 @@ def _summary(registration: Registration) -> str:
 
 
 def _import_file(path: Path) -> ModuleType:
-    spec = spec_from_file_location(f"seqfw_local_{path.stem}", path)
+    place = zlib.crc32(bytes(path.resolve()))  # two files of one name must not share their submodules
+    spec = spec_from_file_location(f"seqfw_local_{path.stem}_{place}", path)
     if spec is None or spec.loader is None:
         raise SeqfwError("it is not a .py file.")
     module = sys.modules[spec.name] = module_from_spec(spec)
