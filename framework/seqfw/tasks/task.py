@@ -97,7 +97,7 @@ class Task:
         """Holds out dev examples, where the user gave none."""
         return grouped_split(examples, options, seed, self.group, self.stratum)
 
-    def judge(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+    def score_with_baseline(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """`score`, with the table "significance": how sure its first metric is, and what the baseline gets."""
         scores = self.score(examples, answers)
         significance: dict[str, Any] = {
@@ -116,7 +116,7 @@ class Task:
         """Scores a run or an exported file."""
         rows = [self.inputs_of(example, model.description.inputs) for example in examples]
         answers = model.predict(rows)
-        scores = self.judge(examples, answers)
+        scores = self.score_with_baseline(examples, answers)
         lengths = [sum(len(split_words(text)) for text in row.values() if isinstance(text, str)) for row in rows]
         scores.tables["by_length"] = scores_by_length(self.score, examples, answers, lengths)
         return scores

@@ -78,7 +78,7 @@ class Multilabel(WholeTextHead):
         scores, dev = session.train_by_gradient(), session.data.dev
         if not scores or self.options.threshold:
             return scores
-        return self.task.judge(dev, self._fair_answers(dev, self._probabilities(dev)))
+        return self.task.score_with_baseline(dev, self._fair_answers(dev, self._probabilities(dev)))
 
     @torch.no_grad()
     def _probabilities(self, examples: Sequence[Example]) -> Array:

@@ -198,7 +198,7 @@ class FewShot(Head):
         for row in logits.softmax(1):
             scores = dict(zip(self.labels, row.tolist(), strict=True))
             answers.append({"label": self.labels[int(row.argmax())], "score": float(row.max()), "scores": scores})
-        return self.task.judge(examples, answers)
+        return self.task.score_with_baseline(examples, answers)
 
     def _examples(self, data: Dataset) -> list[Example]:
         """The distinct ones, held-out ones included, and the labels' names."""
