@@ -110,10 +110,6 @@ class Head(Component, ABC):
     def forget_examples(self) -> None:
         """Drops what a run may keep of its training data, and a file must not. `export` calls it first."""
 
-    def notes_for_task(self) -> dict[str, Any]:
-        """JSON that its task needs to score it. A file keeps it, as `description.notes`."""
-        return {}
-
     def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
         """Goes through one input again, while `seqfw trace` watches its tokenizers, cells and attention."""
         self(*inputs, **{name: torch.tensor([value]) for name, value in self.settings.items()})

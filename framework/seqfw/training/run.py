@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -44,6 +44,12 @@ log = logging.getLogger(__name__)
 
 NORMAL_FORM = "normal form"
 """The key of its tables among a run's fitted values, if the run has one."""
+
+
+@runtime_checkable
+class HasNotes(Protocol):
+    def notes_for_task(self) -> dict[str, Any]:
+        """JSON that a head's task needs to score it. A file keeps it, as `description.notes`."""
 
 
 def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
@@ -166,7 +172,7 @@ class StoredRun(Run):
             fields={field.name: filled.get(field.name, "") for field in self._fields},
             sample=self._sample(),
             data_digests=[item["sha256"][:8] for part in ("train", "dev") for item in self.manifest.data[part]],
-            notes=head.notes_for_task(),
+            notes=head.notes_for_task() if isinstance(head, HasNotes) else {},
             sources={name: version for part in components for name, version in part.provenance().items()},
         )
 
