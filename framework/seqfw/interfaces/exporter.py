@@ -9,6 +9,8 @@ from seqfw.interfaces.run import Run
 
 
 class Exporter(ABC):
+    """Turns a run into a file, and proves it with `seqfw.exporting.verify`."""
+
     Options: type[options.Options] = options.Options
 
     def __init__(self, options_: options.Options, /) -> None:

@@ -23,6 +23,7 @@ from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task
 
 Slots = Mapping[str, Part | None]
+"""The top-level parts of a spec, by kind."""
 
 
 @dataclass(frozen=True)

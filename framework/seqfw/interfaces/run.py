@@ -14,6 +14,8 @@ from seqfw.tensors.unicode import Alphabet
 
 
 class Run(Predictor):
+    """A trained model in PyTorch."""
+
     head: Head
     alphabet: Alphabet
     """Texts pass through this module before the head. Its `points` are the code points that it leaves as they are."""

@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 from seqfw.errors import SeqfwError, suggest
 
 Answer = dict[str, Any]
+"""What `predict` gives for one input."""
 Row = dict[str, Any]
 
 TRUNCATED = "truncated"
@@ -174,10 +175,7 @@ class MergedSpans(_Rule):
         return merged
 
 
-_RULES = {
-    rule.__name__: rule
-    for rule in (Output, Item, Joined, ByLabel, ScoreOfLabel, ChosenLabels, Excerpt, Spans, MergedSpans)
-}
+_RULES = {rule.__name__: rule for rule in _Rule.__subclasses__()}
 
 ViewKind = Literal["text", "probability", "numbers", "bars", "entities", "tokens", "excerpt", "rows"]
 
