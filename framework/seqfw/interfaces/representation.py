@@ -19,6 +19,8 @@ class Sparse(NamedTuple):
 
 
 class TrainedOutput(NamedTuple):
+    """The output layer that a checkpoint came with."""
+
     """What a representation's `trained_output(task)` returns, if it has that: a checkpoint's last layer."""
 
     labels: list[str]

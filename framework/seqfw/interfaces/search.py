@@ -28,6 +28,8 @@ class Decoding(NamedTuple):
 
 
 class Search(Component, ABC):
+    """Chooses the tokens that a step decoder generates."""
+
     settings: Mapping[str, int | float] = {}
     """Optional inputs of the model, with their defaults. `forward` takes each by name, with shape [1]."""
     reads_prompt: bool = False
