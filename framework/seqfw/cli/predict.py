@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 import select
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +31,7 @@ from seqfw.system.hardware import Device
 from seqfw.system.strict_json import to_json
 
 if TYPE_CHECKING:
+    from seqfw.data.queries import Query
     from seqfw.prediction.answers import Answer, Row
     from seqfw.prediction.description import Description, Input
 
@@ -60,11 +60,11 @@ class _TakesAnyName(click.Command):
 @click.command("predict", cls=_TakesAnyName)
 @click.argument("model", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
-@click.option("--file", type=PATH, help="One text a line, a table, JSON Lines, or a series. - is stdin.")
+@click.option("--file", type=PATH, help="One text a line, or whatever train reads. - is stdin.")
 @click.option("--column", help="The table's column of texts. By default, the one named as the model's input.")
-@click.option("--encoding", default="utf-8", show_default=True, help="The file's encoding.")
+@click.option("--encoding", help="The file's encoding. By default, that of the training data.")
 @click.option(
-    "-o", "--output", type=PATH, help="Write the file's own columns, then the answer's: .csv, .tsv, .jsonl or .parquet."
+    "-o", "--output", type=PATH, help="Write the file's own columns, then the answer's: .csv, .tsv, .xlsx, .jsonl or .parquet."
 )
 @click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
 @set_option("A setting of the model, or a key of [data] for the file.")
@@ -76,7 +76,7 @@ def command(
     texts: tuple[str, ...],
     file: Path | None,
     column: str | None,
-    encoding: str,
+    encoding: str | None,
     output: Path | None,
     explain: bool,
     overrides: dict[str, Any],
@@ -93,8 +93,9 @@ def command(
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):
         raise click.UsageError("Give a TEXT, or --file F.")
+    from seqfw.data.queries import Query
     from seqfw.prediction.predictor import warn_of_truncation
-    from seqfw.prediction.series import long_table, with_names_and_dates
+    from seqfw.prediction.queries import input_fields
 
     if output:
         files.check_output(output, [model, file, *plugin_files()])
@@ -102,13 +103,13 @@ def command(
     if output and output.is_file() and files.digest(output)[:8] in predictor.description.data_digests:
         raise SeqfwError(f"{output} holds data that {model} was trained with. Give the output another name.")
     data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
-    description = _with_data_keys(predictor.description, data)
-    is_series = bool(description.inputs[0].columns)
+    description = predictor.description
+    if column:
+        data[next(iter(input_fields(description)))] = column
+    if encoding:
+        data["encoding"] = encoding
     if data and not file:
         raise click.UsageError(f"--set data.{min(data)} says how --file is read, and has no effect without it.")
-    if file and not is_series and not {".json", ".jsonl", ".ndjson"} & set(file.suffixes):  # there it may be nested
-        first = description.inputs[0].name
-        column = column or next((str(name) for key, name in data.items() if description.fields[key] == first), None)
     if twice := named.keys() & overrides.keys():
         raise click.UsageError(f"{min(twice)} is given both as an option and with --set. Give it once.")
     columns = {item: named.pop(item.name, ()) for item in description.inputs}
@@ -116,32 +117,26 @@ def command(
     arrays = predictor.check_settings({name: _number(values[-1]) for name, values in named.items()} | overrides)
     typed = _typed_inputs(columns) if any(columns.values()) or not file else []
 
-    waiting: deque[Mapping[str, Any]] = deque()  # the cells of the rows that have been read and not yet answered
+    waiting: deque[Query] = deque()  # those that have been read and not yet answered
 
     def inputs() -> Iterator[Row]:
-        for number, item in enumerate(typed, 1):
-            waiting.append(item)
-            yield predictor.check(item, f"Text {number}")
-        if file:
-            from seqfw.prediction.inputs import read_records
+        queries = [Query(item, f"Text {number}", item) for number, item in enumerate(typed, 1)]
+        for query in chain(queries, _file_queries(file, description, data) if file else ()):
+            if output or not query.is_blank:
+                waiting.append(query)
+                yield predictor.check(query.inputs, query.place)
 
-            for record in read_records(file, encoding, column, description, empty_rows=bool(output)):
-                waiting.append(record.cells)
-                yield predictor.check(record.item, record.place)
-
-    def answered() -> Iterator[tuple[list[Row], list[Mapping[str, Any]], list[Answer]]]:
+    def answered() -> Iterator[tuple[list[Row], list[Query], list[Answer]]]:
         for rows in _chunks(inputs(), piped=str(file) == "-"):
             answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
             warn_of_truncation(answers)
-            cells = [waiting.popleft() for _ in rows]
-            if is_series:
-                answers = [with_names_and_dates(*pair, description) for pair in zip(answers, cells, strict=True)]
-            yield rows, cells, answers
+            queries = [waiting.popleft() for _ in rows]
+            yield rows, queries, [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
 
     def table() -> Iterator[tuple[Mapping[str, Any], Answer]]:
-        for _, cells, answers in answered():
-            for own, answer in zip(cells, answers, strict=True):
-                yield from long_table(answer, own, description) if is_series else [(own, answer)]
+        for _, queries, answers in answered():
+            for query, answer in zip(queries, answers, strict=True):
+                yield from query.rows(answer)
 
     if output:
         from seqfw.prediction.outputs import write_answers
@@ -169,14 +164,16 @@ def command(
         click.echo("\n".join(lines))
 
 
-def _with_data_keys(model: Description, data: dict[str, Any]) -> Description:
-    """The file is read as the training data was, unless these keys of `[data]` say otherwise."""
-    allowed = [*model.fields, *(("id", "decimal") if model.inputs[0].columns else ())]
-    for key in data:
-        if key not in allowed:
-            raise SeqfwError(f"--set data.{key}: of [data], predict takes only {', '.join(allowed) or 'none'}.")
-    table = model.spec.get("data", {}) | {key: str(value) for key, value in data.items()}
-    return dataclasses.replace(model, spec=model.spec | {"data": table})
+def _file_queries(file: Path, model: Description, data: dict[str, Any]) -> Iterator[Query]:
+    """A key of `[data]` that its reader has not asked for by the first row is refused."""
+    from seqfw.data.consulted import expecting
+    from seqfw.prediction.queries import read_queries
+    from seqfw.registry import Registry
+
+    queries = read_queries(file, model, Registry(plugin_files()), data)
+    with expecting(key for key, value in data.items() if key != "reader" and value != "none"):
+        first = list(islice(queries, 1))
+    return chain(first, queries)
 
 
 def _number(argument: str) -> float | str:

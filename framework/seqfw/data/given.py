@@ -14,7 +14,7 @@ from seqfw.errors import SeqfwError
 from seqfw.system import files
 
 
-def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "utf-8") -> list[Path]:
+def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "utf-8", may_be_empty: bool = False) -> list[Path]:
     """Rows in memory are written into `folder`, as JSON Lines, which keep their types. Their content names the file.
 
     Where the fields need a table and not records, the name ends in `.rows`.
@@ -32,6 +32,8 @@ def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "
         with draft.open("w", encoding=encoding, newline="") as file:
             rows = _rows(with_its_index(data) if is_series else data, fields)
             if (first_row := next(rows, None)) is None:
+                if may_be_empty:
+                    return []
                 raise SeqfwError("The data has no rows.")
             file.writelines(json.dumps(row) + "\n" for row in chain([first_row], rows))
         return [draft.replace(folder / f"rows-{files.digest(draft)[:16]}{suffix}")]

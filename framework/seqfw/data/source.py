@@ -181,7 +181,7 @@ class Source:
     def query(self, values: Mapping[str, Any], cells: Mapping[str, Any], line: int | str) -> Query:
         """For `Reader.queries`. `values` holds the fields that are inputs."""
         inputs = {name: values[field] for field, name in self.inputs.items()}
-        return Query(inputs, f"{self._shown}, {self._place(line)}", cells, line)
+        return Query(inputs, self.place(line), cells, line)
 
     def parse(self, example: Example, line: int | str) -> Example | None:
         """Turns the values of `number` and `labels` fields into those. None, and a note, if a number is missing.
@@ -211,15 +211,19 @@ class Source:
         """For a reader to yield from: the example as `parse` gives it, unless that leaves it out."""
         return filter(None, [self.parse(example, line)])
 
+    def place(self, line: int | str) -> str:
+        """The file and a line of it, for a message."""
+        return f"{self._shown}, {self._line_words(line)}"
+
     def error(self, message: str, line: int | str | None = None) -> SeqfwError:
         """An error to raise. `line` is a number, or words for a place in a format without lines."""
-        return SeqfwError(f"{self}: {message}" if line is None else f"{self}, {self._place(line)}: {message}")
+        return SeqfwError(f"{self}: {message}" if line is None else f"{self.place(line)}: {message}")
 
     def note(self, reason: str, line: int | str) -> None:
         """Counts a row that is left out or suspect, for `report`."""
         self._counts[reason] += 1
         if self._counts[reason] <= _SHOWN_LINES:
-            self._places[reason].append(self._place(line))
+            self._places[reason].append(self._line_words(line))
 
     def skip(self, reason: str, line: int | str) -> None:
         """As `note`, for a whole row that is left out. The rows after it keep their numbers."""
@@ -248,9 +252,9 @@ class Source:
     @cached_property
     def _unit(self) -> str:
         """A spreadsheet counts rows, and an editor lines."""
-        return "row" if self.is_workbook() or self.suffix() == ".parquet" else "line"
+        return "row" if self.is_workbook() or self.suffix() in (".parquet", ".rows") else "line"
 
-    def _place(self, line: int | str) -> str:
+    def _line_words(self, line: int | str) -> str:
         return line if isinstance(line, str) else f"{self._unit} {line}"
 
     def _lines(self, index: int, keep: bool) -> Iterator[str]:

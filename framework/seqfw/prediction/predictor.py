@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seqfw.data.queries import Query
 from seqfw.errors import SeqfwError, suggest
 from seqfw.prediction.answers import TRUNCATED, Answer, Row, Spans
 from seqfw.prediction.description import Description, Input
 from seqfw.prediction.evidence import find_evidence
-from seqfw.prediction.given import given_records
 from seqfw.prediction.pieces import PIECE, in_pieces, spans_rule
-from seqfw.prediction.series import with_names_and_dates
+from seqfw.prediction.queries import given_queries
+from seqfw.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,11 @@ class Predictor(ABC):
         """In the order of its scores."""
         return list(self.description.labels)
 
+    @cached_property
+    def registry(self) -> Registry:
+        """The plugins whose readers read its files and tables."""
+        return Registry()
+
     def __repr__(self) -> str:
         described = self.description
         parts = [f"takes {' and '.join(item.name for item in described.inputs)}"]
@@ -58,18 +64,17 @@ class Predictor(ABC):
         `inputs` may also be a path, a pattern of paths, a DataFrame, an Arrow table or a data set. A table has a column
         for each of the model's inputs, or holds series as a file does.
         """
-        records = list(given_records(inputs, self.description))
-        rows = [self.check(record.item, record.place) for record in records]
-        answers = self.answer(rows, self.check_settings(settings))
+        queries = self._queries(inputs)
+        answers = self.answer([self.check(query.inputs, query.place) for query in queries], self.check_settings(settings))
         warn_of_truncation(answers)
-        if self.description.inputs[0].columns:
-            pairs = zip(answers, records, strict=True)
-            return [with_names_and_dates(answer, record.cells, self.description) for answer, record in pairs]
-        return answers
+        return [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
+
+    def _queries(self, inputs: Iterable[Any]) -> list[Query]:
+        return list(given_queries(inputs, self.description, lambda: self.registry))
 
     def explain(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
         """As `predict`, and each answer has `evidence`: the words that moved it, with their weights."""
-        rows = [self.check(record.item, record.place) for record in given_records(inputs, self.description)]
+        rows = [self.check(query.inputs, query.place) for query in self._queries(inputs)]
         return self.answer_with_evidence(rows, self.check_settings(settings))
 
     def answer_with_evidence(self, rows: list[Row], settings: Arrays) -> list[Answer]:

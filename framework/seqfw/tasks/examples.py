@@ -1,4 +1,4 @@
-"""The task of a trained model, and its inputs in a file of examples."""
+"""The task of a trained model."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,14 +23,3 @@ def task_of(model: Description, registry: Registry) -> Task:
         )
     task: Task = pinned.find("head", model.head).load_task()
     return task
-
-
-def inputs_of_examples(path: Path, encoding: str, model: Description) -> Iterator[tuple[Row, Row]]:
-    """For each example that `train` would find: the model's inputs, and all its fields."""
-    registry = Registry()
-    task = task_of(model, registry)
-    fields, table = fields_for(task, model.inputs), model.spec.get("data", {})
-    options = DataOptions(reader=None, encoding=encoding, tag_names=table.get("tag_names", []))
-    for example in read_examples([path], fields, options, registry):
-        cells = {field.name: example[field.name] for field in fields if field.name in example}
-        yield task.inputs_of(example, model.inputs), cells

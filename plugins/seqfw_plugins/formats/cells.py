@@ -58,6 +58,15 @@ class Table:
     regularity: float = 0
     """The share of the sample, from there on, that is as wide as that row."""
 
+    @property
+    def width(self) -> int:
+        return max(len(cells) for _, cells in self.sample[self.top :])
+
+    @property
+    def names(self) -> list[str]:
+        """The row at the top or, if that is known to be no header, the columns' numbers."""
+        return list(map(str, range(1, self.width + 1))) if self.header is False else self.sample[self.top][1]
+
     def rows(self) -> Iterator[Row]:
         """Streams the rows that are not empty, each with its stripped cells up to the last that is filled."""
         return _stripped(self.whole_rows())

@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator
 
-from seqfw.data import Example, Reader, Source
+from seqfw.data import Example, Query, Reader, Source
+from seqfw_plugins.formats.columns import JSON_SUFFIXES
+from seqfw_plugins.formats.inputs import holds_inputs
+from seqfw_plugins.formats.records import looks_like_json
+from seqfw_plugins.formats.schemes import has_prefix
+
+_TAGGED_SUFFIXES = (".conll", ".iob", ".bio", ".bmes")
 
 
 class TextReader(Reader):
@@ -13,7 +19,27 @@ class TextReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        return int(fields == ("text",) and "text" not in source.columns and not source.is_binary())
+        if not source.model:
+            return int(fields == ("text",) and "text" not in source.columns and not source.is_binary())
+        if source.kinds(list(source.inputs)) != ("text",) or source.is_binary() or holds_tagged_tokens(source):
+            return 0
+        if source.suffix() in JSON_SUFFIXES:
+            return 0
+        return 3 if looks_like_json(source) and not holds_inputs(source) else 1  # a text may be JSON itself
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         return ({"text": line} for line in source.lines())
+
+    def queries(self, source: Source, fields: tuple[str, ...]) -> Iterator[Query]:
+        field, name = next(iter(source.inputs.items()))
+        return (source.query({field: line}, {name: line}, number) for number, line in enumerate(source.lines(), 1))
+
+
+def holds_tagged_tokens(source: Source) -> bool:
+    """Whether a file that a tagger is asked about has a token and its tag on each line."""
+    if not source.model or "spans" not in source.kinds(source.targets):
+        return False
+    tags = {"O", *source.model.labels}
+    rows = [line.split() for line in source.sample() if not line.startswith(("#", "-DOCSTART-"))]
+    tagged = sum(1 < len(cells) < 6 and (cells[-1] in tags or has_prefix(cells[-1])) for cells in rows)
+    return source.suffix() in _TAGGED_SUFFIXES or (len(rows) > 1 and tagged > 0.9 * len(rows))

@@ -1,0 +1,141 @@
+"""Reads what a model is asked, with the readers and the settings that read its training data."""
+
+import glob
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from seqfw.data.consulted import expecting, note_consulted
+from seqfw.data.fields import Field
+from seqfw.data.frames import column_values, is_column, is_table
+from seqfw.data.given import as_files
+from seqfw.data.options import DataOptions
+from seqfw.data.queries import Query
+from seqfw.data.reader import Reader
+from seqfw.data.reading import able_readers, best_reader, installed_readers, open_source, unreadable
+from seqfw.data.source import Source
+from seqfw.errors import SeqfwError, suggest
+from seqfw.options import NONE, Options
+from seqfw.prediction.description import Description
+from seqfw.registry import Registry
+from seqfw.registry.discovery import with_head
+
+
+def given_queries(inputs: Any, model: Description, registry: Callable[[], Registry]) -> Iterator[Query]:
+    """The inputs of `model.predict`, however they are held. A list of them needs no reader."""
+    if _names_files(inputs) or is_table(inputs):
+        with tempfile.TemporaryDirectory() as folder:
+            for path in as_files(inputs, _fields(model, registry()), Path(folder), may_be_empty=True):
+                given = {"encoding": "utf-8", "reader": NONE} if is_table(inputs) else {}
+                queries = read_queries(path, model, registry(), given, title="The table" if given else "")
+                yield from (query for query in queries if not query.is_blank)
+        return
+    if isinstance(inputs, str | Mapping):
+        raise SeqfwError("predict takes a file that exists, or a list of inputs. Put a single one in a list.")
+    if is_column(inputs) and not model.inputs[0].columns:
+        inputs = ("" if value is None else value for value in column_values(inputs))
+    yield from (Query(item, f"Input {number}", {}) for number, item in enumerate(inputs, 1))
+
+
+def _names_files(inputs: Any) -> bool:
+    """A text that is given by itself is a mistake, and must not pass for a pattern. So a string needs an extension."""
+    if isinstance(inputs, str):
+        return bool(Path(inputs).suffix and (glob.glob(inputs, recursive=True) or glob.glob(glob.escape(inputs))))  # noqa: PTH207
+    return isinstance(inputs, PathLike)
+
+
+def read_queries(
+    path: Path, model: Description, registry: Registry, given: Mapping[str, Any] = {}, title: str = ""
+) -> Iterator[Query]:
+    """Streams a file's rows. `given` are keys of `[data]` for this file, and win over the run's."""
+    declared, readers = _fields(model, registry), installed_readers(registry)
+    table = {**model.spec.get("data", {}), **given}
+    options = _options(table, given, declared, readers)
+    source = open_source([path], declared, options)
+    source.model, source.title, source.inherited = model, title, table.keys() - given.keys()
+    source.inputs = input_fields(model)
+    fields = tuple(field.name for field in declared if not field.optional)
+    source.targets = tuple(field for field in fields if field not in source.inputs)
+    is_pipe = str(path) == "-" or (path.exists() and not (path.suffix or path.is_file() or path.is_dir()))
+    source.is_stream = is_pipe and given.keys() <= {"encoding"} and not model.inputs[0].columns
+    if path.is_dir() or not source.is_binary():
+        note_consulted(["encoding"])
+
+    readers.sort(key=lambda cls: cls.queries is Reader.queries)
+    reader = _named_reader(table, source, fields, registry)
+    if not (reader := reader or best_reader(able_readers(readers, source), source, fields, options)):
+        raise unreadable(source, list(source.inputs), options)
+    yield from reader.queries(source, fields)
+    source.report()
+
+
+def input_fields(model: Description) -> dict[str, str]:
+    """Each field that fills an input, with that input's name."""
+    fields = {name: field for field, name in model.fields.items()}
+    return {fields.get(item.name, item.name): item.name for item in model.inputs}
+
+
+def _fields(model: Description, registry: Registry) -> list[Field]:
+    """The inputs and the targets. They are as the task declares them if its plugin is there, which it need not be."""
+    heads = with_head(registry, model.head, model.package).claims("head", model.head)
+    task = heads[0].load_task() if heads and heads[0].task else None
+    declared = {field.name: field for field in task.fields} if task else {}
+    inputs = {name: item for name, item in zip(input_fields(model), model.inputs, strict=True)}
+    fields = []
+    for name in model.fields or {**inputs, **declared}:
+        if name in inputs:
+            fields.append(Field(name, "series" if inputs[name].columns else "text", gaps=inputs[name].gaps))
+        else:
+            fields.append(declared.get(name) or Field(name, Source([]).kinds([name])[0]))
+    return fields
+
+
+def _options(
+    table: Mapping[str, Any], given: Mapping[str, Any], fields: list[Field], readers: list[type[Reader]]
+) -> DataOptions:
+    """A stored key that nothing here knows is a missing plugin's, and is left out."""
+    own = [name for name, info in DataOptions.model_fields.items() if not info.exclude]
+    known = [*own, *(field.name for field in fields), *(key for cls in readers for key in cls.Options.model_fields)]
+    for key in given.keys() - known:
+        raise SeqfwError(f"data.{key}: there is no such key. {suggest(key, known)}")
+    values = {key: value for key, value in table.items() if value != NONE and key != "reader"}
+    of_readers: dict[str, Any] = {}
+    for cls in readers:
+        if keys := values.keys() & cls.Options.model_fields.keys():
+            checked = _checked(cls.Options, {key: values[key] for key in keys})
+            of_readers |= {key: getattr(checked, key) for key in keys}
+    columns = {field.name: str(table[field.name]) for field in fields if field.name in table}
+    parts = {"reader": None, "columns": columns, "of_readers": of_readers}
+    options: DataOptions = _checked(DataOptions, {key: values[key] for key in own if key in values} | parts)
+    return options
+
+
+def _checked(cls: type[Options], table: Mapping[str, Any]) -> Any:
+    try:
+        return cls.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SeqfwError(f"data.{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+def _named_reader(
+    table: Mapping[str, Any], source: Source, fields: tuple[str, ...], registry: Registry
+) -> Reader | None:
+    """That of `data.reader`. The run's own is passed over for a file that is plainly of another format."""
+    named = table.get("reader", NONE)
+    settings = {"type": named} if isinstance(named, str) else dict(named)
+    name, is_inherited = settings.pop("type", NONE), "reader" in source.inherited
+    if name == NONE or (is_inherited and not registry.claims("reader", name)):
+        return None
+    cls: type[Reader] = registry.find("reader", name).load()
+    if is_inherited:
+        with expecting(()):
+            claim = cls.claim(source, fields) if able_readers([cls], source) else -1
+            rivals = [other.claim(source, fields) for other in able_readers(installed_readers(registry), source)]
+        if claim < 0 or (claim < 2 and (source.suffix() in ("", ".txt") or max(rivals, default=0) > 1)):
+            return None
+    return cls(_checked(cls.Options, {key: value for key, value in settings.items() if value != NONE}))
