@@ -25,7 +25,7 @@ _SHOWN = 20
 def command(model: Path, file: Path, count: int | None, as_json: bool, **options: Any) -> None:
     """Find likely wrong labels, or the texts most worth labelling.
 
-    FILE's rows are counted from 0, below any header.
+    `row` counts FILE's examples from 0, as a DataFrame does. `line` is where an editor or a spreadsheet shows one.
     """
     rows = api.review(model, file, plugins=plugin_files(), **options)
     if as_json:

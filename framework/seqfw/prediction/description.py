@@ -87,28 +87,6 @@ class Description:
     data_digests: list[str] = field(default_factory=list)
     """The first 8 digits of each data file's SHA-256, so that no output is written over one."""
 
-    def find_columns(self, names: Sequence[str], chosen: str | None = None) -> dict[str, str]:
-        """For each input, the one of a table's `names` that holds it, as for training. `chosen` is the first's."""
-        named, plain = self.spec.get("data", {}), [name.strip().casefold() for name in names]
-
-        def find(*candidates: str) -> str | None:
-            once = (name.casefold() for name in candidates if plain.count(name.casefold()) == 1)
-            return next((names[plain.index(name)] for name in once), None)
-
-        fields = {filled: name for name, filled in self.fields.items()}
-        found = {}
-        for item in self.inputs:
-            field = fields.get(item.name, item.name)
-            found[item.name] = find(named.get(field, field), field, item.name)
-        if chosen:
-            found[self.inputs[0].name] = find(chosen)
-        elif list(found.values()) == [None]:  # beside the labels, the one other column is the text
-            targets = [find(named.get(name, name)) for name, filled in self.fields.items() if not filled]
-            others = [name for name in names if name and name not in targets]
-            if len(others) == 1 < len(names) and not re.search(r"(?i)(^|[_ ])(id|idx|index)$", others[0]):
-                found[self.inputs[0].name] = others[0]
-        return {name: column for name, column in found.items() if column is not None}
-
     def metadata(self) -> dict[str, str]:
         """What a file must hold for `seqfw.load` to open it."""
         return {METADATA_KEY: to_json(dataclasses.asdict(self))}

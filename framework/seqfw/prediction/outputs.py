@@ -1,11 +1,13 @@
 """Writes the rows of `predict -o`. They wait on disk, so that memory stays flat and every column is known in time."""
 
 import csv
+import math
 import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from datetime import date, datetime, time
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,36 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
+def _write_workbook(path: Path, rows: Rows) -> None:
+    """Text is typed as text, so that none is run as a formula."""
+    import xlsxwriter
+
+    options = {"constant_memory": True, "tmpdir": path.parent, "remove_timezone": True, "use_zip64": True}
+    with xlsxwriter.Workbook(path, options) as book:
+        sheet = book.add_worksheet()
+        dates = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
+        styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in dates.items()}
+        for row, values in enumerate(chain([next(rows()).keys()], map(dict.values, rows()))):
+            for column, cell in enumerate(values):
+                value = getattr(cell, "value", cell)  # of a workbook's own cell
+                if value is None or value == "":
+                    continue
+                if type(value) in styles:
+                    failed = sheet.write_datetime(row, column, value, styles[type(value)])
+                elif isinstance(value, int | float) and abs(value) < (1e15 if isinstance(value, int) else math.inf):
+                    failed = sheet.write(row, column, value)
+                elif (text := to_json(value) if isinstance(value, list | dict) else str(value)).startswith("<r>"):
+                    pieces = text[0], text[1], text[2:]  # whole, the library would take it for its own markup
+                    failed = sheet.write_rich_string(row, column, *pieces)
+                else:
+                    failed = sheet.write_string(row, column, text)
+                if failed:
+                    raise SeqfwError(
+                        f"Row {row + 1:,} does not fit a workbook, which has 1,048,576 rows, 16,384 columns and "
+                        "32,767 characters in a cell. Use .csv."
+                    )
+
+
 def _write_lines(path: Path, rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(to_json(row) + "\n" for row in rows())
@@ -99,4 +131,4 @@ def _write_parquet(path: Path, rows: Rows) -> None:
         ) from None
 
 
-_WRITERS = {".csv": _write_table, ".tsv": _write_table, ".jsonl": _write_lines, ".parquet": _write_parquet}
+_WRITERS = {".csv": _write_table, ".tsv": _write_table, ".xlsx": _write_workbook, ".jsonl": _write_lines, ".parquet": _write_parquet}

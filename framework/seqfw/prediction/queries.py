@@ -3,6 +3,7 @@
 import glob
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -82,8 +83,10 @@ def input_fields(model: Description) -> dict[str, str]:
 def _fields(model: Description, registry: Registry) -> list[Field]:
     """The inputs and the targets. They are as the task declares them if its plugin is there, which it need not be."""
     heads = with_head(registry, model.head, model.package).claims("head", model.head)
-    task = heads[0].load_task() if heads and heads[0].task else None
-    declared = {field.name: field for field in task.fields} if task else {}
+    declared: dict[str, Field] = {}
+    if heads and heads[0].task:
+        with suppress(SeqfwError):
+            declared = {field.name: field for field in heads[0].load_task().fields}
     inputs = {name: item for name, item in zip(input_fields(model), model.inputs, strict=True)}
     fields = []
     for name in model.fields or {**inputs, **declared}:

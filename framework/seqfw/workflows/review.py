@@ -3,6 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import torch
 
 from seqfw.data.fields import Field
 from seqfw.data.reading import FileExamples, read_examples
-from seqfw.data.source import Example
+from seqfw.data.source import Example, line_of
 from seqfw.data.splits import text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, Row
@@ -22,7 +24,8 @@ from seqfw.tasks.task import Task, example_key, fields_for
 from seqfw.training.run import StoredRun
 from seqfw.workflows import ranking
 from seqfw.workflows.folds import assign_folds, train_without
-from seqfw.workflows.unlabelled import read_unlabelled
+from seqfw.prediction.queries import read_queries
+from seqfw.data.queries import Query
 
 log = logging.getLogger(__name__)
 
@@ -34,22 +37,22 @@ def review(
 ) -> list[Row]:
     options = load_data_options(model.description.spec, overrides, task, registry)
     fields = fields_for(task, model.description.inputs)
+    given = {key.removeprefix("data."): value for key, value in overrides.items()}
+    queries = partial(read_queries, path, model.description, registry, given)
     try:
-        examples: FileExamples = read_examples([path], fields, options, registry)
-        # A line of plain text has been taken for a text and a label, if all that it holds is a comma.
-        labelled = next(iter(examples), None) and not _is_plain_text(path, examples)
-        reason = ""
+        examples = read_examples([path], fields, options, registry)
+        # Training would take a line of plain text for a text and a label, if it holds a comma.
+        is_plain = path.suffix.lower() == ".txt" and all(len(query.cells) == 1 for query in islice(queries(), 1))
+        labelled, reason = not is_plain and bool(next(iter(examples))), ""
         if labelled and (stranger := _foreign_label(model, fields, examples)):
-            labelled, reason = (
-                False,
-                f" No value of its other column, such as '{stranger:.40}', is a label of the model.",
-            )
+            labelled = False
+            reason = f" No value of its other column, such as '{stranger:.40}', is a label of the model."
     except SeqfwError as error:
         labelled, reason = False, "" if path.suffix.lower() == ".txt" else f" {error}"
     if not labelled:
-        rows = [model.check(*item) for item in read_unlabelled(path, options, task, model.description)]
+        asked = [query for query in queries() if not query.is_blank]
         log.info("No labels were found, so the texts are ranked by how much a label would teach." + reason)
-        return _worth_labelling(model, task, rows)
+        return _worth_labelling(model, task, asked)
     if not ranking.can_doubt(task):
         raise SeqfwError(
             f"A {model.description.head} model cannot judge one row by itself, so there is nothing to rank."
@@ -64,6 +67,7 @@ def review(
         ranked.append(
             {
                 "row": number,
+                "line": line_of(example),
                 **cells,
                 "predicted": targets[-1] if targets else None,
                 "doubt": ranking.doubt(task, example, answer),
@@ -80,21 +84,6 @@ def _foreign_label(model: Predictor, fields: Sequence[Field], examples: FileExam
     ]
     known = set(model.description.labels)
     return str(values[0]) if values and known and known.isdisjoint(values) else None
-
-
-def _is_plain_text(path: Path, examples: FileExamples) -> bool:
-    """A labelled .txt file repeats its labels. Lines that a comma happens to divide do not."""
-    if path.suffix.lower() != ".txt":
-        return False
-    source, _ = examples.readings[0]
-    labels = [
-        name for name, kind in zip(examples.fields, source.kinds(examples.fields), strict=True) if kind == "label"
-    ]
-    try:
-        values = [example[name] for example in examples for name in labels]
-    except SeqfwError:
-        return bool(labels)
-    return 2 * len(set(values)) > len(values) > 0
 
 
 def _fair_answers(
@@ -136,8 +125,9 @@ def _spec_of(model: Predictor, registry: Registry) -> Spec:
     return load_spec(described.spec, {}, with_head(registry, described.head, described.package))
 
 
-def _worth_labelling(model: Predictor, task: Task, rows: list[Row]) -> list[Row]:
+def _worth_labelling(model: Predictor, task: Task, queries: list[Query]) -> list[Row]:
     """The least certain first. Copies of an earlier text, and texts with nothing in them, come last."""
+    rows = [model.check(query.inputs, query.place) for query in queries]
     seen = Counter({text_key([""] * len(row)): 1 for row in rows[:1]})
     ranked = []
     for number, (row, answer) in enumerate(zip(rows, model.answer(rows, {}), strict=True)):
@@ -145,7 +135,7 @@ def _worth_labelling(model: Predictor, task: Task, rows: list[Row]) -> list[Row]
         target = [field.name for field in task.fields if not field.optional][-1]
         uncertainty = 0.0 if seen[text_key(row.values())] else ranking.uncertainty(task, answer)
         seen[text_key(row.values())] += 1
-        ranked.append({"row": number, **row, "predicted": predicted.get(target), "uncertainty": uncertainty})
+        ranked.append({"row": number, "line": queries[number].line, **row, "predicted": predicted.get(target), "uncertainty": uncertainty})
     if not ranked:
         raise SeqfwError("The file has no rows to review.")
     return sorted(ranked, key=lambda row: -row["uncertainty"])
