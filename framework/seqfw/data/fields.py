@@ -29,6 +29,11 @@ class Field:
             raise SeqfwError(f"The field '{self.name}' has no kind '{self.kind}'. {suggest(self.kind, KINDS)}")
 
 
+def kind_named(name: str) -> FieldKind:
+    """A field that was not declared is of the kind that it is named for, or else a text."""
+    return next((kind for kind in KINDS if kind == name), "text")
+
+
 def settle(fields: Iterable[Field], present: Mapping[str, bool]) -> tuple[Field, ...]:
     """An optional field becomes required where `present` has True for it, and is dropped where it has False."""
     settled = []

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from seqfw.data.consulted import Watched
-from seqfw.data.fields import KINDS, Field, FieldKind
+from seqfw.data.fields import Field, FieldKind, kind_named
 from seqfw.data.queries import Query
 from seqfw.data.values import LabelLists, Numbers
 from seqfw.errors import SeqfwError
@@ -160,9 +160,8 @@ class Source:
         return list(self._samples[index])
 
     def kinds(self, fields: Sequence[str]) -> tuple[FieldKind, ...]:
-        """A field that was not declared is of the kind that it is named for, or else a text."""
-        named: dict[str, FieldKind] = {kind: kind for kind in KINDS}
-        return tuple(self._kinds.get(name) or named.get(name, "text") for name in fields)
+        """The kind of each."""
+        return tuple(self._kinds.get(name) or kind_named(name) for name in fields)
 
     def guessed(self, key: str, value: object) -> None:
         """Records what was chosen for a key of `[data]`, for `build` to show."""

@@ -11,13 +11,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from seqfw.data.consulted import expecting, note_consulted
-from seqfw.data.fields import Field
+from seqfw.data.fields import Field, kind_named, settle
 from seqfw.data.frames import column_values, is_column, is_table
 from seqfw.data.given import as_files
 from seqfw.data.options import DataOptions
 from seqfw.data.queries import Query
 from seqfw.data.reader import Reader
-from seqfw.data.reading import able_readers, best_reader, installed_readers, open_source, unreadable
+from seqfw.data.reading import able_readers, best_reader, installed_readers, named_in, open_source, unreadable
 from seqfw.data.source import Source
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options
@@ -56,6 +56,7 @@ def read_queries(
     declared, readers = _fields(model, registry), installed_readers(registry)
     table = {**model.spec.get("data", {}), **given}
     options = _options(table, given, declared, readers)
+    declared = list(settle(declared, named_in(options)))
     source = open_source([path], declared, options)
     source.model, source.title, source.inherited = model, title, table.keys() - given.keys()
     source.inputs = input_fields(model)
@@ -76,8 +77,9 @@ def read_queries(
 
 def input_fields(model: Description) -> dict[str, str]:
     """Each field that fills an input, with that input's name."""
-    fields = {name: field for field, name in model.fields.items()}
-    return {fields.get(item.name, item.name): item.name for item in model.inputs}
+    names = [item.name for item in model.inputs]
+    fields = {name: field for field, name in model.fields.items() if field not in names}
+    return {fields.get(name, name): name for name in names}
 
 
 def _fields(model: Description, registry: Registry) -> list[Field]:
@@ -87,13 +89,13 @@ def _fields(model: Description, registry: Registry) -> list[Field]:
     if heads and heads[0].task:
         with suppress(SeqfwError):
             declared = {field.name: field for field in heads[0].load_task().fields}
-    inputs = {name: item for name, item in zip(input_fields(model), model.inputs, strict=True)}
+    inputs = dict(zip(input_fields(model), model.inputs, strict=True))
     fields = []
     for name in model.fields or {**inputs, **declared}:
         if name in inputs:
             fields.append(Field(name, "series" if inputs[name].columns else "text", gaps=inputs[name].gaps))
-        else:
-            fields.append(declared.get(name) or Field(name, Source([]).kinds([name])[0]))
+        else:  # a series is its own target, so its other fields are optional
+            fields.append(declared.get(name) or Field(name, kind_named(name), bool(model.inputs[0].columns)))
     return fields
 
 
