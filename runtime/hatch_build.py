@@ -8,7 +8,10 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _FRAMEWORK = (
-    *(f"{name}/**/*" for name in ("data", "migrations", "prediction", "registry", "serving", "spec", "system", "tasks")),
+    *(
+        f"{name}/**/*"
+        for name in ("data", "migrations", "prediction", "registry", "serving", "spec", "system", "tasks")
+    ),
     *(f"{name}.py" for name in ("errors", "options", "plugin")),
     *(f"cli/{name}.py" for name in ("answers", "arguments", "display", "group", "predict", "serve")),
 )

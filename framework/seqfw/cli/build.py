@@ -11,7 +11,7 @@ import click
 
 from seqfw import api
 from seqfw.cli.arguments import PATH, data_options, overwrite_option, plugin_files, plugin_option, set_option
-from seqfw.cli.display import cell, print_table
+from seqfw.cli.display import cell, plain, print_table
 
 if TYPE_CHECKING:
     from seqfw.training.building import Built
@@ -46,6 +46,8 @@ def command(
 def print_summary(built: Built) -> None:
     from seqfw.interfaces import Component
 
+    if built.reading:
+        click.echo("\n".join(map(plain, built.reading)) + "\n")
     unit = "rows" if built.head.inputs[0].columns else "characters"
     data = [
         {

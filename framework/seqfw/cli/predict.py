@@ -64,7 +64,10 @@ class _TakesAnyName(click.Command):
 @click.option("--column", help="The table's column of texts. By default, the one named as the model's input.")
 @click.option("--encoding", help="The file's encoding. By default, that of the training data.")
 @click.option(
-    "-o", "--output", type=PATH, help="Write the file's own columns, then the answer's: .csv, .tsv, .xlsx, .jsonl or .parquet."
+    "-o",
+    "--output",
+    type=PATH,
+    help="Write the file's own columns, then the answer's: .csv, .tsv, .xlsx, .jsonl or .parquet.",
 )
 @click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
 @set_option("A setting of the model, or a key of [data] for the file.")

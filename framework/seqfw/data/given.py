@@ -14,7 +14,9 @@ from seqfw.errors import SeqfwError
 from seqfw.system import files
 
 
-def as_files(data: Any, fields: Sequence[Field], folder: Path, encoding: str = "utf-8", may_be_empty: bool = False) -> list[Path]:
+def as_files(
+    data: Any, fields: Sequence[Field], folder: Path, encoding: str = "utf-8", may_be_empty: bool = False
+) -> list[Path]:
     """Rows in memory are written into `folder`, as JSON Lines, which keep their types. Their content names the file.
 
     Where the fields need a table and not records, the name ends in `.rows`.

@@ -5,17 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from seqfw.data.consulted import expecting, note_consulted
 from seqfw.data.fields import Field, settle
 from seqfw.data.options import DataOptions
 from seqfw.data.reader import Reader
-from seqfw.data.source import Example, Source
+from seqfw.data.source import Example, Source, place_of
 from seqfw.data.stored import SUFFIX, StoredReader
 from seqfw.errors import SeqfwError
 from seqfw.options import NONE, Options
 from seqfw.registry import Registry
 
 log = logging.getLogger(__name__)
+
+_SHOWN_CHARACTERS = 100
 
 
 def read_examples(
@@ -114,12 +118,32 @@ def installed_readers(registry: Registry) -> list[type[Reader]]:
     return classes
 
 
+def _shown(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        value = value[:_SHOWN_CHARACTERS].tolist()
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+
+
 @dataclass
 class FileExamples:
     readings: list[tuple[Source, Reader]]
     fields: tuple[str, ...]
     limits: Mapping[str, int]
     reported: bool = False
+    first: Example | None = None
+
+    def summary(self) -> list[str]:
+        """After a pass: the settings that the first file was read with, and its first example."""
+        source, reader = self.readings[0]
+        if not self.first or isinstance(reader, StoredReader):
+            return []
+        chosen = {key: value for key, value in source.guesses.items() if value != key}
+        keys = [f"data.{key}={_shown(value)}" for key, value in chosen.items()]
+        names = [name for name in (*self.fields, *source.optional) if name in self.first]
+        values = [f"{name}={_shown(self.first[name])}" for name in names]
+        settings = f"{source} is read by {type(reader).__name__}" + (f", with {', '.join(keys)}" if keys else "")
+        return [settings, f"The first example, {place_of(self.first)}: {', '.join(values)}"]
 
     def numbered(self) -> Iterator[tuple[int, Example]]:
         """For one file: each example with its row, from 0. Rows that the reader left out are counted."""
@@ -139,6 +163,7 @@ class FileExamples:
             missing = [field for field in self.fields if field not in first]
             if missing and not isinstance(reader, StoredReader):  # a teacher's answers may stand in for some fields
                 raise source.error(f"its reader gives no '{missing[0]}'. Choose another with data.reader.")
+            self.first = self.first or first
             yield first
             yield from examples
         if not self.reported:

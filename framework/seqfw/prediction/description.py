@@ -1,8 +1,6 @@
 """What a model says about itself: enough to feed it and to shape its answers with no plugin installed."""
 
 import dataclasses
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -131,4 +131,10 @@ def _write_parquet(path: Path, rows: Rows) -> None:
         ) from None
 
 
-_WRITERS = {".csv": _write_table, ".tsv": _write_table, ".xlsx": _write_workbook, ".jsonl": _write_lines, ".parquet": _write_parquet}
+_WRITERS = {
+    ".csv": _write_table,
+    ".tsv": _write_table,
+    ".xlsx": _write_workbook,
+    ".jsonl": _write_lines,
+    ".parquet": _write_parquet,
+}

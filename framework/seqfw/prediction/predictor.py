@@ -65,7 +65,9 @@ class Predictor(ABC):
         for each of the model's inputs, or holds series as a file does.
         """
         queries = self._queries(inputs)
-        answers = self.answer([self.check(query.inputs, query.place) for query in queries], self.check_settings(settings))
+        answers = self.answer(
+            [self.check(query.inputs, query.place) for query in queries], self.check_settings(settings)
+        )
         warn_of_truncation(answers)
         return [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
 

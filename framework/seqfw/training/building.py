@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from seqfw.data.consulted import check_consulted
+from seqfw.data.reading import FileExamples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.component import Component, Fitted
@@ -72,6 +73,8 @@ class Built:
     head: Head
     surveys: dict[str, Survey]
     held_out: bool
+    reading: list[str] = field(default_factory=list)
+    """Lines that say how the data was read."""
 
 
 @without_denormals()
@@ -113,8 +116,11 @@ def build_run(
             log.info("Reading the data")
         fitted = _first_fitted(spec, bool(train), earlier)
         with caching_in(draft.cache):
-            data = read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache, NORMAL_FORM in fitted.values)
+            readings: list[FileExamples] = []
+            normalized = NORMAL_FORM in fitted.values
+            data = read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache, normalized, readings)
             built = _fill(draft, spec, data, fitted, earlier)
+            built.reading.extend(line for found in readings for line in found.summary())
         check_consulted()
         draft.write_manifest(manifest)
         publish(draft, output, overwrite)

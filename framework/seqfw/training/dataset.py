@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seqfw.data.examples import hold
 from seqfw.data.fields import Field, settle
-from seqfw.data.reading import named_in, read_examples
+from seqfw.data.reading import FileExamples, named_in, read_examples
 from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.dataset import Dataset
@@ -25,7 +25,9 @@ def read_dataset(
     registry: Registry,
     cache: Path,
     normalized: bool,
+    readings: list[FileExamples] | None = None,
 ) -> Dataset:
+    """`readings` gains what reads the training files, and what reads the dev files."""
     task, seed = spec.task, spec.train.seed
     if not train:
         return Dataset(cache=cache, optional=named_in(spec.data))
@@ -33,7 +35,10 @@ def read_dataset(
     fields = settle(fields, present)
 
     def read(paths: Sequence[Path]) -> Collection[Example]:
-        examples: Iterable[Example] = read_examples(paths, fields, spec.data, registry, _limits(spec, fields))
+        found = read_examples(paths, fields, spec.data, registry, _limits(spec, fields))
+        if readings is not None:
+            readings.append(found)
+        examples: Iterable[Example] = found
         if normalized:
             examples = map(partial(task.in_normal_form, normalize=normalizer(task.verbatim)), examples)
         return hold(examples)

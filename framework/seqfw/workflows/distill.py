@@ -1,5 +1,6 @@
 """Trains a small student on a teacher's answers for unlabelled texts."""
 
+import dataclasses
 import hashlib
 import logging
 import math
@@ -18,6 +19,7 @@ from seqfw.data.splits import FEWEST_SCORED, text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Row
 from seqfw.prediction.predictor import Predictor
+from seqfw.prediction.queries import read_queries
 from seqfw.registry import Registry
 from seqfw.spec import Spec, load_data_options
 from seqfw.spec.effects import check_effects
@@ -32,7 +34,6 @@ from seqfw.workflows.augmenting import variations
 from seqfw.workflows.side_by_side import side_by_side
 from seqfw.workflows.students import Student, learns_from_variations, mixes_with_answers, student_spec
 from seqfw.workflows.teaching import taught_examples
-from seqfw.workflows.unlabelled import read_unlabelled
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +72,12 @@ def distill(
 
     # The files are as the teacher's were, unless the student's spec says otherwise.
     told = {key: value for key, value in request.overrides.items() if key.startswith("data.")}
-    is_run = isinstance(teacher, StoredRun) and not spec.data.columns
-    options = load_data_options(teacher.description.spec, told, task, registry) if is_run else spec.data
+    table = spec.table() if spec.data.columns else teacher.description.spec
+    options = load_data_options(table, told, task, registry)
     true, dev = _labelled(request, teacher, spec, options, registry)
-    rows, held = _unlabelled(request, teacher, spec, options, true, dev)
+    data = table.get("data", {}) | {key.removeprefix("data."): value for key, value in told.items()}
+    texts = _read_texts(request.unlabelled, teacher, data, registry)
+    rows, held = _unlabelled(request, teacher, spec, texts, true, dev)
     if true and not mixes_with_answers(task):
         log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")
         true = []
@@ -113,17 +116,23 @@ def _labelled(
     return true, unlearnt(spec.task, dev, true)
 
 
-def _unlabelled(
-    request: Request, teacher: Predictor, spec: Spec, options: DataOptions, true: list[Example], dev: list[Example]
-) -> tuple[list[Row], list[Row]]:
-    """The distinct inputs for the teacher to answer: those to learn from, and those that are held out."""
-    task, described = spec.task, teacher.description
+def _read_texts(paths: Sequence[Path], teacher: Predictor, data: dict[str, Any], registry: Registry) -> dict[int, Row]:
+    """The distinct inputs that the files hold, by their keys. `data` is the `[data]` table to read them with."""
+    model = dataclasses.replace(teacher.description, spec={"data": data})
     rows: dict[int, Row] = {}
-    for path in request.unlabelled:
-        found = [teacher.check(*item) for item in read_unlabelled(path, options, task, described)]
+    for path in paths:
+        found = [teacher.check(query.inputs, query.place) for query in read_queries(path, model, registry)]
         if not (filled := [row for row in found if all(text.strip() for text in row.values())]):
             raise SeqfwError(f"{path} holds no text. Give a file with an unlabelled text on each line.")
         rows.update((text_key(row.values()), row) for row in filled)
+    return rows
+
+
+def _unlabelled(
+    request: Request, teacher: Predictor, spec: Spec, rows: dict[int, Row], true: list[Example], dev: list[Example]
+) -> tuple[list[Row], list[Row]]:
+    """The distinct inputs for the teacher to answer: those to learn from, and those that are held out."""
+    task, described = spec.task, teacher.description
     tested = {example_key(task, example) for example in dev}
     if not mixes_with_answers(task):  # each text of an example is then an input, as both of an embedded pair are
         texts = (example[field.name] for example in dev for field in task.fields if field.kind == "text")

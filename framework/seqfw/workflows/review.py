@@ -11,12 +11,14 @@ from typing import Any
 import torch
 
 from seqfw.data.fields import Field
+from seqfw.data.queries import Query
 from seqfw.data.reading import FileExamples, read_examples
 from seqfw.data.source import Example, line_of
 from seqfw.data.splits import text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, Row
 from seqfw.prediction.predictor import Predictor
+from seqfw.prediction.queries import read_queries
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
 from seqfw.spec import Spec, load_data_options, load_spec
@@ -24,8 +26,6 @@ from seqfw.tasks.task import Task, example_key, fields_for
 from seqfw.training.run import StoredRun
 from seqfw.workflows import ranking
 from seqfw.workflows.folds import assign_folds, train_without
-from seqfw.prediction.queries import read_queries
-from seqfw.data.queries import Query
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +135,15 @@ def _worth_labelling(model: Predictor, task: Task, queries: list[Query]) -> list
         target = [field.name for field in task.fields if not field.optional][-1]
         uncertainty = 0.0 if seen[text_key(row.values())] else ranking.uncertainty(task, answer)
         seen[text_key(row.values())] += 1
-        ranked.append({"row": number, "line": queries[number].line, **row, "predicted": predicted.get(target), "uncertainty": uncertainty})
+        ranked.append(
+            {
+                "row": number,
+                "line": queries[number].line,
+                **row,
+                "predicted": predicted.get(target),
+                "uncertainty": uncertainty,
+            }
+        )
     if not ranked:
         raise SeqfwError("The file has no rows to review.")
     return sorted(ranked, key=lambda row: -row["uncertainty"])

@@ -113,7 +113,9 @@ def _open(source: Source, fields: tuple[str, ...]) -> Table:
     if label is None or first[label].casefold() not in map(str.casefold, names):
         return table
     labels = [cells[label] for _, cells in rest if len(cells) == 2 and cells != first]
-    if first[label] in labels and (first[label].casefold() == names[0].casefold() or not _NAME.fullmatch(first[1 - label])):
+    if first[label] in labels and (
+        first[label].casefold() == names[0].casefold() or not _NAME.fullmatch(first[1 - label])
+    ):
         return replace(table, header=False, top=0, named=0)
     if first[label].casefold() == names[0].casefold() and not _NAME.fullmatch(first[1 - label]):
         raise source.error("this may be a header or an example. Set data.header to true or false.", line)
@@ -229,7 +231,9 @@ def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> t
     if source.kinds(fields) == ("text", "number") and len(first) == 2:
         numeric = [i for i in (0, 1) if all(len(cells) == 2 and Numbers.matches(cells[i]) for _, cells in rest[:50])]
         if len(numeric) == 1:
-            return [1 - numeric[0], numeric[0]], not Numbers.matches(first[numeric[0]]) if table.header is None else table.header
+            return [1 - numeric[0], numeric[0]], not Numbers.matches(
+                first[numeric[0]]
+            ) if table.header is None else table.header
     usual = all(map(_USUAL_NAMES.fullmatch, first)) if table.header is None else table.header
     name_like = all(map(_NAME.fullmatch, first))
     label = _label_column(rest if usual else table.sample)
@@ -247,7 +251,9 @@ def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> t
         return [1 - label, label], has_header
     if fields == ("source", "target") and (not usual or table.header):
         numbered = all(cells[0].isdecimal() or not cells[0] for _, cells in rest)
-        if len(first) == 2 or (len(first) == 3 and (table.header is False or not name_like) and not (rest and numbered)):
+        if len(first) == 2 or (
+            len(first) == 3 and (table.header is False or not name_like) and not (rest and numbered)
+        ):
             if table.header is None and _stands_out(first, [cells for _, cells in rest]):
                 source.note("The first row is read as a pair. If it is a header, set data.header or data.source", line)
             return [0, 1], usual

@@ -134,7 +134,10 @@ def test_a_truth_value_has_one_spelling(tmp_path, file, learnt):
 
 
 def test_hidden_sheets_and_merged_cells(tmp_path, learnt, asked):
-    sheets = {"Now": [("text", "label"), ("a", "pos"), ("b",), ("c", "neg")], "Old": [("text", "label")] + [("z", "x")] * 9}
+    sheets = {
+        "Now": [("text", "label"), ("a", "pos"), ("b",), ("c", "neg")],
+        "Old": [("text", "label")] + [("z", "x")] * 9,
+    }
     path = workbook(tmp_path / "a.xlsx", sheets, hidden=["Old"], merged=["B2:B3"])
     assert learnt(path) == [("a", "pos"), ("b", "pos"), ("c", "neg")]
     assert asked(path) == ["a", "b", "c"]
