@@ -20,5 +20,5 @@ def seqfw_components() -> list[Registration]:
         Registration("reader", "by-label", "seqfw_plugins.formats.by_label:ByLabelReader", "JSON: each label's texts"),
         Registration("reader", "rasa", "seqfw_plugins.formats.rasa:RasaReader", "Rasa's nlu.yml"),
         Registration("reader", "marked", "seqfw_plugins.formats.marked:MarkedReader", "Fly to [Paris](city)"),
-        Registration("verb", "open_table", "seqfw_plugins.formats.cells:open_table", "Finds a table's cells"),
+        Registration("reader", "inputs", "seqfw_plugins.formats.inputs:InputsReader", "For predict: JSON or Parquet"),
     ]

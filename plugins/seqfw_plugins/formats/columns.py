@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from seqfw import SeqfwError
@@ -12,6 +13,7 @@ from seqfw_plugins.formats.indicators import flag_names, flagged, indicator_colu
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_SAMPLE_ROWS = 1000
 _ROW_NUMBER = re.compile(r"(?i:(.*[_ ])?(id|idx|index)|unnamed: \d+)|.*[a-z]I[dD]")
 
 
@@ -21,14 +23,50 @@ def fits_cells(source: Source, fields: tuple[str, ...]) -> bool:
 
 
 def find_column(source: Source, names: Sequence[str], field: str) -> int | None:
-    """The column that `data.FIELD` names, or else the one of the field's own name, in any case."""
+    """The column that `data.FIELD` names, or else the one of the field's own name, in any case.
+
+    A file that a model is asked about need not have the column that its run named.
+    """
     wanted = source.columns.get(field, field)
-    found = [i for i, name in enumerate(names) if name.strip().casefold() == wanted.strip().casefold()]
-    if len(found) > 1:
-        raise source.error(f"{len(found)} columns are named '{wanted}'. Rename all but one.")
-    if not found and field in source.columns:
-        raise source.error(f"data.{field} names '{wanted}', which is not a column. {suggest(wanted, names)}")
-    return found[0] if found else None
+    is_required = field in source.columns and field not in source.inherited
+    plain = [name.strip().casefold() for name in names]
+    for name in [wanted] if is_required else [wanted, field, source.inputs.get(field, field)]:
+        if (count := plain.count(key := name.strip().casefold())) > 1:
+            raise source.error(f"{count} columns are named '{name}'. Rename all but one.")
+        if count:
+            return plain.index(key)
+    if is_required:
+        hint = f"{suggest(wanted, names)} The columns are {_listed(names)}."
+        raise source.error(f"data.{field} names '{wanted}', which is not a column. {hint}")
+    return None
+
+
+def match_inputs(source: Source, names: Sequence[str]) -> dict[str, int]:
+    """For `predict`: each input's column, or nothing if one lacks it. Beside the targets, a last column is an input."""
+    found = {field: find_column(source, names, field) for field in source.inputs}
+    columns = {field: index for field, index in found.items() if index is not None}
+    if len(missing := [field for field in found if field not in columns]) == 1:
+        labels = source.model.labels if source.model and "labels" in source.kinds(source.targets) else []
+        targets = {find_column(source, names, field) for field in source.targets} - {None}
+        targets |= {i for i, name in enumerate(names) if name in labels}
+        others = [i for i, name in enumerate(names) if name and i not in targets and i not in columns.values()]
+        if len(others := [i for i in others if not _ROW_NUMBER.fullmatch(names[i])]) == 1 and targets:
+            columns[missing[0]] = others[0]
+    return columns if len(columns) == len(found) else {}
+
+
+def no_inputs(source: Source, names: Sequence[str], line: int | str) -> SeqfwError:
+    missing = next(field for field in source.inputs if find_column(source, names, field) is None)
+    return source.error(
+        f"this needs one column '{source.columns.get(missing, missing)}', and has {_listed(names)}. Name another with "
+        f"--set data.{missing}=NAME, or by its number with data.header=false. "
+        "A file with one text a line needs an extension such as .txt.",
+        line,
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"'{name[:40]}'" for name in names[:30])
 
 
 def with_optional(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> tuple[str, ...]:
@@ -103,10 +141,10 @@ def _with_indicators(
 
 
 def unmatched(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> SeqfwError:
-    listed = ", ".join(f"'{name[:40]}'" for name in names[:30])
     return source.error(
-        f"it is not clear which columns hold the {' and the '.join(fields)}. The columns are {listed}. "
-        f"Name them with {' and '.join(f'data.{field}' for field in fields)}. They need a header."
+        f"it is not clear which columns hold the {' and the '.join(fields)}. The columns are {_listed(names)}. "
+        f"Name them with {' and '.join(f'data.{field}' for field in fields)}. "
+        "They need a header, or numbers with data.header=false. If the cells are divided wrongly, set data.delimiter."
         + "".join(f" data.{field} may name another." for field in source.optional if field not in fields)
     )
 
@@ -115,11 +153,22 @@ def complete_examples(
     source: Source, fields: tuple[str, ...], rows: Iterable[tuple[int | str, list[Any]]]
 ) -> Iterator[Example]:
     """The rows of stripped values that fill every field. Labels that differ only in form are noted."""
+    if source.model:  # each row gets its answer
+        yield from (
+            example for line, values in rows for example in source.located(dict(zip(fields, values, strict=True)), line)
+        )
+        return
     spellings: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     kinds = dict(zip(fields, source.kinds(fields), strict=True))
     needed = [field for field in fields if kinds[field] != "labels"]
     labelled = [field for field in fields if kinds[field] in ("label", "labels")]
-    for line, values in rows:
+    rows = iter(rows)
+    sample = list(islice(rows, _SAMPLE_ROWS)) if "number" in kinds.values() else []
+    for index, field in enumerate(fields):
+        if kinds[field] == "number":
+            source.numbers((values[index] for _, values in sample), field)
+    for line, values in chain(sample, rows):
         cells = dict(zip(fields, values, strict=True))
         if "" in values:
             if empty := [field for field in needed if cells[field] == ""]:
@@ -129,8 +178,12 @@ def complete_examples(
         if not (example := source.parse(cells, line)):
             continue
         for field in labelled:
+            if kinds[field] == "label":
+                example[field] = str(example[field])  # of a typed cell
             for label in example[field] if kinds[field] == "labels" else [example[field]]:
-                if (first := spellings.setdefault(_plain(label), label)) != label:
+                if label not in first_spellings:
+                    first_spellings[label] = spellings.setdefault(_plain(label), label)
+                if (first := first_spellings[label]) != label:
                     source.note(
                         f"The labels '{label}' and '{first}' differ only in case or form, and are kept apart", line
                     )

@@ -25,7 +25,9 @@ class InputsReader(Reader):
         if inputs[0].columns:
             return 3 * (source.suffix() in JSON_SUFFIXES)
         if source.suffix() in (*JSON_SUFFIXES, ".parquet"):
-            return 1 if _is_nested(source, _first(source)) else 3
+            first = _first(source)
+            is_bare = not isinstance(first, dict) and not _is_nested(first)
+            return 3 if is_bare or _has_inputs(source, first) else 1 if _is_nested(first) else 2
         if looks_like_json(source) and holds_inputs(source):
             return 3
         return int(len(inputs) > 1 and not source.is_binary())
@@ -73,10 +75,10 @@ def _has_inputs(source: Source, value: Any) -> bool:
     return bool(columns) and not any(isinstance([*value.values()][index], dict | list) for index in columns.values())
 
 
-def _is_nested(source: Source, value: Any) -> bool:
+def _is_nested(value: Any) -> bool:
     """Whether the texts lie deeper, as in a labelling tool's export or in chat messages."""
     parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(isinstance(part, dict | list) for part in parts) and not _has_inputs(source, value)
+    return any(isinstance(part, dict | list) for part in parts)
 
 
 def _values(source: Source) -> Iterator[tuple[int | str, Any]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from seqfw import SeqfwError
 from seqfw.data import Example, Numbers, Query, Reader, Source
 from seqfw_plugins.formats.cells import Row, Table, open_table
 from seqfw_plugins.formats.columns import (
