@@ -5,7 +5,6 @@ import io
 import json
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -88,8 +87,11 @@ def open_table(source: Source, names: Collection[str] = ()) -> Table:
 
 def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) -> Table:
     sample: list[Row] = []
-    with suppress(SeqfwError):  # Bad quoting with the right delimiter is raised again when the rows are read.
+    unreadable = 0
+    try:
         sample.extend(islice(_stripped(rows()), _SAMPLE_ROWS))
+    except SeqfwError:  # Bad quoting with the right delimiter is raised again when the rows are read.
+        unreadable = 1
     if not sample:
         return Table(rows, sample, delimiter, header)
     widths = Counter(len(cells) for _, cells in sample)
@@ -102,7 +104,7 @@ def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) 
     headers = [i for i, n in enumerate(named) if n >= 2 or (n == 1 and (i <= full + 1 or len(wanted) == 1))]
     top = max(headers, key=lambda i: (named[i], min(filled[i], 2)), default=full)
     width = len(first[top])
-    regularity = sum(len(cells) == width for _, cells in sample[top:]) / len(sample[top:])
+    regularity = sum(len(cells) == width for _, cells in sample[top:]) / (len(sample[top:]) + unreadable)
     return Table(rows, sample, delimiter, header, top, named[top], regularity if width > 1 or named[top] else 0)
 
 

@@ -83,6 +83,7 @@ def match_columns(source: Source, names: Sequence[str], fields: tuple[str, ...])
         # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
         if fields[missing] in names[others[0]].casefold() or not _ROW_NUMBER.fullmatch(names[others[0]]):
             found[missing] = others[0]
+            source.guessed(fields[missing], names[others[0]])
     columns = [index for index in found if index is not None]
     if len(set(columns)) < len(fields):
         raise unmatched(source, names, fields)

@@ -66,15 +66,13 @@ class TableReader(Reader):
             values = match_rows(source, names, fields, rows)
         else:
             columns, has_header = _unnamed_columns(source, table, fields)
+            for field, index in zip(fields, columns, strict=True):
+                source.guessed(field, names[index] if has_header else str(index + 1))
 
             def values(cells: Sequence[Any], line: int | str) -> list[Any]:
                 return [cells[i] for i in columns]
 
         source.guessed("header", has_header)
-        shown = names if has_header else [str(number) for number in range(1, len(names) + 1)]
-        if not has_flags:
-            for field, name in zip(fields, values(shown, 0), strict=True):
-                source.guessed(field, name)
         read = ((line, values(cells, line)) for line, cells in _rows(source, table, has_header))
         yield from complete_examples(source, fields, read)
 
@@ -139,7 +137,7 @@ def _claim_for_model(source: Source, fields: tuple[str, ...]) -> int:
     if not source.targets or not source.sample() or looks_like_json(source):
         return 0
     table = open_table(source, [source.columns.get(field, field) for field in fields])
-    if table.top > 1 or table.regularity < 0.9 or table.width < 2:
+    if table.top > 1 or table.width < 2:
         return 0
     if table.delimiter != "\t" and len(table.sample) < 20 and f"{table.delimiter} " in source.sample()[0]:
         return 0  # as in "no, thanks"
