@@ -14,4 +14,5 @@ class ParquetReader(JsonlReader):
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if source.suffix() != ".parquet":
             return int(not source.is_binary() and bool(JsonlReader.claim(source, fields)))
-        return fits_records(source, fields) and 2 - lacks_spans(source, fields)
+        is_folder = bool(source.parts())  # then its folders are no labels
+        return fits_records(source, fields) and 2 + is_folder - lacks_spans(source, fields)
