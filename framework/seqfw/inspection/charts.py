@@ -3,7 +3,7 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,25 +40,23 @@ def lines(
     return _inline(svg)
 
 
-def forecasts(steps: list[Row]) -> list[str]:
-    """As SVG, for each series: its past and what came, the forecast, and its interval."""
-    drawings = []
-    for name in dict.fromkeys(row["series"] for row in steps):
-        rows, svg = [row for row in steps if row["series"] == name], io.StringIO()
-        x, truth, forecast, lower, upper = (
-            np.array([row.get(key) for row in rows], float) for key in ("step", "truth", "forecast", "lower", "upper")
-        )
-        ahead = int((x > 0).sum())
+def curves_in_bands(table: list[Row]) -> Iterator[str]:
+    """As SVG, a chart for each value of the first column. The second runs across, `lower` and `upper` make a band,
+    and each other column is a curve."""
+    title, across, *names = dict.fromkeys(name for row in table for name in row)
+    for value in dict.fromkeys(row[title] for row in table):
+        rows, svg = [row for row in table if row[title] == value], io.StringIO()
+        x = [row[across] for row in rows]
+        curves = {name: np.array([row.get(name) for row in rows], float) for name in names}
         with plots.figure(svg, (4.6, 3)) as figure:
             axes = figure.subplots()
-            axes.plot(x, truth, color="0.35", linewidth=1, label="true")
-            axes.plot(x, forecast, color="C0", marker="o" * (ahead < 10), markersize=3, label="forecast")
-            if any("lower" in row for row in rows):
-                axes.fill_between(x, lower, upper, color="C0", alpha=0.25, linewidth=4 * (ahead == 1), label="interval")
-            axes.set(title=str(name)[:40], xlabel="steps ahead")
+            if {"lower", "upper"} <= curves.keys():
+                axes.fill_between(x, curves.pop("lower"), curves.pop("upper"), color="0.8", lw=3, label="interval")
+            for name, y in curves.items():
+                axes.plot(x, y, marker="o" if np.isfinite(y).sum() < 10 else "", markersize=3, label=name)
+            axes.set(title=str(value)[:40], xlabel=across)
             axes.legend(frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2))
-        drawings.append(_inline(svg))
-    return drawings
+        yield _inline(svg)
 
 
 def confusion_matrix(by_label: list[Row], confusions: list[Row]) -> str:

@@ -29,9 +29,7 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
     history = read_jsonl(run.folder.metrics)
     listed = {name: _aligned(rows) for name, rows in tables.items() if rows and name not in drawn}
     sections = {
-        "Forecasts": charts.forecasts(tables["drawn"])
-        if _has_columns(tables.get("drawn") or [{}], "series", "step")
-        else [],
+        "Answers": list(charts.curves_in_bands(tables["drawn"])) if tables.get("drawn") else [],
         "Learning": list(_learning(history)),
         "Memory": list(_memory(run)),
         f"Errors on {data}": list(_errors(tables, next(iter(metrics), ""))),

@@ -8,23 +8,9 @@ from seqfw.plugin import Registration, hookimpl
 @hookimpl
 def seqfw_components() -> list[Registration]:
     return [
-        Registration(
-            "head",
-            "forecast",
-            "seqfw_plugins.forecast.head:Forecast",
-            "Continues a series of numbers",
-            task="seqfw_plugins.forecast.task:ForecastTask",
-        ),
-        Registration(
-            "reader", "series", "seqfw_plugins.forecast.reader:SeriesReader", "A table of numbers in time order"
-        ),
-        Registration(
-            "head",
-            "forecast-1",
-            "seqfw_plugins.forecast.first_release:FirstForecast",
-            task="seqfw_plugins.forecast.task:ForecastTask",
-            listed=False,
-        ),
+        Registration("head", "forecast", ".head:Forecast", "Continues a series of numbers", task=".task:ForecastTask"),
+        Registration("head", "forecast-1", ".first_release:FirstForecast", task=".task:ForecastTask", listed=False),
+        Registration("reader", "series", ".reader:SeriesReader", "A table of numbers in time order"),
         Registration("verb", "read_series", "seqfw_plugins.forecast.series.series:read_series"),
     ]
 
@@ -36,4 +22,4 @@ def seqfw_recipes() -> list[Path]:
 
 @hookimpl
 def seqfw_migrations() -> list[str]:
-    return ["seqfw_plugins.forecast.migrations:migrate"]
+    return [".migrations:migrate"]

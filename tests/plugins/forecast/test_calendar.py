@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
+import pandas
 import pytest
 
 import seqfw
@@ -54,6 +55,13 @@ def test_dates_that_mix_the_two_orders_are_refused_by_line(table):
         table([("13/01/2024", 1), ("14/01/2024", 1), ("01/15/2024", 1)])
 
 
+def test_a_short_year_that_comes_first_is_not_taken_for_the_day(table):
+    rows = [(f"{MONDAY + timedelta(day):%y-%m-%d}", 1) for day in range(40)]
+    with pytest.raises(SeqfwError, match=r"data\.date_format"):
+        table(rows)
+    assert following(*table(rows, date_format="%y-%m-%d")) == ["2024-02-10"]
+
+
 @pytest.mark.parametrize("date_format", [None, "%y-%m"])
 def test_years_of_one_digit(table, date_format):
     rows = [(f"{1 + step // 12}-{1 + step % 12:02}", step + 0.5) for step in range(36)]
@@ -101,8 +109,6 @@ def test_several_sales_a_day(table):
 
 @pytest.mark.parametrize(("frequency", "rule"), [("day", "D"), ("6h", "6h"), ("weekly", "W"), ("month", "MS")])
 def test_sales_are_summed_as_pandas_sums_them(table, frequency, rule):
-    import pandas
-
     generator = np.random.default_rng(0)
     rows = [(MONDAY + timedelta(seconds=int(time)), int(time % 9)) for time in generator.integers(0, 10**7, 900)]
     expected = pandas.Series(dict(rows)).sort_index().resample(rule).sum()
@@ -125,6 +131,12 @@ def test_opening_hours(table, caplog):
     [example] = table((time, 1) for time in hours[:-1])
     assert following(example, 2) == ["2024-01-27 17:00:00", "2024-01-29 09:00:00"]
     assert (len(example["series"]), example["clock"].season()) == (len(hours) - 1, 9) and not caplog.messages
+
+
+def test_opening_hours_stay_local_over_a_change_of_the_offset(table):
+    hours = [MONDAY + timedelta(days=day, hours=hour) for day in range(80, 100) for hour in range(9, 18)]
+    [example] = table((f"{time}+0{1 + (time.month > 3)}:00", 1) for time in hours)
+    assert following(example) == ["2024-04-10 09:00:00"]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -47,7 +48,7 @@ def is_date(cell: str, date_format: str | None = None) -> bool:
 
 def read_times(source: Source, columns: Columns, lines: Array) -> Times:
     """Each row's time. Beside a whole date, a year, a month or a row's number says nothing more."""
-    columns = {name: [re.sub(r"^(-?\d+)\.0+$", r"\1", cell) for cell in cells] for name, cells in columns.items()}
+    columns = {name: [cell.removesuffix(".0") for cell in cells] for name, cells in columns.items()}  # pandas' 7.0
     date_format = source.settings.get("date_format")
     counts = {name: np.array(cells, float) for name, cells in columns.items() if _are_counts(cells, date_format)}
     units = {unit: counts[unit] for unit in UNITS if unit in counts}
@@ -65,11 +66,14 @@ def read_times(source: Source, columns: Columns, lines: Array) -> Times:
             of_day = _read_dates(source, hours[0], lines).values % DAY if hours else counted
             times = times._replace(values=times.values + of_day)
         return times
+    for name, values in counts.items():
+        if name not in PLAIN_COUNTS and _EXCEL_DAYS[0] < values.min() <= values.max() < _EXCEL_DAYS[1]:
+            return Times(((values - _EXCEL_1970) * DAY).round(), "dates")
+        if source.settings.get("frequency") and 1e8 < values.min() <= values.max() < 1e10:  # Unix time
+            return Times(values, "dates")
     if hours:
         units["minute"] = _read_dates(source, hours[0], lines).values
     name, values = next(iter((units or counts).items()))
-    if len(units) < 2 and name not in PLAIN_COUNTS and _EXCEL_DAYS[0] < values.min() <= values.max() < _EXCEL_DAYS[1]:
-        return Times(((values - _EXCEL_1970) * DAY).round(), "dates")
     if len(units) < 2 and name not in UNITS[1:]:
         return Times(values, "count")
     ranks = np.unique(np.stack(list(units.values()), 1), axis=0, return_inverse=True)[1].ravel()
@@ -86,12 +90,13 @@ def _are_counts(cells: list[str], date_format: str | None) -> bool:
 
 def _read_dates(source: Source, cells: list[str], lines: Array) -> Times:
     date_format = None if _TIME.match(cells[0]) else source.settings.get("date_format")
-    distinct, rows = np.unique(cells, return_inverse=True)
-    dates = [_parse(cell, date_format) for cell in distinct.tolist()]
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    distinct, rows = list(places), np.array([places[cell] for cell in cells])
+    dates = [_parse(cell, date_format) for cell in distinct]
     if not date_format and any(map(_YEAR_LAST.match, distinct)):
-        dates = _day_or_month_first(source, distinct.tolist(), dates)
+        dates = _day_or_month_first(source, distinct, dates)
     if None in dates:
-        row = np.array([date is None for date in dates])[rows].argmax()
+        row = np.array([date is None for date in dates if date])[rows].argmax()
         advice = f"in the data.date_format {date_format}" if date_format else "that is known. Set data.date_format"
         raise source.error(f"'{cells[row][:40]}' is not a date {advice}, or mend the row.", int(lines[row]))
     read = list(filter(None, dates))
@@ -107,18 +112,21 @@ def _day_or_month_first(source: Source, cells: list[str], month_first: list[date
     day_first = [_parse(cell, day_first=True) for cell in cells]
     readings = sorted([month_first, day_first], key=lambda dates: dates.count(None))
     if month_first == day_first or None in readings[1]:
-        return readings[0]
-    regular = [dates for dates in readings if find_clock([np.unique(_seconds(list(filter(None, dates))))], True)]
-    if len(regular) != 1:
+        readings = readings[:1]
+    else:
+        readings = [dates for dates in readings if find_clock([np.unique(_seconds(dates))], True)]
+    # Dates such as 24-01-31 rise as texts, and not as they were read.
+    is_year_first = cells == sorted(cells) and all((np.diff(_seconds(dates)) < 0).any() for dates in readings)
+    if len(readings) != 1 or (is_year_first and not re.search(r"\d{4}", cells[0])):
         raise source.error(
-            f"dates such as '{cells[-1]}' may have the day or the month first. Say which, as in "
+            f"dates such as '{cells[-1]}' do not show which number is the day. Say so, as in "
             "--set data.date_format=%d/%m/%Y or --set data.date_format=%m/%d/%Y."
         )
-    return regular[0]
+    return readings[0]
 
 
-def _seconds(dates: list[datetime]) -> Array:
-    return np.array([(date.replace(tzinfo=None) - EPOCH).total_seconds() for date in dates])
+def _seconds(dates: Iterable[datetime | None]) -> Array:
+    return np.array([(date.replace(tzinfo=None) - EPOCH).total_seconds() for date in dates if date])
 
 
 def _strptime(cell: str, date_format: str) -> datetime | None:

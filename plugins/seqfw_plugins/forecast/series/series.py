@@ -13,13 +13,17 @@ from seqfw_plugins.forecast.series.layout import read_columns
 from seqfw_plugins.forecast.series.timetable import in_steps
 
 _CLOCKS = re.compile(
-    "|".join([*UNITS, *PLAIN_COUNTS, "(.*[_ ])?date|(date|unix_?)?time|timestamp|ds|ts|period|epoch|日期|时间"])
+    "|".join(
+        [*UNITS, *PLAIN_COUNTS, "(.*[_ ])?date|(date|unix_?)?time|timestamp|ds|ts|period|epoch|datum|fecha|日期|时间"]
+    )
 )
 _MAYBE_VALUES = ("time", "t", "ts")
 _IN_ENGLISH = {"年": "year", "年份": "year", "月": "month", "日": "day"}
 _IDS = {"unique_id", "series_id", "item_id", "ts_id", "series_name"}
 _LIKELY_IDS = re.compile(r"(.*[_ ])?id|series|name|item|store|product|sku|symbol|ticker|group|station|sensor")
 """Such a column may hold values too, so it is an id only if it tells rows of one date apart."""
+_SURVEYED = 20_000
+"""The rows in which the decimal mark is looked for."""
 
 
 def read_series(source: Source, field: str = "series", wanted: Sequence[str] = ()) -> list[Example]:
@@ -101,7 +105,7 @@ def _value_columns(source: Source, table: Columns, clock: list[str], ids: list[s
 
 def _values(source: Source, columns: Columns, lines: Array) -> Array:
     """[rows, columns] With NaN for a missing value, if the source may have gaps."""
-    numbers = source.numbers(cell for cells in columns.values() for cell in cells)
+    numbers = source.numbers(cell for cells in columns.values() for cell in cells[:_SURVEYED])
     values = np.empty((len(lines), len(columns)))
     for column, (name, cells) in enumerate(columns.items()):
         parse = copy.copy(numbers)  # the sizes in one column say nothing of another's thousands

@@ -49,9 +49,10 @@ def in_steps(source: Source, when: Times | None, lines: Array, values: Array, gr
     if not when:
         return [_by_line(source, lines[rows], values[rows], len(groups) == 1) for rows in groups]
     times, clock = when.values, parse_frequency(frequency) if frequency else None
-    # Days and months follow the local calendar.
+    # Days, months and opening hours follow the local clock.
     is_daily = (clock.unit == "months" or clock.step >= DAY) if clock else (np.diff(np.unique(times)) >= DAY).all()
-    zone = "" if when.offsets is None or is_daily else "Z"
+    is_by_day = when.offsets is not None and np.ptp(when.offsets) and (times % DAY >= 4 * 3600).all()
+    zone = "" if when.offsets is None or is_daily or is_by_day else "Z"
     times = times - when.offsets if zone else times
     if clock:
         steps = (clock.in_unit(times) - clock.start) // clock.step
