@@ -9,7 +9,6 @@ from seqfw.data.ragged import Array, Ragged, code_points
 from seqfw.data.reader import Reader
 from seqfw.data.source import Example, Source, line_of, place_of
 from seqfw.data.splits import grouped_folds, is_handful, text_key
-from seqfw.data.tables import in_column_order, read_all_series, read_series
 from seqfw.data.values import Numbers
 from seqfw.system.files import files_in
 
@@ -27,12 +26,9 @@ __all__ = [
     "files_in",
     "grouped_folds",
     "hold",
-    "in_column_order",
     "is_handful",
     "line_of",
     "parquet_rows",
     "place_of",
-    "read_all_series",
-    "read_series",
     "text_key",
 ]

@@ -28,8 +28,9 @@ def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
     drawn = {"significance", "drawn"} | ({"confusions"} if _is_confusion_matrix(tables) else set())
     history = read_jsonl(run.folder.metrics)
     listed = {name: _aligned(rows) for name, rows in tables.items() if rows and name not in drawn}
+    curves = tables.get("drawn") or [{}]
     sections = {
-        "Answers": list(charts.curves_in_bands(tables["drawn"])) if tables.get("drawn") else [],
+        "Answers": list(charts.curves_in_bands(curves)) if _has_columns(curves, "step") else [],
         "Learning": list(_learning(history)),
         "Memory": list(_memory(run)),
         f"Errors on {data}": list(_errors(tables, next(iter(metrics), ""))),

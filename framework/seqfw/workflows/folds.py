@@ -23,7 +23,7 @@ from seqfw.training.trainer import train_run
 def assign_folds(task: Task, examples: Sequence[Example], count: int, seed: int) -> list[list[int]]:
     """The rows of each fold. Copies of an input stay together, and each label is spread over the folds."""
     if any(field.kind == "series" for field in task.fields):
-        raise SeqfwError("A series cannot be cut into folds, as its rows depend on each other.")
+        raise SeqfwError("A table of numbers cannot be cut into folds, as its rows depend on each other.")
     groups = [group_key(task, example) for example in examples]
     if (different := len(set(groups))) < FEWEST_SCORED:
         raise SeqfwError(f"Cross-validation needs {FEWEST_SCORED} different examples, and there are {different}.")

@@ -11,7 +11,6 @@ def seqfw_components() -> list[Registration]:
         Registration("head", "forecast", ".head:Forecast", "Continues a series of numbers", task=".task:ForecastTask"),
         Registration("head", "forecast-1", ".first_release:FirstForecast", task=".task:ForecastTask", listed=False),
         Registration("reader", "series", ".reader:SeriesReader", "A table of numbers in time order"),
-        Registration("verb", "read_series", "seqfw_plugins.forecast.series.series:read_series"),
     ]
 
 

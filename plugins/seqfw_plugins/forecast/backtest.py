@@ -115,7 +115,7 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
         scores.tables["by_column"] = [
             {"column": name, **_metrics(sides, [i])} for i, name in enumerate(described.labels)
         ]
-    scores.tables["reading"] = [_reading(sides, scores.metrics, season)]
+    scores.tables["significance"] = [_significance(sides, scores.metrics, season)]
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
     _, aligned = _split_off_the_past(described, examples)
     if warning := step_warning(aligned[0], described.notes.get("clock")):
@@ -189,13 +189,14 @@ def _metrics(sides: dict[str, Array], columns: Any) -> dict[str, float]:
     return metrics
 
 
-def _reading(sides: dict[str, Array], metrics: dict[str, float], season: int) -> dict[str, Any]:
+def _significance(sides: dict[str, Array], metrics: dict[str, float], season: int) -> dict[str, Any]:
     """Neighbouring forecasts overlap, so the margin comes from ten runs of them."""
     errors = abs(sides["forecast"] - sides["truth"])
     means = [_mean(part[~np.isnan(part)]) for part in np.array_split(errors, 10)]
     margin = 2.26 * float(np.std(means, ddof=1)) / 10**0.5 if len(errors) >= 20 else None
     baseline = f"repeating the last {season} rows" if season > 1 else "repeating the last value"
-    return {"examples": len(errors), "margin": margin, "baseline": baseline, "its score": metrics["seasonal_naive_mae"]}
+    its_score = metrics["seasonal_naive_mae"]
+    return {"examples": len(errors), "margin": margin, "baseline": baseline, "baseline_score": its_score}
 
 
 def _mean(values: Array) -> float:

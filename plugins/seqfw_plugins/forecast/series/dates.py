@@ -96,7 +96,7 @@ def _read_dates(source: Source, cells: list[str], lines: Array) -> Times:
     if not date_format and any(map(_YEAR_LAST.match, distinct)):
         dates = _day_or_month_first(source, distinct, dates)
     if None in dates:
-        row = np.array([date is None for date in dates if date])[rows].argmax()
+        row = np.array([date is None for date in dates])[rows].argmax()
         advice = f"in the data.date_format {date_format}" if date_format else "that is known. Set data.date_format"
         raise source.error(f"'{cells[row][:40]}' is not a date {advice}, or mend the row.", int(lines[row]))
     read = list(filter(None, dates))

@@ -12,11 +12,8 @@ from seqfw_plugins.forecast.series.dates import PLAIN_COUNTS, UNITS, Columns, re
 from seqfw_plugins.forecast.series.layout import read_columns
 from seqfw_plugins.forecast.series.timetable import in_steps
 
-_CLOCKS = re.compile(
-    "|".join(
-        [*UNITS, *PLAIN_COUNTS, "(.*[_ ])?date|(date|unix_?)?time|timestamp|ds|ts|period|epoch|datum|fecha|日期|时间"]
-    )
-)
+_NAMES_OF_TIMES = "(.*[_ ])?date|(date|unix_?)?time|timestamp|ds|ts|period|epoch|datum|fecha|日期|时间"
+_CLOCKS = re.compile("|".join([*UNITS, *PLAIN_COUNTS, _NAMES_OF_TIMES]))
 _MAYBE_VALUES = ("time", "t", "ts")
 _IN_ENGLISH = {"年": "year", "年份": "year", "月": "month", "日": "day"}
 _IDS = {"unique_id", "series_id", "item_id", "ts_id", "series_name"}
@@ -26,7 +23,7 @@ _SURVEYED = 20_000
 """The rows in which the decimal mark is looked for."""
 
 
-def read_series(source: Source, field: str = "series", wanted: Sequence[str] = ()) -> list[Example]:
+def read_series(source: Source, field: str, wanted: Sequence[str] = ()) -> list[Example]:
     """Each has `series`, float64 [rows, columns] in time order, and the names of those `columns`.
 
     Where the table says so, it has its `id` and a `clock` too, and `titles` names the columns of those two. The values
