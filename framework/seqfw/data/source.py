@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Example = dict[str, Any]
+"""A value for each of a task's fields, by name."""
 
 SAMPLE_LINES = 1000
 _SHOWN_LINES = 5
