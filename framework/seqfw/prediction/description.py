@@ -49,6 +49,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class Description:
+    """What a run or a file says of its model. A file keeps it as metadata."""
+
     head: str
     answer: str
     """The name of `form`."""
