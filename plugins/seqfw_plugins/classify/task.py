@@ -1,6 +1,5 @@
 """One label for a text, or for a pair of texts."""
 
-import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,16 +23,10 @@ from seqfw.tasks import (
 from seqfw_plugins.classify.confidence import calibration, share_answered
 from seqfw_plugins.parts.metrics import confusion_tables, mistake
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
-from seqfw_plugins.parts.toys import among_fillers
+from seqfw_plugins.parts.toys import cue_table
 
+_CUES = [("great", "pos"), ("awful", "neg"), ("好", "pos"), ("差", "neg")] * 50
 _KEPT_SCORES = 30
-
-
-def _toy() -> Toy:
-    generator = random.Random(0)
-    cues = [("great", "pos"), ("awful", "neg"), ("好", "pos"), ("差", "neg")] * 50
-    rows = "".join(f"{' '.join(among_fillers(generator, cue))},{label}\n" for cue, label in cues)
-    return Toy({"toy.csv": f"text,label\n{rows}"}, "to label texts by one word", lambda dev: dev["accuracy"] >= 0.9)
 
 
 class ClassifyTask(Task):
@@ -44,7 +37,7 @@ class ClassifyTask(Task):
         {"label": Output("label"), "score": ScoreOfLabel("scores", "label"), "scores": ByLabel("scores")},
         [View("text", "label"), View("probability", "score"), View("bars", "scores")],
     )
-    toy = _toy()
+    toy = Toy(cue_table("text,label", _CUES), "to label texts by one word", lambda dev: dev["accuracy"] >= 0.9)
     normalizes = True
     learns_from_variations = True
     samples = SAMPLES

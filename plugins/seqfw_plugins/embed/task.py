@@ -1,6 +1,5 @@
 """A vector for a text, such that texts of like meaning have a high cosine."""
 
-import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,14 +12,9 @@ from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scor
 from seqfw_plugins.parts.correlation import pearson, spearman
 from seqfw_plugins.parts.metrics import SHOWN_MISTAKES, mistake
 from seqfw_plugins.parts.texts import SAMPLES
-from seqfw_plugins.parts.toys import among_fillers
+from seqfw_plugins.parts.toys import cue_table
 
-
-def _toy() -> Toy:
-    generator = random.Random(0)
-    synonyms = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
-    rows = "".join(f"{' '.join(among_fillers(generator, word))},{synonym}\n" for word, synonym in synonyms)
-    return Toy({"toy.csv": f"text,text_pair\n{rows}"}, "to match four words", lambda dev: dev["mrr"] >= 0.9)
+_CUES = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
 
 
 class EmbedTask(Task):
@@ -28,7 +22,7 @@ class EmbedTask(Task):
 
     fields = (Field("text"), Field("text_pair"), Field("value", "number", optional=True))
     answer = AnswerForm("vector", {"vector": Output("vector")}, [View("numbers", "vector")])
-    toy = _toy()
+    toy = Toy(cue_table("text,text_pair", _CUES), "to match four words", lambda dev: dev["mrr"] >= 0.9)
     normalizes = True
     samples = SAMPLES
     mixes_with_answers = False

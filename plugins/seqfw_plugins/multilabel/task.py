@@ -1,7 +1,6 @@
 """Any number of labels for a text, or for a pair of texts."""
 
 import math
-import random
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -10,14 +9,9 @@ from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, ByLabel, ChosenLabels, Description, Scores, Task, Toy, View
 from seqfw_plugins.parts.metrics import mistake, most_confident, precision_recall_f1, scores_by_label
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
-from seqfw_plugins.parts.toys import among_fillers
+from seqfw_plugins.parts.toys import cue_table
 
-
-def _toy() -> Toy:
-    generator = random.Random(0)
-    cues = [("goal", "sport"), ("price", "money"), ("goal price", "sport|money"), ("雨", "weather")] * 50
-    rows = "".join(f"{' '.join(among_fillers(generator, cue))},{labels}\n" for cue, labels in cues)
-    return Toy({"toy.csv": f"text,labels\n{rows}"}, "to give texts their topics", lambda dev: dev["micro_f1"] >= 0.9)
+_CUES = [("goal", "sport"), ("price", "money"), ("goal price", "sport|money"), ("雨", "weather")] * 50
 
 
 class MultilabelTask(Task):
@@ -28,7 +22,7 @@ class MultilabelTask(Task):
         {"labels": ChosenLabels("chosen"), "scores": ByLabel("scores")},
         [View("text", "labels"), View("bars", "scores")],
     )
-    toy = _toy()
+    toy = Toy(cue_table("text,labels", _CUES), "to give texts their topics", lambda dev: dev["micro_f1"] >= 0.9)
     normalizes = True
     samples = SAMPLES
     advice = "multilabel-pretrained should do better, from a larger file."

@@ -1,6 +1,5 @@
 """A number for a text, or for a pair of texts."""
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,21 +10,16 @@ from seqfw.tasks import Answer, AnswerForm, Description, Output, Scores, Task, T
 from seqfw_plugins.parts.correlation import pearson, spearman
 from seqfw_plugins.parts.metrics import SHOWN_MISTAKES, mistake
 from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
-from seqfw_plugins.parts.toys import among_fillers
+from seqfw_plugins.parts.toys import cue_table
 
-
-def _toy() -> Toy:
-    generator = random.Random(0)
-    cues = [("great", 5), ("awful", 1), ("fair", 3), ("好", 4)] * 50
-    rows = "".join(f"{' '.join(among_fillers(generator, cue))},{value}\n" for cue, value in cues)
-    return Toy({"toy.csv": f"text,value\n{rows}"}, "to rate texts by one word", lambda dev: dev["pearson"] >= 0.9)
+_CUES = [("great", 5), ("awful", 1), ("fair", 3), ("好", 4)] * 50
 
 
 class RegressTask(Task):
     fields = (*TEXTS, Field("value", "number"))
     inputs = TEXT_INPUTS
     answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value")])
-    toy = _toy()
+    toy = Toy(cue_table("text,value", _CUES), "to rate texts by one word", lambda dev: dev["pearson"] >= 0.9)
     normalizes = True
     samples = SAMPLES
     advice = "regress-pretrained should do better, from a larger file."
