@@ -41,10 +41,6 @@ class Representation(Component, ABC):
     """The vectors' width. Set it in `__init__`."""
     per_token: bool = True
     sparse: bool = False
-    first_window: int = 0
-    """If it offers `in_context`: the most tokens that it reads of the first text."""
-    reads_pairs: bool = False
-    """Whether it offers `pair`."""
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options)
@@ -52,14 +48,6 @@ class Representation(Component, ABC):
     @abstractmethod
     def forward(self, tokens: Tokens) -> Tensor | Sparse:
         """[batch, tokens, size], or [batch, size] unless `per_token`; a `Sparse` if `sparse`."""
-
-    def in_context(self, first: Tokens, tokens: Tokens) -> Tensor:
-        """The vectors of `tokens`, read together with another text, such as a question."""
-        raise NotImplementedError
-
-    def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
-        """One vector [batch, size] for two texts that are read together, and whether [batch] either was cut."""
-        raise NotImplementedError
 
     def is_truncated(self, tokens: Tokens) -> Tensor | None:
         """[batch] Whether `forward` leaves the end of a text unread. None where it never does."""

@@ -4,7 +4,7 @@ import logging
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, cast
 
 import torch
 from pydantic import Field
@@ -28,6 +28,13 @@ CHUNK = 32
 
 Batch = tuple[tuple[Tokens, ...], Tensor]
 """The text and perhaps its pair, and the targets."""
+
+
+class ReadsPairs(Protocol):
+    reads_pairs: bool
+
+    def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
+        """One vector [batch, size] for two texts that are read together, and whether [batch] either was cut."""
 
 
 class WholeTextOptions(plugin.Options):
@@ -71,7 +78,7 @@ class WholeTextHead(Head):
         self.pooling = Pooling(options.pooling if self.stack.per_token else "mean", self.stack.size, self.stack.last)
         self.dropout = Dropout(options.dropout)
         together = self.fitted("together", lambda: options.pairs == "together" or not data.train)
-        self.reads_together = paired and together and self.stack.representation.reads_pairs
+        self.reads_together = paired and together and getattr(self.stack.representation, "reads_pairs", False)
 
         self.imported: TrainedOutput | None = None
         if self.building and not data.train:
@@ -126,7 +133,7 @@ class WholeTextHead(Head):
         """Code points → the logits, and the output `truncated` if a text may be cut."""
         tokens = [self.stack.tokenizer(text) for text in texts]
         if self.reads_together:
-            vectors, truncated = self.stack.representation.pair(*tokens)
+            vectors, truncated = cast(ReadsPairs, self.stack.representation).pair(*tokens)
             return self.output(vectors), {"truncated": truncated.long()}
         cuts = [cut for text in tokens if (cut := self.stack.representation.is_truncated(text)) is not None]
         return self.logits(tokens), {"truncated": torch.stack(cuts).long().amax(0)} if cuts else {}
@@ -145,7 +152,7 @@ class WholeTextHead(Head):
     def features(self, texts: Sequence[Tokens]) -> Tensor | Sparse:
         """What the affine map reads."""
         if self.reads_together:
-            return self.stack.representation.pair(*texts)[0]
+            return cast(ReadsPairs, self.stack.representation).pair(*texts)[0]
         vectors = [self.stack(tokens) for tokens in texts]
         if self.stack.per_token and not self.stack.sparse:
             vectors = list(map(self.pooling, vectors, texts))

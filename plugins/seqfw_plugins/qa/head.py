@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Protocol, cast
 
 import numpy as np
 import torch
@@ -19,6 +20,16 @@ from seqfw_plugins.qa.matching import Matching
 from seqfw_plugins.qa.task import QaTask
 
 Batch = tuple[Tokens, Tokens, Tensor]
+
+
+class ReadsInContext(Protocol):
+    """A representation that reads the question and the passage together, and so needs no matching."""
+
+    first_window: int
+    """The most tokens that it reads of the first text."""
+
+    def in_context(self, first: Tokens, tokens: Tokens) -> Tensor:
+        """[batch, tokens, size] The vectors of `tokens`, read after `first`."""
 
 
 class Qa(Head):
@@ -41,8 +52,9 @@ class Qa(Head):
         self.stack = TextStack({**slots, "encoder": None}, texts)
         representation, size = self.stack.representation, self.stack.size
         self.matching = self.encoder = None
-        self.question_length = min(options.question_length, representation.first_window or options.question_length)
-        if not representation.first_window:
+        first_window = getattr(representation, "first_window", 0)  # which `ReadsInContext` has
+        self.question_length = min(options.question_length, first_window or options.question_length)
+        if not first_window:
             words = self.fitted("rarity", lambda: _rarity(self.stack.corpus))
             self.matching = Matching(size, required(slots, "encoder"), options.attention, options.dropout, **words)
         elif encoder := slots["encoder"]:
@@ -68,7 +80,7 @@ class Qa(Head):
         if self.matching:
             vectors = self.matching(question, self.stack(question), passage, self.stack(passage))
         else:
-            vectors = self.stack.representation.in_context(question, passage)
+            vectors = cast(ReadsInContext, self.stack.representation).in_context(question, passage)
             vectors = self.encoder(vectors, passage.lengths) if self.encoder else vectors
         return self.dropout(vectors)  # type: ignore[no-any-return]
 
