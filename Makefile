@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SAMPLING = $(if $(SAMPLE),--sample $(SAMPLE) --sample-seed $(shell git rev-parse HEAD:plugins))
 
-.PHONY: demo test test-slow test-embed test-install test-manual test-rest test-versions lint docs wheels
+.PHONY: demo test test-exports test-slow test-embed test-install test-manual test-rest test-versions lint docs wheels
 
 demo: .venv/installed
 	@echo "Sorting a shop's support messages into five kinds. A language model wrote and labelled them."
@@ -20,8 +19,8 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -n 2
 
-test-slow: .venv/installed
-	$(BIN)/pytest -n 2 -m slow $(SAMPLING)
+test-exports: .venv/installed
+	$(BIN)/pytest -n 2 -m exports
 
 test-embed: .venv/installed
 	$(BIN)/pytest -n 2 -m embed
@@ -34,7 +33,11 @@ test-manual: .venv/installed
 
 # The four above at once, so that they share their models.
 test-rest: .venv/installed
-	$(BIN)/pytest -n 2 -m 'slow or embed or install or manual' $(SAMPLING)
+	$(BIN)/pytest -n 2 -m 'exports or embed or install or manual'
+
+# Too long for CI.
+test-slow: .venv/installed
+	$(BIN)/pytest -n 2 -m slow
 
 # Each end installs another PyTorch, which takes gigabytes.
 test-versions:

@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import random
 import shutil
 
 import pytest
@@ -19,19 +18,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--sample", type=int, help="Run only this many slow tests, and as many pages of the manual.")
-    parser.addoption("--sample-seed", default="0", help="Decides which.")
+def pytest_collection_modifyitems(items):
+    """A task's plugin may be removed. A case is then skipped if it is given that head, or a stored run of it."""
+    import toys
 
-
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config, items):
-    if count := config.getoption("--sample"):
-        generator = random.Random(config.getoption("--sample-seed"))
-        for marker in ("slow", "page"):
-            marked = [item for item in items if item.get_closest_marker(marker)]
-            left_out = set(marked) - set(generator.sample(marked, min(count, len(marked))))
-            items[:] = [item for item in items if item not in left_out]
+    for item in items:
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if missing := toys.MISSING_HEADS & {value.rpartition("/")[2] for value in given if isinstance(value, str)}:
+            item.add_marker(pytest.mark.skip(f"The head {min(missing)} is not installed."))
 
 
 def pytest_collection_finish():

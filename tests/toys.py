@@ -41,6 +41,9 @@ PUBLIC_MODULES = [
     ),
 ]
 
+FORECASTER = ROOT / "tests" / "release" / "format2" / "forecast.onnx"
+"""A file that takes the columns `WAVES`. It needs no plugin."""
+
 PLUGIN = Path(__file__).with_name("toy_plugin.py")
 """A local plugin with cells that are right, such as `minimal`, and cells that are wrong in different ways."""
 
@@ -259,8 +262,9 @@ SPECS = {
         "train": QUICK | {"epochs": 2, "learning_rate": 0.001},
     },
 }
-# Its nodes take seconds to export, so the normal form has tests of its own.
-SPECS = {head: spec | {"data": {"normalize": False}} for head, spec in SPECS.items()}
+MISSING_HEADS = set(SPECS) - {entry.name for entry in Registry().entries("head")}
+# The normal form takes seconds to export, and has tests of its own.
+SPECS = {head: spec | {"data": {"normalize": False}} for head, spec in SPECS.items() if head not in MISSING_HEADS}
 
 
 def write_conll(path, sentences):

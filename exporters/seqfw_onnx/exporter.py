@@ -28,9 +28,6 @@ ADVICE = (
     "size or a value, no .item() or numpy, and no mixing of a batch's rows. No file was written."
 )
 
-Proven = tuple[ir.Model, Predictor, int]
-"""A model, its file, and the number of answers that were compared."""
-
 
 class OnnxExporter(Exporter):
     class Options(plugin.Options):
@@ -50,7 +47,7 @@ class OnnxExporter(Exporter):
         check_cells(run.head)
         traced = _traced_rows(run)
         with plugin.replacing(path) as draft:
-            model, file, count = self._tried_quickly(run, traced, draft) or self._tried_in_full(run, traced, draft)
+            model, file, count = self._proven(run, traced, draft)
             facts: dict[str, Any] = {"answers compared with PyTorch": count}
             if self.options.device == "cuda":
                 try:
@@ -66,17 +63,13 @@ class OnnxExporter(Exporter):
                 facts |= check_compression(run, file, seqfw.load(draft, device="cpu"), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
-    def _tried_quickly(self, run: Run, traced: list[Example], draft: Path) -> Proven | None:
+    def _proven(self, run: Run, traced: list[Example], draft: Path) -> tuple[ir.Model, Predictor, int]:
+        """The model, its file, and the number of answers that were compared."""
         try:
-            return self._proven(run, traced, draft, quick=True)
-        except Exception as error:
-            if _needs_no_blame(error, draft):
-                raise
-            return None
-
-    def _tried_in_full(self, run: Run, traced: list[Example], draft: Path) -> Proven:
-        try:
-            return self._proven(run, traced, draft, quick=False)
+            model = self._model(run, traced)
+            _save(model, draft)
+            file = seqfw.load(draft, device="cpu")
+            return model, file, verify(run, file)
         except Disagreement as found:
             raise _wrong(run, traced, found) from found
         except Exception as error:
@@ -84,13 +77,7 @@ class OnnxExporter(Exporter):
                 raise
             raise _failure(run, traced, error) from error
 
-    def _proven(self, run: Run, traced: list[Example], draft: Path, quick: bool) -> Proven:
-        model = self._model(run, traced, quick)
-        _save(model, draft)
-        file = seqfw.load(draft, device="cpu")
-        return model, file, verify(run, file)
-
-    def _model(self, run: Run, rows: list[Example], quick: bool) -> ir.Model:
+    def _model(self, run: Run, rows: list[Example]) -> ir.Model:
         strings = self.options.input == "text"
         description = run.description
         inputs, settings = run.tensors(rows, {})
@@ -107,7 +94,7 @@ class OnnxExporter(Exporter):
 
         free = [[0, 1]] * len(inputs) + [[]] * len(settings)
         owner = nn.ModuleList([run.head, run.alphabet])
-        model = trace(owner, forward, (*inputs, *settings.values()), free, fused=strings, quick=quick)
+        model = trace(owner, forward, (*inputs, *settings.values()), free, fused=strings)
         add_signature(model, description, outputs, run.alphabet.points if strings else None)
         if not self.options.int8:
             pack_tables_exactly(model)

@@ -37,20 +37,19 @@ _OTHER_NAMES = {
 """Operators that ONNX has a translation for under another name."""
 
 _CASTS = (aten.to.dtype, aten.to.device, aten.to.dtype_layout)
+_TESTED_VIEWS = (aten.reshape.default, aten.flatten.using_ints, aten.unflatten.int, aten.contiguous.default)
 _ASSERTIONS = (aten._assert_scalar.default, aten._assert_tensor_metadata.default)
 
 
-def convert(module: nn.Module, inputs: Tensors, free: list[list[int]], quick: bool) -> ir.Model:
+def convert(module: nn.Module, inputs: Tensors, free: list[list[int]]) -> ir.Model:
     """`module` takes the inputs as one tuple. `free` lists, for each, the axes whose size may vary."""
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
     with _hurried():
         program = torch.export.export(module, (inputs,), dynamic_shapes=(shapes,), strict=False)
         with shapes_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
-            if quick:
-                _simplify(program.graph)
-            if not quick or any(map(_needs_decomposing, program.graph.nodes)):
+            if any(map(_needs_decomposing, program.graph.nodes)):
                 program = _fx_passes.decompose_with_registry(program, _translations())
-                _simplify(program.graph)
+            _simplify(program.graph)
             _promote_types(program.graph_module)
         return _core._exported_program_to_onnx_program(program, registry=_translations()).model
 
@@ -77,10 +76,14 @@ def _simplify(graph: fx.Graph) -> None:
 
 
 def _needs_decomposing(node: fx.Node) -> bool:
-    operator: Any = node.target
+    """Whether it has no translation, or one that `torch.onnx.export` never uses and that nobody may have tried."""
+    operator = _OTHER_NAMES.get(node.target, node.target)
     if not isinstance(operator, torch._ops.OpOverload):
         return isinstance(operator, torch._ops.HigherOrderOperator)
-    return operator._schema.is_mutable or not _translations().is_registered(operator)
+    if operator in (*_CASTS, *_ASSERTIONS, *_TESTED_VIEWS) or operator in TRANSLATIONS:
+        return False
+    is_composite_view = operator.is_view and operator._can_decompose()
+    return is_composite_view or operator._schema.is_mutable or not _translations().is_registered(operator)
 
 
 class _TypePromoter(type_promotion._TypePromotionInterpreter):

@@ -35,16 +35,14 @@ def trace(
     inputs: Tensors,
     free: list[list[int]],
     fused: bool = False,
-    quick: bool = False,
 ) -> ir.Model:
     """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary.
 
-    With `fused`, attention becomes a node that onnxruntime alone has. A `quick` trace may fail where a full one
-    would not.
+    With `fused`, attention becomes a node that onnxruntime alone has.
     """
     markers = Markers(fuses_attention=fused)
     with recording(markers), quiet(), torch.no_grad():
-        model = convert(_Call(owner, function).eval(), tuple(map(Tensor.clone, inputs)), free, quick)
+        model = convert(_Call(owner, function).eval(), tuple(map(Tensor.clone, inputs)), free)
         stitching.resolve_leaves(model.graph, markers.marks)
         optimization.optimize(model)
         stitching.cut_bodies(model.graph, markers.marks)

@@ -38,6 +38,18 @@ def _chunk(self: Any, chunks: int, dim: int = 0) -> Any:
     return core.aten_chunk(self, chunks, dim)
 
 
+def _squeeze(self: Any, dim: int | list[int]) -> Any:
+    named = [dim] if isinstance(dim, int) else dim
+    axes = [axis for axis in named if self.shape and self.shape[axis] == 1]  # PyTorch leaves others, which ONNX refuses
+    return op.Squeeze(self, axes) if axes else op.Identity(self)
+
+
+def _narrow(self: Any, dim: int, start: Any, length: Any) -> Any:
+    if isinstance(start, int) and start < 0:  # the stock form gives nothing where the last item is wanted
+        self, start = op.Slice(self, [start], [2**63 - 1], [dim]), 0
+    return core.aten_narrow(self, dim, start, length)
+
+
 def _number(value: float, like: Any) -> Any:
     return ir.tensor(float(value), dtype=like.dtype)
 
@@ -60,6 +72,12 @@ def _rms_norm(input: Any, normalized_shape: list[int], weight: Any = None, eps: 
     mean = op.ReduceMean(op.Pow(input, _number(2, input)), list(range(-len(normalized_shape), 0)))
     normed = op.Div(input, op.Sqrt(op.Add(mean, _number(eps, input))))
     return normed if weight is None else op.Mul(normed, weight)
+
+
+def _cosine_similarity(x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Any:
+    first, second = op.Expand(x1, op.Shape(x2)), op.Expand(x2, op.Shape(x1))
+    units = [op.Div(x, op.Clip(op.ReduceL2(x, [dim]), _number(eps, x1))) for x in (first, second)]
+    return op.ReduceSum(op.Mul(*units), [dim], keepdims=0)
 
 
 def _sort(self: Any, dim: int = -1, descending: bool = False) -> Any:
@@ -93,12 +111,16 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.div.Tensor_mode: _div,
     aten.gather.default: _gather,
     aten.chunk.default: _chunk,
+    aten.narrow.default: _narrow,
+    aten.squeeze.dim: _squeeze,
+    aten.squeeze.dims: _squeeze,
     aten.sort.default: _sort,
     aten.argsort.default: _argsort,
     aten.reshape_as.default: _reshape_as,
     aten.expand_as.default: _expand_as,
     aten.mT.default: _transposed,
     aten.numpy_T.default: _reversed_axes,
+    aten.cosine_similarity.default: _cosine_similarity,
     aten.gelu.default: _gelu,
     aten.rms_norm.default: _rms_norm,
 }

@@ -72,11 +72,12 @@ def test_the_page_offers_a_sample_and_snippets_hints_and_says_when_the_server_is
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_a_pasted_table_is_read_as_a_file_and_fits_a_phone(tmp_path, exported, page, scheme):
+@pytest.mark.parametrize("head", ["forecast"])
+def test_a_pasted_table_is_read_as_a_file_and_fits_a_phone(tmp_path, exported, page, head, scheme):
     page.set_viewport_size({"width": 390, "height": 700})
     page.emulate_media(color_scheme=scheme)
     rows = "".join(f"2024-01-{day:02}\t1,200\t{day}\t123,456.7\n" for day in range(1, 31) if day != 9)
-    with toys.serving(exported("forecast")[1]) as (_, address):
+    with toys.serving(exported(head)[1]) as (_, address):
         page.goto(address)
         answer = send(page, f"date\twave\ttrend\tconstant\n{rows}")
         expect(answer.locator("table").nth(0)).to_contain_text(re.compile(r"2024-01-311(19|20)\d"))

@@ -12,7 +12,6 @@ import torch
 import seqfw
 import toys
 from seqfw import SeqfwError
-from seqfw_onnx import programs
 from seqfw_plugins.parts.representations.embedding import Embedding
 
 TEXTS = toys.ODD_TEXTS + [text for text, _ in toys.reviews(70, seed=1)]
@@ -71,11 +70,6 @@ def test_a_plugins_cell_goes_through_scan(tmp_path):
     file = exported(tmp_path, toys.small("minimal", pooling="last", bidirectional=True))
     assert toys.operators(file).count(("", "Scan")) == 2
     assert toys.accuracy(toys.load(file), toys.reviews(60, seed=2)) >= 0.9
-
-
-def test_what_a_quick_trace_gets_wrong_is_traced_in_full(tmp_path, monkeypatch):
-    monkeypatch.setitem(programs._OTHER_NAMES, torch.ops.aten.add.Tensor, torch.ops.aten.sub.Tensor)
-    assert toys.accuracy(toys.load(exported(tmp_path, toys.small())), toys.reviews(60, seed=2)) >= 0.9
 
 
 def test_a_file_that_disagrees_names_its_component_and_is_not_kept(tmp_path, monkeypatch):

@@ -57,6 +57,44 @@ def test_cells_scan_and_loop_become_their_own_nodes_and_run_at_other_sizes():
             assert actual == pytest.approx(expected.detach().numpy(), abs=1e-4, rel=1e-4)
 
 
+OPERATIONS = {
+    "casts": lambda x: (
+        x + (x > 0),
+        x.long() / 3,
+        x.long() * 0.5,
+        torch.where(x > 0, 1, x),
+        x * x.shape[0],
+        x.double(),
+    ),
+    "tested views": lambda x: (
+        x.reshape(-1, 3),
+        x.flatten(1),
+        x.flatten(0, -2),
+        x.flatten(1, 1),
+        x.unflatten(-1, (2, -1)),
+        x.flatten(0, 1).unflatten(0, (x.shape[0], -1)),
+        x.transpose(0, 1).contiguous(),
+    ),
+    "squeezing": lambda x: (x.squeeze(2), x[:, :, :1].squeeze(-1), x[:, :, :1, None].squeeze((2, 3)), x.squeeze((2,))),
+    "cosine": lambda x: (torch.cosine_similarity(x, x[:, :1], -1), torch.cosine_similarity(x, 0 * x)),
+    "narrowing": lambda x: (x.narrow(2, -3, 2), x.narrow(1, -2, 2), x.narrow(1, 1, x.shape[1] - 1)),
+    "other views": lambda x: (x.movedim(0, 2), x.view_as(x), *x.tensor_split(4, 2), x.ravel()),
+    "in place": lambda x: ((y := x.clone())[:, 0].add_(1), y),
+}
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_operators_are_pytorchs_whether_or_not_they_must_be_decomposed(name):
+    def doubled(x):
+        return tuple(2 * result for result in OPERATIONS[name](x))
+
+    model = trace(nn.Identity(), doubled, (torch.randn(4, 5, 6),), [[0, 1]])
+    optimization.finish(model)
+    session, x = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1), 3 * torch.randn(2, 7, 6)
+    for actual, expected in zip(session.run(None, {session.get_inputs()[0].name: x.numpy()}), doubled(x), strict=True):
+        torch.testing.assert_close(torch.from_numpy(actual), expected)
+
+
 class Chunks(nn.Module):
     def forward(self, x):
         return tuple(2 * piece for count in (1, 2, 4, 5, 9) for piece in x.chunk(count, 1))
@@ -64,7 +102,7 @@ class Chunks(nn.Module):
 
 def test_chunks_are_pytorchs_where_there_is_one_or_fewer_than_were_asked_for():
     module, x = Chunks(), torch.randn(4, 6)
-    model = trace(module, module, (x,), [[0]], quick=True)
+    model = trace(module, module, (x,), [[0]])
     optimization.finish(model)
     session = open_session(ir.to_proto(model).SerializeToString(), "cpu", 1)
     found = session.run(None, {session.get_inputs()[0].name: x.numpy()})
@@ -88,7 +126,7 @@ def test_onnxruntime_fuses_a_layer_inside_a_loop_into_one_node(tmp_path, layer, 
     for weights in layer.parameters():
         nn.init.normal_(weights)
     x = torch.randn(3, 4, 6) * torch.tensor([1e-4, 0.1, 3])[:, None, None]
-    model = trace(layer, stepwise, (x,), [[0, 1]], quick=True)
+    model = trace(layer, stepwise, (x,), [[0, 1]])
     optimization.finish(model)
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(tmp_path / "loaded.onnx")

@@ -176,14 +176,14 @@ def test_a_tensor_is_checked_before_it_is_used(exported, tensor, status, cause):
 
 @pytest.mark.parametrize("route", ["/table", "/predict", INFER, "/v1/embeddings"])
 @pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}])
-def test_the_limit_holds_for_the_unpacked_body(exported, route, headers):
-    model, packed = toys.load(exported("forecast")[1]), gzip.compress(b"1\n" * LIMITS.max_bytes)
+def test_the_limit_holds_for_the_unpacked_body(route, headers):
+    model, packed = toys.load(toys.FORECASTER), gzip.compress(b"1\n" * LIMITS.max_bytes)
     assert post(model, route, content=packed, headers=headers).status_code == 413
     assert post(model, route, content=gzip.compress(packed), headers=headers).status_code == 400
 
 
 def test_a_table_is_limited_and_counted_as_other_inputs_are():
-    model = toys.load(toys.ROOT / "tests" / "release" / "format2" / "forecast.onnx")
+    model = toys.load(toys.FORECASTER)
     app = create_app(model, Limits(10**6, max_inputs=2, max_queue=8))
     header, rows = ",".join(toys.WAVES), [",".join(map(str, row)) for row in toys.waves(30)]
     table = "\n".join([header, *rows]).encode()

@@ -26,9 +26,8 @@ KEY = {"Authorization": "Bearer s3cret"}
 @pytest.fixture(scope="module")
 def served(exported, classifier_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    files = {
-        head: shutil.copy(exported(head)[1], folder / f"{head}.onnx") for head in ("tag", "embed", "lm", "forecast")
-    }
+    files = {head: shutil.copy(exported(head)[1], folder / f"{head}.onnx") for head in ("tag", "embed", "lm")}
+    files["forecast"] = shutil.copy(toys.FORECASTER, folder)
     files["classify"] = shutil.copy(classifier_file, folder / "classify.onnx")
     with toys.serving(*files.values(), SEQFW_API_KEY="s3cret\r\n") as (_, address):
         yield address, {head: toys.load(file) for head, file in files.items()}

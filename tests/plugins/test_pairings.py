@@ -1,6 +1,5 @@
 """Each pair of built-ins either exports and agrees, or is refused by `build` with the reason."""
 
-import re
 from itertools import combinations, product
 
 import pytest
@@ -28,6 +27,7 @@ HEADS = {
     "forecast": ([None], False, True),
     "vectors": ([None], False, False),
 }
+HEADS = {head: parts for head, parts in HEADS.items() if head not in toys.MISSING_HEADS}
 SMALL = {
     "embedding": {"dim": 8},
     "char-cnn": {"dim": 8},
@@ -118,10 +118,22 @@ def test_parts_that_fit_export_and_agree(tmp_path, request, model):
     toys.assert_same_answers(toys.load(file).predict(inputs), toys.load(run).predict(inputs))
 
 
-@pytest.mark.slow
+def reason_against(model):
+    head, representation, encoder, _, decoder = model
+    decoders, represented, encoded = HEADS[head]
+    if encoder and not encoded:
+        return "^encoder: .* no such table"
+    if representation and head == "lm":  # it has the table, for a pretrained generator
+        return "has its own vectors"
+    if representation and not represented:
+        return "^representation: .* no such table"
+    if decoder and decoder not in decoders:
+        return "^head.decoder: there is no such key" if decoders == [None] else "does not fit|cannot read a source"
+    return "for a whole text"
+
+
 @pytest.mark.parametrize("model", sorted(set(misfits()), key=label), ids=label)
-def test_parts_that_do_not_fit_are_refused_with_the_reason(tmp_path, request, model):
-    with pytest.raises(SeqfwError) as refusal:
-        toys.build(tmp_path, spec_of(model, request), toys.data_for(model[0], tmp_path))
-    reasons = "no such (table|key)|does not fit|for a whole text|cannot read a source|has its own vectors"
-    assert re.search(reasons, str(refusal.value))
+def test_parts_that_do_not_fit_are_refused_with_the_reason(tmp_path, request, once, model):
+    [data] = once(f"{model[0]}-data", lambda folder: toys.data_for(model[0], folder)).iterdir()
+    with pytest.raises(SeqfwError, match=reason_against(model)):
+        toys.build(tmp_path, spec_of(model, request), data)

@@ -24,7 +24,7 @@ def test_a_stored_model_answers_as_it_did(name):
     toys.assert_same_answers(toys.load(STORED / name).predict(CASES[name]["inputs"]), CASES[name]["answers"])
 
 
-@pytest.mark.slow
+@pytest.mark.exports
 @pytest.mark.parametrize("name", [name for name in CASES if (STORED / name).is_dir()])
 def test_a_stored_run_exports(tmp_path, name):
     file = seqfw.export(STORED / name, tmp_path / "model.onnx")

@@ -36,9 +36,10 @@ PRINTED = {
 
 
 @pytest.mark.manual
-@pytest.mark.page
 @pytest.mark.parametrize("name", PRINTED)
 def test_a_pages_commands_run(tmp_path, name):
+    if Path(name).stem in toys.MISSING_HEADS:
+        pytest.skip("The page's head is not installed.")
     site = tmp_path / "site"  # where the tutorial's `pip install` goes
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     # An isolated build would inherit the target, which older pips refuse. To pip, this "0" turns isolation off.
@@ -85,12 +86,15 @@ def test_the_readmes_three_commands_beat_the_examples_alone(tmp_path, monkeypatc
     """This downloads MiniLM."""
     shutil.copytree(manual.ROOT / "examples" / "tickets", tmp_path / "examples" / "tickets")
     monkeypatch.chdir(tmp_path)
-    _, _, code = manual.BLOCK.findall((manual.ROOT / "README.md").read_text("utf-8"))[0]
+    readme = (manual.ROOT / "README.md").read_text("utf-8")
+    _, _, code = manual.BLOCK.findall(readme)[0]
     for line in re.findall(r"^\$ seqfw (.*)", code, re.M):
         assert toys.command(*shlex.split(line)).exit_code == 0, line
     alone = toys.train(tmp_path, "classify", Path("examples/tickets/labelled.csv"))
     small, direct = (seqfw.evaluate(model, "examples/tickets/test.csv") for model in ("tickets.onnx", alone))
-    assert small["accuracy"] > direct["accuracy"] + 0.1 and Path("tickets.onnx").stat().st_size < 1e7
+    assert small["accuracy"] > direct["accuracy"] + 0.1
+    promised = float(re.search(r"The ([\d.]+) MB file", readme)[1])
+    assert Path("tickets.onnx").stat().st_size / 1e6 == pytest.approx(promised, rel=0.05)
 
 
 @pytest.mark.manual
