@@ -51,7 +51,8 @@ def _extended(table: Table, folder: Path, package: str | None, registry: Registr
     base = _extended(_read(path), path.parent, package, registry, (*seen, path.resolve()))
     if "tune" in table:  # the order of its keys counts
         base.pop("tune", None)
-    return _merged(base, table)
+    merged: Table = _merged(base, table)
+    return merged
 
 
 def _merged(base: Any, changes: Any) -> Any:

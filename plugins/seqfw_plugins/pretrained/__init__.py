@@ -15,9 +15,7 @@ def seqfw_components() -> list[Registration]:
         Registration("architecture", "bert", ".architectures.bert:Bert", "BERT, MiniLM, E5 and BGE"),
         Registration("architecture", "distilbert", ".architectures.distilbert:DistilBert", "DistilBERT"),
         Registration("architecture", "roberta", ".architectures.roberta:Roberta", "RoBERTa and DistilRoBERTa"),
-        Registration(
-            "architecture", "xlm-roberta", ".architectures.xlm_roberta:XlmRoberta", "XLM-R, for 100 languages"
-        ),
+        Registration("architecture", "xlm-roberta", ".architectures.xlm_roberta:XlmRoberta", "XLM-R, multilingual"),
         Registration("architecture", "mpnet", ".architectures.mpnet:MpNet", "MPNet"),
         Registration("architecture", "modernbert", ".architectures.modernbert:ModernBert", "ModernBERT"),
         Registration("architecture", "gpt2", ".architectures.gpt2:Gpt2", "GPT-2 and DistilGPT2"),
