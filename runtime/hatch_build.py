@@ -17,6 +17,7 @@ _FRAMEWORK = (
 )
 _PLUGINS = (
     "formats/*",
+    "parts/hosts.py",
     *(f"{task}/__init__.py" for task in ("forecast", "qa", "tag", "translate")),
     "tag/readers/*",
     "translate/readers/*",
@@ -25,6 +26,7 @@ _PLUGINS = (
     "forecast/series/*",
 )
 """The readers. Their plugins are the entry points in pyproject.toml."""
+_FOR_TRAINING = ("word_vectors.py",)
 _PACKAGE = re.compile(r'(^\s*from |import_module\(")seqfw(?:_plugins)?\b|(")seqfw_plugins(?=\.)', re.MULTILINE)
 
 
@@ -35,7 +37,7 @@ class SharedModules(BuildHookInterface):
         shared = [(home, path) for home, patterns in homes.items() for name in patterns for path in home.glob(name)]
         self._scratch = tempfile.TemporaryDirectory()
         for number, (home, path) in enumerate(shared):
-            if path.suffix in (".py", ".html", ".js", ".css"):
+            if path.suffix in (".py", ".html", ".js", ".css") and path.name not in _FOR_TRAINING:
                 renamed = Path(self._scratch.name, str(number))
                 renamed.write_text(_PACKAGE.sub(r"\1\2seqfw_runtime", path.read_text("utf-8")), "utf-8")
                 build_data["force_include"][str(renamed)] = f"seqfw_runtime/{path.relative_to(home).as_posix()}"
