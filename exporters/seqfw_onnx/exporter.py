@@ -12,7 +12,7 @@ import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
-from seqfw.exporting import Disagreement, check_cells, check_compression, is_large, probes, raised_in, verify
+from seqfw.exporting import Disagreement, check_compression, is_large, probes, raised_in, verify
 from seqfw.interfaces import Exporter, Run
 from seqfw.tasks import Predictor
 from seqfw_onnx import blame, optimization
@@ -44,7 +44,6 @@ class OnnxExporter(Exporter):
         if self.options.dev and not self.options.int8:
             raise SeqfwError("The dev data scores an int8 file, and has no effect without --int8.")
         _check_replaceable(path)
-        check_cells(run.head)
         traced = _traced_rows(run)
         with plugin.replacing(path) as draft:
             model, file, count = self._proven(run, traced, draft)

@@ -3,13 +3,12 @@
 from seqfw.control import Recorder, recording
 from seqfw.verification.agreement import difference, is_large, probes
 from seqfw.verification.compression import check_compression
-from seqfw.verification.faults import check_cells, raised_in
+from seqfw.verification.faults import raised_in
 from seqfw.verification.verification import Disagreement, verify
 
 __all__ = [
     "Disagreement",
     "Recorder",
-    "check_cells",
     "check_compression",
     "difference",
     "is_large",

@@ -22,6 +22,7 @@ from seqfw.training.building import Built, build_run, check_output
 from seqfw.training.devices import choose_device, default_threads, using_threads
 from seqfw.training.folder import RunFolder
 from seqfw.training.run import StoredRun, open_whole
+from seqfw.verification.faults import check_cells
 from seqfw.workflows.continuing import build_from
 
 Plugins = Iterable[str | PathLike[str]]
@@ -69,6 +70,7 @@ def export(
             exporter = exporter | {"dev": dev_files}
         part = resolve("exporter", exporter, run.registry)
         files.check_output(output, [path, *run.registry.files, *getattr(part.options, "dev", dev_files)])
+        check_cells(run.head)
         return part.create(Exporter).export(run, output)
 
 
