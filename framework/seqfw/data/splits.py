@@ -62,14 +62,6 @@ def grouped_split(
     return hold(item for row, item in enumerate(items) if row not in rows), held
 
 
-def unseen_in(learnt: Iterable[T], items: Iterable[T], key: Callable[[T], int]) -> list[T]:
-    """The `items` whose key none of `learnt` has. Only the items are kept in memory."""
-    keyed = [(key(item), item) for item in items]
-    if unseen := {found for found, _ in keyed}:
-        unseen.difference_update(map(key, learnt))
-    return [item for found, item in keyed if found in unseen]
-
-
 def grouped_folds(groups: Array, count: int, seed: int, strata: Array | None = None) -> list[Array]:
     """The rows of each fold. Rows with equal `groups` share one, and each stratum is spread over all."""
     _, firsts, group_of_row = np.unique(groups, return_index=True, return_inverse=True)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from seqfw.data.source import Example
-from seqfw.data.splits import FEWEST_SCORED, is_handful, unseen_in
+from seqfw.data.splits import FEWEST_SCORED, is_handful
 from seqfw.tasks.scores import Scores
 from seqfw.tasks.task import Task, example_key
 
@@ -35,7 +35,9 @@ def unlearnt(task: Task, dev: Sequence[Example], train: Iterable[Example]) -> li
     """The examples of a dev file whose inputs are not training inputs too."""
     if _are_tables(dev):
         return list(dev)
-    fair = unseen_in(train, dev, lambda example: example_key(task, example))
+    if unseen := {example_key(task, example) for example in dev}:
+        unseen.difference_update(example_key(task, example) for example in train)
+    fair = [example for example in dev if example_key(task, example) in unseen]
     if len(fair) < len(dev):
         log.warning(f"{len(dev) - len(fair):,} of {len(dev):,} dev texts are training texts too, and are not scored.")
     return fair
