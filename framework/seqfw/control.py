@@ -17,6 +17,7 @@ from torch import Tensor
 __all__ = ["Tensors", "branch", "dynamic_size", "is_static_one", "loop", "scan", "where_rows"]
 
 Tensors = tuple[Tensor, ...]
+"""A state, the constants, or the inputs or outputs of a step."""
 ScanStep = Callable[[Tensors, Tensors, Tensors], tuple[Tensors, Tensors]]
 LoopStep = Callable[[Tensors, Tensors], tuple[Tensor, Tensors]]
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from seqfw.interfaces import AttentionWeights, StepDecoder, Tokenizer, Tokens, Trace
+from seqfw.interfaces import StepDecoder, Tokenizer, Tokens, Trace
+from seqfw.interfaces.attention import AttentionWeights
 from seqfw.interfaces.run import Run
 from seqfw.layers.recurrence import Unrolled, unroll_log
 from seqfw.prediction.answers import Row

@@ -2,7 +2,7 @@
 
 from seqfw.control import Fused
 from seqfw.interfaces.architecture import Architecture, CheckpointHead, GeneratorArchitecture
-from seqfw.interfaces.attention import MASKED, Attention, AttentionWeights
+from seqfw.interfaces.attention import MASKED, Attention
 from seqfw.interfaces.batches import Batches, pack
 from seqfw.interfaces.cell import Cell
 from seqfw.interfaces.component import Component
@@ -26,7 +26,6 @@ __all__ = [
     "MASKED",
     "Architecture",
     "Attention",
-    "AttentionWeights",
     "Batches",
     "Cell",
     "CheckpointHead",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 REPLACEMENT = 0xFFFD
+"""The code point that stands for a character that cannot be read."""
 _PAGE = 64
 
 _UNSPACED = (
