@@ -54,6 +54,7 @@ def place_of(example: Example) -> str:
 
 
 def line_of(example: Example) -> int | str | None:
+    """Where in its file the example lies, if its reader said so."""
     return example.place[1] if isinstance(example, _Located) else None
 
 
