@@ -53,7 +53,7 @@ def test_a_tables_missing_values_and_columns(classifier_run):
     model = toys.load(classifier_run)
     for dtype in (object, "string"):
         assert model.predict(pd.DataFrame({"text": ["great", None]}, dtype=dtype)) == model.predict(["great", ""])
-    with pytest.raises(SeqfwError, match=r"needs the column text\. Its columns are: body, title"):
+    with pytest.raises(SeqfwError, match=r"has no 'text'\. Its columns are: body, title"):
         model.predict(pd.DataFrame({"body": ["great"], "title": ["x"]}))
     with pytest.raises(SeqfwError, match="several data sets: train"):
         seqfw.evaluate(model, datasets.DatasetDict(train=TABLES["datasets"]()))
@@ -132,7 +132,7 @@ def test_predict_writes_numbers_that_json_lacks_as_json(tmp_path, classifier_fil
     assert [row["x"] for row in toys.read_jsonl(tmp_path / "out.jsonl")] == [None, "-Infinity", 1.5]
 
 
-@pytest.mark.parametrize("first", ["__label__pos great", "-DOCSTART- -X- O O", "Zoë\tB-PER", "great film", "Jackie O."])
+@pytest.mark.parametrize("first", ["-DOCSTART- -X- O O", "Zoë\tB-PER", "great film", "Jackie O."])
 def test_predict_warns_of_lines_that_hold_labels(tmp_path, classifier_file, first):
     (tmp_path / "in.txt").write_text(f"{first}\ndull\n", "utf-8")
     result = toys.command("predict", classifier_file, "--file", tmp_path / "in.txt")

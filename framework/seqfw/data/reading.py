@@ -1,9 +1,12 @@
 """Chooses a reader for each file, and streams the examples."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +18,9 @@ from seqfw.data.source import Example, Source, place_of
 from seqfw.data.stored import SUFFIX, StoredReader
 from seqfw.errors import SeqfwError
 from seqfw.options import NONE, Options
-from seqfw.registry import Registry
+
+if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
+    from seqfw.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +33,7 @@ def read_examples(
     options: DataOptions,
     registry: Registry,
     limits: Mapping[str, int] = {},
-) -> "FileExamples":
+) -> FileExamples:
     """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes.
 
     `limits` are the most characters that some fields may have.

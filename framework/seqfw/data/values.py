@@ -9,6 +9,7 @@ _LARGEST = 1e35
 _MISSING = re.compile(r"|n/?a|nan|null|none|[-?]+|#[a-z/0]+[!?]?", re.IGNORECASE)
 _NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
 _PATTERNS = {mark: re.compile(_NUMBER.format(mark=mark, group=group)) for mark, group in (".,", ",.")}
+_BARE = re.compile(r"-?\d+(\.\d+)?")
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019．", "-  '.", "$€£¥₹₩￥%")
 _FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -57,6 +58,8 @@ class Numbers:
         return None if number is None else float(number)
 
     def _parse(self, cell: str) -> float | None:
+        if self.mark == "." and _BARE.fullmatch(cell):  # as nearly all are
+            return float(cell)
         text = _plain(cell)
         if self.mark and _PATTERNS[self.mark].fullmatch(text):
             return float(text.translate(_TO_PYTHON[self.mark]))

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ from seqfw.prediction.description import Description, Input
 from seqfw.prediction.evidence import find_evidence
 from seqfw.prediction.pieces import PIECE, in_pieces, spans_rule
 from seqfw.prediction.queries import given_queries
-from seqfw.registry import Registry
+
+if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
+    from seqfw.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +43,10 @@ class Predictor(ABC):
         return list(self.description.labels)
 
     @cached_property
-    def registry(self) -> Registry:
+    def registry(self) -> "Registry":
         """The plugins whose readers read its files and tables."""
+        from seqfw.registry import Registry
+
         return Registry()
 
     def __repr__(self) -> str:

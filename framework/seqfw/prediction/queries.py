@@ -1,12 +1,14 @@
 """Reads what a model is asked, with the readers and the settings that read its training data."""
 
+from __future__ import annotations
+
 import glob
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -22,8 +24,9 @@ from seqfw.data.source import Source
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options
 from seqfw.prediction.description import Description
-from seqfw.registry import Registry
-from seqfw.registry.discovery import with_head
+
+if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
+    from seqfw.registry import Registry
 
 
 def given_queries(inputs: Any, model: Description, registry: Callable[[], Registry]) -> Iterator[Query]:
@@ -59,6 +62,7 @@ def read_queries(
     declared = list(settle(declared, named_in(options)))
     source = open_source([path], declared, options)
     source.model, source.title, source.inherited = model, title, table.keys() - given.keys()
+    source.encoding_hint = ", or name its encoding, as in --set data.encoding=gbk (for predict, --encoding gbk)"
     source.inputs = input_fields(model)
     fields = tuple(field.name for field in declared if not field.optional)
     source.targets = tuple(field for field in fields if field not in source.inputs)
@@ -84,6 +88,8 @@ def input_fields(model: Description) -> dict[str, str]:
 
 def _fields(model: Description, registry: Registry) -> list[Field]:
     """The inputs and the targets. They are as the task declares them if its plugin is there, which it need not be."""
+    from seqfw.registry.discovery import with_head
+
     heads = with_head(registry, model.head, model.package).claims("head", model.head)
     declared: dict[str, Field] = {}
     if heads and heads[0].task:

@@ -1,5 +1,6 @@
 """Plain text."""
 
+import re
 from collections.abc import Iterator
 
 from seqfw.data import Example, Query, Reader, Source
@@ -8,6 +9,8 @@ from seqfw_plugins.formats.inputs import holds_inputs
 from seqfw_plugins.formats.records import looks_like_json
 from seqfw_plugins.formats.schemes import has_prefix
 
+_LABELLED_LINE = re.compile(r"__label__|-DOCSTART-|(\S{1,50}[ \t]){1,3}(O|[BIS]-[A-Z]{2,})$")
+"""The first line of fastText's format, or of CoNLL's."""
 _TAGGED_SUFFIXES = (".conll", ".iob", ".bio", ".bmes")
 
 
@@ -32,7 +35,10 @@ class TextReader(Reader):
 
     def queries(self, source: Source, fields: tuple[str, ...]) -> Iterator[Query]:
         field, name = next(iter(source.inputs.items()))
-        return (source.query({field: line}, {name: line}, number) for number, line in enumerate(source.lines(), 1))
+        for number, line in enumerate(source.lines(), 1):
+            if number == 1 and _LABELLED_LINE.match(line):
+                source.note("This begins like training examples of another task. Lines are read with their labels", 1)
+            yield source.query({field: line}, {name: line}, number)
 
 
 def holds_tagged_tokens(source: Source) -> bool:
