@@ -50,7 +50,8 @@ def test_a_misspelt_flag_is_refused(counter):
 
 
 def test_the_report_lists_a_table_that_it_cannot_draw(tmp_path, counter):
-    toys.command("report", counter / "run", "-o", tmp_path / "report.html", "--plugin", PLUGINS[0])
+    options = ["--test", counter / "train.csv", "--plugin", PLUGINS[0]]  # too few rows were held out to be scored
+    toys.command("report", counter / "run", "-o", tmp_path / "report.html", *options)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert '<td>none</td><td class="number">0</td><td>&lt;b&gt;</td>' in page and "Confusion" not in page
 
