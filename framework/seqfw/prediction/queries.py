@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import glob
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -27,6 +28,8 @@ from seqfw.prediction.description import Description
 
 if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
     from seqfw.registry import Registry
+
+_ENCODING_SAMPLE = 1 << 20
 
 
 def given_queries(inputs: Any, model: Description, registry: Callable[[], Registry]) -> Iterator[Query]:
@@ -68,6 +71,8 @@ def read_queries(
     source.targets = tuple(field for field in fields if field not in source.inputs)
     is_pipe = str(path) == "-" or (path.exists() and not (path.suffix or path.is_file() or path.is_dir()))
     source.is_stream = is_pipe and given.keys() <= {"encoding"} and not model.inputs[0].columns
+    if "encoding" in source.inherited and source.encoding != "utf-8" and (is_pipe or _is_plainly_utf8(source)):
+        source.encoding = "utf-8"
     if path.is_dir() or not source.is_binary():
         note_consulted(["encoding"])
 
@@ -77,6 +82,20 @@ def read_queries(
         raise unreadable(source, list(source.inputs), options)
     yield from reader.queries(source, fields)
     source.report()
+
+
+def _is_plainly_utf8(source: Source) -> bool:
+    """The run's encoding, such as Latin-1, might decode a UTF-8 file with no error, into other letters."""
+    if source.is_binary():
+        return False
+    with source.binary() as stream:
+        start = stream.read(_ENCODING_SAMPLE)
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeDecodeError:
+        return False
+    is_whole = len(start) < _ENCODING_SAMPLE
+    return "\0" not in text and (is_whole or not text.isascii())
 
 
 def input_fields(model: Description) -> dict[str, str]:

@@ -222,6 +222,7 @@ def test_predict_has_the_runs_settings(file, asked):
     assert asked(path, "translate", {"source": "fr"}) == ["Salut"]
     path.with_name("a.csv").write_bytes("id~review\n1~好看\n".encode("gbk"))
     assert asked(path.with_name("a.csv"), run={"text": "review", "delimiter": "~", "encoding": "gbk"}) == ["好看"]
+    assert asked(file("a.txt", "Zoë\n"), run={"encoding": "latin-1"}) == ["Zoë"]
 
 
 @pytest.mark.parametrize(
@@ -229,7 +230,7 @@ def test_predict_has_the_runs_settings(file, asked):
 )
 def test_a_misspelt_column_is_refused(file, classifier_file, name, content):
     result = toys.command("predict", classifier_file, "--file", file(name, content), "--set", "data.text=reveiw")
-    assert result.exit_code == 1 and "'text', 'review'" in result.stderr
+    assert result.exit_code == 1 and "text, review" in result.stderr
 
 
 def test_answers_in_a_workbook_are_typed(tmp_path, classifier_file):
