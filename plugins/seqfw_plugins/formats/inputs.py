@@ -94,7 +94,8 @@ def _values(source: Source) -> Iterator[tuple[int | str, Any]]:
             value = json.loads("\n".join(chain([line], (rest for _, rest in lines))) if is_whole else line)
         except (ValueError, RecursionError) as error:
             raise source.error(f"this is not JSON with one value a line: {error}.", number) from None
-        if is_whole and isinstance(value, list):
+        is_texts = isinstance(value, list) and len(source.inputs) == 1 and all(isinstance(v, str) for v in value)
+        if (is_whole or (is_texts and source.suffix() == ".json")) and isinstance(value, list):
             yield from ((f"item {index}", item) for index, item in enumerate(value, 1))
         else:
             yield number, value

@@ -187,6 +187,7 @@ def test_any_table_reads_back_or_is_refused(tmp_path, learnt, asked, seed):
         ("classify", "a.csv", "{}\n{}\n"),
         ("classify", "a.csv", "mood,remark\npos,{}\nneg,{}\n"),
         ("classify", "a.json", '[\n {{"id": 1, "text": "{}"}},\n {{"id": 2, "text": "{}"}}\n]'),
+        ("classify", "a.json", '["{}", "{}"]'),
         ("regress", "a.tsv", "{}\t4.5\n{}\t1\n"),
         ("translate", "a.txt", "{}\tEin feiner Film\n{}\tVon Anfang an öde\n"),
         ("tag", "a.csv", "id,text,date\n1,{},2024\n2,{},2025\n"),
