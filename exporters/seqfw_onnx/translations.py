@@ -26,6 +26,13 @@ def _div(self: Any, other: Any, rounding_mode: str | None = None) -> Any:
     return core.aten_div_mode(self, other, rounding_mode)
 
 
+def _rsub(self: Any, other: Any, alpha: float = 1) -> Any:
+    is_float = other.dtype.is_floating_point() if isinstance(other, ir.Value) else isinstance(other, float)
+    if is_float and not self.dtype.is_floating_point():
+        self = op.Cast(self, to=ir.DataType.FLOAT)
+    return op.Sub(op.CastLike(other, self), self if alpha == 1 else op.Mul(self, alpha))
+
+
 def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
     return op.GatherElements(self, index, axis=dim)
 
@@ -109,6 +116,7 @@ def _reversed_axes(self: Any) -> Any:
 TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.where.self: _where,
     aten.div.Tensor_mode: _div,
+    aten.rsub.Scalar: _rsub,
     aten.gather.default: _gather,
     aten.chunk.default: _chunk,
     aten.narrow.default: _narrow,

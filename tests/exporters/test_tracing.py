@@ -76,6 +76,7 @@ OPERATIONS = {
         x.transpose(0, 1).contiguous(),
     ),
     "squeezing": lambda x: (x.squeeze(2), x[:, :, :1].squeeze(-1), x[:, :, :1, None].squeeze((2, 3)), x.squeeze((2,))),
+    "subtracting": lambda x: (1 - x, 1 - x.long(), 1.5 - x.long(), x.shape[1] - x.long(), torch.rsub(x, 1, alpha=2)),
     "cosine": lambda x: (torch.cosine_similarity(x, x[:, :1], -1), torch.cosine_similarity(x, 0 * x)),
     "narrowing": lambda x: (x.narrow(2, -3, 2), x.narrow(1, -2, 2), x.narrow(1, 1, x.shape[1] - 1)),
     "other views": lambda x: (x.movedim(0, 2), x.view_as(x), *x.tensor_split(4, 2), x.ravel()),

@@ -107,7 +107,7 @@ def test_it_trains_and_its_file_agrees(tmp_path, request, name):
     )
     head = load_spec(SPECS[name], overrides, toys.registry()).head
     if not head.cls.is_solved(head.options):
-        overrides |= {"train.epochs": 1, "train.precision": "fp32"}
+        overrides |= {"train.epochs": 1}
     run = toys.train(tmp_path, SPECS[name], toys.data_for(head_of(name), tmp_path), overrides)
     file, inputs = seqfw.export(run, tmp_path / "model.onnx"), toys.inputs_for(head_of(name))
     toys.assert_same_answers(toys.load(file).predict(inputs), toys.load(run).predict(inputs))
