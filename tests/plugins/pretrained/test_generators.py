@@ -116,12 +116,13 @@ def test_pieces_join_into_what_their_bytes_decode_to(ids):
     )
 
 
-@pytest.mark.parametrize("family", ["t5", "llama", "gpt2"])
-def test_fine_tuning_on_pairs(tmp_path, family):
+@pytest.mark.parametrize(("family", "epochs"), [("t5", 15), ("llama", 5), ("gpt2", 5)])
+def test_fine_tuning_on_pairs(tmp_path, family, epochs):
+    """T5 takes longer to learn the double letter of "mill"."""
     checkpoint = families.make_generator(tmp_path / "checkpoint", family, noise=0, initializer_range=0.3)
     pairs = [("great film", "Paris"), ("dull plot", "the old mill")]
     data = toys.write_csv(tmp_path / "a.csv", pairs * 60, ("source", "target"))
-    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.03, "train.epochs": 15}
+    overrides = {"representation.model": str(checkpoint), "train.learning_rate": 0.03, "train.epochs": epochs}
     model = toys.load(toys.train(tmp_path, "translate-pretrained", data, overrides))
     assert texts(model, [source for source, _ in pairs]) == [target for _, target in pairs]
 
