@@ -36,11 +36,11 @@ class SquadReader(Reader):
                 question = as_text(source, question, "question", place).strip()
                 context = as_text(source, context, "context", place)
                 given = _answers(source, item.get("answer") if answers is None else answers, place)
-                if not (question and context.strip() and given):
+                if not (source.model or (question and context.strip() and given)):
                     missing = "question" if not question else "context" if given else "answer"
                     source.skip(f"Examples with no {missing} are left out", place)
                     continue
-                located = [_locate(source, context, start, text, place) for start, text in given]
+                located = [] if source.model else [_locate(source, context, *answer, place) for answer in given]
                 example = {
                     "question": question,
                     "context": context,
