@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -110,23 +111,33 @@ def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) 
 
 def _best_delimiter(source: Source, wanted: set[str]) -> Table:
     lines = source.sample()
+    # Spreadsheets on a Mac end rows with CR, and the lines inside a quoted cell with LF.
+    unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines)) if "\r" in "".join(lines[:20]) else ""
+    by_returns = "\r" in unquoted and "\n" not in unquoted
+    lines = "\r".join(lines).split("\r") if by_returns else lines
+
+    def numbered() -> Iterator[tuple[int, str]]:
+        parts = (part for _, line in source.numbered() for part in line.split("\r"))
+        return enumerate(parts, 1) if by_returns else source.numbered()
 
     def attempt(delimiter: str) -> Table:
         widths = Counter(line.count(delimiter) + 1 for line in lines if delimiter in line)
         width = max(widths, key=widths.__getitem__, default=1)
-        return _measure(lambda: _split(source, delimiter, width), delimiter, source.settings.get("header"), wanted)
+        return _measure(
+            lambda: _split(source, numbered(), delimiter, width), delimiter, source.settings.get("header"), wanted
+        )
 
     # A tie goes to the first: commas are also found in texts and numbers, and tabs hardly ever.
     usual = [mark for mark in "\t;,|" if mark == "\t" or any(mark in line for line in lines)]
     tables = map(attempt, source.settings.get("delimiter") or usual)
-    best = max(tables, key=lambda table: (table.named, table.regularity))
+    # One name may be the end of a text, so it cannot make up for rows that fall apart.
+    best = max(tables, key=lambda table: (max(table.named, 1), table.named / 2 + table.regularity))
     source.guessed("delimiter", best.delimiter)
     return best
 
 
-def _split(source: Source, delimiter: str, width: int) -> Iterator[Row]:
+def _split(source: Source, lines: Iterator[tuple[int, str]], delimiter: str, width: int) -> Iterator[Row]:
     csv.field_size_limit(2**31 - 1)
-    lines = source.numbered()
     returned: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 

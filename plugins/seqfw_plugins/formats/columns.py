@@ -180,7 +180,9 @@ def complete_examples(
             continue
         for field in labelled:
             if kinds[field] == "label":
-                example[field] = str(example[field])  # of a typed cell
+                example[field] = _composed(example[field])
+            else:
+                example[field] = list(dict.fromkeys(map(_composed, example[field])))
             for label in example[field] if kinds[field] == "labels" else [example[field]]:
                 if label not in first_spellings:
                     first_spellings[label] = spellings.setdefault(_plain(label), label)
@@ -189,6 +191,11 @@ def complete_examples(
                         f"The labels '{label}' and '{first}' differ only in case or form, and are kept apart", line
                     )
         yield example
+
+
+def _composed(label: str) -> str:
+    """A plain string, also of a typed cell. An accent that is a character of its own makes no other label."""
+    return unicodedata.normalize("NFC", str(label))
 
 
 def _plain(label: str) -> str:

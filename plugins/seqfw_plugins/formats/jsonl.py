@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.cells import as_cell
@@ -74,18 +73,17 @@ def _rows(source: Source, keys: list[str], fields: tuple[str, ...], sample: list
     # Prodigy's verdict on an example, unless that is what the task is to learn.
     is_judged = "answer" in keys and all(record.get("answer", "accept") in _VERDICTS for record in sample)
     is_judged = is_judged and not source.model and "?" not in values(["?" * (key == "answer") for key in keys], 0)
-    kinds = source.kinds(fields)
+    kinds, at = source.kinds(others), [*source.kinds(fields), "spans"].index("spans")
     for line, record in read_records(source):
         if is_judged and record.get("answer") in ("reject", "ignore"):
             source.skip("Examples that were rejected or ignored in Prodigy are left out", line)
             continue
-        given = iter(values([record.get(key) for key in keys], line))
-        row: list[Any] = []
-        for field, kind in zip(fields, kinds, strict=True):
-            if kind == "spans":
-                row.append(next((record[key] for key in span_keys if record.get(key)), []))
-            elif isinstance(value := next(given), list) and kind == "labels":
-                row.append([as_text(source, item, "label", line) for item in value])
+        row = values([*map(record.get, keys)], line)
+        for index, value in enumerate(row):
+            if kinds[index] == "labels" and isinstance(value, list):
+                row[index] = [as_text(source, item, "label", line) for item in value]
             else:
-                row.append(as_text(source, value, field, line))
+                row[index] = as_text(source, value, others[index], line)
+        if others != fields:
+            row.insert(at, next(filter(None, map(record.get, span_keys)), []))
         yield line, row

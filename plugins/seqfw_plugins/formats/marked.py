@@ -1,6 +1,6 @@
 """Texts with marks, `Fly to [Paris](city)`, in any file that holds texts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from seqfw import SeqfwError
 from seqfw.data import Example, Query, Reader, Source, line_of
@@ -8,7 +8,8 @@ from seqfw_plugins.formats.by_label import ByLabelReader
 from seqfw_plugins.formats.cells import open_table
 from seqfw_plugins.formats.columns import JSON_SUFFIXES, TABLE_SUFFIXES
 from seqfw_plugins.formats.fasttext import FastTextReader
-from seqfw_plugins.formats.jsonl import JsonlReader
+from seqfw_plugins.formats.inputs import InputsReader
+from seqfw_plugins.formats.jsonl import JsonlReader, lacks_spans
 from seqfw_plugins.formats.marks import unmark
 from seqfw_plugins.formats.parquet import ParquetReader
 from seqfw_plugins.formats.records import looks_like_json
@@ -16,7 +17,15 @@ from seqfw_plugins.formats.spans import Rows, fits_records, spanned_examples, un
 from seqfw_plugins.formats.table import TableReader
 from seqfw_plugins.formats.text import TextReader
 
-_READERS: list[type[Reader]] = [ByLabelReader, JsonlReader, ParquetReader, FastTextReader, TextReader, TableReader]
+_READERS: list[type[Reader]] = [
+    InputsReader,
+    ByLabelReader,
+    JsonlReader,
+    ParquetReader,
+    FastTextReader,
+    TextReader,
+    TableReader,
+]
 
 
 class MarkedReader(Reader):
@@ -30,7 +39,12 @@ class MarkedReader(Reader):
         others = without_spans(source, fields)
         if others == fields or not fits_records(source, fields):
             return 0
-        return 2 if has_marks(source) else int(len(others) > 1 and not source.model)
+        if not source.model:
+            return 2 if has_marks(source) else int(len(others) > 1)
+        # It outbids the reader that it wraps. Text that only looks marked, such as Markdown, keeps its offsets.
+        known = {label[2:] for label in source.model.labels if label.startswith("B-")}
+        is_marked = has_marks(source, known) and lacks_spans(source, fields)
+        return is_marked and 1 + _reader(source, others).claim(source, others)
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         return spanned_examples(source, fields, lambda: _rows(source, fields), typed=True)
@@ -38,22 +52,28 @@ class MarkedReader(Reader):
     def queries(self, source: Source, fields: tuple[str, ...]) -> Iterator[Query]:
         others, name = without_spans(source, fields), source.inputs[fields[source.kinds(fields).index("text")]]
         for query in _reader(source, others).queries(source, others):
-            query.inputs[name] = unmark(query.inputs[name])[0]
+            if isinstance(query.inputs, str):  # a JSON string by itself
+                query.inputs = {name: query.inputs}
+            if isinstance(query.inputs, dict) and isinstance(query.inputs[name], str):
+                query.inputs[name] = unmark(query.inputs[name])[0]
             yield query
 
 
-def has_marks(source: Source) -> bool:
+def has_marks(source: Source, types: Collection[str] = ()) -> bool:
     """A few will do in a table or in JSON. Other files may be CoNLL's columns, where a token can look like a mark."""
     try:
         texts = ["\t".join(row) for _, row in open_table(source).sample] if source.is_binary() else source.sample()
     except SeqfwError:
         return False
-    marked = sum(bool(unmark(text.replace('""', '"').replace('\\"', '"'))[1]) for text in texts if "]" in text)
+    found = (unmark(text.replace('""', '"').replace('\\"', '"'))[1] for text in texts if "]" in text)
+    marked = sum(any(name in types or not types for *_, name in spans) for spans in found)
     return marked > (0 if source.suffix() in TABLE_SUFFIXES + JSON_SUFFIXES or source.is_binary() else len(texts) / 50)
 
 
 def _reader(source: Source, fields: tuple[str, ...]) -> Reader:
     best, lines = max(_READERS, key=lambda reader: reader.claim(source, fields)), source.sample()
+    if source.model:
+        return best(best.Options())
     if best is TextReader and (looks_like_json(source) or all("\t" in line for line in lines)):
         best = JsonlReader if looks_like_json(source) else TableReader
     elif best is TableReader and len(fields) == 1 and not source.columns and unmark("".join(lines[:1]))[1]:

@@ -68,6 +68,8 @@ def decoded(value: Any) -> Any:
 
 def as_text(source: Source, value: object, field: str, line: int | str) -> str:
     """A JSON value as the string that a table's cell would hold."""
+    if isinstance(value, str) and value.isascii():
+        return value
     if isinstance(value, dict):
         value = value.get("choices", value)  # Label Studio's
     if isinstance(value, list) and len(value) <= 1:  # doccano writes a label as a list.
@@ -84,6 +86,8 @@ def as_text(source: Source, value: object, field: str, line: int | str) -> str:
 
 def as_offset(value: object) -> int | None:
     """A character offset, which a spreadsheet or pandas may have written as "12" or 12.0."""
+    if type(value) is int:
+        return value
     return int(found[1]) if (found := re.fullmatch(r"\s*(-?\d{1,18})(\.0*)?\s*", str(value))) else None
 
 

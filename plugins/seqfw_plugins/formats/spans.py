@@ -1,5 +1,6 @@
 """From texts with character spans to examples."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
@@ -13,6 +14,7 @@ from seqfw_plugins.formats.schemes import Span
 
 Rows = Iterable[tuple[int | str, list[Any]]]
 """Each row's line, and each field's value. Texts are not stripped, and spans are as the file has them."""
+_ASTRAL = re.compile(r"[\U00010000-\U0010ffff]|\\u[dD][89abAB]")
 _ITEM_KEYS = (("start", "start_offset"), ("end", "end_offset"), ("label", "labels", "entity", "type"))
 
 
@@ -35,14 +37,14 @@ def spanned_examples(
     """
     kinds = source.kinds(fields)
     if "spans" not in kinds:
-        yield from complete_examples(source, fields, ((line, list(map(_stripped, row))) for line, row in rows()))
+        yield from complete_examples(source, fields, ((line, _stripped(row)) for line, row in rows()))
         return
     at, text_at = kinds.index("spans"), kinds.index("text")
     marked = ((line, row[text_at], row[at]) for line, row in rows())
     unit = "" if typed or source.model else source.settings.get("offset_unit") or _offset_unit(source, marked)
 
     def with_spans(line: int | str, row: list[Any]) -> tuple[int | str, list[Any]]:
-        text, values = row[text_at], list(map(_stripped, row))
+        text, values = row[text_at], _stripped(row)
         spans = [] if source.model else row[at] if typed else _parsed(source, row[at], line)
         values[at] = tidied(source, text, from_utf16(text, spans) if unit == "utf-16" else spans, line)
         values[text_at] = values[text_at] and text
@@ -67,8 +69,8 @@ def unmarked(source: Source, marked: str, line: int | str) -> tuple[str, list[Sp
     return unmark(marked)
 
 
-def _stripped(value: Any) -> Any:
-    return value.strip() if isinstance(value, str) else value
+def _stripped(row: list[Any]) -> list[Any]:
+    return [value.strip() if isinstance(value, str) else value for value in row]
 
 
 def tidied(source: Source, text: str, given: Iterable[Span], line: int | str) -> list[Span]:
@@ -99,6 +101,8 @@ def from_utf16(text: str, spans: list[Span]) -> list[Span]:
 
 def _offset_unit(source: Source, marked: Iterable[tuple[int | str, str, Any]]) -> str:
     """The two differ after an emoji, which browsers count twice. The one wins whose spans are whole words."""
+    if not source.is_binary() and not any(_ASTRAL.search(line) for _, line in source.numbered()):
+        return "code-points"
     only_points = only_units = 0
     first = None
     for line, text, items in marked:

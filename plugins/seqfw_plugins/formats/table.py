@@ -102,19 +102,17 @@ class TableReader(Reader):
 
 
 def _open(source: Source, fields: tuple[str, ...]) -> Table:
-    """One name makes no header where it is a label, as `text` is in a table that tells texts from images."""
+    """One name makes no header in a row whose label comes again, as `text` does where texts are told from images."""
     names = [source.columns.get(field, field) for field in fields]
     table = open_table(source, [*names, *source.inputs, *source.inputs.values()])
     (line, first), *rest = table.sample[table.top :]
     if table.header is not None or table.named != 1 or len(first) != 2 or source.kinds(fields) not in _LABELLED:
         return table
-    label = _label_column(rest)
-    if label is None or first[label].casefold() not in map(str.casefold, names):
+    if (label := _label_column(rest)) is None and (label := _label_column(table.sample)) is None:
         return table
-    labels = [cells[label] for _, cells in rest if len(cells) == 2 and cells != first]
-    if first[label] in labels and (
-        first[label].casefold() == names[0].casefold() or not _NAME.fullmatch(first[1 - label])
-    ):
+    labels = [cells[label] for _, cells in table.sample if len(cells) == 2 and cells != first]
+    is_named = first[label].casefold() == names[1].casefold() and _NAME.fullmatch(first[1 - label])
+    if first[label] in labels and not is_named:
         return replace(table, header=False, top=0, named=0)
     if first[label].casefold() == names[0].casefold() and not _NAME.fullmatch(first[1 - label]):
         raise source.error("this may be a header or an example. Set data.header to true or false.", line)

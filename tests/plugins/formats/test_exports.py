@@ -190,3 +190,9 @@ def test_the_items_of_an_indented_list_have_their_lines(read, caplog):
     for broken, line in [(content[:-2], 9), (content.replace("},", "}"), 6), (content + "\n[]", 11)]:
         with pytest.raises(SeqfwError, match=f"line {line}: this is not valid JSON"):
             read("classify", "a.json", broken)
+
+
+def test_a_label_is_one_whether_its_accent_is_composed_or_not(read, caplog):
+    content = "text,label\na,caf\u00e9\nb,cafe\u0301\n"
+    assert values(read("classify", "a.csv", content)) == [("a", "café"), ("b", "café")]
+    assert values(read("multilabel", "a.csv", content)) == [("a", ["café"]), ("b", ["café"])] and not caplog.text

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +11,9 @@ from fields import typed_fields
 from seqfw import SeqfwError
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
+from seqfw.prediction.answers import AnswerForm
+from seqfw.prediction.description import Description, Input
+from seqfw.prediction.queries import read_queries
 from seqfw_plugins.formats.marks import looks_mistyped, mark, unmark
 
 BOTH = [("Fly to Paris", "book", [("Paris", "city")]), ("Rain in Oslo?", "no", [("Oslo", "city")])]
@@ -178,3 +182,30 @@ def test_three_line_aligned_files(intents, given):
         intents(SNIPS | {"label": "book\n"}, *given)
     with pytest.raises(SeqfwError, match="line 2: 3 words have 2 tags"):
         intents(SNIPS | {"seq.out": "O O B-city\nO O\n"}, *given)
+
+
+@pytest.fixture(params=[("spans",), ("label", "spans")], ids=["tag", "intent"])
+def asked(request, tmp_path, installed):
+    fields = {"text": "text", **dict.fromkeys(request.param, "")}
+    model = Description("some", "raw", AnswerForm("raw"), (Input("text"),), 99, labels=["O", "B-city"], fields=fields)
+
+    def asked(name, content):
+        (tmp_path / name).write_text(content, "utf-8")
+        return [query.inputs["text"] for query in read_queries(tmp_path / name, model, installed)]
+
+    return asked
+
+
+@pytest.mark.parametrize("name", [*FILES, "a.txt"])
+def test_predict_gets_the_texts_without_marks(asked, name):
+    assert asked(name, FILES.get(name, "Fly to [Paris](city)\nRain in [Oslo](city)?\n")) == [row[0] for row in BOTH]
+
+
+def test_predict_keeps_brackets_that_mark_nothing_that_the_model_knows(asked):
+    assert asked("a.txt", "See [this](note)\n\n\\[x]") == ["See [this](note)", "", "\\[x]"]
+
+
+def test_marks_in_a_workbook_and_in_parquet(intents, tmp_path):
+    pd.DataFrame(MARKED).to_excel(tmp_path / "a.xlsx", index=False)
+    pd.DataFrame(MARKED).to_parquet(tmp_path / "a.parquet")
+    assert intents({}, "a.xlsx") == intents({}, "a.parquet") == BOTH
