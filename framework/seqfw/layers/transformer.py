@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -71,7 +71,8 @@ class _Layer(nn.Module):
         self.norm_first = norm_first
 
     def _input(self, x: Tensor, norm: nn.Module) -> Tensor:
-        return norm(x) if self.norm_first else x
+        given: Tensor = norm(x) if self.norm_first else x
+        return given
 
     def _sum(self, x: Tensor, added: Tensor, norm: nn.Module) -> Tensor:
         x = x + self.dropout(added)
@@ -125,7 +126,8 @@ class LayerStack(nn.ModuleList):
     """`GeneratorLayer`s, one after another. The caches hold each layer's keys and values. The constants hold each
     layer's keys and values of the source, and then its mask."""
 
-    __iter__: Callable[[], Iterator[GeneratorLayer]]  # type: ignore[assignment]
+    def __iter__(self) -> Iterator[GeneratorLayer]:
+        return cast(Iterator[GeneratorLayer], super().__iter__())
 
     def start(self, batch: int, memory: Memory | None = None, steps: int = 0) -> tuple[Tensors, Tensors]:
         """Caches of `steps` zeros, and the constants."""
