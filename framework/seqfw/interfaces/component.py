@@ -26,9 +26,9 @@ class Fitted:
     def key(self, name: str, owner: object) -> str:
         """One part may be created several times, as for two texts. Each then has a key of its own."""
         owners = self._owners.setdefault(name, [])
-        if not any(other is owner for other in owners):
+        if owner not in owners:  # modules are equal only to themselves
             owners.append(owner)
-        number = next(number for number, other in enumerate(owners, 1) if other is owner)
+        number = owners.index(owner) + 1
         return name if number == 1 else f"{name}#{number}"
 
 

@@ -40,10 +40,6 @@ class Position:
     clipped: int = 0
 
 
-def train_by_gradient(session: RunSession) -> Scores | None:
-    return Descent(session).run()
-
-
 class Descent:
     def __init__(self, session: RunSession) -> None:
         self.session = session
@@ -68,7 +64,7 @@ class Descent:
             while self.at.progress < 1:
                 self._epoch()
         self.head.eval()
-        if not session.workers.chief:
+        if not session.chief:
             return None
         session.model.load_weights(storage.load(session.model.folder.weights))
         return session.evaluate()
@@ -118,7 +114,7 @@ class Descent:
             "largest_gradient_norm": at.largest_norm,
             "clipped": at.clipped / at.batch,
         }
-        if pause and session.workers.chief:
+        if pause and session.chief:
             session.record(**row, **self._score_and_keep())
         if not session.budget and at.worse_epochs >= (self.options.patience or math.inf):
             log.info(f"Stopping early: the last {at.worse_epochs} epochs were worse on dev than the best.")

@@ -40,7 +40,9 @@ class RunSession(Session):
         self.data = data
         self.options = run.spec.train
         self.threads = torch.get_num_threads()
-        self.workers = workers
+        self.workers, self.chief = workers, workers.chief
+        self.inherited = run.manifest.inherited
+        self.budget = self.options.minutes * 60 if self.options.minutes else None
         self.history: list[dict[str, Any]] = []
         self.resumed: dict[str, Any] | None = None
         self._started = started
@@ -54,20 +56,8 @@ class RunSession(Session):
         self._saved, self._saving_seconds = self.seconds, 0.0
 
     @property
-    def chief(self) -> bool:
-        return self.workers.chief
-
-    @property
-    def inherited(self) -> bool:
-        return self.model.manifest.inherited
-
-    @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
-
-    @property
-    def budget(self) -> float | None:
-        return self.options.minutes * 60 if self.options.minutes else None
 
     @property
     def checkpoint_due(self) -> bool:
@@ -89,7 +79,7 @@ class RunSession(Session):
         if "dev" in row:
             row["dev"] = named_for(origin_of(self.data.dev), row["dev"]) if can_score(self.data.dev) else {}
         self.history.append({**row, "seconds": round(self.seconds, 2)})
-        if self.workers.chief:
+        if self.chief:
             files.write(self.model.folder.metrics, "".join(to_json(line) + "\n" for line in self.history))
             shown: dict[str, float] = {key: row[key] for key in ("epoch", "loss") if key in row}
             shown |= {f"dev {name}": value for name, value in list(row.get("dev", {}).items())[:2]}
@@ -99,7 +89,7 @@ class RunSession(Session):
 
     def checkpoint(self, state: dict[str, Any]) -> None:
         began = self.seconds
-        if self.workers.chief:
+        if self.chief:
             weights = self.model.head.state_dict()
             content = {"weights": weights, "state": state, "history": self.history, "seconds": self.seconds}
             storage.save(self.model.folder.checkpoint, content)

@@ -21,7 +21,7 @@ from seqfw.system.cache import caching_in
 from seqfw.system.hardware import release_freed_memory
 from seqfw.system.strict_json import json_value
 from seqfw.tasks.origins import final_scores, origin_of
-from seqfw.training.descent import train_by_gradient
+from seqfw.training.descent import Descent
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
 from seqfw.training.migrating import edited_spec, store_migrated
@@ -62,7 +62,8 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
             files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
             folder.write_manifest(run.manifest)
         with _progress_bar(workers) as show:
-            scores = run.head.fit(RunSession(run, data, workers, started, show, train_by_gradient))
+            session = RunSession(run, data, workers, started, show, lambda session: Descent(session).run())
+            scores = run.head.fit(session)
         if workers.chief:
             release_freed_memory()
             run.save_weights()

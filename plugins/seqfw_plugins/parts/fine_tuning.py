@@ -13,10 +13,8 @@ def run_steps(
     weights: Sequence[Tensor], loss: Callable[[Array], Tensor], batches: Sequence[Array], rate: float
 ) -> None:
     """It takes seconds, so it keeps no checkpoint."""
-    optimizer, schedule = (
-        torch.optim.AdamW(weights, fused=True),
-        TrainOptions(learning_rate=rate, warmup=0.1, decay=0.9),
-    )
+    optimizer = torch.optim.AdamW(weights, fused=True)
+    schedule = TrainOptions(learning_rate=rate, warmup=0.1, decay=0.9)
     for number, rows in enumerate(batches):
         optimizer.zero_grad()
         with torch.enable_grad():
