@@ -15,22 +15,16 @@ class Session(Protocol):
     threads: int
     resumed: dict[str, Any] | None
     """What was last given to `checkpoint`, if training was cut short. The weights are restored."""
-
-    @property
-    def chief(self) -> bool:
-        """Under torchrun, only this worker's weights are stored."""
-
-    @property
-    def inherited(self) -> bool:
-        """Whether the first weights are an earlier run's, under `train --from`."""
+    chief: bool
+    """Under torchrun, only this worker's weights are stored."""
+    inherited: bool
+    """Whether the first weights are an earlier run's, under `train --from`."""
+    budget: float | None
+    """`train.minutes`, in seconds."""
 
     @property
     def seconds(self) -> float:
         """The time spent so far, before a break included."""
-
-    @property
-    def budget(self) -> float | None:
-        """`train.minutes`, in seconds."""
 
     @property
     def checkpoint_due(self) -> bool:

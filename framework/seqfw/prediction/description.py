@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqfw.errors import SeqfwError
+from seqfw.migrations.runs import FORMAT as FORMAT
 from seqfw.prediction.answers import AnswerForm, parse_form
 from seqfw.system.strict_json import to_json
 
-FORMAT = 3
-"""The version of run folders and exported files. A newer one is refused."""
 METADATA_KEY = "seqfw"
 
 _LARGEST = 2**63 - 1
