@@ -67,7 +67,7 @@ class Regress(WholeTextHead):
     def _start_from_the_cosine(self, examples: list[Example]) -> None:
         """A sentence encoder's cosine is a good first answer, which a random layer would spoil in the first steps."""
         sample = examples[:: len(examples) // _SAMPLE + 1]
-        if not isinstance(self.output, nn.Linear) or not self.stack.representation.reads_pairs:  # no such encoder
+        if not isinstance(self.output, nn.Linear) or not getattr(self.stack.representation, "reads_pairs", False):
             return
         pairs = ([self.stack.tokenize([example[name]]) for name in self.texts] for example in sample)
         cosines = np.array([float(self.features(pair)[0][-1]) for pair in pairs])
