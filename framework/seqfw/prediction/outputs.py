@@ -84,7 +84,7 @@ def _write_workbook(path: Path, rows: Rows) -> None:
         sheet = book.add_worksheet()
         dates = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
         styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in dates.items()}
-        for row, values in enumerate(chain([next(rows()).keys()], map(dict.values, rows()))):
+        for row, values in enumerate(chain([list(next(rows()))], (list(cells.values()) for cells in rows()))):
             for column, cell in enumerate(values):
                 value = getattr(cell, "value", cell)  # of a workbook's own cell
                 if value is None or value == "":

@@ -116,7 +116,7 @@ def _fields(model: Description, registry: Registry) -> list[Field]:
             declared = {field.name: field for field in heads[0].load_task().fields}
     inputs = dict(zip(input_fields(model), model.inputs, strict=True))
     fields = []
-    for name in model.fields or {**inputs, **declared}:
+    for name in model.fields or dict.fromkeys([*inputs, *declared]):
         if name in inputs:
             fields.append(Field(name, "series" if inputs[name].columns else "text", gaps=inputs[name].gaps))
         else:  # a series is its own target, so its other fields are optional

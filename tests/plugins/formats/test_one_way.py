@@ -256,5 +256,5 @@ def test_review_shows_the_editors_line(file, classifier_run, content):
 def test_build_shows_what_it_chose(tmp_path, file):
     path = file("a.csv", "".join(f"{label};{text}\n" for text, label in toys.reviews()))
     result = toys.command("build", "classify", "--train", path, "-o", tmp_path / "run")
-    assert "data.delimiter=';', data.header=false, data.text='2', data.label='1'" in result.stdout
+    assert "data.delimiter=';', data.text='2', data.label='1', data.header=false" in result.stdout
     assert f"a.csv, line 1: text={toys.reviews()[0][0]!r}" in result.stdout
