@@ -126,14 +126,14 @@ def test_numbers_are_read_by_one_convention():
         None,
         None,
     ]
-    assert parsed("number", "3,5", "1,200", "1.000,25", "4") == [3.5, 1.2, 1000.25, 4]
+    assert parsed("number", "3,5", "1,200", "1.000,25", "4", "1.200") == [3.5, 1.2, 1000.25, 4, 1200]
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
         (["1", "1,200"], "line 2: .*decimals or thousands"),
-        (["3,5", "1.200"], "line 2: .*another decimal mark"),
+        (["3,5", "1.25"], "line 2: .*another decimal mark"),
         (["high"], "'high' is not a number"),
         (["inf"], "not a number"),
         (["1e308"], "not a finite number"),
