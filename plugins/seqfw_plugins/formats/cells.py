@@ -19,6 +19,8 @@ Row = tuple[int, list[str]]
 Rows = Callable[[], Iterator[Row]]
 
 _TITLE_ROWS, _SAMPLE_ROWS = 20, 1000
+_QUOTED = re.compile(r'(?<![^\t])"[^"]*+(?:""[^"]*+)*+"(?![^\t])')
+"""A whole cell of TSV in quotes, whose tabs divide nothing."""
 
 
 class Typed(str):
@@ -121,7 +123,8 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
         return enumerate(parts, 1) if by_returns else source.numbered()
 
     def attempt(delimiter: str) -> Table:
-        widths = Counter(line.count(delimiter) + 1 for line in lines if delimiter in line)
+        counts = (_QUOTED.sub("", line).count(delimiter) or line.count(delimiter) for line in lines)
+        widths = Counter(count + 1 for count in counts if count)
         width = max(widths, key=widths.__getitem__, default=1)
         return _measure(
             lambda: _split(source, numbered(), delimiter, width), delimiter, source.settings.get("header"), wanted

@@ -36,7 +36,7 @@ def find_column(source: Source, names: Sequence[str], field: str) -> int | None:
         if count:
             return plain.index(key)
     if is_required:
-        hint = f"{suggest(wanted, names)} The columns are {_listed(names)}."
+        hint = f"{suggest(wanted, names)} The columns are {', '.join(names)[:200]}."
         raise source.error(f"data.{field} names '{wanted}', which is not a column. {hint}")
     return None
 
@@ -57,11 +57,11 @@ def match_inputs(source: Source, names: Sequence[str]) -> dict[str, int]:
 
 def no_inputs(source: Source, names: Sequence[str], line: int | str) -> SeqfwError:
     missing = next(field for field in source.inputs if find_column(source, names, field) is None)
-    return source.error(
-        f"this needs one column '{source.columns.get(missing, missing)}', and has {_listed(names)}. Name another with "
-        f"--set data.{missing}=NAME, or by its number with data.header=false. "
-        "A file with one text a line needs an extension such as .txt.",
-        line,
+    return SeqfwError(
+        f"{source.place(line)} has no '{source.columns.get(missing, missing)}'. "
+        f"Its columns are: {', '.join(names)[:200]}. "
+        f"Name another with data.{missing} (for predict, --column), or by its number with data.header=false. "
+        "A file with one text a line needs an extension such as .txt."
     )
 
 

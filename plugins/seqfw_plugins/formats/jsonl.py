@@ -25,7 +25,7 @@ class JsonlReader(Reader):
             return 0
         if lacks_spans(source, fields):
             return 1
-        return 3 if is_json and not is_nested(first_record(source), fields) else 2
+        return 3 if is_json and not source.model and not is_nested(first_record(source), fields) else 2
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         sample = [record for _, record in islice(read_records(source), 1000)]

@@ -108,7 +108,7 @@ def _open(source: Source, fields: tuple[str, ...]) -> Table:
     (line, first), *rest = table.sample[table.top :]
     if table.header is not None or table.named != 1 or len(first) != 2 or source.kinds(fields) not in _LABELLED:
         return table
-    if (label := _label_column(rest)) is None and (label := _label_column(table.sample)) is None:
+    if (label := _label_column(table.sample)) is None and (label := _label_column(rest)) is None:
         return table
     labels = [cells[label] for _, cells in table.sample if len(cells) == 2 and cells != first]
     is_named = first[label].casefold() == names[1].casefold() and _NAME.fullmatch(first[1 - label])
@@ -265,6 +265,7 @@ def _label_column(rows: list[Row]) -> int | None:
         shorter = sum(map(len, texts)) / max(1, sum(map(len, labels)))
         if 2 * len(set(labels)) <= len(set(texts)) and shorter > 0.5:
             return label
-        if len(pairs) < 20 and shorter >= 1.5 and not any(" " in value for value in labels):
+        are_words = len(set(labels)) <= len(set(texts)) and not any(" " in value for value in labels)
+        if len(pairs) < 20 and shorter >= 1.5 and are_words:
             return label
     return None

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from fields import typed_fields
@@ -15,7 +15,12 @@ from seqfw.data.reading import read_examples
 WORDS = st.sampled_from(["a fine film", "so dull", "好看", "NA", "007", "text", "label", *",;|\t\"'\n#\\", ", ", '""'])
 TEXTS = st.lists(WORDS, min_size=1, max_size=5).map("".join).map(str.strip).filter(bool)
 SEEDED = settings(
-    max_examples=150, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=150,
+    phases=[Phase.generate],
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 
 
