@@ -50,6 +50,12 @@ def test_the_one_reading_that_keeps_a_step_needs_no_setting(table):
     assert following(*table(rows)) == ["2024-01-01"]
 
 
+def test_build_shows_the_order_that_it_chose(tmp_path):
+    data = toys.write_csv(tmp_path / "a.csv", [(f"{day:%d.%m.%Y}", y) for day, y in shop(60, [6])], ("date", "y"))
+    shown = toys.command("build", "forecast", "--train", data, "-o", tmp_path / "run").output
+    assert "data.date_format='%d.%m.%Y'" in shown and "step: 1 day, 6 times a week" in shown
+
+
 def test_dates_that_mix_the_two_orders_are_refused_by_line(table):
     with pytest.raises(SeqfwError, match="line 4: '01/15/2024'"):
         table([("13/01/2024", 1), ("14/01/2024", 1), ("01/15/2024", 1)])

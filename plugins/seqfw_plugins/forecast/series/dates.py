@@ -102,7 +102,6 @@ def _read_dates(source: Source, cells: list[str], lines: Array) -> Times:
     read = list(filter(None, dates))
     if any(date.year == _NO_YEAR for date in read):
         return Times(_seconds(read)[rows], "order")
-    source.guessed("date_format", f"'{cells[0]}' is {read[rows[0]]:%d %B %Y}")
     offsets = np.array([(date.utcoffset() or timedelta()).total_seconds() for date in read])
     return Times(_seconds(read)[rows], "dates", offsets[rows] if read[0].tzinfo else None)
 
@@ -115,13 +114,17 @@ def _day_or_month_first(source: Source, cells: list[str], month_first: list[date
         readings = readings[:1]
     else:
         readings = [dates for dates in readings if find_clock([np.unique(_seconds(dates))], True)]
+    has_short_year = not re.search(r"\d{4}", cells[0])
     # Dates such as 24-01-31 rise as texts, and not as they were read.
     is_year_first = cells == sorted(cells) and all((np.diff(_seconds(dates)) < 0).any() for dates in readings)
-    if len(readings) != 1 or (is_year_first and not re.search(r"\d{4}", cells[0])):
+    if len(readings) != 1 or (is_year_first and has_short_year):
         raise source.error(
             f"dates such as '{cells[-1]}' do not show which number is the day. Say so, as in "
             "--set data.date_format=%d/%m/%Y or --set data.date_format=%m/%d/%Y."
         )
+    order = ["%d", "%m"] if readings[0] is day_first else ["%m", "%d"]
+    codes = iter([*order, "%y" if has_short_year else "%Y", "%H", "%M", "%S"])
+    source.guessed("date_format", re.sub(r"\d+", lambda number: next(codes, number[0]), cells[0]))
     return readings[0]
 
 
