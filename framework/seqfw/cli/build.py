@@ -64,7 +64,7 @@ def print_summary(built: Built) -> None:
         print_table(data)
         click.echo()
     parts: dict[str, dict[str, Any]] = {}
-    chosen = list(built.spec.parts())  # a copy of another run has parts of its own
+    chosen = [built.head.part, *built.spec.parts()]  # a copy of another run has parts of its own
     for component in built.head.modules():
         if isinstance(component, Component) and component.part and any(component.part is part for part in chosen):
             facts = "; ".join(f"{name}: {cell(value)}" for name, value in component.facts().items())
