@@ -40,7 +40,8 @@ class InputsReader(Reader):
         columns: dict[str, int] = {}
         for line, value in _values(source):
             if not isinstance(value, dict):
-                yield Query(value, source.place(line), {next(iter(source.inputs.values())): value}, line)
+                cells = {next(iter(source.inputs.values())): value}
+                yield Query(cells if len(source.inputs) == 1 else value, source.place(line), cells, line)
                 continue
             if not columns or list(value) != keys:
                 keys = list(value)
