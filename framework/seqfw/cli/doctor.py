@@ -9,6 +9,7 @@ import click
 from seqfw.cli.arguments import json_option
 from seqfw.cli.display import print_facts, print_json
 from seqfw.errors import CudaError
+from seqfw.registry import Registry
 from seqfw.system.hardware import Device, usable_cores
 
 _PACKAGES = ("seqfw", "torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "numba", "transformers")
@@ -25,8 +26,6 @@ def command(as_json: bool) -> None:
     import platform
 
     versions = {name: _version(name) for name in _PACKAGES}
-    from seqfw.registry import Registry  # the other commands start without pluggy
-
     problems = Registry().problems
     if versions["onnxruntime"] and versions["onnxruntime-gpu"]:
         problems.append(_CLASH)
