@@ -15,7 +15,7 @@ class SnipsReader(Reader):
     """Their folder, or `seq.in`. A task without a label needs no file of labels."""
 
     folders = True
-    toy_files = {"toy/seq.in": "Zoë sings\n", "toy/seq.out": "B-PER O\n", "toy/label": "pos\n"}
+    toy_files = {"seq.in": "Zoë sings\n", "seq.out": "B-PER O\n", "label": "pos\n"}
     toy_fields = ("text", "label", "spans")
 
     @classmethod
@@ -41,7 +41,7 @@ class SnipsReader(Reader):
 class SnipsFilesReader(SnipsReader):
     """The three files, in that order unless their names tell."""
 
-    files = 3
+    files, folders = 3, False
     toy_files = {"a.in": "Zoë sings\n", "a.out": "B-PER O\n", "a.label": "pos\n"}
 
 
