@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from seqfw.data.queries import Query
 from seqfw.errors import SeqfwError, suggest
-from seqfw.prediction.answers import TRUNCATED, Answer, Row, Spans
+from seqfw.prediction.answers import TRUNCATED, Answer, Row
 from seqfw.prediction.description import Description, Input
 from seqfw.prediction.evidence import find_evidence
-from seqfw.prediction.pieces import PIECE, in_pieces, spans_rule
+from seqfw.prediction.pieces import PIECE, divisible_input, in_pieces
 from seqfw.prediction.queries import given_queries
 
 if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
@@ -95,8 +95,8 @@ class Predictor(ABC):
         answers: list[Answer] = [{}] * len(rows)
         form, labels = self.description.form, self.description.labels
         for batch in self._batches(rows):
-            if rule := self._pieces_rule(first := rows[batch[0]]):
-                found = [in_pieces(rule, first, lambda row: self._plain_outputs([row], settings)[0])]
+            if self._needs_pieces(first := rows[batch[0]]):
+                found = [in_pieces(form, first, lambda row: self._plain_outputs([row], settings)[0])]
             else:
                 found = self._plain_outputs([rows[index] for index in batch], settings)
             for index, outputs in zip(batch, found, strict=True):
@@ -107,29 +107,30 @@ class Predictor(ABC):
         """For each input, its part of the model's own outputs. They are computed in the batches that `answer` uses."""
         found: list[Arrays] = [{}] * len(rows)
         for batch in map(sorted, self._batches(rows)):  # so that one batch gives what the file itself would
-            if rule := self._pieces_rule(rows[batch[0]]):
-                found[batch[0]] = self._outputs_in_pieces(rule, rows[batch[0]], settings)
+            if self._needs_pieces(rows[batch[0]]):
+                found[batch[0]] = self._outputs_in_pieces(rows[batch[0]], settings)
                 continue
             outputs = self.compute([rows[index] for index in batch], settings)
             for place, index in enumerate(batch):
                 found[index] = {name: array[place, ...] for name, array in outputs.items()}
         return found
 
-    def _outputs_in_pieces(self, rule: Spans, row: Row, settings: Arrays) -> Arrays:
+    def _outputs_in_pieces(self, row: Row, settings: Arrays) -> Arrays:
         def compute(piece: Row) -> Row:
             return {name: array.tolist()[0] for name, array in self.compute([piece], settings).items()}
 
-        empty = self.compute([row | {rule.input: ""}], settings)  # it has each output's type and last sizes
-        joined = {name: np.array(values, empty[name].dtype) for name, values in in_pieces(rule, row, compute).items()}
+        empty = self.compute([row | {str(self._divisible): ""}], settings)  # it has each output's type and last sizes
+        plain = in_pieces(self.description.form, row, compute)
+        joined = {name: np.array(values, empty[name].dtype) for name, values in plain.items()}
         return {name: array if array.size else empty[name][0, :0] for name, array in joined.items()}
 
-    def _pieces_rule(self, row: Row) -> Spans | None:
-        """Where the input is long enough to be read in pieces. It is then alone in its batch."""
-        return self._spans if self._spans and len(row[self._spans.input]) > 2 * PIECE else None
+    def _needs_pieces(self, row: Row) -> bool:
+        """Whether the input is long enough to be read in pieces. It is then alone in its batch."""
+        return self._divisible is not None and len(row[self._divisible]) > 2 * PIECE
 
     @cached_property
-    def _spans(self) -> Spans | None:
-        return spans_rule(self.description.form)
+    def _divisible(self) -> str | None:
+        return divisible_input(self.description.form)
 
     def _plain_outputs(self, rows: list[Row], settings: Arrays) -> list[Row]:
         outputs = self.compute(rows, settings)

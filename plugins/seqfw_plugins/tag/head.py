@@ -20,9 +20,10 @@ from seqfw.layers import Dropout, TextStack
 from seqfw_plugins.formats.schemes import model_tags
 from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
 from seqfw_plugins.tag.batches import JoinedBatches
+from seqfw_plugins.tag.entities import Entities, look_up
 from seqfw_plugins.tag.lines import EntityLines, lines_before, multiline_labels
 from seqfw_plugins.tag.scheme import as_bio, as_bioes, carry_over, grammar
-from seqfw_plugins.tag.task import TagTask, are_words
+from seqfw_plugins.tag.task import TagTask, are_words, has_entities
 
 log = logging.getLogger("seqfw.tag")
 
@@ -61,9 +62,13 @@ class Tag(Head):
         self.words: bool = self.survey["words"]
         # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
         shown = [name[2:] or name for name in names] if self.words else [as_bio(name) for name in names]
-        self.labels = sorted({*shown, *("B-" + name[2:] for name in shown if name[:2] == "I-")})
-        self.strings = {"tags": ["", *self.labels]}
-        index = torch.tensor([self.labels.index(name) + 1 for name in shown])
+        self.tags = sorted({*shown, *("B-" + name[2:] for name in shown if name[:2] == "I-")})
+        self.labels = self.tags
+        self.strings = {"tags": ["", *self.tags]}
+        self.entities = Entities(self.strings["tags"]) if has_entities(self.tags) else None
+        if self.entities:
+            self.strings |= {"entity_types": self.entities.strings}
+        index = torch.tensor([self.tags.index(name) + 1 for name in shown])
         begins = torch.tensor([name[:2] not in ("I-", "E-") for name in names])
         self.register_buffer("shown", index, persistent=False)
         self.register_buffer("alike", (index[:, None] == index).float(), persistent=False)
@@ -86,22 +91,27 @@ class Tag(Head):
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.stack.tokenizer(text)
-        tags, probabilities = self.decoder(self.stack(tokens), tokens.lengths)
+        return self.tag(tokens, self.stack(tokens))
+
+    def tag(self, tokens: Tokens, vectors: Tensor) -> dict[str, Tensor]:
+        """The outputs, from the stack's `vectors` [batch, tokens, size]."""
+        tags, probabilities = self.decoder(vectors, tokens.lengths)
         confidence = (probabilities * functional.embedding(tags, self.alike)).sum(2).clamp(max=1)
         mask = tokens.mask
-        shown = _look_up(self.shown, tags) * mask
+        shown = look_up(self.shown, tags) * mask
         if self.reopens:
-            closed = functional.pad(_look_up(self.closes, tags), (1, 0))[:, :-1]
-            shown = torch.where(closed > 0, _look_up(self.lines.opening, shown), shown)
+            closed = functional.pad(look_up(self.closes, tags), (1, 0))[:, :-1]
+            shown = torch.where(closed > 0, look_up(self.lines.opening, shown), shown)
         shown = shown if self.words else self.lines(shown, tokens)
         columns = shown, tokens.starts, tokens.ends, confidence * mask
         lengths = tokens.lengths
         if self.words:
-            begins = _look_up(self.begins, tags)
-            begins = begins.masked_fill(lines_before(self.lines.roles(text), tokens.starts) > 0, 1)
+            begins = look_up(self.begins, tags)
+            begins = begins.masked_fill(lines_before(self.lines.roles(tokens.characters), tokens.starts) > 0, 1)
             columns, lengths = _merge(*columns, functional.pad(begins[:, 1:], (1, 0), value=1) * mask, mask)
         offsets = torch.stack(columns[1:3], 2)
-        return {"tags": columns[0], "offsets": offsets, "confidence": columns[3], "length": lengths}
+        outputs = {"tags": columns[0], "offsets": offsets, "confidence": columns[3], "length": lengths}
+        return outputs | self.entities(*columns) if self.entities else outputs
 
     def batches(self, examples: Iterable[Example]) -> Batches:
         texts = self.stack.tokenize_all(Column(examples, ("text",)))
@@ -116,7 +126,7 @@ class Tag(Head):
 
     def facts(self) -> dict[str, Any]:
         if not self.survey["counts"]:
-            return {"labels": ", ".join(self.labels)}
+            return {"labels": ", ".join(self.tags)}
         unit = "words" if self.words else "entities"
         counts = ", ".join(f"{label} ({count:,})" for label, count in self.survey["counts"][:20])
         return {unit: counts, f"{unit} that cut one of our tokens": self.survey["cut"]}
@@ -136,10 +146,6 @@ class Tag(Head):
                 "them. If they are parts of words, set tokenizer.type=characters. Otherwise check the offsets."
             )
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
-
-
-def _look_up(column: Tensor, tags: Tensor) -> Tensor:
-    return functional.embedding(tags, column[:, None]).squeeze(2)
 
 
 def _grown(earlier: dict[str, Any], survey: dict[str, Any]) -> dict[str, Any]:

@@ -32,7 +32,9 @@ class TagTask(Task):
         "tags",
         {
             "tokens": Spans("text", "offsets", "length", {"tag": "tags", "score": "confidence"}),
-            "entities": MergedSpans("text", "tokens", begin="B-", inside="I-"),
+            "entities": Spans(
+                "text", "entity_offsets", "entity_count", {"label": "entity_types", "score": "entity_scores"}
+            ),
         },
         [View("entities", "entities", "text")],
     )
@@ -42,9 +44,10 @@ class TagTask(Task):
     advice = "tag-pretrained should know names that the training data lacks."
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
-        if _finds_entities(labels):
+        if has_entities(labels):
             return self.answer
-        return dataclasses.replace(self.answer, views=[View("tokens", "tokens", "text")])
+        keys = self.answer.keys | {"entities": MergedSpans("text", "tokens", begin="B-", inside="I-")}  # always empty
+        return dataclasses.replace(self.answer, keys=keys, views=[View("tokens", "tokens", "text")])
 
     def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
         text = example["text"]
@@ -102,7 +105,7 @@ class TagTask(Task):
         return score_words(examples, answers) if are_words(examples) else score_entities(examples, answers)
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
-        finds_entities = _finds_entities(model.description.labels)
+        finds_entities = has_entities(model.description.labels)
         if any(example["spans"] for example in examples) and finds_entities == are_words(examples):
             has, offered = ("entities", "a tag on every word") if finds_entities else ("parts of speech", "entities")
             raise SeqfwError(f"The model finds {has}, but the data to score it on has {offered}.")
@@ -116,7 +119,7 @@ def are_words(examples: Iterable[Example]) -> bool:
     return any(example.get("tagging") == "words" for example in examples)
 
 
-def _finds_entities(labels: Sequence[str]) -> bool:
+def has_entities(labels: Sequence[str]) -> bool:
     return any(label.startswith("B-") for label in labels)
 
 
