@@ -12,8 +12,10 @@ class TrainOptions(Options):
 
     epochs: int = Field(10, ge=1)
     """Passes over the training data."""
+    min_steps: int = Field(0, ge=0)
+    """The fewest updates. Where `epochs` would give fewer, each epoch goes through the data several times."""
     minutes: float | None = Field(None, gt=0)
-    """A time budget, evaluation included. It overrides `epochs` and `patience`."""
+    """A time budget, evaluation included. It overrides `epochs`, `min_steps` and `patience`."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Decides the dev split, the first weights, the batches and dropout."""
     batch_size: int = Field(32, ge=1)
@@ -24,6 +26,8 @@ class TrainOptions(Options):
     """`muon` orthogonalises the updates of the inner matrices. A step costs more, and far fewer are needed."""
     learning_rate: float = Field(3e-3, gt=0)
     """The peak of the schedule."""
+    head_learning_rate: float | None = Field(None, gt=0)
+    """Another peak for the weights after the representation, which start from nothing where that is pretrained."""
     warmup: float = Field(0.05, ge=0, le=1)
     """The share of training over which the rate rises to its peak."""
     decay: float = Field(0.7, ge=0, le=1)

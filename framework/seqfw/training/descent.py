@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from seqfw.data.ragged import Array
 from seqfw.errors import SeqfwError
 from seqfw.tasks.scores import Scores
 from seqfw.training import storage
@@ -71,7 +72,7 @@ class Descent:
 
     def _epoch(self) -> None:
         at, session = self.at, self.session
-        plan = self.batches.plan(np.random.default_rng([self.options.seed, at.epoch]), self.options)
+        plan = self._plan()
         while at.batch < len(plan) and at.progress < 1:
             loss, norm = self.stepper.gradients(plan[at.batch], at.steps, at.progress)
             if not math.isfinite(loss + norm):
@@ -85,6 +86,15 @@ class Descent:
             if due and at.batch < len(plan) and at.progress < 1:
                 self._checkpoint()
         self._end_epoch()
+
+    def _plan(self) -> list[Array]:
+        """This epoch's batches. Small data is gone through several times, so that the pauses stay as few."""
+        generator = np.random.default_rng([self.options.seed, self.at.epoch])
+        plan = self.batches.plan(generator, self.options)
+        fewest = 0 if self.session.budget else math.ceil(self.options.min_steps / self.options.epochs)
+        while 0 < len(plan) < fewest:
+            plan = [*plan, *self.batches.plan(generator, self.options)][:fewest]
+        return plan
 
     def _progress(self, batches: int) -> float:
         if not self.session.budget:

@@ -21,8 +21,10 @@ from seqfw_plugins.formats.schemes import model_tags
 from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
 from seqfw_plugins.tag.batches import JoinedBatches
 from seqfw_plugins.tag.entities import Entities, look_up
+from seqfw_plugins.tag.factored import factor_emissions
 from seqfw_plugins.tag.lines import EntityLines, lines_before, multiline_labels
 from seqfw_plugins.tag.scheme import as_bio, as_bioes, carry_over, grammar
+from seqfw_plugins.tag.swapping import Swapper
 from seqfw_plugins.tag.task import TagTask, are_words, has_entities
 
 log = logging.getLogger("seqfw.tag")
@@ -36,6 +38,10 @@ class Tag(Head):
         """On the vectors that the decoder gets."""
         joining: float = Field(0.3, ge=0, le=0.9)
         """In training, the chance that a sentence is joined to the one before, as in a document."""
+        swapping: float = Field(0.0, ge=0, le=1)
+        """In training, the chance that an entity is swapped for another of its type. It helps with few sentences."""
+        factored: bool = False
+        """Tags of one type, or at one place in an entity, share weights. It helps with few sentences."""
         labels: list[str] | None = None
         """Where a checkpoint's own head is taken, names for its tags, in its order. They replace `LABEL_0` and such."""
 
@@ -84,6 +90,8 @@ class Tag(Head):
         self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
         if ready:
             adopt(self.decoder, ready)
+        if options.factored and self.survey["counts"]:  # a checkpoint's own layer stays as it is
+            factor_emissions(self.decoder, names)
 
     @classmethod
     def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
@@ -118,7 +126,8 @@ class Tag(Head):
         tagging = carry_over(examples, texts)
         known = {name: index for index, name in enumerate(self.survey["names"])}
         renumbered = np.array([known.get(name, 0) for name in tagging.names], np.int32)
-        return JoinedBatches(texts, renumbered[tagging.tags], self.options.joining)
+        swapper = Swapper(texts, tagging, self.options.swapping) if self.options.swapping else None
+        return JoinedBatches(texts, renumbered[tagging.tags], self.options.joining, swapper)
 
     def loss(self, batch: tuple[Tokens, Tensor]) -> Tensor:
         tokens, tags = batch

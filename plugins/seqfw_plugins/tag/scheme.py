@@ -26,6 +26,13 @@ class Tagging:
     cut: int
     """Spans that begin or end inside one of our tokens."""
 
+    def spans(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int32]]:
+        """Each span's first token, its last, and the number of its label."""
+        prefixes = np.array([name[:2] for name in self.names])
+        firsts = np.flatnonzero(np.isin(prefixes, ["B-", "S-"])[self.tags])
+        lasts = np.flatnonzero(np.isin(prefixes, ["E-", "S-"])[self.tags])
+        return firsts, lasts, (self.tags[firsts] - 1) // 4
+
 
 def carry_over(examples: Iterable[Example], texts: Tokenized) -> Tagging:
     """A token belongs to the first span that it overlaps."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
@@ -66,6 +66,8 @@ class Pretrained(CheckpointRepresentation):
         self.frozen = options.frozen
         if self.frozen:
             self.requires_grad_(False)
+        elif options.frozen_layers:
+            _freeze_lowest(self.encoder, options.frozen_layers)
 
     def forward(self, tokens: Tokens) -> Tensor:
         def frame(ids: Tensor, lengths: Tensor) -> Ids:
@@ -154,6 +156,8 @@ class Pretrained(CheckpointRepresentation):
             return pool("mean", states, length_mask(pieces.lengths.clamp(min=1), states.shape[1]))
         if not self.cuts_itself:
             return states
+        if self.options.pieces == "mean":
+            return _mean_of_pieces(states, pieces, tokens)
         chosen = token_at(pieces, tokens.starts) if self.stored.takes_last_piece else _first_pieces(pieces, tokens)
         return pick(states, chosen)
 
@@ -218,6 +222,25 @@ class Pretrained(CheckpointRepresentation):
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | ({"prompt": repr(self.tokenizer.prompt)} if self.tokenizer.prompt else {})
+
+
+def _freeze_lowest(encoder: Architecture, count: int) -> None:
+    """The layers above those are all that still learns, so no gradient has to pass through the others."""
+    layers = max((part for part in encoder.modules() if isinstance(part, nn.ModuleList)), key=len, default=[])
+    if count >= len(layers):
+        raise SeqfwError(f"frozen_layers is {count}, and the checkpoint has {len(layers)} layers. Set it lower.")
+    encoder.requires_grad_(False)
+    layers[count:].requires_grad_(True)
+
+
+def _mean_of_pieces(states: Tensor, pieces: Tokens, tokens: Tokens) -> Tensor:
+    """[batch, tokens, size] The mean over the pieces that reach into each token."""
+    first = _first_pieces(pieces, tokens)
+    owners = token_at(tokens, pieces.starts)  # [batch, pieces]
+    places = torch.arange(owners.shape[1], device=owners.device)
+    later = pieces.mask & (places > first.gather(1, owners)) & (pieces.starts < tokens.ends.gather(1, owners))
+    sums = pick(states, first).scatter_add(1, owners[:, :, None].expand_as(states), states * later[:, :, None])
+    return sums / torch.ones_like(first).scatter_add(1, owners, later.long())[:, :, None]
 
 
 def _first_pieces(pieces: Tokens, tokens: Tokens) -> Tensor:
