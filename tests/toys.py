@@ -215,6 +215,13 @@ TAGGED = [
     "乔/B-PER 布/I-PER 斯/I-PER 在/O 加/B-LOC 州/I-LOC 创/O 办/O 了/O 苹/B-ORG 果/I-ORG 公/I-ORG 司/I-ORG",
     "吃/O 了/O 苹/O 果/O",
 ]
+REQUESTS = [
+    ("call [Ann Lee](person)", "call"),
+    ("ring [Bob](person) in [Oslo](city)", "call"),
+    ("fly to [Paris](city)", "travel"),
+    ("去[加州](city)", "travel"),
+    ("hello", "greet"),
+]
 THINGS = ["tea", "rice", "苹果", "a hat", "ink"]
 WAVES = ("wave", "trend", "constant")
 
@@ -233,6 +240,12 @@ SPECS = {
         "representation": {"type": "concat", "parts": [EMBEDDING, "pairs", {"type": "char-cnn", "dim": 16}]},
         "encoder": RECURRENT_ENCODER,
         "head": "tag",
+        "train": QUICK | {"epochs": 4},
+    },
+    "intent": {
+        "representation": EMBEDDING,
+        "encoder": RECURRENT_ENCODER,
+        "head": "intent",
         "train": QUICK | {"epochs": 4},
     },
     "translate": {
@@ -320,6 +333,7 @@ def inputs_for(head):
         "classify": "great film",
         "embed": "great film",
         "tag": "Bob saw 加州",
+        "intent": "ring Bob in 加州",
         "translate": "1 2 3",
         "lm": "one two",
         "vectors": "cat 车",
@@ -330,6 +344,8 @@ def inputs_for(head):
 def data_for(head, folder):
     if head == "tag":
         return write_conll(folder / "train.conll", random.Random(0).choices(TAGGED, k=150))
+    if head == "intent":
+        return write_csv(folder / "train.csv", numbered(REQUESTS * 40))
     if head == "translate":
         return write_csv(folder / "train.csv", reversals(700), ("source", "target"))
     if head == "multilabel":

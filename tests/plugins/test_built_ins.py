@@ -44,6 +44,7 @@ SPECS = {
         decoder="crf",
     ),
     "tag-contextual": model("tag", {"type": "contextual"}, CNN, decoder="softmax"),
+    "intent-cnn": model("intent", EMBEDDING, CNN, other="other"),
     "qa-gru": model("qa", EMBEDDING, recurrent("gru")),
     "translate-transformer": translator(TRANSFORMER, TRANSFORMER, "beam"),
     "translate-additive": translator(recurrent("gru"), recurrent("gru", attention="additive"), "beam"),

@@ -21,6 +21,7 @@ HEADS = {
     "regress": ([None], True, True),
     "embed": ([None], True, True),
     "tag": (["softmax", "crf"], True, True),
+    "intent": (["softmax", "crf"], True, True),
     "translate": (["recurrent", "transformer"], True, True),
     "qa": (["span"], True, True),
     "lm": (["recurrent", "transformer", "ngram"], False, False),

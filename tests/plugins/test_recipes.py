@@ -9,6 +9,7 @@ from seqfw.spec import load_spec
 BORROWING = {
     "classify-few",
     "embed",
+    "intent-few",
     "qa",
     "tag-elmo",
     *(entry.name for entry in toys.registry().entries("recipe") if "pretrained" in entry.name),
