@@ -12,6 +12,7 @@ def seqfw_components() -> list[Registration]:
     return [
         Registration("representation", "pretrained", ".encoder.representation:Pretrained", "A Hugging Face encoder"),
         Registration("representation", "generator", ".generator.representation:Generator", "GPT-2, Llama or T5"),
+        Registration("representation", "pieces", ".table.representation:Pieces", "A checkpoint's pieces, made small"),
         Registration("architecture", "bert", ".architectures.bert:Bert", "BERT, MiniLM, E5 and BGE"),
         Registration("architecture", "distilbert", ".architectures.distilbert:DistilBert", "DistilBERT"),
         Registration("architecture", "roberta", ".architectures.roberta:Roberta", "RoBERTa and DistilRoBERTa"),

@@ -1,0 +1,159 @@
+"""Which of a checkpoint's pieces a small model keeps, and their vectors."""
+
+import json
+import logging
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqfw import SeqfwError
+from seqfw.layers import CodePointTable, Corpus, Kind, Tokenized, Words, word_keys
+from seqfw_plugins.parts.tokenizers.matching import MARK
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+log = logging.getLogger("seqfw.pretrained")
+
+LONGEST = 16
+"""Characters of a piece."""
+_SIZE = 0.5
+"""Each vector's root mean square."""
+_LEAST_SHARE = 0.01
+"""A script with fewer of the texts' letters is a stray, of which only the pieces in use are kept."""
+_FOREIGN = 4
+"""A piece is taken for this many times rarer for each pair of letters that no training word has."""
+
+Piece = tuple[bool, str]
+"""Whether it continues a token, and its spelling."""
+
+
+def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int) -> dict[str, Any]:
+    log.info(f"Reading the pieces of {checkpoint.name}")
+    words = corpus.words()
+    if not words.spellings:
+        raise SeqfwError("The training text has no tokens, so there is nothing to learn.")
+    sources = _folded_pieces(checkpoint.tokenizer, corpus)
+    scripts = _scripts(words)
+    sources |= _missing_characters(checkpoint.tokenizer, words, sources)
+    kept = _by_use(sources, words, scripts)[:size]
+    ids = [sources[piece] for piece in kept]
+    offsets = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
+    vectors = functional.embedding_bag(torch.tensor([i for some in ids for i in some]), checkpoint.table(), offsets)
+    return {
+        "keys": word_keys([MARK * inside + spelling for inside, spelling in kept]),
+        "vectors": _reduced(vectors, dim).half(),
+        "characters": "".join(sorted({character for _, spelling in kept for character in spelling})),
+        "scripts": ", ".join(sorted(script.title() for script in scripts)),
+        "commit": checkpoint.repository.commit,
+    }
+
+
+def _spellings(tokenizer: "Tokenizer") -> Iterator[tuple[int, bool, str]]:
+    """Each piece's id, whether it follows no space, and its text. Special tokens and parts of characters are left out."""
+    from tokenizers import decoders  # it needs the extra
+
+    layout = json.loads(tokenizer.to_str())
+    model, special = layout["model"], {token["id"] for token in layout["added_tokens"] if token["special"]}
+    from_bytes = decoders.ByteLevel()
+    for piece, number in sorted(tokenizer.get_vocab().items(), key=lambda entry: entry[1]):
+        if model["type"] == "WordPiece":
+            bare = piece.removeprefix(model["continuing_subword_prefix"])
+            text = f" {piece}" if bare == piece else bare
+        else:
+            text = from_bytes.decode([piece]) if model["type"] == "BPE" else piece.replace("\u2581", " ")
+        spelling = text.removeprefix(" ")
+        if (
+            number not in special
+            and 0 < len(spelling) <= LONGEST
+            and "\ufffd" not in text
+            and spelling.split() == [spelling]
+        ):
+            yield number, spelling == text, spelling
+
+
+def _folded_pieces(tokenizer: "Tokenizer", corpus: Corpus) -> dict[Piece, list[int]]:
+    """The pieces as the model's own tokenizer would show them, each with the ids that then fall together."""
+    spelt = list(_spellings(tokenizer))
+    tokenized = Tokenized.of([spelling for *_, spelling in spelt], corpus.tokenizer)
+    text = np.asarray(tokenized.folded).tobytes().decode("utf-32-le")
+    starts, counts = tokenized.characters.offsets.tolist(), tokenized.lengths.tolist()
+    pieces = defaultdict(list)
+    for (number, attached, spelling), start, count in zip(spelt, starts, counts, strict=False):
+        folded = text[start : start + len(spelling)]
+        inside = attached and _kind(spelling[0]) != Kind.SOLO
+        is_capital_inside = inside and spelling[0].isupper() and folded != spelling  # as a text's first word is
+        if (count == 1 or all(map(_is_unspaced, spelling))) and not is_capital_inside:
+            pieces[inside, folded].append(number)
+    return dict(pieces)
+
+
+def _missing_characters(tokenizer: "Tokenizer", words: Words, known: dict[Piece, list[int]]) -> dict[Piece, list[int]]:
+    """The checkpoint may read a character without its accent, or as several bytes."""
+    needed = {(place > 0, character) for word in words.spellings for place, character in enumerate(word)}
+    found = {piece: tokenizer.encode(piece[1], add_special_tokens=False).ids for piece in sorted(needed - known.keys())}
+    return {piece: ids for piece, ids in found.items() if ids}
+
+
+def _by_use(sources: dict[Piece, list[int]], words: Words, scripts: set[str]) -> list[Piece]:
+    """Those that spell the training words, and then the others of their scripts. A low id stands for a common piece."""
+    uses: Counter[Piece] = Counter()
+    for word, count in zip(words.spellings, words.counts.tolist(), strict=True):
+        for piece in _longest_matches(word, sources):
+            uses[piece] += count
+    pairs = {pair for word in words.spellings for pair in pairwise(word)}
+
+    def rarity(piece: Piece) -> float:
+        foreign = sum(pair not in pairs and not _is_unspaced(pair[0]) for pair in pairwise(piece[1]))
+        return float(sources[piece][0] * _FOREIGN**foreign) if len(piece[1]) > 1 else 0
+
+    others = [piece for piece in sources if piece not in uses and {*map(_script, piece[1])} <= {*scripts, ""}]
+    return [piece for piece, _ in uses.most_common()] + sorted(others, key=rarity)
+
+
+def _longest_matches(word: str, known: dict[Piece, list[int]]) -> Iterator[Piece]:
+    start = 0
+    while start < len(word):
+        candidates = ((start > 0, word[start : start + size]) for size in range(min(LONGEST, len(word)), 0, -1))
+        if piece := next((piece for piece in candidates if piece in known), None):
+            yield piece
+        start += len(piece[1]) if piece else 1
+
+
+def _scripts(words: Words) -> set[str]:
+    letters: Counter[str] = Counter()
+    for word, count in zip(words.spellings, words.counts.tolist(), strict=True):
+        for script in filter(None, map(_script, word)):
+            letters[script] += count
+    return {script for script, count in letters.items() if count >= _LEAST_SHARE * letters.total()}
+
+
+@cache
+def _script(character: str) -> str:
+    """The first word of a letter's name, such as LATIN or CJK. Other characters belong to every script."""
+    return unicodedata.name(character, "OTHER").split()[0] if character.isalpha() else ""
+
+
+def _kind(character: str) -> int:
+    return int(Kind.table()[min(ord(character), CodePointTable.SIZE - 1)])
+
+
+@cache
+def _is_unspaced(character: str) -> bool:
+    return bool(Kind.unspaced()[min(ord(character), CodePointTable.SIZE - 1)])
+
+
+def _reduced(vectors: Tensor, dim: int) -> Tensor:
+    """Along the directions in which they vary most, and all of one length."""
+    centred = vectors - vectors.mean(0)
+    reduced = centred @ torch.linalg.svd(centred.T @ centred).U[:, :dim]
+    return functional.normalize(reduced, dim=1) * _SIZE * reduced.shape[1] ** 0.5
