@@ -59,7 +59,7 @@ def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int) -> di
 
 
 def _spellings(tokenizer: "Tokenizer") -> Iterator[tuple[int, bool, str]]:
-    """Each piece's id, whether it follows no space, and its text. Special tokens and parts of characters are left out."""
+    """Each piece's id, whether it follows no space, and its text. None is special, or a part of a character."""
     from tokenizers import decoders  # it needs the extra
 
     layout = json.loads(tokenizer.to_str())
@@ -72,12 +72,8 @@ def _spellings(tokenizer: "Tokenizer") -> Iterator[tuple[int, bool, str]]:
         else:
             text = from_bytes.decode([piece]) if model["type"] == "BPE" else piece.replace("\u2581", " ")
         spelling = text.removeprefix(" ")
-        if (
-            number not in special
-            and 0 < len(spelling) <= LONGEST
-            and "\ufffd" not in text
-            and spelling.split() == [spelling]
-        ):
+        is_text = number not in special and "\ufffd" not in text and spelling.split() == [spelling]
+        if is_text and len(spelling) <= LONGEST:
             yield number, spelling == text, spelling
 
 
