@@ -25,6 +25,7 @@ from seqfw.cli.arguments import (
     set_option,
     utf8,
 )
+from seqfw.cli.display import plain
 from seqfw.errors import SeqfwError
 from seqfw.system import files
 from seqfw.system.hardware import Device
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from seqfw.prediction.answers import Answer, Row
     from seqfw.prediction.description import Description, Input
 
-_NAMES = "seqfw.names"
+_NAMES, _GIVEN = "seqfw.names", "seqfw.given"
 
 CHUNK_ROWS = 2048
 CHUNK_CHARACTERS = 1_000_000
@@ -51,7 +52,18 @@ class _TakesAnyName(click.Command):
         flags = {word.partition("=")[0] for word in with_values} - known
         names = [flag for flag in flags if re.fullmatch(r"--[a-z]\w*(-\w+)*", flag)]
         ctx.meta[_NAMES] = [click.Option([flag], multiple=True) for flag in names]
+        if set(ctx.help_option_names) & set(options):  # help is printed before any other parameter has its value
+            ctx.meta[_GIVEN] = self.make_parser(ctx).parse_args(list(args))[0]
         return super().parse_args(ctx, args)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        given = ctx.meta.get(_GIVEN, {})
+        if not isinstance(path := given.get("model"), str):
+            return
+        model = load(path, device="cpu", threads=1, plugins=[*plugin_files(), *given.get("plugin", ())]).description
+        for title, rows in (("Inputs", _input_help(model)), ("Settings", _setting_help(model))):
+            with formatter.section(plain(f"{title} of {path}")):
+                formatter.write_dl([(plain(flag), plain(text)) for flag, text in rows] or [("It has none.", "")])
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         return [*super().get_params(ctx), *ctx.meta.get(_NAMES, [])]
@@ -91,7 +103,7 @@ def command(
     """Get answers from a run or an .onnx file.
 
     TEXT is the model's first input. Any of its inputs and settings can be given as --NAME VALUE, such as
-    --question and --context, or --max-length, --temperature and --seed.
+    --question and --context, or --max-length, --temperature and --seed. `predict MODEL --help` lists them.
     """
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):
@@ -167,6 +179,27 @@ def command(
         click.echo("\n".join(lines))
 
 
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _input_help(model: Description) -> list[tuple[str, str]]:
+    return [
+        (f"{_flag(item.name)} NUMBERS", f"{item.steps:,} or more rows of: {', '.join(item.columns)}.")
+        if item.columns
+        else (f"{_flag(item.name)} TEXT", f"Up to {model.max_characters:,} characters.")
+        for item in model.inputs
+    ]
+
+
+def _setting_help(model: Description) -> list[tuple[str, str]]:
+    rows = []
+    for name, default in model.settings.items():
+        kind = "INTEGER" if isinstance(default, int) else "FLOAT"
+        rows.append((f"{_flag(name)} {kind}", f"By default {default}; {model.ranges[name].in_words()}."))
+    return rows
+
+
 def _file_queries(file: Path, model: Description, data: dict[str, Any]) -> Iterator[Query]:
     """A key of `[data]` that its reader has not asked for by the first row is refused."""
     from seqfw.data.consulted import expecting
@@ -190,7 +223,7 @@ def _typed_inputs(columns: dict[Input, tuple[str, ...]]) -> list[dict[str, Any]]
     """An input that is given once goes with each of the others' values, as one passage does with several questions."""
     count = max(map(len, columns.values()))
     if any(len(values) not in (1, count) or not values for values in columns.values()):
-        flags = " and ".join("--" + item.name.replace("_", "-") for item in columns)
+        flags = " and ".join(_flag(item.name) for item in columns)
         raise click.UsageError(
             f"{flags} go together. Give each once, or as often as the other."
             if len(columns) > 1

@@ -2,6 +2,7 @@
 
 import ipaddress
 import logging
+import re
 import socket
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,30 @@ from seqfw.system.hardware import Device, usable_cores
 log = logging.getLogger(__name__)
 
 _POSITIVE = click.IntRange(min=1)
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
+
+
+def _origins(ctx: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """As a browser writes them: in lower case, with no last slash and no default port."""
+    origins = [origin.lower().removesuffix("/") for origin in given]
+    for origin in origins:
+        if not _ORIGIN.fullmatch(origin):
+            raise click.BadParameter(f"{origin!r} is not a scheme and a host alone, as https://example.com is.")
+    return [origin.removesuffix({"http": ":80", "https": ":443"}.get(origin.split(":")[0], "")) for origin in origins]
 
 
 @click.command("serve", context_settings={"show_default": True})
 @click.argument("model", type=PATH, nargs=-1, required=True)
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 opens it to the network. Then set SEQFW_API_KEY.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="URL",
+    callback=_origins,
+    help="A site whose pages may read the answers, or * for any. Repeat it for more.",
+)
 @click.option("--workers", type=_POSITIVE, default=1, help="Processes. Each holds every model.")
 @click.option("--grace", type=_POSITIVE, default=10, help="Seconds that SIGTERM waits for what is in flight.")
 @click.option("--max-bytes", type=_POSITIVE, default=8 * 2**20, help="In one request.")
@@ -32,6 +51,7 @@ def command(
     model: tuple[Path, ...],
     host: str,
     port: int,
+    origins: list[str],
     workers: int,
     grace: int,
     device: Device,
@@ -49,7 +69,7 @@ def command(
     from seqfw.serving.workers import Worker, serve
 
     key, threads = read_key(), threads or max(usable_cores() // workers, 1)
-    worker = Worker(model, device, threads, Limits(**limits), key, log_to_standard_error)
+    worker = Worker(model, device, threads, Limits(**limits), key, origins, log_to_standard_error)
     files, listener = worker.open(), _listen(host, port)
     address, port = listener.getsockname()[:2]
     click.echo(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}", err=True)

@@ -45,6 +45,13 @@ class Setting:
     is_length: bool = False
     """It counts tokens to generate, so `data.max_characters` bounds it too."""
 
+    def in_words(self) -> str:
+        if self.maximum < _LARGEST:
+            return (
+                f"from {self.minimum:,} to {self.maximum:,}" if self.minimum > -_LARGEST else f"up to {self.maximum:,}"
+            )
+        return f"{self.minimum:,} or more" if self.minimum > -_LARGEST else "any value"
+
 
 @dataclass(frozen=True)
 class Description:

@@ -1,13 +1,14 @@
 """The routes."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import prometheus_client as prometheus
 from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import FileResponse
 
@@ -26,7 +27,9 @@ _PAGE_KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css
 _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "X-Content-Type-Options": "nosniff"}
 
 
-def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key: str | None = None) -> FastAPI:
+def create_app(
+    models: Predictor | Mapping[str, Predictor], limits: Limits, key: str | None = None, origins: Sequence[str] = ()
+) -> FastAPI:
     """Each model's routes lie under /models/NAME, and the first one's at the root too. Models may be replaced."""
     service = Service(models if isinstance(models, Mapping) else {"model": models}, limits)
     # FastAPI's own documentation pages would load scripts from the network.
@@ -77,6 +80,8 @@ def create_app(models: Predictor | Mapping[str, Predictor], limits: Limits, key:
     if key:
         paths = {path.format(name=name) for path in (*public, *inference.HEALTH) for name in service.models}
         app.add_middleware(RequireKey, key=key, public=paths)
+    if origins:  # outside the key's check, as a browser's preflight request carries no key
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
     return app
 
 

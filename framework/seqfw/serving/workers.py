@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.process import BaseProcess
@@ -30,6 +30,7 @@ class Worker:
     threads: int
     limits: Limits
     key: str | None = field(repr=False)
+    origins: Sequence[str]
     start_log: Callable[[], None]
 
     def open(self) -> ModelFiles:
@@ -43,7 +44,7 @@ class Worker:
         sys.setswitchinterval(0.0002)
         files = files or self.open()
         files.watch()
-        return create_app(files.models, self.limits, self.key)
+        return create_app(files.models, self.limits, self.key, self.origins)
 
 
 def serve(app: Callable[[], FastAPI], listener: socket.socket, workers: int, grace: int) -> None:

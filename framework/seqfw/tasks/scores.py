@@ -32,6 +32,9 @@ class Scores:
     lower_is_better: bool = False
     warnings: list[str] = field(default_factory=list)
     """Shown once, with the final scores."""
+    parts: dict[str, float] = field(default_factory=dict)
+    """The first metric on each independent part of the data, by name, where an example cannot be scored alone.
+    `compare --changes` pairs these."""
 
     @property
     def first(self) -> float:

@@ -88,4 +88,7 @@ def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> S
             gold, predicted = candidates[right[0]], candidates[cosines.argmax()]
             mistakes.append(mistake(first_example[text], text[:300], gold[:300], predicted[:300], rank=ranks[-1]))
     metrics = {"mrr": float(np.mean(1 / np.array(ranks))), "accuracy": ranks.count(1) / len(ranks)}
-    return Scores(metrics, {"mistakes": sorted(mistakes, key=lambda row: -row["rank"])[:SHOWN_MISTAKES]})
+    worst = sorted(mistakes, key=lambda row: -row["rank"])[:SHOWN_MISTAKES]
+    return Scores(
+        metrics, {"mistakes": worst}, parts={text: 1 / rank for text, rank in zip(partners, ranks, strict=True)}
+    )

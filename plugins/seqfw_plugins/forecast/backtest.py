@@ -116,6 +116,7 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
             {"column": name, **_metrics(sides, [i])} for i, name in enumerate(described.labels)
         ]
     scores.tables["significance"] = [_significance(sides, scores.metrics, season)]
+    scores.parts = _errors_by_stretch(sides)
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
     _, aligned = _split_off_the_past(described, examples)
     if warning := step_warning(aligned[0], described.notes.get("clock")):
@@ -189,14 +190,22 @@ def _metrics(sides: dict[str, Array], columns: Any) -> dict[str, float]:
     return metrics
 
 
-def _significance(sides: dict[str, Array], metrics: dict[str, float], season: int) -> dict[str, Any]:
-    """Neighbouring forecasts overlap, so the margin comes from ten runs of them."""
+def _errors_by_stretch(sides: dict[str, Array]) -> dict[str, float]:
+    """Neighbouring forecasts overlap, so only whole stretches of them count as independent."""
     errors = abs(sides["forecast"] - sides["truth"])
-    means = [_mean(part[~np.isnan(part)]) for part in np.array_split(errors, 10)]
-    margin = 2.26 * float(np.std(means, ddof=1)) / 10**0.5 if len(errors) >= 20 else None
+    stretches = np.array_split(np.arange(len(errors)), min(len(errors), 10))
+    return {
+        f"forecasts {rows[0] + 1:,} to {rows[-1] + 1:,}": _mean(errors[rows][~np.isnan(errors[rows])])
+        for rows in stretches
+    }
+
+
+def _significance(sides: dict[str, Array], metrics: dict[str, float], season: int) -> dict[str, Any]:
+    count, means = len(sides["truth"]), list(_errors_by_stretch(sides).values())
+    margin = 2.26 * float(np.std(means, ddof=1)) / 10**0.5 if count >= 20 else None
     baseline = f"repeating the last {season} rows" if season > 1 else "repeating the last value"
     its_score = metrics["seasonal_naive_mae"]
-    return {"examples": len(errors), "margin": margin, "baseline": baseline, "baseline_score": its_score}
+    return {"examples": count, "margin": margin, "baseline": baseline, "baseline_score": its_score}
 
 
 def _mean(values: Array) -> float:

@@ -23,6 +23,7 @@ from seqfw.commands import plugin_files, plugin_option, print_facts, set_option
 @click.option("--dev", type=click.Path(path_type=Path), multiple=True, help="Labelled data that scores the int8 file.")
 @set_option()
 @click.option("--overwrite", is_flag=True, help="Replace a trained run.")
+@click.option("--threads", type=click.IntRange(min=1), help="By default, all usable cores.")
 @plugin_option
 def command(
     checkpoint: str,
@@ -33,13 +34,18 @@ def command(
     dev: tuple[Path, ...],
     overrides: dict[str, Any],
     overwrite: bool,
+    threads: int | None,
 ) -> None:
     """Make one file, or a run, of a pretrained model.
 
     CHECKPOINT is a Hugging Face name or a folder. The result is compared with transformers, if that is installed.
     """
-    from seqfw_plugins.pretrained.importing.importer import import_checkpoint  # torch takes a while to import
+    import torch  # it takes a while
 
+    from seqfw_plugins.pretrained.importing.importer import import_checkpoint
+
+    if threads:  # building and exporting use no more than PyTorch has
+        torch.set_num_threads(threads)
     facts = import_checkpoint(
         checkpoint,
         output,
