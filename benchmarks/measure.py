@@ -27,6 +27,7 @@ def main(description: str, functions: Sequence[Callable[[argparse.Namespace], No
     parser.add_argument("--work", type=Path, help="keeps runs and files here, and reuses those that exist")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--threads", type=int, default=2, help="for training")
+    parser.add_argument("--seeds", type=int, default=3, help="where a script gives the mean of several")
     given = parser.parse_args()
     given.work = given.work or Path(tempfile.mkdtemp(prefix="seqfw-benchmark-"))
     given.work.mkdir(parents=True, exist_ok=True)

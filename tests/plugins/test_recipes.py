@@ -12,6 +12,7 @@ BORROWING = {
     "intent-few",
     "qa",
     "tag-elmo",
+    "tag-few",
     *(entry.name for entry in toys.registry().entries("recipe") if "pretrained" in entry.name),
 }
 """They start from another model, and have their own tests."""

@@ -24,6 +24,7 @@ from seqfw.tasks.origins import final_scores, origin_of
 from seqfw.training.descent import Descent
 from seqfw.training.devices import without_denormals
 from seqfw.training.folder import RunFolder, write_json
+from seqfw.training.learning import warn_if_nothing_learnt
 from seqfw.training.migrating import edited_spec, store_migrated
 from seqfw.training.replacement import check_edits, end_training, finish_switch
 from seqfw.training.run import StoredRun
@@ -71,6 +72,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
                 write_json(folder.evaluation, scores.json())
                 run.manifest.metrics = json_value(scores.metrics)
                 run.manifest.measured_against = origin_of(data.dev, data.held_out)
+            warn_if_nothing_learnt(session, scores)
             run.manifest.status = "trained"
             folder.write_manifest(run.manifest)
             run.folder = end_training(folder)

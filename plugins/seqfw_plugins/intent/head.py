@@ -39,6 +39,7 @@ class Intent(Tag):
             return super().without_effect() | ({} if self.other else {"other_share": "head.other is not set"})
 
     task = IntentTask()
+    few_recipe = "intent-few"
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         if data.train and not any(example["spans"] for example in data.train):

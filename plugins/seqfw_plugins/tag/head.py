@@ -18,7 +18,7 @@ from seqfw.data import Example
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, TagDecoder, Tokens
 from seqfw.layers import Dropout, TextStack
 from seqfw_plugins.formats.schemes import model_tags
-from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
+from seqfw_plugins.parts.trained_output import ComesTrained, adopt, needs_training, trained_output
 from seqfw_plugins.tag.batches import JoinedBatches
 from seqfw_plugins.tag.entities import Entities, look_up
 from seqfw_plugins.tag.factored import factor_emissions
@@ -28,6 +28,8 @@ from seqfw_plugins.tag.swapping import Swapper
 from seqfw_plugins.tag.task import TagTask, are_words, has_entities
 
 log = logging.getLogger("seqfw.tag")
+
+_FEW_TEXTS, _FEW_TOKENS = 1000, 30_000
 
 
 class Tag(Head):
@@ -46,6 +48,7 @@ class Tag(Head):
         """Where a checkpoint's own head is taken, names for its tags, in its order. They replace `LABEL_0` and such."""
 
     task = TagTask()
+    few_recipe = "tag-few"
     shown: Tensor
     alike: Tensor
     begins: Tensor
@@ -88,14 +91,14 @@ class Tag(Head):
         self.lines = EntityLines(self.strings["tags"], multiline)
         self.dropout = Dropout(options.dropout)
         self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
+        if options.factored:
+            factor_emissions(self.decoder, names)
         if ready:
             adopt(self.decoder, ready)
-        if options.factored and self.survey["counts"]:  # a checkpoint's own layer stays as it is
-            factor_emissions(self.decoder, names)
 
     @classmethod
-    def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
-        return needs_training(slots)
+    def needs_data(cls, options: Any, slots: Slots) -> bool:
+        return options.factored or needs_training(slots)
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.stack.tokenizer(text)
@@ -154,6 +157,9 @@ class Tag(Head):
                 f"{tagging.cut:,} of {counts.total():,} entities begin or end inside a token, so the model cannot find "
                 "them. If they are parts of words, set tokenizer.type=characters. Otherwise check the offsets."
             )
+        texts, pretrained = len(self.stack.corpus.tokenized), isinstance(self.stack.representation, ComesTrained)
+        if not words and not pretrained and texts < _FEW_TEXTS and len(tagging.tags) < _FEW_TOKENS:
+            log.warning(f"There are {texts:,} examples. The recipe `{self.few_recipe}` learns far more from so few.")
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}
 
 

@@ -41,7 +41,7 @@ class TagTask(Task):
     toy = _toy()
     normalizes = True
     samples = ({"text": "Ann Lee flew from Paris to Oslo for Nokia."}, {"text": "乔布斯在加州创办了苹果公司。"})
-    advice = "tag-pretrained should know names that the training data lacks."
+    advice = "With under a thousand sentences, tag-few should do better, and with more, tag-pretrained."
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
         if has_entities(labels):

@@ -32,7 +32,8 @@ class Vectors(Head):
         """The commonest words are kept."""
 
         def without_effect(self) -> dict[str, str]:
-            keys = ("batch_size", "batch_tokens", "optimizer", "weight_decay", "clip", "patience", "keep", "precision")
+            keys = ["batch_size", "batch_tokens", "optimizer", "weight_decay", "clip", "patience", "keep", "precision"]
+            keys += ["min_steps", "head_learning_rate"]
             return {f"train.{key}": "word vectors learn by plain steps, one word at a time" for key in keys}
 
     task = VectorsTask()

@@ -16,7 +16,12 @@ _MOST_UNKNOWN, _MOST_SPELT = 0.1, 0.5
 _ALPHABETS = range(0x80, 0x1100)
 """Accented Latin, Greek, Cyrillic, Arabic, the scripts of India and others, in which one letter is seldom a word."""
 
-_MULTILINGUAL = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "FacebookAI/xlm-roberta-base")
+_MULTILINGUAL = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "google-bert/bert-base-multilingual-cased",
+    "FacebookAI/xlm-roberta-base",
+)
+"""For whole texts, and for tokens: the second gives each Chinese character a piece, which the third does not."""
 
 
 def warn_of_unknown_text(texts: Iterable[str], tokenizer: CheckpointTokenizer, place: str) -> None:
