@@ -31,6 +31,7 @@ PRINTED = {
     "specs.md": "gru",
     "training.md": "median_ms",
     "improving.md": "[refund](+",
+    "releasing.md": "Fixed: ",
     "plugins.md": "ok      export",
 }
 
