@@ -1,4 +1,4 @@
-"""What `review` asks of a task, to rank rows. A task may define either method."""
+"""What `review` asks of a task, to rank rows. A task may define any of these methods."""
 
 import math
 from typing import Protocol, runtime_checkable
@@ -19,6 +19,16 @@ class HasDoubt(Protocol):
 class HasUncertainty(Protocol):
     def uncertainty(self, answer: Answer) -> float:
         """From 0 up, how much a label for this input would teach."""
+
+
+@runtime_checkable
+class HasMarks(Protocol):
+    def marked(self, example: Example) -> dict[str, str] | None:
+        """The example's text, under its field's name, with its spans typed in. None where they cannot be."""
+
+
+def marked(task: Task, example: Example) -> dict[str, str] | None:
+    return task.marked(example) if isinstance(task, HasMarks) else None
 
 
 def can_doubt(task: Task) -> bool:

@@ -13,13 +13,14 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Example, text_key
-from seqfw.interfaces import IGNORED, Batches, Dataset, Session, Slots, Tokens
+from seqfw.interfaces import IGNORED, MASKED, Batches, Dataset, Session, Slots, Tokens
 from seqfw.layers import Pooling
 from seqfw.tasks import Scores
 from seqfw_plugins.classify.labels import LabelOptions, OtherLabel, count_labels
 from seqfw_plugins.intent.task import IntentTask
 from seqfw_plugins.parts.whole_text import label_facts
 from seqfw_plugins.tag.head import Tag
+from seqfw_plugins.tag.scheme import OUTSIDE
 
 _HOLD_OUT_EVERY = 4
 _MOST_HELD_OUT = 500
@@ -34,12 +35,16 @@ class Intent(Tag):
         """How the tokens' vectors become the one that gives the label."""
         label_weight: float = Field(0.3, gt=0)
         """The weight of the label's loss, beside that of a token's tag."""
+        restrict_types: bool = True
+        """A text gets only the types of entity that its label has in the training data."""
 
         def without_effect(self) -> dict[str, str]:
             return super().without_effect() | ({} if self.other else {"other_share": "head.other is not set"})
 
     task = IntentTask()
     few_recipe = "intent-few"
+    ruled_out: Tensor
+    """[labels, tags] Added to the emissions of a text with that label."""
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         if data.train and not any(example["spans"] for example in data.train):
@@ -56,8 +61,25 @@ class Intent(Tag):
         self.pooling = Pooling(options.pooling, self.stack.size, self.stack.last)
         self.output = nn.Linear(self.stack.size, len(self.labels))
         self.other = OtherLabel(options, self.labels) if options.other else None
+        self.emissions: nn.Module = nn.Identity()
+        if options.restrict_types:
+            self._restrict_types(data.train)
         self.held_out: Sequence[Example] = ()
         """Training examples whose label is not learnt, so that they can set the threshold of `other`."""
+
+    def _restrict_types(self, examples: Iterable[Example]) -> None:
+        """Takes over the decoder's first layer, so that tags can be ruled out between the two."""
+        emissions = getattr(self.decoder, "emissions", None)
+        if not isinstance(emissions, nn.Module):
+            raise SeqfwError(f"{self.decoder.title} has no layer named `emissions`, so set head.restrict_types=false.")
+        self.emissions, self.decoder.emissions = emissions, nn.Identity()
+        find = partial(_types_by_label, examples)
+        types = self.fitted("types", lambda: find({}), grow=find)
+        ruled_out = [
+            [name != OUTSIDE and label in types and name[2:] not in types[label] for name in self.survey["names"]]
+            for label in self.labels
+        ]
+        self.register_buffer("ruled_out", torch.tensor(ruled_out) * MASKED, persistent=False)
 
     @classmethod
     def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
@@ -68,7 +90,10 @@ class Intent(Tag):
         vectors = self.stack(tokens)
         logits = self.logits(tokens, vectors)
         scores = (self.other(logits) if self.other else logits).softmax(1)
-        return {"label": scores.argmax(1), "scores": scores} | self.tag(tokens, vectors)
+        label, emissions = scores.argmax(1), self.emissions(vectors)
+        if self.options.restrict_types:
+            emissions = emissions + functional.embedding(label, self.ruled_out)[:, None]
+        return {"label": label, "scores": scores} | self.tag(tokens, emissions)
 
     def logits(self, tokens: Tokens, vectors: Tensor) -> Tensor:
         """[batch, labels]"""
@@ -90,8 +115,8 @@ class Intent(Tag):
         losses = functional.cross_entropy(self.logits(tokens, vectors), labels, ignore_index=IGNORED, reduction="none")
         # Both terms are means over tokens, so that workers can share a batch exactly.
         label_loss = (losses * tokens.lengths).sum() / tokens.lengths.sum().clamp(min=1)
-        loss: Tensor = self.decoder.loss(vectors, tokens.lengths, tags) + self.options.label_weight * label_loss
-        return loss
+        tag_loss = self.decoder.loss(self.emissions(vectors), tokens.lengths, tags)
+        return tag_loss + float(self.options.label_weight) * label_loss
 
     def fit(self, session: Session) -> Scores | None:
         if not self.other:
@@ -113,6 +138,13 @@ class Intent(Tag):
 def _grown(earlier: list[tuple[str, int]], examples: Iterable[Example], options: LabelOptions) -> list[tuple[str, int]]:
     known = [label for label, _ in earlier]
     return list((dict.fromkeys(known, 0) | dict(count_labels(examples, options, known))).items())
+
+
+def _types_by_label(examples: Iterable[Example], earlier: dict[str, list[str]]) -> dict[str, list[str]]:
+    types = {label: set(names) for label, names in earlier.items()}
+    for example in examples:
+        types.setdefault(example["label"], set()).update(name for *_, name in example["spans"])
+    return {label: sorted(names) for label, names in types.items()}
 
 
 def _some_of_each(examples: Iterable[Example], other: str) -> list[Example]:

@@ -11,6 +11,7 @@ from typing import Any
 from seqfw import SeqfwError
 from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
+from seqfw_plugins.formats.marks import mark
 from seqfw_plugins.parts.metrics import confusion_tables, mistake, precision_recall_f1
 from seqfw_plugins.parts.toys import FILLERS, among_fillers
 from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
@@ -84,6 +85,10 @@ class TagTask(Task):
             return f"tagging every word as '{label}'", [{"tokens": found(example["spans"])} for example in examples]
         runs = ([run.span() for run in _CAPITALISED.finditer(example["text"])] for example in examples)
         return f"taking capitalised words for '{label}'", [{"entities": found(some), "tokens": []} for some in runs]
+
+    def marked(self, example: Example) -> dict[str, str] | None:
+        """Marks are read as entities, so parts of speech have none."""
+        return None if are_words([example]) else {"text": mark(example["text"], example["spans"])}
 
     def doubt(self, example: Example, answer: Answer) -> float:
         """The score of the surest span that the example lacks, or of the surest O inside one that it has."""
