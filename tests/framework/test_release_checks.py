@@ -15,6 +15,7 @@ import seqfw
 import toys
 from seqfw.inspection.changes import Scored, find_changes, sign_flip_test
 from seqfw.serving.server import Limits, create_app
+from seqfw_plugins.lm.task import LanguageModelTask
 from seqfw_plugins.tag.task import TagTask
 
 STORED = Path(__file__).parents[1] / "release" / "format2"
@@ -182,3 +183,13 @@ def test_only_an_allowed_origin_may_read_answers_and_its_preflight_needs_no_key(
     assert post(client, Origin="https://example.org", Authorization="Bearer key") == (200, None)
     assert post(TestClient(create_app(seqfw.load(LINEAR), limits)), Origin=site) == (200, None)
     assert toys.command("serve", LINEAR, "--allow-origin", "example.com/app").exit_code == 2
+
+
+def test_language_models_are_compared_by_character_whatever_their_tokens():
+    examples = [{"text": "one two three."}, {"text": "red green blue."}]
+    models = [seqfw.load(STORED / name) for name in ("lm", "llama")]
+    task = LanguageModelTask()
+    old, new = (task.evaluate(model, examples) for model in models)
+    test, changes = find_changes(Scored(models[0], task, examples, old), Scored(models[1], task, examples, new), None)
+    assert test["difference"] == new.metrics["bits_per_character"] - old.metrics["bits_per_character"]
+    assert [row["change"] for row in changes] == ["broken" if test["difference"] > 0 else "fixed"] * 2

@@ -4,7 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,14 @@ class Scored:
     examples: list[Example]
     scores: Scores
 
+    def __post_init__(self) -> None:
+        self.scores = self._comparable(self.scores)
+
+    def _comparable(self, scores: Scores) -> Scores:
+        """A task whose first metric means something else for each model names another, as `compared_by`."""
+        metric = getattr(self.task, "compared_by", None)
+        return replace(scores, metrics={metric: scores.metrics[metric]}) if metric else scores
+
     @property
     def scores_answers(self) -> bool:
         """If not, its task asks the model in a way of its own."""
@@ -53,8 +61,8 @@ class Scored:
     def on(self, rows: Sequence[int]) -> Scores:
         examples = [self.examples[row] for row in rows]
         if self.scores_answers:
-            return self.task.score(examples, [self.answers[row] for row in rows])
-        return self.task.evaluate(self.model, examples)
+            return self._comparable(self.task.score(examples, [self.answers[row] for row in rows]))
+        return self._comparable(self.task.evaluate(self.model, examples))
 
 
 def find_changes(a: Scored, b: Scored, render: Render) -> tuple[dict[str, Any], list[Row]]:

@@ -25,6 +25,7 @@ class LanguageModelTask(Task):
     max_characters = 10_000
     toy = _toy()
     normalizes = True
+    compared_by = "bits_per_character"  # perplexity is for each token, and tokenizers differ
     samples = ({"text": "Once upon a time"}, {"text": "从前有一座山"})
     advice = "More text or more epochs should help, and lm-pretrained more."
     verbatim = "，！？：；（）～"
