@@ -42,10 +42,13 @@ def grouped_split(
     seed: int,
     group: Callable[[T], Hashable],
     stratum: Callable[[T], Hashable] | None = None,
+    *,
+    for_score: bool = True,
 ) -> tuple[Collection[T], list[T]]:
-    """Holds out whole groups: the same share of each stratum, never all of one, and none in place of a handful.
+    """Holds out whole groups: the same share of each stratum, and never all of one.
 
-    Groups are compared by their `text_key`. Both parts keep the given order.
+    A handful gives no score, so `for_score` holds out none instead. Groups are compared by their `text_key`. Both
+    parts keep the given order.
     """
     items = hold(items)
     if not (size := options.dev_size(len(items))):
@@ -57,7 +60,7 @@ def grouped_split(
         strata.append(numbers.setdefault(stratum(item) if stratum else None, len(numbers)))
     rows = set(_held_rows(np.asarray(keys), np.asarray(strata), size, options.max_dev, seed).tolist())
     held = [item for row, item in enumerate(items) if row in rows]
-    if is_handful(held):
+    if for_score and is_handful(held):
         return items, []
     return hold(item for row, item in enumerate(items) if row not in rows), held
 

@@ -86,6 +86,11 @@ class Head(Component, ABC):
         return True
 
     @classmethod
+    def needs_dev(cls, options: Any) -> bool:
+        """True where it fits something on dev examples, so that some are held out even if too few for a score."""
+        return False
+
+    @classmethod
     def is_solved(cls, options: Any) -> bool:
         """True where `fit` finds its weights from all the examples at once, and has no epochs to choose among."""
         return False

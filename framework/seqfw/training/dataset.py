@@ -8,6 +8,7 @@ from seqfw.data.examples import hold
 from seqfw.data.fields import Field, settle
 from seqfw.data.reading import FileExamples, named_in, read_examples
 from seqfw.data.source import Example
+from seqfw.data.splits import grouped_split
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.dataset import Dataset
 from seqfw.layers.normal_form import normalizer
@@ -45,6 +46,8 @@ def read_dataset(
 
     if not dev:
         kept, held = task.split(read(train), spec.data, seed)
+        if not held and spec.head.cls.needs_dev(spec.head.options):
+            kept, held = grouped_split(kept, spec.data, seed, task.group, task.stratum, for_score=False)
         return Dataset(kept, held, held_out=True, cache=cache, optional=present)
     whole, _ = task.split(read(train), spec.data.model_copy(update={"dev_share": 0}), seed)
     return Dataset(whole, unlearnt(task, list(read(dev)), whole), cache=cache, optional=present)

@@ -59,11 +59,15 @@ class Classify(WholeTextHead):
             found = super().without_effect()
             if self.solver == "gradient":
                 found |= dict.fromkeys(("cost_decay_after", "naive_bayes", "max_weights"), found["cost"])
-            return found if self.other else found | {"other_share": "head.other is not set"}
+            return found
 
     task = ClassifyTask()
     checkpoint_task = "classify"
     importance: Tensor
+
+    @classmethod
+    def needs_dev(cls, options: Any) -> bool:
+        return bool(options.other) and options.solver == "gradient"
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -74,7 +78,7 @@ class Classify(WholeTextHead):
         self.other = OtherLabel(options, self.labels) if options.other else None
         discounts = bool(self.other) and isinstance(self.stack.representation, Bag)
         self.discount = Discount() if self.fitted("discounts", lambda: discounts) and discounts else None
-        if self.building and self.other and options.solver == "gradient" and not data.dev:
+        if self.building and self.needs_dev(options) and not data.dev:
             raise SeqfwError("head.other is fitted on dev data, and there is none. Give --dev FILE, or more examples.")
         self.taught = self.fitted("taught", lambda: any("scores" in example for example in data.train))
 

@@ -27,6 +27,9 @@ class LabelOptions(plugin.Options):
     other_share: float = Field(0.04, gt=0, lt=1)
     """The share of held-out texts that get `other` although they fit a label. A larger one catches more strays."""
 
+    def without_effect(self) -> dict[str, str]:
+        return super().without_effect() | ({} if self.other else {"other_share": "head.other is not set"})
+
 
 def count_labels(
     examples: Iterable[Example], options: LabelOptions, known: Sequence[str] = ()

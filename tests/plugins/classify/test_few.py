@@ -111,6 +111,18 @@ def test_a_text_that_fits_no_label_gets_other(tmp_path, spec, shown):
         assert answer["score"] == max(answer["scores"].values()) and sum(answer["scores"].values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("count", [45, 150])
+def test_a_network_fits_other_on_rows_that_are_too_few_for_a_score(tmp_path, count):
+    run = toys.build(tmp_path, "classify-bow", intents(count), {"head.other": "stray"})
+    assert seqfw.train(run) == {}
+    model = toys.load(run)
+    assert model.predict(["zebra quiz"])[0]["label"] == "stray"
+    texts, labels = zip(*intents(90, 1), strict=True)
+    given = [answer["label"] for answer in model.predict(texts)]
+    assert all(ours in (label, "stray") for ours, label in zip(given, labels, strict=True))
+    assert given.count("stray") < len(given) / 2
+
+
 def test_calibration_and_the_share_answered():
     confidence, right = np.array([1.0, 0.9, 0.95, 0.55]), np.array([True, True, False, False])
     table, error = calibration(confidence, right)

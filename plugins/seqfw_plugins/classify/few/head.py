@@ -69,6 +69,12 @@ class FewShot(Head):
         learning_rate: float = Field(1e-4, gt=0)
         """The fine-tune's peak."""
 
+        def without_effect(self) -> dict[str, str]:
+            found = super().without_effect()
+            if self.other:
+                return found | dict.fromkeys(("steps", "learning_rate"), "with head.other, nothing is fine-tuned")
+            return found if self.steps else found | {"learning_rate": "head.steps is 0"}
+
     task = ClassifyTask()
     slots = {
         "tokenizer": {"type": "words", "lowercase": True},
