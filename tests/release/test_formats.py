@@ -38,6 +38,13 @@ def test_a_stored_checkpoint_resumes(tmp_path, monkeypatch, folder):
     assert [row["epoch"] for row in toys.read_jsonl(tmp_path / "run" / "metrics.jsonl")] == [1, 2, 3]
 
 
+def test_a_transformer_resumes_although_its_weights_have_new_names(tmp_path):
+    run = shutil.copytree(STORED / "format2" / "interrupted-transformer", tmp_path / "run")
+    assert "the optimizer starts anew" in toys.command("train", run).stderr
+    first, second, third = (row["loss"] for row in toys.read_jsonl(run / "metrics.jsonl"))
+    assert first > second > third
+
+
 def test_a_run_of_a_newer_format_asks_for_a_newer_seqfw(tmp_path):
     manifest = shutil.copytree(STORED / "format1" / "classify", tmp_path / "run") / "run.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format": 99}))

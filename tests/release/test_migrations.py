@@ -60,6 +60,14 @@ def test_a_resumed_run_is_in_todays_format(tmp_path, monkeypatch, folder):
     assert toys.load(".").predict(["great"])[0]["label"]
 
 
+def test_an_older_run_that_resumes_is_not_scored_on_rows_that_it_may_have_learnt(tmp_path):
+    run = toys.build(tmp_path, "classify-bow", toys.numbered(toys.reviews(300)), {"train.epochs": 1})
+    manifest = json.loads((run / "run.json").read_bytes())
+    (run / "run.json").write_text(json.dumps(manifest | {"format": 2, "status": "training"}))
+    result = toys.command("train", run)
+    assert "may have been learnt" in result.stderr and "accuracy" not in result.stdout
+
+
 @pytest.mark.parametrize("name", ["format1/classify", "format2/linear"])
 def test_training_goes_on_from_an_older_run_and_its_spec(tmp_path, name):
     old = STORED / name

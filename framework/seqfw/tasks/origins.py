@@ -65,7 +65,8 @@ def named_for(origin: str, metrics: Mapping[str, T]) -> dict[str, T]:
 def final_scores(scores: Scores | None, dev: Sequence[Example], held_out: bool) -> Scores | None:
     """What a run keeps of the scores that its training ended with. It tells the user what they are."""
     if dev and not can_score(dev):
-        log.warning(f"No score is given, as the dev data has under {FEWEST_SCORED} different examples.")
+        fault = "may have been learnt" if origin_of(dev) == LEARNT else f"has under {FEWEST_SCORED} different examples"
+        log.warning(f"No score is given, as the dev data {fault}.")
         return None
     if not scores:
         if held_out:

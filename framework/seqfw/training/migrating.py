@@ -37,9 +37,12 @@ def store_migrated(run: StoredRun) -> None:
     if checkpoint := run.folder.read_checkpoint():
         names = set(checkpoint["weights"])
         _migrate(run, run.folder.read_manifest().spec, checkpoint["weights"])
-        if names != set(checkpoint["weights"]) and "stepper" in checkpoint["state"]:
+        stepper = checkpoint["state"].get("stepper")
+        if stepper:  # other rows may be held out now, and the carried state would not fit the batches
+            stepper["carried"] = {}
+        if stepper and names != set(checkpoint["weights"]):
             # The optimizer knows weights by their order, which may have changed with their names.
-            checkpoint["state"]["stepper"]["optimizer"] = {"adam": {}, "muon": {}}
+            stepper["optimizer"] = {"adam": {}, "muon": {}}
             log.info("An earlier release began this training. The weights go on, and the optimizer starts anew.")
         storage.save(run.folder.checkpoint, checkpoint)
     storage.save(run.folder.weights, run.head.state_dict())

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from seqfw.data.consulted import expecting
 from seqfw.data.ragged import code_points
 from seqfw.data.reading import read_examples
 from seqfw.data.source import Example
@@ -191,7 +192,11 @@ class StoredRun(Run):
         """The data that the run was built on, if its files are still as they were."""
         train, dev = (unchanged(self.manifest.data[part], self.folder.path) for part in ("train", "dev"))
         normalized = NORMAL_FORM in self.fitted.values
-        return read_dataset(self.spec, self._fields, train, dev, self.registry, self.folder.cache, normalized)
+        data = read_dataset(self.spec, self._fields, train, dev, self.registry, self.folder.cache, normalized)
+        # Epochs go on from weights that may have learnt the rows that are held out now. A solver starts anew.
+        if data.held_out and self.manifest.held_out_used and not self.head.is_solved(self.spec.head.options):
+            return dataclasses.replace(data, dev=marked(data.dev, LEARNT))
+        return data
 
     def training_examples(self) -> list[Example] | None:
         """All that its training files hold. None if those have changed or gone."""
@@ -199,7 +204,8 @@ class StoredRun(Run):
             paths = unchanged(self.manifest.data["train"], self.folder.path)
         except SeqfwError:
             return None
-        return self._read(paths) if paths else []
+        with expecting(()):  # they are read with the run's own settings, and not with those of the command
+            return self._read(paths) if paths else []
 
     def dev_examples(self, paths: Sequence[Path] = ()) -> Sequence[Example]:
         if paths:
