@@ -115,11 +115,11 @@ def _traced_rows(run: Run) -> list[Example]:
 
 
 def _check_replaceable(path: Path) -> None:
-    if not path.is_file() or path.resolve().suffix.lower() == ".onnx":
+    if not path.is_file():
         return
     with path.open("rb") as file:
         if file.read(1) not in (b"", b"\x08"):  # an ONNX model begins with the tag of its ir_version
-            raise SeqfwError(f"{path} is not a model, and would be lost. Choose another name, such as model.onnx.")
+            raise SeqfwError(f"{path} is not a model, and would be lost. Give the output another name.")
 
 
 def _save(model: ir.Model, path: Path) -> None:

@@ -46,6 +46,7 @@ def test_a_table_becomes_neither_a_model_nor_vectors(tmp_path, table, classifier
     (tmp_path / "link.onnx").symlink_to(table)
     assert_refused(table, "export", classifier_run)
     assert_refused(tmp_path / "link.onnx", "export", classifier_run)
+    assert_refused(shutil.copy(table, tmp_path / "table.onnx"), "export", classifier_run)
     (vectors := tmp_path / "glove.txt").write_text("cat 1 0\ndog 0 1\n")
     assert_refused(table, "vectors", "save", vectors)
     assert_refused(vectors, "vectors", "save", vectors)

@@ -37,7 +37,8 @@ def check_output(path: Path, inputs: Inputs = ()) -> None:
     if path.exists():
         for given in map(Path, filter(None, inputs)):
             if any(file.exists() and file.samefile(path) for file in _read_from(given)):
-                role = "is an input" if given.is_file() else f"belongs to {given}, which is an input"
+                kind = "run" if (given / layout.MANIFEST).is_file() else "folder"
+                role = f"belongs to the {kind} {given}, which is an input" if given.is_dir() else "is an input"
                 raise SeqfwError(f"{path} {role}, and would be lost. Give the output another name.")
         if not os.access(path, os.W_OK):
             raise WriteError(path, "it is read-only")
