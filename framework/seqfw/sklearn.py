@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from seqfw import api
 from seqfw.data.frames import plain
 from seqfw.errors import SeqfwError
-from seqfw.prediction.answers import Answer
+from seqfw.prediction.answers import Answer, ByLabel
 from seqfw.registry import Registry
 from seqfw.spec import load_spec
 from seqfw.training.run import StoredRun
@@ -76,6 +76,12 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.model_.predict([row if len(row) > 1 else row[0] for row in _rows(texts)])
 
+    def _first(self, keys: Iterable[str]) -> str:
+        """`keys` are those that the task declares with the kind of value that this estimator gives."""
+        if (key := next(iter(keys), None)) is None:
+            raise _InputError(f"A {self.model_.description.head} model's answers do not suit a {type(self).__name__}.")
+        return key
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
@@ -106,7 +112,9 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """[texts, classes] In the order of `classes_`."""
-        scores = [[answer["scores"].get(name, 0) for name in self._names] for answer in self._answers(X)]
+        answers, rules = self._answers(X), self.model_.description.form.keys
+        key = self._first(key for key, rule in rules.items() if isinstance(rule, ByLabel))
+        scores = [[answer[key].get(name, 0) for name in self._names] for answer in answers]
         probabilities = np.array(scores, np.float64).reshape(-1, len(self._names))
         return probabilities / probabilities.sum(1, keepdims=True)  # type: ignore[no-any-return]
 
@@ -128,7 +136,10 @@ class TextRegressor(RegressorMixin, _TextEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return np.array([answer["value"] for answer in self._answers(X)], np.float64)
+        answers, task = self._answers(X), self.model_.spec.task
+        name = self._first(field.name for field in task.fields if field.kind == "number")
+        blank = dict.fromkeys(task.inputs, "")
+        return np.array([task.as_example(blank, answer)[name] for answer in answers], np.float64)
 
 
 def _targets(y: Any, dtype: type | None = None) -> NDArray[Any]:

@@ -8,6 +8,8 @@ from sklearn.utils import estimator_checks
 
 import toys
 from seqfw.sklearn import TextClassifier, TextRegressor
+from seqfw.tasks import AnswerForm, ByLabel
+from seqfw_plugins.classify.task import ClassifyTask
 
 TEXTS, LABELS = map(list, zip(*toys.reviews(40), strict=True))
 
@@ -80,3 +82,10 @@ def test_a_fit_that_fails_changes_nothing():
 def test_fractional_weights_count_in_proportion():
     model = TextRegressor().fit(["same"] * 200, [0, 10] * 100, sample_weight=[0.002, 0.007] * 100)
     assert model.predict(["same"])[0] == pytest.approx(70 / 9, abs=0.3)
+
+
+def test_the_answers_keys_are_those_that_the_task_declares(monkeypatch):
+    monkeypatch.setattr(ClassifyTask, "answer", AnswerForm("odds", {"odds": ByLabel("scores")}))
+    assert TextClassifier().fit(TEXTS, LABELS).score(TEXTS, LABELS) > 0.9
+    with pytest.raises(ValueError, match="do not suit a TextRegressor"):
+        TextRegressor("classify").fit(TEXTS, [0, 1] * 20).predict(TEXTS)
