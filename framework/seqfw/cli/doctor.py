@@ -9,7 +9,6 @@ import click
 from seqfw.cli.arguments import json_option
 from seqfw.cli.display import print_facts, print_json
 from seqfw.errors import CudaError
-from seqfw.registry import Registry
 from seqfw.system.hardware import Device, usable_cores
 
 _PACKAGES = ("seqfw", "torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "numba", "transformers")
@@ -24,6 +23,8 @@ _CLASH = (
 def command(as_json: bool) -> None:
     """Report the versions, and the devices that really work."""
     import platform
+
+    from seqfw.registry import Registry
 
     versions = {name: _version(name) for name in _PACKAGES}
     problems = Registry().problems

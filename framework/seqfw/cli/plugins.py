@@ -3,14 +3,16 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from seqfw.cli.arguments import PATH, json_option, plugin_files, plugin_option, set_option
 from seqfw.cli.display import cell, print_json, print_table
-from seqfw.registry import Registry
 from seqfw.scaffold import KINDS, scaffold
+
+if TYPE_CHECKING:
+    from seqfw.registry import Registry
 
 
 @click.group("plugins")
@@ -24,7 +26,7 @@ def command() -> None:
 @plugin_option
 def list_(kind: str | None, as_json: bool) -> None:
     """List all components and recipes, or those of one KIND."""
-    entries = Registry(plugin_files()).of_kind(kind)
+    entries = _registry().of_kind(kind)
     if as_json:
         fields = ("kind", "name", "package", "summary", "version")
         print_json([{name: getattr(entry, name) for name in fields} for entry in entries])
@@ -46,7 +48,7 @@ def show(names: tuple[str, ...]) -> None:
     from seqfw.spec.files import read_spec
     from seqfw.spec.reference import option_rows
 
-    registry = Registry(plugin_files())
+    registry = _registry()
     for entry in registry.named(*_name_and_kind(names)):
         click.echo(f"{entry.kind} {entry.name}, from {entry.package} {entry.version}\n{entry.summary}")
         target = entry.load()
@@ -64,7 +66,7 @@ def show(names: tuple[str, ...]) -> None:
 @click.option("-o", "--output", type=PATH, required=True, help="The folder to make.")
 def new(name: str, kind: str, output: Path) -> None:
     """Write a package with one working component, to start your own from."""
-    click.echo(scaffold(name, kind, output, Registry()))
+    click.echo(scaffold(name, kind, output, _registry()))
     folder = shlex.quote(str(output.absolute()))
     click.echo(f"\nNext: pip install -e {folder} && seqfw plugins check {name}", err=True)
 
@@ -78,7 +80,7 @@ def check(names: tuple[str, ...], overrides: dict[str, Any], skip_export: bool) 
     """Test a component on a toy task. --set gives its own options."""
     from seqfw.testing.trials import outcomes
 
-    registry, failed = Registry(plugin_files()), False
+    registry, failed = _registry(), False
     entries = registry.named(*_name_and_kind(names))
     for entry in [entry for entry in entries if entry.kind != "recipe"] or entries:
         click.echo(f"{entry.kind} {entry.name}, from {entry.package}")
@@ -94,7 +96,13 @@ def schema() -> None:
     """Print the JSON schema of a spec, for editors."""
     from seqfw.spec.schema import spec_schema
 
-    click.echo(json.dumps(spec_schema(Registry(plugin_files())), indent=1, ensure_ascii=False))
+    click.echo(json.dumps(spec_schema(_registry()), indent=1, ensure_ascii=False))
+
+
+def _registry() -> "Registry":
+    from seqfw.registry import Registry  # a file predicts with no pluggy
+
+    return Registry(plugin_files())
 
 
 def _name_and_kind(names: tuple[str, ...]) -> list[str]:
