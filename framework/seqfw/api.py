@@ -177,7 +177,7 @@ def distill(
         texts = as_files(unlabelled, [Field(item.name) for item in model.description.inputs], Path(scratch))
         true, held = (as_files(data, task.fields, Path(scratch)) for data in (train, dev))
         request = workflow.Request(Path(teacher), texts, run, student, true, held, augment, overrides or {}, overwrite)
-        with expecting(reading_keys(request.overrides, columns=False)):
+        with expecting(reading_keys(request.overrides)):
             return workflow.distill(request, model, task, registry, chosen) | {"run": str(run)}
 
 
@@ -229,7 +229,7 @@ def review(
         task = task_of(model.description, registry)
         if len(files := as_files(data, task.fields, Path(scratch))) != 1:
             raise SeqfwError(f"review numbers the rows of one file, and {len(files)} were given.")
-        with expecting(reading_keys(overrides, columns=False)):
+        with expecting(reading_keys(overrides)):
             return workflow.review(model, task, files[0], overrides, registry, chosen)
 
 

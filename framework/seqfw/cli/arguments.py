@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from seqfw.errors import SeqfwError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
@@ -31,7 +33,12 @@ def _overrides(ctx: click.Context, parameter: click.Parameter, items: tuple[str,
         return {}
     from seqfw.spec import parse_override
 
-    return dict(map(parse_override, items))
+    found: dict[str, Any] = {}
+    for key, value in map(parse_override, items):
+        if key in found and found[key] != value:
+            raise SeqfwError(f"--set {key} is given twice, as {found[key]!r} and as {value!r}. Leave one out.")
+        found[key] = value
+    return found
 
 
 plugin_option = click.option(

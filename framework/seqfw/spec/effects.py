@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from seqfw.data.options import DataOptions
 from seqfw.errors import SeqfwError
 from seqfw.options import NONE
 from seqfw.spec.loading import Spec
@@ -47,12 +46,11 @@ def check_reading_only(overrides: Overrides) -> None:
             raise SeqfwError(f"--set data.{name} has no effect: it counts only where a run is built. Leave it out.")
 
 
-def reading_keys(overrides: Overrides, columns: bool = True) -> set[str]:
-    """The keys of `[data]` that some reader must consult. Without `columns`, only those that parse labels."""
+def reading_keys(overrides: Overrides) -> set[str]:
+    """The keys of `[data]` that some reader must consult."""
     given = _leaves(overrides).items()
     keys = {steps(key)[1] for key, value in given if key.startswith("data.") and value not in (NONE, None)}
-    keys -= {"reader", *_NOT_READING}
-    return keys if columns else keys & DataOptions.model_fields.keys() - {"encoding"}
+    return keys - {"reader", *_NOT_READING}
 
 
 def _leaves(overrides: Overrides) -> dict[str, Any]:

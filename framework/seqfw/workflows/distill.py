@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from seqfw.data.consulted import check_consulted
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 from seqfw.data.source import Example
@@ -77,6 +78,7 @@ def distill(
     true, dev = _labelled(request, teacher, spec, options, registry)
     data = table.get("data", {}) | {key.removeprefix("data."): value for key, value in told.items()}
     texts = _read_texts(request.unlabelled, teacher, data, registry)
+    check_consulted()
     rows, held = _unlabelled(request, teacher, spec, texts, true, dev)
     if true and not mixes_with_answers(task):
         log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from seqfw.data.consulted import check_consulted
 from seqfw.data.fields import Field
 from seqfw.data.queries import Query
 from seqfw.data.reading import FileExamples, read_examples
@@ -51,6 +52,7 @@ def review(
         labelled, reason = False, "" if path.suffix.lower() == ".txt" else f" {error}"
     if not labelled:
         asked = [query for query in queries() if not query.is_blank]
+        check_consulted()
         log.info("No labels were found, so the texts are ranked by how much a label would teach." + reason)
         return _worth_labelling(model, task, asked)
     if not ranking.can_doubt(task):
@@ -58,6 +60,7 @@ def review(
             f"A {model.description.head} model cannot judge one row by itself, so there is nothing to rank."
         )
     numbers, found = zip(*examples.numbered(), strict=True)
+    check_consulted()
     answers = _fair_answers(model, task, found, registry, device)
     ranked = []
     for number, example, answer in zip(numbers, found, answers, strict=True):

@@ -39,6 +39,9 @@ class LanguageModel(Head):
         direction: Literal["forward", "backward"] = "forward"
         """A backward model predicts the token before, and generates the text that leads up to a prompt."""
 
+        def without_effect(self) -> dict[str, str]:
+            return {} if self.decoder else {"max_words": "the checkpoint has its own vocabulary"}
+
     task = LanguageModelTask()
     slots = {"tokenizer": "subwords", "representation": "none"}
 

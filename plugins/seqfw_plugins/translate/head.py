@@ -27,6 +27,7 @@ from seqfw.interfaces import (
 )
 from seqfw.layers import Corpus, TextStack, Tokenized, Vocabulary
 from seqfw.tasks import Predictor, Scores
+from seqfw_plugins.parts.decoders.transformer import Transformer
 from seqfw_plugins.parts.generation import decoding, mean_perplexity, searched, trace_steps
 from seqfw_plugins.translate.batches import Batch, Pairs
 from seqfw_plugins.translate.by_sentence import BySentence, reads_sentences
@@ -57,6 +58,15 @@ class Translate(Head):
         """In training, the chance that both sides of a pair lose their final stop, as typed text often does."""
         by_sentence: bool | None = None
         """Translates each sentence of a text by itself. By default, where the training pairs are single sentences."""
+
+        def without_effect(self) -> dict[str, str]:
+            if not self.decoder:
+                idle = ("target_tokenizer", "max_words", "teacher_forcing", "scheduled_sampling", "unfinished")
+                return dict.fromkeys(idle, "a checkpoint writes the answer, with its own pieces and way of training")
+            found = {"scheduled_sampling": "head.teacher_forcing is 1"} if self.teacher_forcing == 1 else {}
+            if issubclass(self.decoder.cls, Transformer):
+                found["decoder.context"] = "a translator's decoder attends to all that it has written"
+            return found
 
     task = TranslateTask()
     slots = {"tokenizer": "subwords", "representation": "embedding", "encoder": "transformer"}

@@ -22,6 +22,9 @@ class Recurrent(Encoder):
         dropout: float = Field(0.2, ge=0, lt=1)
         """Between layers."""
 
+        def without_effect(self) -> dict[str, str]:
+            return {"dropout": "it acts between layers, and there is one"} if self.layers == 1 else {}
+
     def __init__(self, options: Options, input_size: int) -> None:
         super().__init__(options, input_size)
         directions = 1 + options.bidirectional

@@ -66,6 +66,12 @@ class BagOfWords(Representation):
                 raise ValueError("`words` and `characters` cannot both be none")
             return self
 
+        def without_effect(self) -> dict[str, str]:
+            if not self.characters:
+                idle = ("character_min_documents", "character_weight", "few_texts")
+                return dict.fromkeys(idle, "there are no n-grams of characters")
+            return {} if self.words else {"min_documents": "there are no n-grams of words"}
+
     per_token = False
     sparse = True
 

@@ -39,6 +39,13 @@ class Embedding(Representation):
         extra_words: int = Field(50_000, ge=0)
         """How many words of `vectors` or `checkpoint` are kept besides those of the training data."""
 
+        def without_effect(self) -> dict[str, str]:
+            if self.vectors:
+                return dict.fromkeys(("dim", "scale"), "`vectors` gives the first weights")
+            if self.checkpoint:
+                return {"scale": "`checkpoint` gives the first weights"}
+            return {"extra_words": "there are no `vectors` and no `checkpoint` to take words from"}
+
     forgetting: Tensor
     ready: Tensor | None
 

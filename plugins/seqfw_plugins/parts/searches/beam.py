@@ -45,6 +45,10 @@ class Beam(Search):
         early_stop: bool = True
         """Stop once the best hypothesis has ended, rather than when all have."""
 
+        def without_effect(self) -> dict[str, str]:
+            idle = ("length_penalty", "early_stop") if self.beam_size == 1 else ()
+            return dict.fromkeys(idle, "a beam of 1 has no hypotheses to choose among")
+
     def forward(self, decoding: Decoding, **settings: Tensor) -> tuple[Tensor, Tensor]:
         inputs = torch.arange(decoding.token.shape[0], device=decoding.token.device)
         rows = inputs[:, None].expand(-1, self.options.beam_size).flatten()
