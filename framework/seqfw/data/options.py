@@ -24,6 +24,8 @@ class DataOptions(Options):
     """Composed and decomposed text get the same answer, and so do full-width and half-width text."""
     delimiter: str | None = Field(None, min_length=1, max_length=1)
     """What divides a table's cells: one character, or `tab`. By default, a tab, `;`, `,` or a bar, whichever fits."""
+    quoting: bool | None = None
+    """Whether quotes enclose a table's cells, or are text. By default they enclose, but for stray ones in TSV."""
     header: bool | None = None
     """Whether a table has a header. Without one, its columns are named 1, 2 and so on. By default, its rows tell."""
     sheet: str | None = None

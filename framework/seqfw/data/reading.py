@@ -33,10 +33,12 @@ def read_examples(
     options: DataOptions,
     registry: Registry,
     limits: Mapping[str, int] = {},
+    labels: set[str] | None = None,
 ) -> FileExamples:
     """The files' examples, read afresh on each iteration. The first full pass logs the readers' notes.
 
-    `limits` are the most characters that some fields may have.
+    `limits` are the most characters that some fields may have. `labels` are those of a model, or of other files that
+    belong with these. They gain the files' truth values.
     """
     if not paths:
         raise SeqfwError("There is no data to read. Name a file.")
@@ -58,7 +60,7 @@ def read_examples(
     if any(path.is_dir() or not together.is_binary(index) for index, path in enumerate(paths)):
         note_consulted(["encoding"])
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
-        return FileExamples([(together, reader)], fields, limits)
+        return FileExamples([(together, reader)], fields, limits, set() if labels is None else labels)
     readings: list[tuple[Source, Reader]] = []
     for path in paths:
         if path.suffix == SUFFIX:
@@ -68,7 +70,7 @@ def read_examples(
         if not (reader := reader_for(source)):
             raise unreadable(source, fields, options)
         readings.append((source, reader))
-    return FileExamples(readings, fields, limits)
+    return FileExamples(readings, fields, limits, set() if labels is None else labels)
 
 
 def open_source(paths: Sequence[Path], fields: Sequence[Field], options: DataOptions) -> Source:
@@ -135,6 +137,7 @@ class FileExamples:
     readings: list[tuple[Source, Reader]]
     fields: tuple[str, ...]
     limits: Mapping[str, int]
+    labels: set[str]
     reported: bool = False
     first: Example | None = None
 
@@ -158,7 +161,7 @@ class FileExamples:
     def __iter__(self) -> Iterator[Example]:
         for source, reader in self.readings:
             source.take_notes()  # Those of an earlier pass would be counted twice.
-            source.skipped, source.limits = 0, self.limits
+            source.skipped, source.limits, source.labels = 0, self.limits, self.labels
             numbered = enumerate(reader.read(source, self.fields), 1)
             # A reader that knows its lines has parsed its values already, and then they stay as they are.
             examples = filter(None, (source.parse(example, f"example {number}") for number, example in numbered))

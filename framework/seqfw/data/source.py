@@ -4,6 +4,7 @@ import gzip
 import io
 import logging
 import sys
+import unicodedata
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -103,6 +104,7 @@ class Source:
             if field.kind in ("number", "labels")
         }
         self.guesses: dict[str, object] = {}
+        self.labels: set[str] = set()
         self.skipped = 0
         self.limits: Mapping[str, int] = {}
         self._parts: dict[int, list[Path]] = {}
@@ -179,6 +181,14 @@ class Source:
             self.guessed("decimal", numbers.mark)
         return numbers
 
+    def label(self, cell: str) -> str:
+        """Its accents are composed. A truth value keeps the spelling that the model or the data gave it first."""
+        label = unicodedata.normalize("NFC", str(cell))
+        if label.lower() in ("true", "false") and label not in self.labels:
+            label = min((known for known in self.labels if known.lower() == label.lower()), default=label)
+            self.labels.add(label)
+        return label
+
     def query(self, values: Mapping[str, Any], cells: Mapping[str, Any], line: int | str) -> Query:
         """For `Reader.queries`. `values` holds the fields that are inputs."""
         inputs = {name: values[field] for field, name in self.inputs.items()}
@@ -192,6 +202,8 @@ class Source:
         if not isinstance(example, _Located):
             example = _Located(example)
             example.place = self._names, line, self._unit
+        elif example.place[0] is self._names:
+            return example
         for name, limit in self.limits.items():
             if (size := len(example.get(name, ""))) > limit:
                 raise self.error(

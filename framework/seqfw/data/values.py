@@ -9,7 +9,7 @@ _LARGEST = 1e35
 _MISSING = re.compile(r"|n/?a|nan|null|none|[-?]+|#[a-z/0]+[!?]?", re.IGNORECASE)
 _NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
 _PATTERNS = {mark: re.compile(_NUMBER.format(mark=mark, group=group)) for mark, group in (".,", ",.")}
-_BARE = re.compile(r"-?\d+(\.\d+)?")
+_BARE = re.compile(r"-?\d{1,30}(?:\.\d+)?")
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019．", "-  '.", "$€£¥₹₩￥%")
 _FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -51,6 +51,10 @@ class Numbers:
 
     def __call__(self, cell: object) -> float | None:
         """None for a missing value. A cell that came typed has its `value`, and is not parsed."""
+        if type(cell) is str and (self.mark == "." or cell.isdecimal()) and _BARE.fullmatch(cell):  # as nearly all are
+            if not self.mark:
+                self._check_thousands(cell, float(cell))
+            return float(cell)
         value = getattr(cell, "value", cell)
         number = value if isinstance(value, int | float) else self._parse(str(cell))
         if number is not None and not abs(number) <= _LARGEST:
@@ -58,8 +62,6 @@ class Numbers:
         return None if number is None else float(number)
 
     def _parse(self, cell: str) -> float | None:
-        if self.mark == "." and _BARE.fullmatch(cell):  # as nearly all are
-            return float(cell)
         text = _plain(cell)
         if self.mark and _PATTERNS[self.mark].fullmatch(text):
             return float(text.translate(_TO_PYTHON[self.mark]))

@@ -1,10 +1,13 @@
 """One JSON object that lists the texts of each label: `{"billing": ["…", "…"], "delivery": ["…"]}`."""
 
+import re
 from collections.abc import Iterator
 
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.columns import complete_examples
-from seqfw_plugins.formats.records import as_text, first_record, read_records
+from seqfw_plugins.formats.records import as_text, first_record, json_texts, list_items, parse_json
+
+_KEY = re.compile(r"""("(?:[^"\\]|\\.)*+")\s*(:\s*\[)?""")
 
 
 class ByLabelReader(Reader):
@@ -25,16 +28,21 @@ class ByLabelReader(Reader):
         return 3 * (bool(lists) and not named and not repeats)
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        rows = [
-            (place, [as_text(source, text, "text", place).strip(), label.strip()])
-            for _, record in read_records(source)
-            for label, texts in record.items()
-            for number, text in enumerate(texts if isinstance(texts, list) else [texts], 1)
-            for place in [f"'{label}' item {number}"]
-        ]
+        rows = _rows(source)
         if "labels" not in source.kinds(fields):
             return complete_examples(source, fields, ((place, row[: len(fields)]) for place, row in rows))
-        listed: dict[str, tuple[str, list[str]]] = {}
+        listed: dict[str, tuple[int | str, list[str]]] = {}
         for place, (text, label) in rows:
             listed.setdefault(text, (place, []))[1].append(label)
         return complete_examples(source, fields, ((place, [text, labels]) for text, (place, labels) in listed.items()))
+
+
+def _rows(source: Source) -> Iterator[tuple[int | str, list[str]]]:
+    for line, text in json_texts(source):
+        lists = parse_json(source, text, line)
+        if not isinstance(lists, dict) or not all(isinstance(texts, list) for texts in lists.values()):
+            raise source.error('each label needs a list of texts, as in {"pos": ["…"]}.', line)
+        for key in (found for found in _KEY.finditer(text) if found[2]):
+            label = parse_json(source, key[1]).strip()
+            for place, item in list_items(text, key.end() - 1, line):
+                yield place, [as_text(source, item, "text", place).strip(), label]

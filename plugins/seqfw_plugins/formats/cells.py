@@ -2,45 +2,30 @@
 
 import csv
 import io
-import json
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache
+from itertools import islice, zip_longest
+from statistics import mode
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import Source, parquet_rows
+from seqfw.data import Source
 from seqfw.plugin import suggest
+from seqfw_plugins.formats.records import Record, as_cell, read_records
 
 Row = tuple[int, list[str]]
 """The number that an editor or a spreadsheet shows for it, and its cells."""
 Rows = Callable[[], Iterator[Row]]
 
+MEND_ROW = "Put quotes around a text that holds the delimiter, name the extra column, or set data.delimiter."
 _TITLE_ROWS, _SAMPLE_ROWS = 20, 1000
-_QUOTED = re.compile(r'(?<![^\t])"[^"]*+(?:""[^"]*+)*+"(?![^\t])')
-"""A whole cell of TSV in quotes, whose tabs divide nothing."""
-
-
-class Typed(str):
-    """The text of a cell that came as a number, a truth value or a date. Parsers take its `value`."""
-
-    value: Any
-
-    def strip(self, chars: str | None = None, /) -> str:
-        return self if chars is None else super().strip(chars)
-
-
-def as_cell(value: object) -> str:
-    """A value has one spelling, whichever format held it."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, float) and value.is_integer():  # a workbook keeps the label 1 as 1.0
-        value = int(value)
-    cell = Typed(str(value).lower() if isinstance(value, bool) else value)
-    cell.value = value
-    return cell
+_QUOTED = re.compile(r'(?<![^\t\n])"[^"]*+(?:""[^"]*+)*+"(?![^\t\n])')
+"""A whole cell of TSV in quotes, whose tabs and line ends divide nothing."""
+_STRAY = re.compile(r'[^\t\r"]"[^\t\r"]')
+"""A quote that no program that quotes cells would write."""
 
 
 @dataclass(frozen=True)
@@ -73,17 +58,26 @@ class Table:
         """Streams the rows that are not empty, each with its stripped cells up to the last that is filled."""
         return _stripped(self.whole_rows())
 
+    def records(self, source: Source, names: Sequence[str] = ()) -> Iterator[tuple[int, Record]]:
+        """The rows below the header, with their cells as they were written. An empty line is a row of one column."""
+        top, names = 0 if self.header is False else self.sample[self.top][0], names or self.names
+        titles = [name if names.index(name) == index else f"{name}.{index}" for index, name in enumerate(names)]
+        for line, cells in self.whole_rows():
+            if line > top and (cells != [""] or len(names) == 1):
+                if any(cell.strip() for cell in cells[len(names) :]):
+                    raise source.error(f"the row has more cells than the header. {MEND_ROW}", line)
+                yield line, dict(zip_longest(titles, cells[: len(names)], fillvalue=""))
+
 
 def open_table(source: Source, names: Collection[str] = ()) -> Table:
     """Finds the delimiter or the sheet, and the header's place. `names` are columns that it may hold, in any case."""
     wanted = {name.strip().casefold() for name in names}
-    if source.suffix() == ".parquet":
-        table = _of_records(lambda: parquet_rows(source), wanted)
-    elif source.suffix() == ".rows":  # they were given in memory
-        table = _of_records(lambda: map(json.loads, source.lines()), wanted)
+    if source.suffix() in (".parquet", ".rows"):  # the second were given in memory
+        table = _of_records(source)
     else:
         table = _best_sheet(source, wanted) if source.is_workbook() else _best_delimiter(source, wanted)
     if not table.sample:
+        next(table.rows(), None)  # bad quoting in the first row says so
         raise source.error("the table is empty. Name a file that holds examples.")
     return table
 
@@ -123,12 +117,10 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
         return enumerate(parts, 1) if by_returns else source.numbered()
 
     def attempt(delimiter: str) -> Table:
-        counts = (_QUOTED.sub("", line).count(delimiter) or line.count(delimiter) for line in lines)
-        widths = Counter(count + 1 for count in counts if count)
-        width = max(widths, key=widths.__getitem__, default=1)
-        return _measure(
-            lambda: _split(source, numbered(), delimiter, width), delimiter, source.settings.get("header"), wanted
-        )
+        def rows() -> Iterator[Row]:
+            return _split(source, numbered(), delimiter, lines)
+
+        return _measure(rows, delimiter, source.settings.get("header"), wanted)
 
     # A tie goes to the first: commas are also found in texts and numbers, and tabs hardly ever.
     usual = [mark for mark in "\t;,|" if mark == "\t" or any(mark in line for line in lines)]
@@ -139,8 +131,14 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
     return best
 
 
-def _split(source: Source, lines: Iterator[tuple[int, str]], delimiter: str, width: int) -> Iterator[Row]:
+def _split(source: Source, lines: Iterator[tuple[int, str]], delimiter: str, sample: list[str]) -> Iterator[Row]:
+    """Most TSV files are written without quoting, so there a quote must not join whole rows, or their cells."""
     csv.field_size_limit(2**31 - 1)
+    quoting = source.settings.get("quoting")
+    may_stray = delimiter == "\t" and quoting is None
+    tabbed = [line for line in _QUOTED.sub("", "\n".join(sample)).split("\n") if "\t" in line] or sample
+    width = 1 + mode([line.count("\t") for line in tabbed] or [0])
+    has_strays = cache(lambda: any(_STRAY.search(line) for _, line in source.numbered()))
     returned: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 
@@ -151,30 +149,33 @@ def _split(source: Source, lines: Iterator[tuple[int, str]], delimiter: str, wid
         yield line + "\n"
         closed = 0  # A row closes no more cells than it has. Past that, stray quotes would be rescanned.
         while closed <= width and (item := next_line()):
-            closed += '"\t' in item[1].replace('""', "")
+            closed += may_stray and '"\t' in item[1].replace('""', "")
             taken.append(item)
             yield item[1] + "\n"
 
     while item := next_line():
         number, line = item
         plain = line.split(delimiter)
-        if '"' not in line:
+        if '"' not in line or quoting is False:
             yield number, plain
             continue
         taken.clear()
         try:
             cells = next(csv.reader(feed(line), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True))
         except csv.Error:
-            if delimiter != "\t":
+            if not may_stray:
+                advice = 'Close it, and write a quote inside it as "". If quotes are text, set data.quoting=false.'
+                raise source.error(f"a quoted cell is not closed properly. {advice}", number) from None
+            cells = []
+        if cells and may_stray and len(plain) == width == (taken or [item])[-1][1].count("\t") + 1 > 1:
+            if len(cells) != width or (taken and has_strays()):
+                cells = []
+            elif taken:
                 raise source.error(
-                    'a quoted cell is not closed properly. Close it, and write a quote inside it as "".',
+                    "this may be one quoted cell of several lines, or rows with stray quotes. "
+                    "Set data.quoting to true for the first, or false for the second.",
                     number,
-                ) from None
-            cells = []
-        # Most TSV files are written without quoting, so a quote must not join whole rows, or their cells.
-        joins = taken[-1][1].count("\t") + 1 == width if taken else len(cells) != width
-        if delimiter == "\t" and len(plain) == width > 1 and joins:
-            cells = []
+                )
         if not cells:
             returned.extendleft(reversed(taken))
         yield number, cells or plain
@@ -225,13 +226,12 @@ def _sheet_rows(sheet: Any) -> list[Row]:
     return [(number, list(map(as_cell, row))) for number, row in enumerate(grid, 1)]
 
 
-def _of_records(records: Callable[[], Iterator[dict[str, Any]]], wanted: set[str]) -> Table:
-    keys = list(dict.fromkeys(key for record in islice(records(), _SAMPLE_ROWS) for key in record))
+def _of_records(source: Source) -> Table:
+    keys = list(dict.fromkeys(key for _, record in islice(read_records(source), _SAMPLE_ROWS) for key in record))
 
     def rows() -> Iterator[Row]:
         yield 0, keys
-        for number, record in enumerate(records(), 1):
+        for number, record in read_records(source):
             yield number, [as_cell(record.get(key)) for key in keys]
 
-    sample = list(islice(_stripped(rows()), _SAMPLE_ROWS))
-    return Table(rows, sample, "", True, 0, len(wanted.intersection(map(str.casefold, keys))), 1)
+    return Table(rows, list(islice(_stripped(rows()), _SAMPLE_ROWS)), "", True)

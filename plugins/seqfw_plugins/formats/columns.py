@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from seqfw import SeqfwError
-from seqfw.data import Example, Source
+from seqfw.data import Example, Query, Source
 from seqfw.plugin import suggest
 from seqfw_plugins.formats.indicators import flag_names, flagged, indicator_columns, labels_in
+from seqfw_plugins.formats.records import as_cell
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -53,6 +54,23 @@ def match_inputs(source: Source, names: Sequence[str]) -> dict[str, int]:
         if len(others := [i for i in others if not _ROW_NUMBER.fullmatch(names[i])]) == 1 and targets:
             columns[missing[0]] = others[0]
     return columns if len(columns) == len(found) else {}
+
+
+def record_queries(source: Source, records: Iterable[tuple[Any, Any]], known: Mapping[str, int] = {}) -> Iterator[Query]:
+    """Each record has a key for each input, or is the inputs alone. A missing text is empty, and has its answer."""
+    keys: list[str] | None = None
+    for line, record in records:
+        if not isinstance(record, dict):
+            cells = {next(iter(source.inputs.values())): record}
+            yield Query(cells if len(source.inputs) == 1 else record, source.place(line), cells, line)
+            continue
+        if list(record) != keys:
+            keys = list(record)
+            if not (columns := known or match_inputs(source, keys)):
+                raise no_inputs(source, keys, line)
+        found = {field: record[keys[index]] for field, index in columns.items()}
+        texts = {field: str(as_cell(v)) for field, v in found.items() if not isinstance(v, list | dict | bytes)}
+        yield source.query(found | texts, record, line)
 
 
 def no_inputs(source: Source, names: Sequence[str], line: int | str) -> SeqfwError:
@@ -160,7 +178,17 @@ def complete_examples(
         )
         return
     spellings: dict[str, str] = {}
-    first_spellings: dict[str, str] = {}
+    seen: dict[str, tuple[str, str]] = {}
+
+    def label_of(cell: str, line: int | str) -> str:
+        if cell not in seen:
+            label = source.label(cell)
+            seen[cell] = label, spellings.setdefault(_plain(label), label)
+        label, first = seen[cell]
+        if label != first:
+            source.note(f"The labels '{label}' and '{first}' differ only in case or form, and are kept apart", line)
+        return label
+
     kinds = dict(zip(fields, source.kinds(fields), strict=True))
     needed = [field for field in fields if kinds[field] != "labels"]
     labelled = [field for field in fields if kinds[field] in ("label", "labels")]
@@ -180,22 +208,10 @@ def complete_examples(
             continue
         for field in labelled:
             if kinds[field] == "label":
-                example[field] = _composed(example[field])
+                example[field] = label_of(example[field], line)
             else:
-                example[field] = list(dict.fromkeys(map(_composed, example[field])))
-            for label in example[field] if kinds[field] == "labels" else [example[field]]:
-                if label not in first_spellings:
-                    first_spellings[label] = spellings.setdefault(_plain(label), label)
-                if (first := first_spellings[label]) != label:
-                    source.note(
-                        f"The labels '{label}' and '{first}' differ only in case or form, and are kept apart", line
-                    )
+                example[field] = list(dict.fromkeys(label_of(label, line) for label in example[field]))
         yield example
-
-
-def _composed(label: str) -> str:
-    """A plain string, also of a typed cell. An accent that is a character of its own makes no other label."""
-    return unicodedata.normalize("NFC", str(label))
 
 
 def _plain(label: str) -> str:

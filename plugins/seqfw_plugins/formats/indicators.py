@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from seqfw.data import Source
-from seqfw_plugins.formats.cells import as_cell
-from seqfw_plugins.formats.records import decoded
+from seqfw_plugins.formats.records import as_cell, decoded
 
 _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes"], True) | dict.fromkeys(["0", "0.0", "false", "no", ""], False)
 _FLAG_LIST = re.compile(r"\[\s*(([01](\.0?)?|true|false)\b\.?[,\s]*){2,}\]", re.IGNORECASE)

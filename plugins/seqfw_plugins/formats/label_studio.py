@@ -6,8 +6,9 @@ from itertools import islice
 from typing import Any
 
 from seqfw.data import Example, Reader, Source
+from seqfw_plugins.formats.cells import open_table
 from seqfw_plugins.formats.columns import find_column, unmatched, with_optional
-from seqfw_plugins.formats.records import Record, as_text, decoded, first_record, read_records, table_records
+from seqfw_plugins.formats.records import Record, as_text, decoded, first_record, read_records
 from seqfw_plugins.formats.spans import Rows, fits_records, spanned_examples
 
 _KINDS = {"labels": "spans", "choices": "label", "selected": "label", "number": "number", "rating": "number"}
@@ -95,7 +96,9 @@ def _results(value: object) -> list[Record]:
 def _tasks(source: Source) -> Iterator[tuple[int | str, Record]]:
     """Each task's data, with its annotation's values under the names of their controls."""
     last = None
-    for line, record in read_records(source) if first_record(source) else table_records(source, _FLAT):
+    for line, record in read_records(source) if first_record(source) else open_table(source, _FLAT).records(source):
+        if not any(record.values()):
+            continue
         if "annotations" in record:
             task, count = _flattened(source, record, line)
         else:

@@ -8,24 +8,14 @@ from seqfw_plugins.formats.by_label import ByLabelReader
 from seqfw_plugins.formats.cells import open_table
 from seqfw_plugins.formats.columns import JSON_SUFFIXES, TABLE_SUFFIXES
 from seqfw_plugins.formats.fasttext import FastTextReader
-from seqfw_plugins.formats.inputs import InputsReader
-from seqfw_plugins.formats.jsonl import JsonlReader, lacks_spans
+from seqfw_plugins.formats.jsonl import RecordReader, lacks_spans
 from seqfw_plugins.formats.marks import unmark
-from seqfw_plugins.formats.parquet import ParquetReader
 from seqfw_plugins.formats.records import looks_like_json
 from seqfw_plugins.formats.spans import Rows, fits_records, spanned_examples, unmarked, without_spans
 from seqfw_plugins.formats.table import TableReader
 from seqfw_plugins.formats.text import TextReader
 
-_READERS: list[type[Reader]] = [
-    InputsReader,
-    ByLabelReader,
-    JsonlReader,
-    ParquetReader,
-    FastTextReader,
-    TextReader,
-    TableReader,
-]
+_READERS: list[type[Reader]] = [ByLabelReader, RecordReader, FastTextReader, TextReader, TableReader]
 
 
 class MarkedReader(Reader):
@@ -52,9 +42,7 @@ class MarkedReader(Reader):
     def queries(self, source: Source, fields: tuple[str, ...]) -> Iterator[Query]:
         others, name = without_spans(source, fields), source.inputs[fields[source.kinds(fields).index("text")]]
         for query in _reader(source, others).queries(source, others):
-            if isinstance(query.inputs, str):  # a JSON string by itself
-                query.inputs = {name: query.inputs}
-            if isinstance(query.inputs, dict) and isinstance(query.inputs[name], str):
+            if isinstance(query.inputs[name], str):
                 query.inputs[name] = unmark(query.inputs[name])[0]
             yield query
 
@@ -72,21 +60,9 @@ def has_marks(source: Source, types: Collection[str] = ()) -> bool:
 
 def _reader(source: Source, fields: tuple[str, ...]) -> Reader:
     best, lines = max(_READERS, key=lambda reader: reader.claim(source, fields)), source.sample()
-    if source.model:
-        return best(best.Options())
-    if best is TextReader and (looks_like_json(source) or all("\t" in line for line in lines)):
-        best = JsonlReader if looks_like_json(source) else TableReader
-    elif best is TableReader and len(fields) == 1 and not source.columns and unmark("".join(lines[:1]))[1]:
-        best = _OneColumn  # a header has no marks
+    if best is TextReader and not source.model and (looks_like_json(source) or all("\t" in line for line in lines)):
+        best = RecordReader if looks_like_json(source) else TableReader
     return best(best.Options())
-
-
-class _OneColumn(TextReader):
-    def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
-        for line, cells in open_table(source).rows():
-            if len(cells) > 1:
-                raise source.error("the row has several cells. Give the table a header with `text`.", line)
-            yield from source.located({fields[0]: cells[0]}, line)
 
 
 def _rows(source: Source, fields: tuple[str, ...]) -> Rows:

@@ -1,21 +1,41 @@
-"""Records: JSON objects, one a line or in a list; or the rows of a Parquet file."""
+"""Records: JSON values, one a line or in a list; or the rows of a Parquet file."""
 
 import ast
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Source, parquet_rows
-from seqfw_plugins.formats.cells import as_cell, open_table
 
 Record = dict[str, Any]
 
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)  # Python writes a missing value as NaN.
-_GAP = re.compile(r"(\A\s*\[|\s*,)\s*")
+# Python writes a missing value as NaN.
+_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word), strict=False)
+_COMMA = re.compile(r"\s*(,?)\s*")
+
+
+class Typed(str):
+    """The text of a cell that came as a number, a truth value or a date. Parsers take its `value`."""
+
+    value: Any
+
+    def strip(self, chars: str | None = None, /) -> str:
+        return self if chars is None else super().strip(chars)
+
+
+def as_cell(value: object) -> str:
+    """A value has one spelling, whichever format held it."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, float) and value.is_integer():  # a workbook keeps the label 1 as 1.0
+        value = int(value)
+    cell = Typed(str(value).lower() if isinstance(value, bool) else value)
+    cell.value = value
+    return cell
 
 
 def looks_like_json(source: Source) -> bool:
@@ -23,25 +43,52 @@ def looks_like_json(source: Source) -> bool:
     return start.removeprefix("[").startswith('{"')
 
 
-def read_records(source: Source) -> Iterator[tuple[int | str, Record]]:
-    """Each object, with its line or its place in the list."""
+def read_values(source: Source, as_stored: bool = False) -> Iterator[tuple[Any, Any]]:
+    """Parquet's rows, JSON's values, or the items of its list, each with its row or line."""
     if source.suffix() == ".parquet":
-        yield from ((f"row {number}", row) for number, row in enumerate(parquet_rows(source), 1))
+        yield from enumerate(parquet_rows(source, as_stored), 1)
         return
-    for line, value in json_values(source):
-        items = [(f"item {i}", v) for i, v in enumerate(value, 1)] if isinstance(value, list) else [(line, value)]
-        for place, item in items:
-            if not isinstance(item, dict):
-                raise source.error('this is not a JSON object. Write each example as {"key": …}.', place)
-            yield place, item
+    for line, text in json_texts(source):
+        value = parse_json(source, text, line)
+        if isinstance(value, list) and ("\n" in text or not value or isinstance(value[0], dict)):
+            yield from list_items(text, text.index("["), line)
+        else:
+            yield line, value
 
 
-def table_records(source: Source, names: Collection[str]) -> Iterator[tuple[int | str, Record]]:
-    """The rows of a table whose header has the `names`, with their cells as they were written."""
-    table = open_table(source, names)
-    top, header = table.sample[table.top]
-    rows = ((line, cells) for line, cells in table.whole_rows() if line > top and any(cells))
-    return ((line, dict(zip_longest(header, cells[: len(header)], fillvalue=""))) for line, cells in rows)
+def json_texts(source: Source) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank; or all the file, if its first line leaves a value open."""
+    lines = source.numbered()
+    for count, (number, line) in enumerate(item for item in lines if item[1].strip()):
+        is_open = count == 0 and line.lstrip()[0] in "[{" and line.rstrip()[-1] not in "]}"
+        yield number, "\n".join([line, *(rest for _, rest in lines)]) if is_open else line
+
+
+def list_items(text: str, start: int, line: int = 1) -> Iterator[tuple[int | str, Any]]:
+    """Of the valid list that opens at `start`. An item that shares its line with the last has its column too."""
+    end, last, line_start = start + 1, 0, text.rfind("\n", 0, start)
+    while (gap := _COMMA.match(text, end)) and text[gap.end()] != "]":
+        breaks = text.count("\n", last, gap.end())
+        line, line_start = line + breaks, max(line_start, text.rfind("\n", last, gap.end()))
+        item, end = _DECODER.raw_decode(text, last := gap.end())
+        yield line if breaks or not gap[1] else f"line {line}, column {last - line_start}", item
+
+
+def parse_json(source: Source, text: str, line: int = 1) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        cause, line = f"{error.msg}: column {error.colno}", line + error.lineno - 1
+    except (ValueError, RecursionError):
+        cause = "it is nested too deeply, or a number is too long"
+    raise source.error(f"this is not valid JSON ({cause}). Write one whole value on each line.", line)
+
+
+def read_records(source: Source) -> Iterator[tuple[Any, Record]]:
+    for line, value in read_values(source):
+        if not isinstance(value, dict):
+            raise source.error('this is not a JSON object. Write each example as {"key": …}.', line)
+        yield line, value
 
 
 def sample_records(source: Source, count: int = 1000) -> list[Record]:
@@ -89,36 +136,3 @@ def as_offset(value: object) -> int | None:
     if type(value) is int:
         return value
     return int(found[1]) if (found := re.fullmatch(r"\s*(-?\d{1,18})(\.0*)?\s*", str(value))) else None
-
-
-def json_values(source: Source) -> Iterator[tuple[Any, Any]]:
-    """Each line's value, or else the whole file's or its list's objects, with its line."""
-    lines = ((number, line) for number, line in source.numbered() if line.strip())
-    for count, (number, line) in enumerate(lines):
-        if count == 0 and line.rstrip()[-1] not in "}]":  # The value goes on over several lines.
-            text = "\n".join(line for _, line in source.numbered())
-            yield from _items(source, text) if re.match(r"\s*\[\s*\{", text) else [(number, _parse(source, text, 1))]
-            return
-        yield number, _parse(source, line, number)
-
-
-def _items(source: Source, text: str) -> Iterator[tuple[int, Any]]:
-    """The objects of a list that takes many lines, each with its first."""
-    line, start, end = 1, 0, 0
-    with suppress(ValueError, RecursionError):
-        while gap := _GAP.match(text, end):
-            line, start = line + text.count("\n", start, gap.end()), gap.end()
-            item, end = _DECODER.raw_decode(text, start)
-            yield line, item
-    if text[end:].strip() != "]":
-        _parse(source, text, 1)  # which says what is wrong
-
-
-def _parse(source: Source, text: str, line: int) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        cause, line = f"{error.msg}: column {error.colno}", line + error.lineno - 1
-    except (ValueError, RecursionError):
-        cause = "it is nested too deeply, or a number is too long"
-    raise source.error(f"this is not valid JSON ({cause}). Write one whole object on each line.", line)

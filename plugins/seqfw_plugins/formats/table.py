@@ -1,14 +1,13 @@
 """CSV, TSV and workbooks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Example, Numbers, Query, Reader, Source
-from seqfw_plugins.formats.cells import Row, Table, open_table
+from seqfw_plugins.formats.cells import MEND_ROW, Row, Table, open_table
 from seqfw_plugins.formats.columns import (
     JSON_SUFFIXES,
     TABLE_SUFFIXES,
@@ -17,6 +16,7 @@ from seqfw_plugins.formats.columns import (
     match_inputs,
     match_rows,
     no_inputs,
+    record_queries,
     unmatched,
     with_optional,
 )
@@ -32,8 +32,9 @@ _USUAL_NAMES = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[^\W\d]\w{0,23}( \w{1,12})?")
+_PAIR = ("source", "target")
 _LABELLED = (("text", "label"), ("text", "labels"))
-_MEND_ROW = "Put quotes around a text that holds the delimiter, name the extra column, or set data.delimiter."
+_SET_HEADER = "If that is wrong, set data.header"
 _ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time"}
 
 
@@ -58,46 +59,32 @@ class TableReader(Reader):
         table = _open(source, fields)
         if source.suffix() == ".tab" and any(_ORANGE_TYPES.issuperset(c) for _, c in table.sample[1:2]):
             raise source.error("this is Orange's format. Remove its lines of types and flags, 2 and 3.")
-        names, has_header = table.names, table.header is not False
-        rows = [cells for _, cells in table.sample[table.top + has_header :]]
+        names, rows = table.names, [cells for _, cells in table.sample[table.top + (table.header is not False) :]]
         has_flags = "labels" in source.kinds(fields) and len(indicator_columns(range(len(names)), rows)) > 1
-        if table.named or source.columns.keys() & fields or (has_flags and len(names) > 2):
-            fields = with_optional(source, names, fields)
-            values = match_rows(source, names, fields, rows)
-        else:
-            columns, has_header = _unnamed_columns(source, table, fields)
-            for field, index in zip(fields, columns, strict=True):
-                source.guessed(field, names[index] if has_header else str(index + 1))
-
-            def values(cells: Sequence[Any], line: int | str) -> list[Any]:
-                return [cells[i] for i in columns]
-
-        source.guessed("header", has_header)
-        read = ((line, values(cells, line)) for line, cells in _rows(source, table, has_header))
-        yield from complete_examples(source, fields, read)
+        if not (table.named or source.columns.keys() & fields or (has_flags and len(names) > 2)):
+            table, columns = _guessed(source, table, fields)
+            if not columns:
+                raise _no_columns(source, table, fields)
+            for field, index in columns.items():
+                source.guessed(field, table.names[index])
+            names = sorted(columns, key=columns.__getitem__)
+        fields = with_optional(source, names, fields)
+        values = match_rows(source, names, fields, rows)
+        source.guessed("header", table.header is not False)
+        return complete_examples(source, fields, ((line, values(cells, line)) for line, cells in _rows(source, table)))
 
     def queries(self, source: Source, fields: tuple[str, ...]) -> Iterator[Query]:
         table = _open(source, fields)
-        top, names = table.sample[table.top][0], table.names
-        columns, has_header = match_inputs(source, names), table.header is not False
-        if not columns:
-            column, has_header = _unnamed_input(source, table) or (None, False)
-            if column is None:
-                raise no_inputs(source, names, top)
-            columns = dict.fromkeys(source.inputs, column)
-        if not has_header:
-            filling = {index: source.inputs[field] for field, index in columns.items()}
-            names = [filling.get(index, f"column {index + 1}") for index in range(table.width)]
-        titles = [name if names.index(name) == index else f"{name}.{index}" for index, name in enumerate(names)]
-        for line, cells in table.whole_rows():
-            if (has_header and line <= top) or (cells == [""] and len(names) > 1):
-                continue
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise source.error(f"the row has more cells than the header. {_MEND_ROW}", line)
-            cells = cells + [""] * (len(names) - len(cells))
-            values = {field: str(cells[index]).strip() for field, index in columns.items()}
-            query = source.query(values, dict(zip(titles, cells, strict=False)), line)
-            query.is_blank = not any(values.values()) and not any(cell.strip() for cell in cells)
+        line, names = table.sample[table.top][0], table.names
+        if not (columns := match_inputs(source, names)):
+            table, columns = _guessed(source, table, fields)
+            if not (columns := {field: index for field, index in columns.items() if field in source.inputs}):
+                raise no_inputs(source, names, line)
+        filling = {index: source.inputs[field] for field, index in columns.items()}
+        titles = [filling.get(index, f"column {index + 1}") for index in range(table.width)]
+        for query in record_queries(source, table.records(source, titles if table.header is False else []), columns):
+            query.inputs = {name: text.strip() for name, text in query.inputs.items()}
+            query.is_blank = not any(cell.strip() for cell in query.cells.values())
             yield query
 
 
@@ -105,12 +92,13 @@ def _open(source: Source, fields: tuple[str, ...]) -> Table:
     """One name makes no header in a row whose label comes again, as `text` does where texts are told from images."""
     names = [source.columns.get(field, field) for field in fields]
     table = open_table(source, [*names, *source.inputs, *source.inputs.values()])
-    (line, first), *rest = table.sample[table.top :]
+    line, first = table.sample[table.top]
     if table.header is not None or table.named != 1 or len(first) != 2 or source.kinds(fields) not in _LABELLED:
         return table
-    if (label := _label_column(table.sample)) is None and (label := _label_column(rest)) is None:
+    rows = [cells for _, cells in table.sample]
+    if (label := _label_column(rows)) is None and (label := _label_column(rows[table.top + 1 :])) is None:
         return table
-    labels = [cells[label] for _, cells in table.sample if len(cells) == 2 and cells != first]
+    labels = [cells[label] for cells in rows if len(cells) == 2 and cells != first]
     is_named = first[label].casefold() == names[1].casefold() and _NAME.fullmatch(first[1 - label])
     if first[label] in labels and not is_named:
         return replace(table, header=False, top=0, named=0)
@@ -135,11 +123,18 @@ def _claim_for_model(source: Source, fields: tuple[str, ...]) -> int:
     if not source.targets or not source.sample() or looks_like_json(source):
         return 0
     table = open_table(source, [source.columns.get(field, field) for field in fields])
+    rows, is_tabbed = [cells for _, cells in table.sample], table.delimiter == "\t"
     if table.top > 1 or table.width < 2:
         return 0
-    if table.delimiter != "\t" and len(table.sample) < 20 and f"{table.delimiter} " in source.sample()[0]:
+    if not is_tabbed and len(rows) < 20 and f"{table.delimiter} " in source.sample()[0]:
         return 0  # as in "no, thanks"
-    return 3 * bool((table.named > 1 and _names_inputs(source, fields)) or _target_column(source, table) is not None)
+    if table.named > 1 and _names_inputs(source, fields):
+        return 3
+    target = _target_column(source, rows, fields)
+    if target is None or not {*map(len, rows)} <= ({2, 3} if fields == _PAIR else {2}):
+        return 0
+    known = sum(_is_target(source, cells[target], fields) for cells in rows)
+    return 3 * (is_tabbed or ("number" not in source.kinds(fields) and known >= max(2, len(rows) - 1)))
 
 
 def _names_inputs(source: Source, fields: tuple[str, ...]) -> bool:
@@ -149,66 +144,20 @@ def _names_inputs(source: Source, fields: tuple[str, ...]) -> bool:
         return False
 
 
-def _unnamed_input(source: Source, table: Table) -> tuple[int, bool] | None:
-    """The column of a model's one input where no name tells it, and whether the first row is a header."""
-    first, *rest = (cells for _, cells in table.sample[table.top :])
-    target = _target_column(source, table)
-    if len(source.inputs) > 1 or (target is None and table.width > 1):
-        return None
-    if table.header is not None:
-        has_header = table.header
-    elif target is not None and source.kinds(source.targets[:1]) != ("text",):
-        has_header = all(map(_NAME.fullmatch, first)) and not _is_target(source, first[target])
-    elif all(map(_USUAL_NAMES.fullmatch, first)) or _stands_out(first, rest):
-        return None
-    else:
-        has_header = False
-    return int(target == 0), has_header
-
-
-def _target_column(source: Source, table: Table) -> int | None:
-    """Of two columns, the one that holds what the model answers: its labels, numbers, or the second of a pair."""
-    rows = [cells for _, cells in table.sample]
-    if len(source.inputs) > 1 or not source.targets:
-        return None
-    is_sure = table.delimiter == "\t" or source.suffix() in TABLE_SUFFIXES
-    if (*source.inputs, *source.targets) == ("source", "target"):
-        widths = (2, 3) if table.delimiter == "\t" else (2,)
-        return 1 if is_sure and all(len(cells) in widths for cells in rows) else None
-    if any(len(cells) != 2 for cells in rows) or ("number" in source.kinds(source.targets) and not is_sure):
-        return None
-    counts = [sum(_is_target(source, cells[column]) for cells in rows) for column in (0, 1)]
-    enough = len(rows) / 2 if is_sure else max(2, len(rows) - 1)
-    return counts.index(max(counts)) if min(counts) < max(counts) >= enough else None
-
-
-def _is_target(source: Source, cell: str) -> bool:
-    if "number" in source.kinds(source.targets):
-        return Numbers.matches(cell)
-    labels = source.model.labels if source.model else []
-    is_list = "labels" in source.kinds(source.targets)
-    return cell in labels or (is_list and re.split("[,;|#]", cell)[0].strip("['\" ]") in labels)
-
-
-def _stands_out(first: list[str], rest: list[list[str]]) -> bool:
-    """Whether the first row looks like names, where most of the others do not."""
-    return all(map(_NAME.fullmatch, first)) and 2 * sum(all(map(_NAME.fullmatch, cells)) for cells in rest) < len(rest)
-
-
-def _rows(source: Source, table: Table, has_header: bool) -> Iterator[Row]:
+def _rows(source: Source, table: Table) -> Iterator[Row]:
     """The examples' rows, all as wide as the table."""
     line, first = table.sample[table.top]
-    cells = first
-    # Pairs may have a third column on some rows only.
-    width = len(first) if has_header or table.delimiter != "\t" or _label_column(table.sample) is not None else 3
-    if table.header is False and source.columns:
+    cells, width, has_header = first, len(first), table.header is not False
+    if not has_header and source.columns:
         width = table.width
+    elif not has_header and table.delimiter == "\t" and _label_column([row for _, row in table.sample]) is None:
+        width = 3 if width > 1 else 1  # pairs may have a third column on some rows only
     for line, cells in table.sample[: table.top] if has_header else []:
         if len(cells) >= width > 1 and all(cells):
             source.note("Rows above the header are left out", line)
     for line, cells in islice(table.rows(), table.top + 1 if has_header else 0, None):
         if len(cells) > width:
-            raise source.error(f"the row has {len(cells)} cells, and the table has {width} columns. {_MEND_ROW}", line)
+            raise source.error(f"the row has {len(cells)} cells, and the table has {width} columns. {MEND_ROW}", line)
         if has_header and cells == first:
             source.skip("Rows that repeat the header are left out", line)
         else:
@@ -217,49 +166,86 @@ def _rows(source: Source, table: Table, has_header: bool) -> Iterator[Row]:
         source.note("The last row is read as an example. Remove it if it is a total", line)
 
 
-def _unnamed_columns(source: Source, table: Table, fields: tuple[str, ...]) -> tuple[list[int], bool]:
-    """The fields' columns where no name tells them, and whether the first row is a header all the same."""
-    (line, first), *rest = table.sample[table.top :]
-    if len(fields) > 1 and (table.regularity < 0.6 or len(first) < 2) and source.suffix() not in TABLE_SUFFIXES:
-        raise source.error(
+def _no_columns(source: Source, table: Table, fields: tuple[str, ...]) -> SeqfwError:
+    if len(fields) > 1 and not _is_regular(source, table):
+        return source.error(
             f"this is not a table with {' and '.join(fields)} columns. Write it as CSV, TSV or JSON Lines"
-            + (", or give two line-aligned files." if fields == ("source", "target") else ".")
+            + (", or give two line-aligned files." if fields == _PAIR else ".")
         )
-    if source.kinds(fields) == ("text", "number") and len(first) == 2:
-        numeric = [i for i in (0, 1) if all(len(cells) == 2 and Numbers.matches(cells[i]) for _, cells in rest[:50])]
-        if len(numeric) == 1:
-            return [1 - numeric[0], numeric[0]], not Numbers.matches(
-                first[numeric[0]]
-            ) if table.header is None else table.header
-    usual = all(map(_USUAL_NAMES.fullmatch, first)) if table.header is None else table.header
-    name_like = all(map(_NAME.fullmatch, first))
-    label = _label_column(rest if usual else table.sample)
-    if source.kinds(fields) in _LABELLED and len(first) == 2 and label is not None:
-        labels = [cells[label] for _, cells in rest if len(cells) == 2]
-        if {tag for tag in labels if not has_prefix(tag)} == {"O"} and any(map(has_prefix, [*first, *labels])):
-            raise source.error("this holds tagged tokens. Use a tagger, or add the header text and label.")
-        later = (cells[label : label + 1] for _, cells in islice(table.rows(), table.top + 1, None))
-        has_header = usual
-        if table.header is None and not usual and len(set(labels)) < len(labels) and [first[label]] not in later:
-            has_header = name_like
-            role = "a header" if has_header else "an example"
-            reason = f"No other row has the label '{first[label]}'. If that is wrong, set data.header"
-            source.note(f"The first row is taken as {role}. {reason}", line)
-        return [1 - label, label], has_header
-    if fields == ("source", "target") and (not usual or table.header):
-        numbered = all(cells[0].isdecimal() or not cells[0] for _, cells in rest)
-        if len(first) == 2 or (
-            len(first) == 3 and (table.header is False or not name_like) and not (rest and numbered)
-        ):
-            if table.header is None and _stands_out(first, [cells for _, cells in rest]):
-                source.note("The first row is read as a pair. If it is a header, set data.header or data.source", line)
-            return [0, 1], usual
-    raise unmatched(source, first, fields)
+    return unmatched(source, table.sample[table.top][1], fields)
 
 
-def _label_column(rows: list[Row]) -> int | None:
+def _is_regular(source: Source, table: Table) -> bool:
+    return table.regularity >= 0.6 or source.suffix() in TABLE_SUFFIXES
+
+
+def _guessed(source: Source, table: Table, fields: tuple[str, ...]) -> tuple[Table, dict[str, int]]:
+    """Where no name tells them: the table with its `header` settled, and the columns of a text and its target."""
+    first, *rest = rows = [cells for _, cells in table.sample[table.top :]]
+    is_usual = table.header is None and all(map(_USUAL_NAMES.fullmatch, first))
+    is_doubtful = table.header is None and _is_names(first) and 2 * sum(map(_is_names, rest)) < len(rest)
+    if table.width == 1 and len(source.inputs or fields) == 1 and not (is_usual or is_doubtful):
+        return replace(table, header=bool(table.header)), {next(iter(source.inputs or fields)): 0}
+    target = _target_column(source, rest if (is_usual or table.header) and rest else rows, fields)
+    if target is None or not 2 <= len(first) <= 2 + (fields == _PAIR) or not _is_regular(source, table):
+        return table, {}
+    if fields == _PAIR:
+        if is_usual or (len(first) == 3 and table.header is not False and _is_names(first)):
+            return table, {}
+        if is_doubtful:
+            source.note(f"The first row is read as a pair. {_SET_HEADER}", table.sample[table.top][0])
+    elif {cells[target] for cells in rest if len(cells) == 2 and not has_prefix(cells[target])} == {"O"} and any(
+        has_prefix(cells[-1]) for cells in rows
+    ):
+        raise source.error("this holds tagged tokens. Use a tagger, or add the header text and label.")
+    elif table.header is None:
+        table = replace(table, header=is_usual or _is_header(source, table, target, fields))
+    return replace(table, header=bool(table.header)), {fields[0]: 1 - target, fields[1]: target}
+
+
+def _is_header(source: Source, table: Table, target: int, fields: tuple[str, ...]) -> bool:
+    """A first row is an example if it has a number, or a label that the model or a later row has."""
+    (line, first), *rest = table.sample[table.top :]
+    if "number" in source.kinds(fields):
+        return not (Numbers.matches(first[target]) or Numbers.is_missing(first[target]))
+    later = (cells[target : target + 1] for _, cells in islice(table.rows(), table.top + 1, None))
+    labels = [cells[target] for _, cells in rest if len(cells) == 2]
+    are_all_new = not source.model and len(set(labels)) == len(labels)
+    if are_all_new or _is_target(source, first[target], fields) or [first[target]] in later:
+        return False
+    role = "a header" if _is_names(first) else "an example"
+    source.note(f"The first row is taken as {role}. No other row has the label '{first[target]}'. {_SET_HEADER}", line)
+    return _is_names(first)
+
+
+def _is_names(cells: list[str]) -> bool:
+    return all(map(_NAME.fullmatch, cells))
+
+
+def _target_column(source: Source, rows: list[list[str]], fields: tuple[str, ...]) -> int | None:
+    """Of two columns, the one with the numbers or the labels. Pairs have it second, unless the first counts rows."""
+    if fields == _PAIR:
+        is_numbered = len(rows) > 1 and all(cells[0].isdecimal() or not cells[0] for cells in rows[1:])
+        return 1 if len(rows[0]) == 2 or (len(rows[0]) == 3 and not is_numbered) else None
+    if len(rows[0]) != 2 or len(fields) < 2 or len(source.inputs) > 1:
+        return None
+    if not source.model and source.kinds(fields) != ("text", "number"):
+        return _label_column(rows) if source.kinds(fields) in _LABELLED else None
+    counts = [sum(len(cells) == 2 and _is_target(source, cells[i], fields) for cells in rows) for i in (0, 1)]
+    return counts.index(max(counts)) if min(counts) < max(counts) >= len(rows) / 2 else None
+
+
+def _is_target(source: Source, cell: str, fields: tuple[str, ...]) -> bool:
+    if "number" in source.kinds(fields):
+        return Numbers.matches(cell)
+    labels = source.model.labels if source.model else []
+    is_list = "labels" in source.kinds(fields)
+    return cell in labels or (is_list and re.split("[,;|#]", cell)[0].strip("['\" ]") in labels)
+
+
+def _label_column(rows: list[list[str]]) -> int | None:
     """Of two columns, the one whose values repeat; or in a few rows, the one of short single words."""
-    pairs = [cells for _, cells in rows if len(cells) == 2 and all(cells)]
+    pairs = [cells for cells in rows if len(cells) == 2 and all(cells)]
     for label in (0, 1):
         labels, texts = [cells[label] for cells in pairs], [cells[1 - label] for cells in pairs]
         shorter = sum(map(len, texts)) / max(1, sum(map(len, labels)))

@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterator
 
 from seqfw.data import Example, Query, Reader, Source
-from seqfw_plugins.formats.columns import JSON_SUFFIXES
-from seqfw_plugins.formats.inputs import holds_inputs
-from seqfw_plugins.formats.records import looks_like_json
 from seqfw_plugins.formats.schemes import has_prefix
 
 _LABELLED_LINE = re.compile(r"__label__|-DOCSTART-|(\S{1,50}[ \t]){1,3}(O|[BIS]-[A-Z]{2,})$")
@@ -24,11 +21,8 @@ class TextReader(Reader):
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if not source.model:
             return int(fields == ("text",) and "text" not in source.columns and not source.is_binary())
-        if source.kinds(list(source.inputs)) != ("text",) or source.is_binary() or holds_tagged_tokens(source):
-            return 0
-        if source.suffix() in JSON_SUFFIXES:
-            return 0
-        return 3 if looks_like_json(source) and not holds_inputs(source) else 1  # a text may be JSON itself
+        takes_text = source.kinds(list(source.inputs)) == ("text",)
+        return int(takes_text and not source.is_binary() and not holds_tagged_tokens(source))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         return ({"text": line} for line in source.lines())

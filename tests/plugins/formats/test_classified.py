@@ -72,7 +72,7 @@ def test_a_text_is_kept_as_it_is(read, text):
     ("delimiter", "rows", "texts"),
     [
         ("\t", '"so good\tpos\ndull\tneg', ['"so good', "dull"]),
-        ("\t", '"so good\tpos\ndull"\tneg', ['"so good', 'dull"']),
+        ("\t", '"so good\tpos\ndull"\tneg\na 5" disk\tneg', ['"so good', 'dull"', 'a 5" disk']),
         ("\t", '"Look," she said\tpos', ['"Look," she said']),
         ("\t", '"a ""b"""\tpos\n"c\nd"\tneg\n"e\tf"\tneg', ['a "b"', "c\nd", "e\tf"]),
         (",", '"a, b\n\nc",pos', ["a, b\n\nc"]),

@@ -133,6 +133,40 @@ def test_a_truth_value_has_one_spelling(tmp_path, file, learnt):
     assert learnt(book) == learnt(file("a.jsonl", '{"text": "a", "label": true}\n')) == [("a", "true")]
 
 
+def test_a_truth_value_is_spelt_as_it_was_first(file, installed):
+    def labels(*paths, known=None):
+        examples = read_examples(paths, LABELLED, DataOptions(reader=None), installed, labels=known)
+        return [example["label"] for example in examples]
+
+    written, typed = file("a.csv", "text,label\na,True\nb,TRUE\n"), file("a.jsonl", '{"text": "a", "label": true}\n')
+    assert labels(written, typed) == ["True"] * 3 and labels(typed, written) == ["true"] * 3
+    assert labels(typed, known={"True", "False"}) == ["True"]
+    assert labels(written, known={"True", "TRUE"}) == ["True", "TRUE"]
+
+
+@pytest.mark.parametrize("header", ["", "text\tlabel\n"])
+def test_quotes_that_may_be_stray_or_hold_a_tab_and_a_line_end(file, learnt, header):
+    path = file("a.tsv", header + '"So good a film\tpos\nand yet dull"\tneg\nA fine film\tpos\n')
+    with pytest.raises(SeqfwError, match=rf"line {1 + bool(header)}: .*data\.quoting"):
+        learnt(path)
+    assert learnt(path, quoting=True) == [("So good a film\tpos\nand yet dull", "neg"), ("A fine film", "pos")]
+    assert learnt(path, quoting=False)[:2] == [('"So good a film', "pos"), ('and yet dull"', "neg")]
+
+
+@pytest.mark.parametrize(
+    ("head", "content", "places"),
+    [
+        ("classify", '\n[\n {"text": "a"},\n\n {"text":\n"b"}\n]', [3, 5]),
+        ("classify", '[\n "a",\n "b"\n]', [2, 3]),
+        ("classify", '[{"text": "a"}, {"text": "b"}]', [1, "line 1, column 17"]),
+        ("classify", '{\n"pos": [\n"a \\": ["\n],\n"neg": [\n"b"\n]\n}', [3, 6]),
+        ("tag", '{"annotations": [\n["a", {"entities": []}],\n["b", {"entities": []}]\n]}', [2, 3]),
+    ],
+)
+def test_items_of_a_list_are_placed_as_an_editor_shows_them(file, installed, head, content, places):
+    assert [query.line for query in read_queries(file("a.json", content), MODELS[head], installed)] == places
+
+
 def test_hidden_sheets_and_merged_cells(tmp_path, learnt, asked):
     sheets = {
         "Now": [("text", "label"), ("a", "pos"), ("b",), ("c", "neg")],

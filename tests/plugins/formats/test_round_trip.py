@@ -12,7 +12,7 @@ from seqfw import SeqfwError
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 
-WORDS = st.sampled_from(["a fine film", "so dull", "好看", "NA", "007", "text", "label", *",;|\t\"'\n#\\", ", ", '""'])
+WORDS = st.sampled_from(["a fine film", "so dull", "好看", "NA", "007", "text", "label", "a\tb\nc", *",;|\t\"'\n#\\", ", ", '""'])
 TEXTS = st.lists(WORDS, min_size=1, max_size=5).map("".join).map(str.strip).filter(bool)
 SEEDED = settings(
     max_examples=150,
@@ -36,8 +36,6 @@ def tables(draw):
     assume(("label", "text") not in rows)  # that is a header
     header, order = draw(st.booleans()), draw(st.sampled_from([1, -1]))
     delimiter, end = draw(st.sampled_from(",;\t|")), draw(st.sampled_from(["\n", "\r\n", "\r"]))
-    # In TSV, such a cell cannot be told from two rows that have a stray quote each.
-    assume(delimiter != "\t" or not any("\t" in text and "\n" in text for text in texts))
     quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
     lines = []
     for row in [("text", "label")] * header + rows:
@@ -46,7 +44,7 @@ def tables(draw):
     content = draw(st.sampled_from(["", "\ufeff"])) + end.join(lines) + draw(st.sampled_from(["", end]))
     columns = {} if header else dict(zip(("text", "label"), "12"[::order], strict=True))
     name = draw(st.sampled_from(["a.csv", "a.tsv", "a.txt"]))
-    return rows, name, content, {"delimiter": delimiter, "header": header, "columns": columns}
+    return rows, name, content, {"delimiter": delimiter, "quoting": True, "header": header, "columns": columns}
 
 
 def read_back(path, content, installed, **options):
@@ -69,4 +67,4 @@ def test_without_them_it_reads_back_or_is_refused_by_name(tmp_path, installed, t
     try:
         assert read_back(tmp_path / name, content, installed) == rows
     except SeqfwError as error:
-        assert re.search(r"data\.(delimiter|header|text)|line \d", str(error))
+        assert re.search(r"data\.(delimiter|quoting|header|text)|line \d", str(error))

@@ -140,7 +140,7 @@ def test_label_studios_choices_and_ratings(read):
     assert pairs(read("regress", "a.json", tasks)) == [("Warm", 4)]
     several = json.dumps([task("Warm", {"choices": ["joy", "love"]})])
     assert pairs(read("multilabel", "a.json", several)) == [("Warm", ["joy", "love"])]
-    with pytest.raises(SeqfwError, match="item 1: the label holds several"):
+    with pytest.raises(SeqfwError, match="line 1: the label holds several"):
         read("classify", "a.json", several)
 
 

@@ -43,4 +43,4 @@ def test_wrong_offsets(read, caplog, start, text, found):
 
 def test_a_question_without_answers_is_left_out(read, caplog):
     assert len(read("qa", "a.json", json.dumps([ASKED | {"answers": []}, ASKED | {"answers": ANSWERS}]))) == 1
-    assert "no answer are left out (1 in all: item 1)" in caplog.text
+    assert "no answer are left out (1 in all: line 1)" in caplog.text

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from seqfw.data import Example, Reader, Source
-from seqfw_plugins.formats.records import as_text, json_values
+from seqfw_plugins.formats.records import as_text, json_texts, list_items, parse_json
 from seqfw_plugins.formats.schemes import TAGGED
 from seqfw_plugins.formats.spans import Rows, spanned_examples
 
+_LIST = re.compile(r"""(?:\A\s*|"annotations"\s*:\s*)\[(?!\s*")""")
 _PAIR = re.compile(r'",\{"entities":')
 
 
@@ -27,14 +28,13 @@ class SpacyReader(Reader):
 
 
 def _rows(source: Source) -> Rows:
-    for line, value in json_values(source):
-        items = value.get("annotations", value) if isinstance(value, dict) else value
-        is_one = not isinstance(items, list) or (bool(items) and isinstance(items[0], str))
-        for place, item in [(line, items)] if is_one else ((f"item {n}", item) for n, item in enumerate(items, 1)):
+    for line, content in json_texts(source):
+        value, found = parse_json(source, content, line), _LIST.search(content)
+        for place, item in list_items(content, found.end() - 1, line) if found else [(line, value)]:
             match item:
                 case [text, {"entities": spans}]:
                     yield place, [as_text(source, text, "text", place), spans]
-                case None if not is_one:
+                case None if found:
                     source.skip("Texts that were skipped in labelling are left out", place)
                 case _:
                     raise source.error('each example must be [text, {"entities": […]}].', place)
