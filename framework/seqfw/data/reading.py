@@ -18,6 +18,7 @@ from seqfw.data.source import Example, Source, place_of
 from seqfw.data.stored import SUFFIX, StoredReader
 from seqfw.errors import SeqfwError
 from seqfw.options import NONE, Options
+from seqfw.resolver import Resolver, as_table
 
 if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
     from seqfw.registry import Registry
@@ -71,6 +72,21 @@ def read_examples(
             raise unreadable(source, fields, options)
         readings.append((source, reader))
     return FileExamples(readings, fields, limits, set() if labels is None else labels)
+
+
+def data_options(table: object, fields: Sequence[Field], resolver: Resolver) -> DataOptions:
+    """Checks `[data]`. The task's fields are keys of it too, and so are the options of readers."""
+    data, names = as_table(table, "data"), tuple(field.name for field in fields)
+    columns = {name: str(data.pop(name)) for name in names if name in data}
+    of_readers = {}
+    if unknown := data.keys() - DataOptions.model_fields.keys():
+        for reader in installed_readers(resolver.registry):
+            names += tuple(reader.Options.model_fields)
+            if own := {key: data.pop(key) for key in unknown & data.keys() & reader.Options.model_fields.keys()}:
+                checked = resolver.options(reader.Options, dict(own), "data")
+                of_readers |= {key: getattr(checked, key) for key in sorted(own)}
+    options = resolver.options(DataOptions, data, "data", also=names)
+    return options.model_copy(update={"columns": columns, "of_readers": of_readers})
 
 
 def open_source(paths: Sequence[Path], fields: Sequence[Field], options: DataOptions) -> Source:

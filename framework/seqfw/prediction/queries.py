@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
 from seqfw.data.consulted import expecting, note_consulted
 from seqfw.data.fields import Field, kind_named, settle
 from seqfw.data.frames import column_values, is_column, is_table
@@ -20,11 +18,20 @@ from seqfw.data.given import as_files
 from seqfw.data.options import DataOptions
 from seqfw.data.queries import Query
 from seqfw.data.reader import Reader
-from seqfw.data.reading import able_readers, best_reader, installed_readers, named_in, open_source, unreadable
+from seqfw.data.reading import (
+    able_readers,
+    best_reader,
+    data_options,
+    installed_readers,
+    named_in,
+    open_source,
+    unreadable,
+)
 from seqfw.data.source import Source
-from seqfw.errors import SeqfwError, suggest
-from seqfw.options import NONE, Options
+from seqfw.errors import SeqfwError
+from seqfw.options import NONE
 from seqfw.prediction.description import Description
+from seqfw.resolver import Resolver
 
 if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
     from seqfw.registry import Registry
@@ -60,8 +67,8 @@ def read_queries(
 ) -> Iterator[Query]:
     """Streams a file's rows. `given` are keys of `[data]` for this file, and win over the run's."""
     declared, readers = _fields(model, registry), installed_readers(registry)
-    table = {**model.spec.get("data", {}), **given}
-    options = _options(table, given, declared, readers)
+    table = {**_stored(model, declared, readers, registry), **given}
+    options = data_options(table, declared, Resolver(registry))
     declared = list(settle(declared, named_in(options)))
     source = open_source([path], declared, options)
     source.model, source.title, source.inherited = model, title, table.keys() - given.keys()
@@ -76,9 +83,11 @@ def read_queries(
     if path.is_dir() or not source.is_binary():
         note_consulted(["encoding"])
 
-    readers.sort(key=lambda cls: cls.queries is Reader.queries)
-    reader = _named_reader(table, source, fields, registry)
-    if not (reader := reader or best_reader(able_readers(readers, source), source, fields, options)):
+    readers = sorted(able_readers(readers, source), key=lambda cls: cls.queries is Reader.queries)
+    reader: Reader | None
+    if options.reader and ("reader" in given or _suits(options.reader.cls, readers, source, fields)):
+        reader = options.reader.create(Reader)
+    elif not (reader := best_reader(readers, source, fields, options)):
         raise unreadable(source, list(source.inputs), options)
     yield from reader.queries(source, fields)
     source.report()
@@ -124,48 +133,18 @@ def _fields(model: Description, registry: Registry) -> list[Field]:
     return fields
 
 
-def _options(
-    table: Mapping[str, Any], given: Mapping[str, Any], fields: list[Field], readers: list[type[Reader]]
-) -> DataOptions:
-    """A stored key that nothing here knows is a missing plugin's, and is left out."""
-    own = [name for name, info in DataOptions.model_fields.items() if not info.exclude]
-    known = [*own, *(field.name for field in fields), *(key for cls in readers for key in cls.Options.model_fields)]
-    for key in given.keys() - known:
-        raise SeqfwError(f"data.{key}: there is no such key. {suggest(key, known)}")
-    values = {key: value for key, value in table.items() if value != NONE and key != "reader"}
-    of_readers: dict[str, Any] = {}
-    for cls in readers:
-        if keys := values.keys() & cls.Options.model_fields.keys():
-            checked = _checked(cls.Options, {key: values[key] for key in keys})
-            of_readers |= {key: getattr(checked, key) for key in keys}
-    columns = {field.name: str(table[field.name]) for field in fields if field.name in table}
-    parts = {"reader": None, "columns": columns, "of_readers": of_readers}
-    options: DataOptions = _checked(DataOptions, {key: values[key] for key in own if key in values} | parts)
-    return options
+def _stored(model: Description, fields: list[Field], readers: list[type[Reader]], registry: Registry) -> dict[str, Any]:
+    """The run's `[data]`, without the keys and the reader of a plugin that is missing."""
+    known = {*DataOptions.model_fields, *(field.name for field in fields)}
+    known.update(*(cls.Options.model_fields for cls in readers))
+    table = {key: value for key, value in model.spec.get("data", {}).items() if key in known}
+    if isinstance(table.get("reader"), dict) and not registry.claims("reader", table["reader"]["type"]):
+        del table["reader"]
+    return table
 
 
-def _checked(cls: type[Options], table: Mapping[str, Any]) -> Any:
-    try:
-        return cls.model_validate(table)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise SeqfwError(f"data.{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
-
-
-def _named_reader(
-    table: Mapping[str, Any], source: Source, fields: tuple[str, ...], registry: Registry
-) -> Reader | None:
-    """That of `data.reader`. The run's own is passed over for a file that is plainly of another format."""
-    named = table.get("reader", NONE)
-    settings = {"type": named} if isinstance(named, str) else dict(named)
-    name, is_inherited = settings.pop("type", NONE), "reader" in source.inherited
-    if name == NONE or (is_inherited and not registry.claims("reader", name)):
-        return None
-    cls: type[Reader] = registry.find("reader", name).load()
-    if is_inherited:
-        with expecting(()):
-            claim = cls.claim(source, fields) if able_readers([cls], source) else -1
-            rivals = [other.claim(source, fields) for other in able_readers(installed_readers(registry), source)]
-        if claim < 0 or (claim < 2 and (source.suffix() in ("", ".txt") or max(rivals, default=0) > 1)):
-            return None
-    return cls(_checked(cls.Options, {key: value for key, value in settings.items() if value != NONE}))
+def _suits(cls: type[Reader], rivals: list[type[Reader]], source: Source, fields: tuple[str, ...]) -> bool:
+    """The run's own reader is passed over for a file that is plainly of another format."""
+    with expecting(()):
+        claims = {rival: rival.claim(source, fields) for rival in rivals}
+    return cls in claims and (claims[cls] > 1 or (source.suffix() not in ("", ".txt") and max(claims.values()) < 2))

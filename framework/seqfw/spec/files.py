@@ -10,7 +10,7 @@ from typing import Any
 from seqfw.errors import SeqfwError
 from seqfw.migrations.runs import migrate_spec
 from seqfw.registry import Registry
-from seqfw.spec.resolver import Table
+from seqfw.resolver import Table
 
 Source = str | PathLike[str] | Mapping[str, Any]
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from seqfw.data.options import DataOptions
-from seqfw.data.reading import installed_readers
+from seqfw.data.reading import data_options
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options, Part, parts_of
 from seqfw.registry import Registry
+from seqfw.resolver import Resolver, Table, as_table
 from seqfw.spec.files import Source, check_depth, read_spec
 from seqfw.spec.overrides import apply_overrides, steps
-from seqfw.spec.resolver import Resolver, Table, as_table
 from seqfw.spec.train import TrainOptions
 from seqfw.tasks.task import Task
 
@@ -145,18 +145,7 @@ def load_data_options(spec: Table, overrides: Mapping[str, Any], task: Task, reg
 
 
 def _data_options(spec: Table, task: Task, resolver: Resolver) -> DataOptions:
-    """The task's fields are keys of the table too, and so are the options of readers."""
-    data, names = as_table(spec.get("data", {}), "data"), tuple(item.name for item in task.fields)
-    columns = {name: str(data.pop(name)) for name in names if name in data}
-    of_readers: Table = {}
-    if unknown := data.keys() - DataOptions.model_fields.keys():
-        for reader in installed_readers(resolver.registry):
-            names += tuple(reader.Options.model_fields)
-            if own := {key: data.pop(key) for key in unknown & data.keys() & reader.Options.model_fields.keys()}:
-                checked = resolver.options(reader.Options, dict(own), "data")
-                of_readers |= {key: getattr(checked, key) for key in sorted(own)}
-    options = resolver.options(DataOptions, data, "data", also=names)
-    return options.model_copy(update={"columns": columns, "of_readers": of_readers})
+    return data_options(spec.get("data", {}), task.fields, resolver)
 
 
 def resolve(kind: str, value: Any, registry: Registry) -> Part:

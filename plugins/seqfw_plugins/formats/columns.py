@@ -56,7 +56,9 @@ def match_inputs(source: Source, names: Sequence[str]) -> dict[str, int]:
     return columns if len(columns) == len(found) else {}
 
 
-def record_queries(source: Source, records: Iterable[tuple[Any, Any]], known: Mapping[str, int] = {}) -> Iterator[Query]:
+def record_queries(
+    source: Source, records: Iterable[tuple[Any, Any]], known: Mapping[str, int] = {}
+) -> Iterator[Query]:
     """Each record has a key for each input, or is the inputs alone. A missing text is empty, and has its answer."""
     keys: list[str] | None = None
     for line, record in records:

@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from types import NoneType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 
 from seqfw.errors import SeqfwError, suggest
 from seqfw.options import NONE, Options, Part, Slot, slot_of
-from seqfw.registry import Registry
-from seqfw.spec.overrides import is_within
+
+if TYPE_CHECKING:  # answering a list of texts needs no plugin, and no pluggy
+    from seqfw.registry import Registry
 
 Table = dict[str, Any]
 T = TypeVar("T", bound=Options)
@@ -24,7 +25,7 @@ def as_table(value: Any, place: str) -> Table:
 
 @dataclass(frozen=True)
 class Resolver:
-    registry: Registry
+    registry: "Registry"
     leftovers: Collection[str] = ()
     """Dotted keys that are dropped where the component lacks them. See `apply_overrides`."""
     package: str | None = None
@@ -48,7 +49,7 @@ class Resolver:
             if meant:
                 raise SeqfwError(f"{place}.{min(meant)}: there is no {kind} here. Set {place}.type first.")
             return None
-        is_users = any(is_within(f"{place}.type", key) for key in self.overridden)
+        is_users = any(f"{place}.type.".startswith(f"{key}.") for key in self.overridden)
         entry = self.registry.find(kind, name, within=None if is_users else self.package, place=f"{place}.type")
         cls = entry.load()
         if not isinstance(getattr(cls, "Options", None), type):
