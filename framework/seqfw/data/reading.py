@@ -60,8 +60,9 @@ def read_examples(
     together = open_source(paths, declared, options)
     if any(path.is_dir() or not together.is_binary(index) for index, path in enumerate(paths)):
         note_consulted(["encoding"])
+    labels = set() if labels is None else labels
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
-        return FileExamples([(together, reader)], fields, limits, set() if labels is None else labels)
+        return FileExamples([(together, reader)], fields, limits, labels)
     readings: list[tuple[Source, Reader]] = []
     for path in paths:
         if path.suffix == SUFFIX:
@@ -71,7 +72,7 @@ def read_examples(
         if not (reader := reader_for(source)):
             raise unreadable(source, fields, options)
         readings.append((source, reader))
-    return FileExamples(readings, fields, limits, set() if labels is None else labels)
+    return FileExamples(readings, fields, limits, labels)
 
 
 def data_options(table: object, fields: Sequence[Field], resolver: Resolver) -> DataOptions:
@@ -177,7 +178,7 @@ class FileExamples:
     def __iter__(self) -> Iterator[Example]:
         for source, reader in self.readings:
             source.take_notes()  # Those of an earlier pass would be counted twice.
-            source.skipped, source.limits, source.labels = 0, self.limits, self.labels
+            source.limits, source.labels = self.limits, self.labels
             numbered = enumerate(reader.read(source, self.fields), 1)
             # A reader that knows its lines has parsed its values already, and then they stay as they are.
             examples = filter(None, (source.parse(example, f"example {number}") for number, example in numbered))

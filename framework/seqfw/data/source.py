@@ -244,11 +244,12 @@ class Source:
         self.note(reason, line)
 
     def take_notes(self) -> list[str]:
-        """One sentence for each reason noted since the last call."""
+        """One sentence for each reason noted since the last call. Rows are then counted anew."""
         notes = [
             f"{reason} ({count:,} in all: {', '.join(self._places[reason])}{', …' * (count > _SHOWN_LINES)})."
             for reason, count in self._counts.items()
         ]
+        self.skipped = 0
         self._counts.clear()
         self._places.clear()
         return notes

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -15,23 +15,18 @@ from seqfw_plugins.formats.records import as_cell
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SAMPLE_ROWS = 1000
-_ROW_NUMBER = re.compile(r"(?i:(.*[_ ])?(id|idx|index)|unnamed: \d+)|.*[a-z]I[dD]")
+_is_id = re.compile(r"(?i:(.*[_ ])?(id|idx|index)|unnamed: \d+)|.*[a-z]I[dD]").fullmatch
 
 
-def fits_cells(source: Source, fields: tuple[str, ...]) -> bool:
-    """Whether a cell can hold each of the fields."""
-    return not {"spans", "series"}.intersection(source.kinds(fields))
-
-
-def find_column(source: Source, names: Sequence[str], field: str) -> int | None:
-    """The column that `data.FIELD` names, or else the one of the field's own name, in any case.
+def find_column(source: Source, names: Sequence[str], field: str, usual: Iterable[str] = ()) -> int | None:
+    """The column that `data.FIELD` names, or else the one of the field's own name or a `usual` one, in any case.
 
     A file that a model is asked about need not have the column that its run named.
     """
     wanted = source.columns.get(field, field)
     is_required = field in source.columns and field not in source.inherited
     plain = [name.strip().casefold() for name in names]
-    for name in [wanted] if is_required else [wanted, field, source.inputs.get(field, field)]:
+    for name in [wanted] if is_required else [wanted, field, source.inputs.get(field, field), *usual]:
         if (count := plain.count(key := name.strip().casefold())) > 1:
             raise source.error(f"{count} columns are named '{name}'. Rename all but one.")
         if count:
@@ -42,18 +37,37 @@ def find_column(source: Source, names: Sequence[str], field: str) -> int | None:
     return None
 
 
-def match_inputs(source: Source, names: Sequence[str]) -> dict[str, int]:
-    """For `predict`: each input's column, or nothing if one lacks it. Beside the targets, a last column is an input."""
-    found = {field: find_column(source, names, field) for field in source.inputs}
-    columns = {field: index for field, index in found.items() if index is not None}
-    if len(missing := [field for field in found if field not in columns]) == 1:
-        labels = source.model.labels if source.model and "labels" in source.kinds(source.targets) else []
-        targets = {find_column(source, names, field) for field in source.targets} - {None}
-        targets |= {i for i, name in enumerate(names) if name in labels}
-        others = [i for i, name in enumerate(names) if name and i not in targets and i not in columns.values()]
-        if len(others := [i for i in others if not _ROW_NUMBER.fullmatch(names[i])]) == 1 and targets:
+def _find_columns(source: Source, names: Sequence[str], fields: Collection[str]) -> dict[str, int]:
+    """Of the fields that have one. doccano has one label or several under `label`, `labels` or `cats`."""
+    taken = {*fields, *source.columns.values()}
+    synonyms = [name for name in ("label", "labels", "cats") if name not in taken]
+    found = {field: find_column(source, names, field, synonyms * (field in ("label", "labels"))) for field in fields}
+    return {field: index for field, index in found.items() if index is not None}
+
+
+def match_columns(
+    source: Source, names: Sequence[str], fields: Collection[str], targets: Collection[int] = ()
+) -> dict[str, int]:
+    """Each field's column, or nothing if one lacks it. Where one field and one column are left over, they go together.
+
+    That needs a target to have been found: among the fields, or else in the columns `targets`, and then ids are ignored.
+    """
+    columns = _find_columns(source, names, fields)
+    missing, taken = [field for field in fields if field not in columns], {*columns.values(), *targets}
+    others = [i for i, name in enumerate(names) if name and i not in taken and not (targets and _is_id(name))]
+    if len(missing) == len(others) == 1 and (targets or (columns and not source.model)):
+        # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
+        if missing[0] in names[others[0]].casefold() or not _is_id(names[others[0]]):
             columns[missing[0]] = others[0]
-    return columns if len(columns) == len(found) else {}
+            source.guessed(missing[0], names[others[0]])
+    return columns if len({*columns.values()}) == len(fields) else {}
+
+
+def match_inputs(source: Source, names: Sequence[str]) -> dict[str, int]:
+    """For `predict`, where the targets may be absent."""
+    labels = source.model.labels if source.model and "labels" in source.kinds(source.targets) else []
+    flags = [index for index, name in enumerate(names) if name in labels]
+    return match_columns(source, names, source.inputs, [*flags, *_find_columns(source, names, source.targets).values()])
 
 
 def record_queries(
@@ -85,29 +99,9 @@ def no_inputs(source: Source, names: Sequence[str], line: int | str) -> SeqfwErr
     )
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"'{name[:40]}'" for name in names[:30])
-
-
 def with_optional(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> tuple[str, ...]:
     """`fields`, and the optional ones that have a column."""
     return *fields, *(field for field in source.optional if find_column(source, names, field) is not None)
-
-
-def match_columns(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> list[int]:
-    """Each field's column. Where just one field and one column are left over, they go together."""
-    found = [find_column(source, names, field) for field in fields]
-    others = [i for i, name in enumerate(names) if name and i not in found]
-    if found.count(None) == len(others) == 1 < len(fields):
-        missing = found.index(None)
-        # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
-        if fields[missing] in names[others[0]].casefold() or not _ROW_NUMBER.fullmatch(names[others[0]]):
-            found[missing] = others[0]
-            source.guessed(fields[missing], names[others[0]])
-    columns = [index for index in found if index is not None]
-    if len(set(columns)) < len(fields):
-        raise unmatched(source, names, fields)
-    return columns
 
 
 def match_rows(
@@ -117,53 +111,31 @@ def match_rows(
 
     A field of several labels that has no column of its own may have a column of 0 and 1 for each.
     """
-    listed = [field for field, kind in zip(fields, source.kinds(fields), strict=True) if kind == "labels"]
-    names = _with_synonyms(source, names, fields)
-    if len(listed) == 1 and find_column(source, names, listed[0]) is None:
-        taken = [find_column(source, names, field) for field in fields]
-        free = [i for i, name in enumerate(names) if name and i not in taken and not _ROW_NUMBER.fullmatch(name)]
-        if len(flags := indicator_columns(free, sample)) > 1:
-            return _with_indicators(source, names, fields, listed[0], flags)
-    columns = match_columns(source, names, fields)
-    if not listed or source.model:
-        return lambda cells, line: [cells[i] for i in columns]
-    at = columns[fields.index(listed[0])]
-    labels = flag_names(source, (cells[at] for cells in sample if at < len(cells)))
-    return lambda cells, line: [labels_in(source, cells[i], labels, line) if i == at else cells[i] for i in columns]
-
-
-def _with_synonyms(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> Sequence[str]:
-    """doccano has one label or several under `label`, `labels` or `cats`, among columns of its own."""
-    for field in {"label", "labels"}.intersection(fields):
-        found = [name for name in names if name.casefold() in {"label", "labels", "cats"}.difference(fields)]
-        if len(found) == 1 and found[0] not in source.columns.values() and find_column(source, names, field) is None:
-            return [field if name == found[0] else name for name in names]
-    return names
-
-
-def _with_indicators(
-    source: Source, names: Sequence[str], fields: tuple[str, ...], listed: str, flags: list[int]
-) -> Callable[[Sequence[Any], int | str], list[Any]]:
+    found = _find_columns(source, names, fields)
+    listed = next((field for field in fields if source.kinds([field]) == ("labels",)), None)
+    free = [i for i, name in enumerate(names) if name and i not in found.values() and not _is_id(name)]
+    flags = indicator_columns(free, sample) if listed and listed not in found else []
+    flags = flags if len(flags) > 1 else []
     if len({names[i] for i in flags}) < len(flags):
         raise source.error("two columns of labels have one name. Rename one.")
-    others = tuple(field for field in fields if field != listed)
-    texts = [i for i, name in enumerate(names) if name and i not in flags and not _ROW_NUMBER.fullmatch(name)]
-    if len(others) == len(texts) == 1 and find_column(source, names, others[0]) is None:
-        columns = texts
-    else:
-        columns = match_columns(source, ["" if i in flags else name for i, name in enumerate(names)], others)
+    if not (columns := match_columns(source, names, [f for f in fields if not flags or f != listed], flags)):
+        raise unmatched(source, names, fields)
+    if not listed:
+        return lambda cells, line: [cells[columns[field]] for field in fields]
+    known = [] if flags else flag_names(source, (cell for row in sample for cell in row[columns[listed] :][:1]))
 
-    def values(cells: Sequence[Any], line: int | str) -> list[Any]:
-        row = [cells[i] for i in columns]
-        row.insert(fields.index(listed), flagged(source, {names[i]: cells[i] for i in flags}, line))
-        return row
+    def labels(cells: Sequence[Any], line: int | str) -> Any:
+        if flags:
+            return flagged(source, {names[i]: cells[i] for i in flags}, line)
+        return labels_in(source, cells[columns[listed]], known, line)
 
-    return values
+    return lambda cells, line: [labels(cells, line) if f == listed else cells[columns[f]] for f in fields]
 
 
 def unmatched(source: Source, names: Sequence[str], fields: tuple[str, ...]) -> SeqfwError:
+    listed = ", ".join(f"'{name[:40]}'" for name in names[:30])
     return source.error(
-        f"it is not clear which columns hold the {' and the '.join(fields)}. The columns are {_listed(names)}. "
+        f"it is not clear which columns hold the {' and the '.join(fields)}. The columns are {listed}. "
         f"Name them with {' and '.join(f'data.{field}' for field in fields)}. "
         "They need a header, or numbers with data.header=false. If the cells are divided wrongly, set data.delimiter."
         + "".join(f" data.{field} may name another." for field in source.optional if field not in fields)

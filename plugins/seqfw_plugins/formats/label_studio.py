@@ -41,7 +41,6 @@ class LabelStudioReader(Reader):
                     lengths[key] = lengths.get(key, 0) + len(value)
                 kinds.update((key, _KINDS[name]) for result in _results(value) for name in _KINDS if name in result)
         source.take_notes()  # the rows make them again
-        source.skipped = 0
         plain = sorted(lengths.keys() - kinds.keys(), key=lambda key: (-lengths[key], key))
         fields = with_optional(source, plain, fields)
         keys = _keys(source, fields, kinds, plain)

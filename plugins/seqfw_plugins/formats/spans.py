@@ -114,7 +114,6 @@ def _offset_unit(source: Source, marked: Iterable[tuple[int | str, str, Any]]) -
                     only_points += _fits(text, as_points) and not _fits(text, as_units)
                     only_units += _fits(text, as_units) and not _fits(text, as_points)
     source.take_notes()  # the second pass makes them again
-    source.skipped = 0
     if only_units > 4 * only_points:
         return "utf-16"
     if first and only_points <= 4 * only_units:

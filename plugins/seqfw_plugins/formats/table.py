@@ -12,7 +12,6 @@ from seqfw_plugins.formats.columns import (
     JSON_SUFFIXES,
     TABLE_SUFFIXES,
     complete_examples,
-    fits_cells,
     match_inputs,
     match_rows,
     no_inputs,
@@ -47,7 +46,7 @@ class TableReader(Reader):
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if source.model:
             return _claim_for_model(source, fields)
-        if not fits_cells(source, fields):
+        if not _fits_cells(source, fields):
             return 0
         if source.suffix() in TABLE_SUFFIXES:
             return 2
@@ -88,6 +87,10 @@ class TableReader(Reader):
             yield query
 
 
+def _fits_cells(source: Source, fields: tuple[str, ...]) -> bool:
+    return not {"spans", "series"}.intersection(source.kinds(fields))
+
+
 def _open(source: Source, fields: tuple[str, ...]) -> Table:
     """One name makes no header in a row whose label comes again, as `text` does where texts are told from images."""
     names = [source.columns.get(field, field) for field in fields]
@@ -116,7 +119,7 @@ def _claim_for_model(source: Source, fields: tuple[str, ...]) -> int:
     chosen = [key for key in source.inputs if key in source.columns]
     chosen += [key for key in ("delimiter", "header") if source.settings.get(key) is not None]
     is_table = is_table or any(key not in source.inherited for key in chosen)
-    if is_table and fits_cells(source, fields):
+    if is_table and _fits_cells(source, fields):
         return 2 if source.is_workbook() or not _names_inputs(source, fields) else 3
     if is_table:  # it may have a token on each row
         return 3 if _names_inputs(source, fields) else 1 + (not source.settings.get("sentence_column"))

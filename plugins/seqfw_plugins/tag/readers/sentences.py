@@ -31,7 +31,6 @@ def tagged_examples(
         characters += sum(len(token.form) == 1 for token in sentence)
     prefixed, by_character = None if are_words else with_prefixes(tags), characters >= 0.9 * tags.total()
     source.take_notes()  # the second pass makes them again
-    source.skipped = 0
     if tags["O"] and not prefixed:
         source.note(
             "Few tags are O, so each tag is read as a word's class. If they mark entities, write them like B-PER",

@@ -1,7 +1,7 @@
 """A table with a token on each row, and a column that tells the sentences apart."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from seqfw.data import Example, Reader, Source
@@ -37,12 +37,12 @@ class TokenRowsReader(Reader):
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         table = open_table(source, [*_TOKENS, *_TAGS, *source.columns.values()])
-        header = table.sample[table.top][1]
+        header = table.names
         wanted = source.settings.get("sentence_column")
         sentence = next(
             (i for i, name in enumerate(header) if (name == wanted if wanted else _SENTENCE.fullmatch(name))), None
         )
-        token, tag = _column(source, header, fields[0], _TOKENS), _column(source, header, fields[1], _TAGS)
+        token, tag = find_column(source, header, fields[0], _TOKENS), find_column(source, header, fields[1], _TAGS)
         if sentence is None or token is None or tag is None:
             raise source.error(
                 f"it is not clear which columns hold the sentence, the token and the tag. "
@@ -52,13 +52,8 @@ class TokenRowsReader(Reader):
         return tagged_examples(source, fields, lambda: _sentences(source, table, (sentence, token, tag)))
 
 
-def _column(source: Source, header: Sequence[str], field: str, usual: Sequence[str]) -> int | None:
-    found = (find_column(source, header, name) for name in (field, *usual))
-    return next((index for index in found if index is not None), None)
-
-
 def _sentences(source: Source, table: Table, columns: tuple[int, int, int]) -> Sentences:
-    header = table.sample[table.top][1]
+    header = table.names
     documents = [i for i, name in enumerate(header) if _DOCUMENT.fullmatch(name)]
     current, width = [""], len(header)
     tokens: list[Token] = []
