@@ -50,16 +50,16 @@ def match_columns(
 ) -> dict[str, int]:
     """Each field's column, or nothing if one lacks it. Where one field and one column are left over, they go together.
 
-    That needs a target to have been found: among the fields, or else in the columns `targets`, and then ids are ignored.
+    That needs another of the fields to be found, or the columns of the `targets`. Beside those, ids are ignored.
     """
     columns = _find_columns(source, names, fields)
     missing, taken = [field for field in fields if field not in columns], {*columns.values(), *targets}
     others = [i for i, name in enumerate(names) if name and i not in taken and not (targets and _is_id(name))]
-    if len(missing) == len(others) == 1 and (targets or (columns and not source.model)):
-        # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
-        if missing[0] in names[others[0]].casefold() or not _is_id(names[others[0]]):
-            columns[missing[0]] = others[0]
-            source.guessed(missing[0], names[others[0]])
+    is_pair = len(missing) == len(others) == 1 and (targets or (columns and not source.model))
+    # `label_id` holds labels, whereas `tweet_id` holds neither labels nor texts.
+    if is_pair and (missing[0] in names[others[0]].casefold() or not _is_id(names[others[0]])):
+        columns[missing[0]] = others[0]
+        source.guessed(missing[0], names[others[0]])
     return columns if len({*columns.values()}) == len(fields) else {}
 
 
