@@ -75,20 +75,13 @@ def few(tmp_path_factory):
     folder = tmp_path_factory.mktemp("few")
     checkpoint = families.make(folder / "checkpoint", "roberta", noise=0.0)
     overrides = {"representation.model": str(checkpoint), "train.min_steps": 60, "train.learning_rate": 0.003}
-    overrides |= {"representation.frozen_layers": 1, "train.head_learning_rate": 0.03}
+    overrides |= {"train.head_learning_rate": 0.03}
     return toys.train(folder, "tag-few", toys.write_conll(folder / "train.conll", SENTENCES), overrides)
 
 
 def test_it_learns_from_all_of_a_few_sentences_and_gives_no_score(few):
     assert seqfw.evaluate(few, few.parent / "train.conll")["f1"] == 1
     assert not (few / "evaluation.json").exists()
-
-
-def test_the_lowest_layers_stay_as_they_were(few):
-    layers = toys.load(few).head.stack.representation.encoder.layers
-    originals = transformers.AutoModel.from_pretrained(few.parent / "checkpoint").encoder.layer
-    same = [a.feed_forward.up.weight.equal(b.intermediate.dense.weight) for a, b in zip(layers, originals, strict=True)]
-    assert same == [True, False]
 
 
 def test_a_new_type_leaves_the_old_tags_their_weights(few, tmp_path):

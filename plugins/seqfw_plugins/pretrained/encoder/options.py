@@ -15,8 +15,6 @@ class PretrainedOptions(CheckpointOptions):
     """A token's or a word's vector: its first piece's, as a checkpoint's own head expects, or the mean of all."""
     frozen: bool = False
     """Leave the encoder as it is."""
-    frozen_layers: int = Field(0, ge=0)
-    """Leave this many of the lowest layers as they are, which makes a step quicker."""
     window: int = Field(384, ge=16)
     """The most pieces that are read at once, unless the checkpoint takes fewer."""
     sentence_modules: bool = True

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
@@ -66,8 +66,6 @@ class Pretrained(CheckpointRepresentation):
         self.frozen = options.frozen
         if self.frozen:
             self.requires_grad_(False)
-        elif options.frozen_layers:
-            _freeze_lowest(self.encoder, options.frozen_layers)
 
     def forward(self, tokens: Tokens) -> Tensor:
         def frame(ids: Tensor, lengths: Tensor) -> Ids:
@@ -224,19 +222,11 @@ class Pretrained(CheckpointRepresentation):
         return super().facts() | ({"prompt": repr(self.tokenizer.prompt)} if self.tokenizer.prompt else {})
 
 
-def _freeze_lowest(encoder: Architecture, count: int) -> None:
-    """The layers above those are all that still learns, so no gradient has to pass through the others."""
-    layers = max((part for part in encoder.modules() if isinstance(part, nn.ModuleList)), key=len, default=[])
-    if count >= len(layers):
-        raise SeqfwError(f"frozen_layers is {count}, and the checkpoint has {len(layers)} layers. Set it lower.")
-    encoder.requires_grad_(False)
-    layers[count:].requires_grad_(True)
-
-
 def _mean_of_pieces(states: Tensor, pieces: Tokens, tokens: Tokens) -> Tensor:
     """[batch, tokens, size] The mean over the pieces that reach into each token."""
     first = _first_pieces(pieces, tokens)
-    owners = token_at(tokens, pieces.starts)  # [batch, pieces]
+    last = torch.ones_like(tokens.characters).sum(1, keepdim=True) - 1  # an empty piece may start after it
+    owners = token_at(tokens, torch.minimum(pieces.starts, last))  # [batch, pieces]
     places = torch.arange(owners.shape[1], device=owners.device)
     later = pieces.mask & (places > first.gather(1, owners)) & (pieces.starts < tokens.ends.gather(1, owners))
     sums = pick(states, first).scatter_add(1, owners[:, :, None].expand_as(states), states * later[:, :, None])
