@@ -110,7 +110,7 @@ def sign_flip_test(differences: Sequence[float]) -> float:
 
 
 def _by_own_parts(a: Scores, b: Scores) -> tuple[list[Row], list[float]]:
-    changes = [
+    changes: list[Row] = [
         {"change": FIXED if (b.parts[name] < old) == a.lower_is_better else BROKEN, "input": name}
         | {"a": old, "b": b.parts[name]}
         for name, old in a.parts.items()
