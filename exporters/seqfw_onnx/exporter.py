@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import onnx_ir as ir
-from torch import Tensor, nn
+from torch import Tensor, get_num_threads, nn
 
 import seqfw
 from seqfw import SeqfwError, plugin
@@ -59,7 +59,7 @@ class OnnxExporter(Exporter):
                     quantise(model, precise=is_large(run) and any(s.is_length for s in run.description.ranges.values()))
                 optimization.finish(model)
                 _save(model, draft)
-                facts |= check_compression(run, file, seqfw.load(draft, device="cpu"), self.options.dev)
+                facts |= check_compression(run, file, _opened(draft), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
     def _proven(self, run: Run, traced: list[Example], draft: Path) -> tuple[ir.Model, Predictor, int]:
@@ -67,7 +67,7 @@ class OnnxExporter(Exporter):
         try:
             model = self._model(run, traced)
             _save(model, draft)
-            file = seqfw.load(draft, device="cpu")
+            file = _opened(draft)
             return model, file, verify(run, file)
         except Disagreement as found:
             raise _wrong(run, traced, found) from found
@@ -103,6 +103,11 @@ class OnnxExporter(Exporter):
             (dataclasses.replace(description, strings={}) if strings else description).metadata()
         )
         return model
+
+
+def _opened(path: Path) -> Predictor:
+    """On the CPU, with the threads that PyTorch was given."""
+    return seqfw.load(path, device="cpu", threads=get_num_threads())
 
 
 def _traced_rows(run: Run) -> list[Example]:
