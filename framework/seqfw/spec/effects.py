@@ -72,7 +72,8 @@ def _reasons(spec: Spec, learns: bool, has_dev: bool, tunes: bool) -> Iterator[t
         reason = f"{spec.head} is solved at once here, with no gradient descent"
         yield from ((f"train.{name}", reason) for name in TrainOptions.model_fields if name != "seed")
     elif spec.train.minutes:
-        yield from dict.fromkeys(["train.epochs", "train.patience"], "train.minutes takes its place").items()
+        replaced = ["train.epochs", "train.min_steps", "train.patience"]
+        yield from dict.fromkeys(replaced, "train.minutes takes its place").items()
     if has_dev:
         yield from dict.fromkeys(splitting, "the dev data is given, so nothing is held out").items()
     if not spec.task.normalizes:

@@ -92,6 +92,8 @@ class Descent:
         generator = np.random.default_rng([self.options.seed, self.at.epoch])
         plan = self.batches.plan(generator, self.options)
         fewest = 0 if self.session.budget else math.ceil(self.options.min_steps / self.options.epochs)
+        if len(plan) < fewest and not self.at.steps and self.session.chief:
+            log.info(f"The data is small, so it is repeated for {self.options.min_steps:,} steps (train.min_steps).")
         while 0 < len(plan) < fewest:
             plan = [*plan, *self.batches.plan(generator, self.options)][:fewest]
         return plan
