@@ -1,12 +1,12 @@
 """Finds entities by patterns and word lists alone."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from seqfw import SeqfwError, plugin
+from seqfw import SeqfwError
 from seqfw.interfaces import Dataset, Head, Slots, Tokenizer
 from seqfw.layers import required
 from seqfw_plugins.tag.entities import Entities
@@ -15,15 +15,17 @@ from seqfw_plugins.tag.task import TagTask
 
 
 class RulesAlone(Head):
-    Options = RuleOptions
+    """The head `tag` with no decoder."""
 
     task = TagTask()
-    slots: ClassVar[dict[str, Any]] = {"tokenizer": "words"}
 
     def __init__(self, options: RuleOptions, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
-        if data.train:
-            raise SeqfwError("Rules learn nothing. Leave out --train, or set them beside a model, as in the recipe tag.")
+        if data.train or slots["representation"] or slots["encoder"]:
+            raise SeqfwError(
+                "With no decoder there are rules alone, as in tag-rules, which takes no --train and no model. "
+                "To train a model beside the rules, use the recipe tag."
+            )
         if not rule_tags(options):
             raise SeqfwError(
                 "There are no rules. Set head.detect, head.patterns.TYPE or head.words.TYPE, "
@@ -31,14 +33,11 @@ class RulesAlone(Head):
             )
         self.tokenizer = required(slots, "tokenizer").create(Tokenizer, (), False)
         self.labels = sorted({"O", *rule_tags(options)})
+        self.learnt_types: list[str] = []
         names = ["", *self.labels]
         self.outside = names.index("O")
         self.rules, self.entities = Rules(self, names), Entities(names)
         self.strings = {"tags": names, "entity_types": self.entities.strings}
-
-    @classmethod
-    def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
-        return False
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.tokenizer(text)

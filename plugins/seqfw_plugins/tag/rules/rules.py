@@ -62,11 +62,11 @@ class Rules(nn.Module):
             tables = head.fitted("patterns", lambda: _compiled(options), grow=lambda _: _compiled(options))
             self.matchers.append(Patterns(tables))
             self.facts["patterns"] = ", ".join(sorted(types[:patterns]))
-        if options.words:
-            lists = {name: _word_list(head, name) for name in reversed(options.words)}
+        self._lists = lists = {name: _word_list(head, name) for name in reversed(options.words)}
+        if lists:
             folding = head.fitted(f"folding, match_case={options.match_case}", lambda: folding_table(options.match_case))
             self.matchers.append(WordLists(list(lists.values()), patterns + 1, folding))
-            self.facts["word lists"] = ", ".join(f"{name} ({lists[name]['phrases']:,})" for name in options.words)
+            self.facts["word lists"] = ", ".join(f"{name} ({len(lists[name]['phrases']):,})" for name in options.words)
         columns = {
             "begins": ["", *("B-" + name for name in types)],
             "extends": ["", *("I-" + name for name in types)],
@@ -74,6 +74,10 @@ class Rules(nn.Module):
         }
         for name, column in columns.items():
             self.register_buffer(name, torch.tensor([names.index(tag) for tag in column]), persistent=False)
+
+    def word_lists(self) -> dict[str, list[str]]:
+        """Each type's phrases, in the order of the options."""
+        return {name: words["phrases"] for name, words in reversed(self._lists.items())}
 
     def characters(self) -> list[str]:
         return [matcher.characters() for matcher in self.matchers]  # type: ignore[operator]

@@ -24,7 +24,7 @@ MOST_PHRASES = 100_000
 
 
 def read_word_list(path: Path, match_case: bool) -> dict[str, Any]:
-    """All that a run keeps of a file with one phrase a line."""
+    """What a run keeps of a file with one phrase a line. An exported file gets no `phrases`."""
     source = Source([path.expanduser()])
     source.encoding_hint = ""
     spaces = dict.fromkeys(np.flatnonzero(Kind.table() == Kind.SPACE).tolist(), " ")
@@ -45,7 +45,7 @@ def read_word_list(path: Path, match_case: bool) -> dict[str, Any]:
     spellings = [(form if match_case else lower_case(form)).replace(" ", "\0") for form in forms if len(form) <= LONGEST]
     return {
         "keys": word_keys(spellings).unique(),
-        "phrases": len(phrases),
+        "phrases": sorted(phrases),
         "longest": max(map(len, spellings)),
         "characters": "".join(sorted(set("".join(spellings)))),
     }
