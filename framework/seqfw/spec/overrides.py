@@ -17,7 +17,8 @@ def parse_override(text: str) -> tuple[str, Any]:
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        return key.strip(), value.strip()
+        quoted = re.fullmatch(r'"([^"]*)"', value.strip())  # with a backslash that TOML does not know, as in "\d+"
+        return key.strip(), quoted[1] if quoted else value.strip()
 
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> set[str]:

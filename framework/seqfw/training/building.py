@@ -132,7 +132,8 @@ def _first_fitted(spec: Spec, learns: bool, earlier: StoredRun | None) -> Fitted
     if earlier:
         kept = {key: value for key, value in earlier.fitted.values.items() if key == NORMAL_FORM}
         return Fitted(kept, earlier=earlier.fitted.values)
-    normalizes = learns and spec.task.normalizes and spec.data.normalize
+    comes_trained = not learns and spec.slots.get("representation") is not None
+    normalizes = not comes_trained and spec.task.normalizes and spec.data.normalize
     return Fitted({NORMAL_FORM: normal_form_tables(spec.task.verbatim)} if normalizes else {})
 
 
