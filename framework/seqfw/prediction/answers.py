@@ -4,8 +4,9 @@ A file stores the declaration, so a runtime with no plugin shapes and shows a pl
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, get_args
 
 from seqfw.errors import SeqfwError, suggest
@@ -216,6 +217,13 @@ class AnswerForm:
         """The outputs that are places in an input, each with that input's name."""
         return {rule.offsets: rule.input for rule in self.keys.values() if isinstance(rule, Spans | Excerpt)}
 
+    def redactor(self) -> Callable[[Row, Answer], Answer]:
+        """Given an input and its answer, it adds `redacted`: the text with `[TYPE]` in each entity's place."""
+        for view in self.views:
+            if view.kind == "entities":
+                return partial(_redacted, view)
+        raise SeqfwError("Only entities can be redacted, and this model finds none.")
+
     def shape(self, inputs: Row, outputs: Row, labels: Sequence[str]) -> Answer:
         """The answer to one input. `outputs` holds plain Python values."""
         truncated = outputs.pop(TRUNCATED, False)
@@ -231,6 +239,14 @@ class AnswerForm:
         if truncated:
             result.answer[TRUNCATED] = True
         return result.answer
+
+
+def _redacted(view: View, inputs: Row, answer: Answer) -> Answer:
+    text, parts, position = inputs[view.input], [], 0
+    for entity in sorted(answer[view.key], key=lambda entity: entity["start"]):
+        parts += [text[position : entity["start"]], f"[{entity['label']}]"]
+        position = max(position, entity["end"])
+    return answer | {"redacted": "".join(parts) + text[position:]}
 
 
 def parse_form(stored: dict[str, Any]) -> AnswerForm:

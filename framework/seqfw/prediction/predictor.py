@@ -62,16 +62,19 @@ class Predictor(ABC):
     def compute(self, rows: list[Row], settings: Arrays) -> Arrays:
         """The outputs for one batch of checked inputs. A file must take an empty batch too."""
 
-    def predict(self, inputs: Iterable[Any], **settings: float) -> list[Answer]:
+    def predict(self, inputs: Iterable[Any], *, redact: bool = False, **settings: float) -> list[Answer]:
         """An answer for each input, in order. An input is a text or a series; or several, by name or in order.
 
         `inputs` may also be a path, a pattern of paths, a DataFrame, an Arrow table or a data set. A table has a column
-        for each of the model's inputs, or holds series as a file does.
+        for each of the model's inputs, or holds series as a file does. With `redact`, each answer has `redacted`: its
+        text with `[TYPE]` in each entity's place.
         """
+        redactor = self.description.form.redactor() if redact else None
         queries = self._queries(inputs)
-        answers = self.answer(
-            [self.check(query.inputs, query.place) for query in queries], self.check_settings(settings)
-        )
+        rows = [self.check(query.inputs, query.place) for query in queries]
+        answers = self.answer(rows, self.check_settings(settings))
+        if redactor:
+            answers = list(map(redactor, rows, answers))
         warn_of_truncation(answers)
         return [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
 

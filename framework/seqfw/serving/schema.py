@@ -29,11 +29,14 @@ def operation(model: Description, limits: Limits) -> dict[str, Any]:
         | {"minimum": model.ranges[name].minimum, "maximum": model.ranges[name].maximum}
         for name, default in model.settings.items()
     }
+    options = {"settings": table(settings)}
+    if any(view.kind == "entities" for view in model.form.views):
+        options["redact"] = {"type": "boolean", "default": False}
     inputs = {"type": "array", "maxItems": limits.max_inputs, "items": {"anyOf": forms}}
     outputs = table({"outputs": {"type": "array", "items": {"type": "object"}}}, "outputs")
     detail = table({"detail": {"type": "string"}}, "detail")
     return {
-        "requestBody": body("", table({"inputs": inputs, "settings": table(settings)}, "inputs")) | {"required": True},
+        "requestBody": body("", table({"inputs": inputs, **options}, "inputs")) | {"required": True},
         "responses": {"200": body(f"Answers of the kind `{model.answer}`.", outputs)}
         | {str(status): body(cause, detail) for status, cause in _REFUSALS.items()},
     }

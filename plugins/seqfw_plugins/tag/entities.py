@@ -11,7 +11,7 @@ from seqfw_plugins.parts.sentences import preceding
 
 
 class Entities(nn.Module):
-    """`B-` opens an entity. `I-` extends an open one of its type, or else opens one. Its score is its tokens' lowest."""
+    """`B-` opens an entity. `I-` extends an open one of its type, or else opens one. Its lowest score counts."""
 
     types: Tensor
     extends: Tensor

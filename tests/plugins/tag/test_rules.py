@@ -13,7 +13,18 @@ from seqfw.prediction.pieces import PIECE
 from seqfw.spec.overrides import parse_override
 
 ALL_SIX = ["email", "url", "ip", "card", "iban", "phone"]
-CITIES = ["New York", "new york city", "York", "São Paulo", "北京", "北京大学", "Room 101", "St. John's", "  ", "ＡＢＣ"]
+CITIES = [
+    "New York",
+    "new york city",
+    "York",
+    "São Paulo",
+    "北京",
+    "北京大学",
+    "Room 101",
+    "St. John's",
+    "  ",
+    "ＡＢＣ",
+]
 
 
 def rules(folder, **options):
@@ -122,7 +133,9 @@ def test_built_in_patterns(model, label):
 
 def test_look_alikes_and_wrong_check_digits_are_left(model):
     texts = "4111 1111 1111 1112|378282246310006|GB82 WEST 1234 5698 7654 33|DE89 3704 0044 0532 0130 01|256.1.1.1"
-    texts += "|ann@example|@ann|2024-01-05 12:30:45|01.02.2024|1,234,567.89|3.14159|1990-2000|std::add|x4111111111111111"
+    texts += (
+        "|ann@example|@ann|2024-01-05 12:30:45|01.02.2024|1,234,567.89|3.14159|1990-2000|std::add|x4111111111111111"
+    )
     assert {text: spans for text in texts.split("|") if (spans := found(model, text))} == {}
 
 
@@ -133,7 +146,12 @@ def test_a_shorter_match_stands_where_the_longest_fails_its_check(model):
 def test_equal_spellings_match_alike_at_their_own_offsets(model):
     apart = unicodedata.normalize("NFD", "SÃO  PAULO café-1")
     assert found(model, apart) == [(apart[:11], "CITY"), (apart[12:], "ORDER")]
-    assert [text for text, _ in found(model, "(12) （３４） abc 丁七先生 龘龘先生")] == ["(12)", "（３４）", "abc", "丁七先生"]
+    assert [text for text, _ in found(model, "(12) （３４） abc 丁七先生 龘龘先生")] == [
+        "(12)",
+        "（３４）",
+        "abc",
+        "丁七先生",
+    ]
 
 
 def test_the_longest_phrase_wins_and_digits_count(model):

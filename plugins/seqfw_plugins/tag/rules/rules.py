@@ -64,7 +64,9 @@ class Rules(nn.Module):
             self.facts["patterns"] = ", ".join(sorted(types[:patterns]))
         self._lists = lists = {name: _word_list(head, name) for name in reversed(options.words)}
         if lists:
-            folding = head.fitted(f"folding, match_case={options.match_case}", lambda: folding_table(options.match_case))
+            folding = head.fitted(
+                f"folding, match_case={options.match_case}", lambda: folding_table(options.match_case)
+            )
             self.matchers.append(WordLists(list(lists.values()), patterns + 1, folding))
             self.facts["word lists"] = ", ".join(f"{name} ({len(lists[name]['phrases']):,})" for name in options.words)
         columns = {
