@@ -44,7 +44,7 @@ def found(model, text):
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rules")
-    patterns = {"ORDER": r"（\d+）|café-\d", "NAME": "[\u4e00-\u4e20]{2}先生", "THREE": "z z z", "LONG": "q+(?: q+)*"}
+    patterns = {"ORDER": r"（\d\d）|café-\d", "NAME": "[\u4e00-\u4e20]{2}先生", "THREE": "z z z", "LONG": "q+(?: q+)*"}
     run = rules(folder, detect=ALL_SIX, patterns=patterns, words={"CITY": word_list(folder, CITIES)})
     (folder / "words.txt").unlink()
     return seqfw.export(run, folder / "rules.onnx")
@@ -84,10 +84,10 @@ def by_fullmatch(patterns, text, tokens):
     return spans
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_patterns_give_the_spans_of_fullmatch(tmp_path, seed):
     generator = random.Random(seed)
-    patterns = {name: generated_pattern(generator) + generator.choice(ATOMS) for name in "ABCD"}
+    patterns = {name: generated_pattern(generator) + generator.choice(ATOMS) for name in "ABCDEFGH"}
     characters = "aaabAÉé11٣中龘𠮷😀_   \n\0-."
     texts = ["".join(generator.choices(characters, k=generator.randint(0, 30))) for _ in range(100)]
     matches = 0
@@ -140,7 +140,7 @@ def test_look_alikes_and_wrong_check_digits_are_left(model):
 
 
 def test_a_shorter_match_stands_where_the_longest_fails_its_check(model):
-    assert found(model, "4111 1111 1111 1111 12 26") == [("4111 1111 1111 1111", "CARD")]
+    assert found(model, "4111 1111 1111 1111 123") == [("4111 1111 1111 1111", "CARD")]
 
 
 def test_equal_spellings_match_alike_at_their_own_offsets(model):
@@ -180,6 +180,7 @@ def test_a_rule_wins_over_the_model_which_keeps_the_rest(tmp_path):
     assert found(toys.load(run), text) == [("Ann", "PER"), ("Lee", "PER"), ("Paris", "PER"), ("a@b.io", "EMAIL")]
     (tmp_path / "words.txt").unlink()
     later = seqfw.build(run / "spec.toml", train=tmp_path / "train.conll", output=tmp_path / "later", start_from=run)
+    seqfw.train(later, device="cpu", overrides={"train.epochs": 1})
     assert toys.load(later).head.rules.word_lists() == {"PER": ["Ann", "Paris"]}
 
 

@@ -42,9 +42,8 @@ def read_word_list(path: Path, match_case: bool) -> dict[str, Any]:
     # A model with no normal form, as an imported one is, may be given accents apart from their letters.
     forms = {*phrases, *(unicodedata.normalize("NFD", phrase) for phrase in phrases)}
     # A space adds nothing to a key, but takes a place.
-    spellings = [
-        (form if match_case else lower_case(form)).replace(" ", "\0") for form in forms if len(form) <= LONGEST
-    ]
+    spellings = [form.replace(" ", "\0") for form in forms if len(form) <= LONGEST]
+    spellings = spellings if match_case else list(map(lower_case, spellings))
     return {
         "keys": word_keys(spellings).unique(),
         "phrases": sorted(phrases),
