@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +19,10 @@ _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 
 def render(inputs: Row, answer: Answer, model: Description, keep_lines: bool = False) -> str:
-    shown = [(view, _view(view, answer[view.key], inputs, model)) for view in model.form.views]
+    views = model.form.views
+    if "redacted" in answer:  # it takes the place of the marked text, which shows the entities
+        views = [replace(view, kind="text", key="redacted") if view.kind == "entities" else view for view in views]
+    shown = [(view, _view(view, answer[view.key], inputs, model)) for view in views]
     parts = [text if keep_lines or view.kind == "rows" else _escaped(text) for view, text in shown if text is not None]
     return "\t".join(parts) if parts else to_json(answer)
 

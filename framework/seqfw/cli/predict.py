@@ -82,6 +82,7 @@ class _TakesAnyName(click.Command):
     help="Write the file's own columns, then the answer's: .csv, .tsv, .xlsx, .jsonl or .parquet.",
 )
 @click.option("--explain", is_flag=True, help="Show the words that moved each answer.")
+@click.option("--redact", is_flag=True, help="Give each text with [TYPE] in each entity's place.")
 @set_option("A setting of the model, or a key of [data] for the file.")
 @json_option
 @compute_options
@@ -94,6 +95,7 @@ def command(
     encoding: str | None,
     output: Path | None,
     explain: bool,
+    redact: bool,
     overrides: dict[str, Any],
     as_json: bool,
     device: Device,
@@ -108,6 +110,8 @@ def command(
     named = {name: values for name, values in named.items() if values}
     if not (texts or file or named):
         raise click.UsageError("Give a TEXT, or --file F.")
+    if explain and redact:
+        raise click.UsageError("--explain would show the words that --redact hides. Give one of them.")
     from seqfw.data.queries import Query
     from seqfw.prediction.predictor import warn_of_truncation
     from seqfw.prediction.queries import input_fields
@@ -119,6 +123,7 @@ def command(
         raise SeqfwError(f"{output} holds data that {model} was trained with. Give the output another name.")
     data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
     description = predictor.description
+    redactor = description.form.redactor() if redact else None
     if column:
         data[next(iter(input_fields(description)))] = column
     if encoding:
@@ -144,6 +149,7 @@ def command(
     def answered() -> Iterator[tuple[list[Row], list[Query], list[Answer]]]:
         for rows in _chunks(inputs(), piped=str(file) == "-"):
             answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
+            answers = list(map(redactor, rows, answers)) if redactor else answers
             warn_of_truncation(answers)
             queries = [waiting.popleft() for _ in rows]
             yield rows, queries, [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
@@ -163,8 +169,9 @@ def command(
             row = {**cells, **numbers}
             click.echo("\n".join("\t".join(map(one_line, line)) for line in [row, row.values()][number > 0 :]))
         return
-    # One generated text is shown as it is. Otherwise each input has one line.
-    keep_lines = not file and len(typed) == 1 and any(limits.is_length for limits in description.ranges.values())
+    # One generated or redacted text is shown as it is. Otherwise each input has one line.
+    writes_text = redact or any(limits.is_length for limits in description.ranges.values())
+    keep_lines = not file and len(typed) == 1 and writes_text
     for rows, _, answers in answered():
         if as_json:
             lines = [to_json(answer) for answer in answers]

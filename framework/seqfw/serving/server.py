@@ -12,7 +12,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import FileResponse
 
-from seqfw.errors import PACKAGE, suggest
+from seqfw.errors import PACKAGE, SeqfwError, suggest
 from seqfw.prediction.predictor import Predictor
 from seqfw.serving import embeddings, inference, pasted
 from seqfw.serving.bodies import Refusal, as_json, parsed
@@ -22,6 +22,7 @@ from seqfw.serving.service import Limits, Service
 
 __all__ = ["Limits", "create_app"]
 
+_KEYS = ("inputs", "settings", "redact")
 _PAGE = Path(__file__).with_name("page")
 _PAGE_KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "X-Content-Type-Options": "nosniff"}
@@ -90,11 +91,21 @@ async def _predict(request: Request, body: bytes, service: Service) -> Response:
     name, content = service.name(request.path_params.get("name")), parsed(body)
     if not isinstance(content, dict) or not isinstance(inputs := content.get("inputs"), list):
         raise Refusal(422, 'The body must be an object whose "inputs" is a list.')
-    for other in content.keys() - {"inputs", "settings"}:
-        raise Refusal(422, f"The body has no key '{other[:40]}'. {suggest(other[:40], ['inputs', 'settings'])}")
+    for other in content.keys() - set(_KEYS):
+        raise Refusal(422, f"The body has no key '{other[:40]}'. {suggest(other[:40], _KEYS)}")
     if not isinstance(settings := content.get("settings", {}), Mapping):
         raise Refusal(422, '"settings" must be an object, with a number for each name.')
-    return as_json({"outputs": await service.results(request, name, service.models[name], inputs, settings)})
+    if not isinstance(redact := content.get("redact", False), bool):
+        raise Refusal(422, '"redact" must be true or false.')
+    model = service.models[name]
+    try:
+        redactor = model.description.form.redactor() if redact else None
+    except SeqfwError as error:
+        raise Refusal(422, str(error)) from None
+    answers = await service.results(request, name, model, inputs, settings)
+    if redactor:
+        answers = [redactor(model.check(item, ""), answer) for item, answer in zip(inputs, answers, strict=True)]
+    return as_json({"outputs": answers})
 
 
 def _detail(refusal: Refusal) -> dict[str, str]:

@@ -23,6 +23,8 @@ from seqfw_plugins.tag.batches import JoinedBatches
 from seqfw_plugins.tag.entities import Entities, look_up
 from seqfw_plugins.tag.factored import factor_emissions
 from seqfw_plugins.tag.lines import EntityLines, lines_before, multiline_labels
+from seqfw_plugins.tag.rules.head import RulesAlone
+from seqfw_plugins.tag.rules.rules import RuleOptions, Rules, rule_tags
 from seqfw_plugins.tag.scheme import as_bio, as_bioes, carry_over, grammar
 from seqfw_plugins.tag.swapping import Swapper
 from seqfw_plugins.tag.task import TagTask, are_words, has_entities
@@ -33,9 +35,9 @@ _FEW_TEXTS, _FEW_TOKENS = 1000, 30_000
 
 
 class Tag(Head):
-    class Options(plugin.Options):
-        decoder: plugin.Part = plugin.slot("decoder", "crf")
-        """A decoder of tags."""
+    class Options(RuleOptions):
+        decoder: plugin.Part | None = plugin.slot("decoder", "crf")
+        """A decoder of tags. With none there is no model, and the rules work alone."""
         dropout: float = Field(0.0, ge=0, lt=1)
         """On the vectors that the decoder gets."""
         joining: float = Field(0.3, ge=0, le=0.9)
@@ -56,6 +58,8 @@ class Tag(Head):
 
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
+        if options.decoder is None:
+            raise SeqfwError(f"{self.title} needs a decoder. For rules alone, use the recipe tag-rules.")
         self.stack = TextStack(slots, data.column("text"))
         ready = trained_output(self.stack.representation, "tag") if self.building and not data.train else None
 
@@ -71,7 +75,10 @@ class Tag(Head):
         self.words: bool = self.survey["words"]
         # The decoder works with BIOES tags. Entities are shown as BIO, and words by their label alone.
         shown = [name[2:] or name for name in names] if self.words else [as_bio(name) for name in names]
-        self.tags = sorted({*shown, *("B-" + name[2:] for name in shown if name[:2] == "I-")})
+        self.learnt_types = sorted({name[2:] for name in names} - {""})
+        if self.words and rule_tags(options):
+            raise SeqfwError("head.detect, head.patterns and head.words find entities, but this model tags every word.")
+        self.tags = sorted({*shown, *("B-" + name[2:] for name in shown if name[:2] == "I-"), *rule_tags(options)})
         self.labels = self.tags
         self.strings = {"tags": ["", *self.tags]}
         self.entities = Entities(self.strings["tags"]) if has_entities(self.tags) else None
@@ -89,6 +96,7 @@ class Tag(Head):
         find = partial(multiline_labels, data.train)
         multiline = self.fitted("multiline", find, grow=lambda earlier: sorted({*earlier, *find()}))
         self.lines = EntityLines(self.strings["tags"], multiline)
+        self.rules = Rules(self, self.strings["tags"]) if rule_tags(options) else None
         self.dropout = Dropout(options.dropout)
         self.decoder = options.decoder.create(TagDecoder, self.stack.size, grammar(names))
         if options.factored:
@@ -97,8 +105,12 @@ class Tag(Head):
             adopt(self.decoder, ready)
 
     @classmethod
+    def class_for(cls, options: Options) -> type[Head]:
+        return RulesAlone if cls is Tag and options.decoder is None else cls
+
+    @classmethod
     def needs_data(cls, options: Any, slots: Slots) -> bool:
-        return options.factored or needs_training(slots)
+        return options.decoder is not None and (options.factored or needs_training(slots))
 
     def forward(self, text: Tensor) -> dict[str, Tensor]:
         tokens = self.stack.tokenizer(text)
@@ -114,6 +126,8 @@ class Tag(Head):
             closed = functional.pad(look_up(self.closes, tags), (1, 0))[:, :-1]
             shown = torch.where(closed > 0, look_up(self.lines.opening, shown), shown)
         shown = shown if self.words else self.lines(shown, tokens)
+        if self.rules:
+            shown, confidence = self.rules(tokens, shown, confidence)
         columns = shown, tokens.starts, tokens.ends, confidence * mask
         lengths = tokens.lengths
         if self.words:
@@ -136,12 +150,19 @@ class Tag(Head):
         tokens, tags = batch
         return self.decoder.loss(self.dropout(self.stack(tokens)), tokens.lengths, tags)
 
+    def notes_for_task(self) -> dict[str, Any]:
+        return {"learnt_types": self.learnt_types}
+
+    def characters(self) -> Iterable[str]:
+        return self.rules.characters() if self.rules else ()
+
     def facts(self) -> dict[str, Any]:
+        rules = self.rules.facts if self.rules else {}
         if not self.survey["counts"]:
-            return {"labels": ", ".join(self.tags)}
+            return {"labels": ", ".join(self.tags)} | rules
         unit = "words" if self.words else "entities"
         counts = ", ".join(f"{label} ({count:,})" for label, count in self.survey["counts"][:20])
-        return {unit: counts, f"{unit} that cut one of our tokens": self.survey["cut"]}
+        return {unit: counts, f"{unit} that cut one of our tokens": self.survey["cut"]} | rules
 
     def _survey(self, examples: Iterable[Example]) -> dict[str, Any]:
         tagging = carry_over(examples, self.stack.corpus.tokenized)

@@ -5,11 +5,13 @@ import re
 import unicodedata
 
 import pytest
+from fastapi.testclient import TestClient
 
 import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw.prediction.pieces import PIECE
+from seqfw.serving.server import Limits, create_app
 from seqfw.spec.overrides import parse_override
 
 ALL_SIX = ["email", "url", "ip", "card", "iban", "phone"]
@@ -116,7 +118,8 @@ PERSONAL = {
     "EMAIL": "ann.lee+tag@mail.example.co.uk|josé_o'neil@example.org|A@B.IO",
     "URL": "https://example.com/a_(b)?q=1&r=%20#top|www.example.com|HTTP://localhost:8080/|http://10.0.0.1/x",
     "IP": "192.168.0.255|2001:db8::ff00:42:8329|2001:0db8:0000:0000:0000:ff00:0042:8329|::1|::ffff:10.0.0.1",
-    "CARD": "4111 1111 1111 1111|5555-5555-5555-4444|378282246310005|3782 822463 10005|４１１１１１１１１１１１１１１１",
+    "CARD": "4111 1111 1111 1111|5555-5555-5555-4444|378282246310005|3782 822463 10005"
+    "|４１１１１１１１１１１１１１１１",
     "IBAN": "GB82 WEST 1234 5698 7654 32|DE89370400440532013000|NO93 8601 1117 947|FR14 2004 1010 0505 0001 3M02 606"
     "|BE68 5390 0754 7034|MT84 MALT 0110 0001 2345 MTLC AST0 01S|nl91 abna 0417 1643 00",
     "PHONE": "+1 (415) 555-0132|+44 (0)20 7946 0958|(415) 555-0132|415.555.0132|020 7946 0958|13812345678"
@@ -167,6 +170,30 @@ def test_a_match_has_256_characters_at_most(model):
 def test_the_pieces_of_a_long_text_agree_on_where_matches_begin(model):
     [answer] = model.predict(["z " * (3 * PIECE)])
     assert [entity["start"] for entity in answer["entities"]] == list(range(0, 6 * PIECE, 6))
+
+
+def test_the_file_gives_finished_entities(model):
+    outputs = model.compute([{"text": "cafe\u0301 a@b.io in York"}, {"text": ""}], {})
+    assert outputs["entity_offsets"].tolist() == [[[6, 12], [16, 20]], [[0, 0], [0, 0]]]
+    assert outputs["entity_types"].tolist() == [["EMAIL", "CITY"], ["", ""]]
+    assert outputs["entity_scores"].tolist() == [[1, 1], [0, 0]]
+    assert outputs["entity_count"].tolist() == [2, 0]
+
+
+def test_redaction_covers_a_long_text_everywhere(file, model):
+    text, expected = "😀 Mail a@b.io\nfrom New York. " * 1500, "😀 Mail [EMAIL]\nfrom [CITY]. " * 1500
+    assert model.predict([text], redact=True)[0]["redacted"] == expected
+    assert "redacted" not in model.predict(["York"])[0]
+    assert toys.command("predict", file, "--redact", text).stdout == expected + "\n"
+    with TestClient(create_app(model, Limits(10**6, 10, 10))) as client:
+        [answer] = client.post("/predict", json={"inputs": [text], "redact": True}).json()["outputs"]
+        assert answer["redacted"] == expected
+        assert client.post("/predict", json={"inputs": ["a"], "redact": "no"}).status_code == 422
+
+
+def test_only_entities_are_redacted(classifier_run):
+    with pytest.raises(SeqfwError, match="finds none"):
+        toys.load(classifier_run).predict(["a"], redact=True)
 
 
 def test_a_file_holds_no_phrase(file):

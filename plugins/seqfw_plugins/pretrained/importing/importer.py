@@ -143,4 +143,6 @@ def _check(checkpoint: Checkpoint, folder: Path, plugins: Sequence[StrPath]) -> 
     listed = checkpoint.sentence_config.prompts if checkpoint.has_pooling else {}
     if prompts := [name for name, text in listed.items() if text]:
         facts["its prompts"] = f"{', '.join(prompts)} (choose one with --set representation.prompt_name=NAME)"
+    if description.head == "tag":
+        run.head.rules = None  # of this copy alone: the checkpoint has none to compare with
     return facts | {"compared with transformers": compare(checkpoint, run)}

@@ -47,6 +47,9 @@ class RulesAlone(Head):
         entities: dict[str, Tensor] = self.entities(tags, tokens.starts, tokens.ends, confidence)
         return outputs | entities
 
+    def notes_for_task(self) -> dict[str, Any]:
+        return {"learnt_types": self.learnt_types}
+
     def characters(self) -> Iterable[str]:
         return self.rules.characters()
 
