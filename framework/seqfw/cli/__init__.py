@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from importlib.metadata import entry_points
 
 import click
 
@@ -24,16 +25,19 @@ from seqfw.cli import (
 )
 from seqfw.cli.arguments import plugin_files, plugin_option
 from seqfw.cli.group import Program
-from seqfw.errors import suggest
-from seqfw.registry import Registry
+from seqfw.errors import PACKAGE, suggest
 
 
 class _Commands(Program):
     """Adds the commands that plugins register. Theirs win, and `seqfw:NAME` reaches ours."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        registry = Registry(plugin_files())
         built_in = super().get_command(ctx, cmd_name.removeprefix("seqfw:"))
+        if built_in and not (plugin_files() or _has_installed_plugins()):
+            return built_in  # nothing can replace it, and a file predicts with no plugin loaded
+        from seqfw.registry import Registry
+
+        registry = Registry(plugin_files())
         if registry.claims("command", cmd_name):
             entry = registry.find("command", cmd_name)
             if built_in:
@@ -46,11 +50,18 @@ class _Commands(Program):
         ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, [*self.commands, *names])}")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from seqfw.registry import Registry
+
         entries = sorted(Registry().entries("command"), key=lambda entry: not entry.is_built_in)
         rows = {name: command.get_short_help_str(70) for name, command in self.commands.items()}
         rows |= {entry.name: entry.summary for entry in entries}
         with formatter.section("Commands"):
             formatter.write_dl(list(rows.items()))
+
+
+def _has_installed_plugins() -> bool:
+    distributions = {point.dist for point in entry_points(group=PACKAGE)}
+    return any(not distribution or distribution.name != PACKAGE for distribution in distributions)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
