@@ -170,12 +170,12 @@ def test_from_refuses_data_with_other_inputs(tmp_path, classifier_run):
 
 
 def test_an_imported_encoder_goes_on_with_pairs_and_review_says_that_it_cannot_rank_them(tmp_path, checkpoints):
-    overrides = {"representation.model": str(checkpoints / "plain"), "train.epochs": 1}
+    overrides = {"representation.model": str(checkpoints / "plain")}
     earlier, pairs = (
         seqfw.build("embed", output=tmp_path / "big", overrides=overrides),
         toys.data_for("embed", tmp_path),
     )
-    run = continued(tmp_path, "embed", earlier, pairs, overrides)
+    run = continued(tmp_path, "embed", earlier, pairs, overrides | {"train.epochs": 1})
     assert toys.load(run).predict(["great"]) != toys.load(earlier).predict(["great"])
     with pytest.raises(SeqfwError, match="cannot judge one row"):
         seqfw.review(run, pairs)
