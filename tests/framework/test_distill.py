@@ -229,3 +229,12 @@ def test_a_checkpoints_word_vectors_keep_the_distances_of_its_table(checkpoints)
     theirs = torch.stack([table[cutter(word, add_special_tokens=False)["input_ids"]].mean(0) for word in words])
     ours = torch.stack([torch.from_numpy(entries[word]) for word in words])
     torch.testing.assert_close(torch.pdist(ours), torch.pdist(theirs), atol=1e-4, rtol=1e-4)
+
+
+def test_overwrite_keeps_no_earlier_text_and_asks_nothing_twice(tmp_path, classifier_file, caplog):
+    caplog.set_level("INFO")
+    for secret in ("4711", "0815"):
+        texts = lines(tmp_path / "texts.txt", ["great film", "dull plot", f"great {secret}"])
+        seqfw.distill(classifier_file, unlabelled=texts, output=tmp_path / "small", overwrite=True)
+    kept = "".join(path.read_text("utf-8") for path in (tmp_path / "small" / "derived").iterdir())
+    assert "great 0815" in kept and "great 4711" not in kept and "2 of the teacher's answers are cached" in caplog.text

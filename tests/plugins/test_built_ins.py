@@ -62,6 +62,7 @@ SPECS = {
     "qa on roberta": model("qa", PRETRAINED),
     "regress on xlm-roberta": model("regress", PRETRAINED),
     "embed on mpnet": model("embed", PRETRAINED),
+    "tag-pieces on roberta": model("tag", {"type": "pieces", "dim": 8}, CNN),
     "tag on modernbert": model("tag", PRETRAINED),
     "lm on gpt2": "lm-pretrained",
     "lm on llama": "lm-pretrained",

@@ -91,7 +91,7 @@ def spec_of(model, request):
         spec["representation"] = part(representation)
     if representation == "contextual":
         spec["representation"]["forward"] = str(request.getfixturevalue("language_models") / "forward" / "run")
-    if representation == "pretrained":
+    if representation in ("pretrained", "pieces"):
         spec["representation"]["model"] = str(request.getfixturevalue("checkpoints") / "plain")
     if encoder:
         spec["encoder"] = part(encoder)

@@ -10,9 +10,12 @@ BORROWING = {
     "classify-few",
     "embed",
     "intent-few",
+    "intent-small",
     "qa",
     "tag-elmo",
     "tag-few",
+    "tag-rules",
+    "tag-small",
     *(entry.name for entry in toys.registry().entries("recipe") if "pretrained" in entry.name),
 }
 """They start from another model, and have their own tests."""

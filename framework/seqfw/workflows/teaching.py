@@ -2,7 +2,9 @@
 
 import json
 import logging
+import re
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,33 +12,54 @@ from seqfw.data.source import Example
 from seqfw.data.stored import as_line
 from seqfw.prediction.answers import Row
 from seqfw.prediction.predictor import Predictor
+from seqfw.system import files
 from seqfw.tasks.task import Task
+from seqfw.workflows.students import HasStudentExample
 
 log = logging.getLogger(__name__)
 
-_CHUNK = 256
+_CHUNK, _PADDED_CHUNK = 256, 16
+"""Rows that are answered at once. A model of spans pads them all to the longest, and others group them again."""
 _REPORT_SECONDS = 10
+_TOKEN = re.compile(r"\w+|\S")
 
 
 def taught_examples(teacher: Predictor, task: Task, rows: Sequence[Row], cache: Path) -> list[Example]:
-    """An example for each row. `cache` belongs to this teacher, and holds an input and its example on each line."""
-    known = _read_cache(cache)
-    # Rows of like length share a chunk, so that little is padded.
-    waiting = sorted((row for row in rows if as_line(row) not in known), key=lambda row: sum(map(len, row.values())))
+    """An example for each row. `cache` belongs to this teacher, and holds an input and its example on each line.
+
+    The inputs of an earlier job are removed from it, unless they are among these.
+    """
+    stored = _read_cache(cache)
+    known = {line: stored[line] for line in map(as_line, rows) if line in stored}
+    if len(known) < len(stored):
+        files.write(cache, b"".join(as_line([json.loads(line), example]) for line, example in known.items()))
+    waiting = _by_length([row for row in rows if as_line(row) not in known])
+    size = _PADDED_CHUNK if any(field.kind == "spans" for field in task.fields) else _CHUNK
     if len(waiting) < len(rows):
         log.info(f"{len(rows) - len(waiting):,} of the teacher's answers are cached.")
     reported = time.monotonic() - _REPORT_SECONDS
     with cache.open("ab") as file:
-        for first in range(0, len(waiting), _CHUNK):
-            chunk = waiting[first : first + _CHUNK]
+        for first in range(0, len(waiting), size):
+            chunk = waiting[first : first + size]
             for row, answer in zip(chunk, teacher.answer(chunk, {}), strict=True):
                 known[as_line(row)] = example = task.as_example(row, answer)
                 file.write(as_line([row, example]))
             file.flush()
-            if time.monotonic() - reported > _REPORT_SECONDS or first + _CHUNK >= len(waiting):
+            if time.monotonic() - reported > _REPORT_SECONDS or first + size >= len(waiting):
                 reported = time.monotonic()
                 log.info(f"The teacher has answered {first + len(chunk):,} of {len(waiting):,} texts.")
-    return [known[as_line(row)] for row in rows]
+    examples = [known[as_line(row)] for row in rows]
+    if isinstance(task, HasStudentExample):
+        return [task.student_example(teacher.description, example) for example in examples]
+    return examples
+
+
+def _by_length(rows: list[Row]) -> list[Row]:
+    """By their likely number of pieces, so that little is padded. A word that is rare here is likely to be cut."""
+    split = [_TOKEN.findall(" ".join(row.values())) for row in rows]
+    counts = Counter(word for words in split for word in words)
+    lengths = [sum(1 + len(word) / (5 * counts[word] ** 0.5) for word in words) for words in split]
+    return [rows[index] for index in sorted(range(len(rows)), key=lengths.__getitem__)]
 
 
 def _read_cache(cache: Path) -> dict[bytes, Example]:

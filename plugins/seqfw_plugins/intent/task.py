@@ -61,6 +61,9 @@ class IntentTask(TagTask, ClassifyTask):
         recipe, overrides = TagTask.default_student(self, teacher)
         return recipe.replace("tag", "intent"), overrides
 
+    def student_options(self, teacher: Description) -> dict[str, Any]:
+        return ClassifyTask.student_options(self, teacher) | TagTask.student_options(self, teacher)
+
     def doubt(self, example: Example, answer: Answer) -> float:
         return max(ClassifyTask.doubt(self, example, answer), TagTask.doubt(self, example, answer))
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Example, Field
-from seqfw.tasks import Answer, AnswerForm, Description, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
+from seqfw.tasks import Answer, AnswerForm, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
 from seqfw_plugins.formats.marks import mark
 from seqfw_plugins.parts.metrics import confusion_tables, mistake, precision_recall_f1
 from seqfw_plugins.parts.toys import FILLERS, among_fillers
 from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
+from seqfw_plugins.tag.students import TagStudents
 
 _CAPITALISED = re.compile(r"[A-Z]\w+(?: [A-Z]\w+)*")
 
@@ -27,7 +28,7 @@ def _toy() -> Toy:
     return Toy({"toy.conll": lines}, "to find four names", lambda dev: dev["f1"] >= 0.9)
 
 
-class TagTask(Task):
+class TagTask(TagStudents, Task):
     fields = (Field("text"), Field("spans", "spans"))
     answer = AnswerForm(
         "tags",
@@ -65,14 +66,6 @@ class TagTask(Task):
             return {"text": inputs["text"], "spans": spans, "tagging": "entities"}
         spans = [(token["start"], token["end"], token["tag"]) for token in answer["tokens"]]
         return {"text": inputs["text"], "spans": spans, "tagging": "words"}
-
-    def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
-        """Its tables are bounded, so that its file stays under 10 MB."""
-        return "tag", {
-            "representation.parts.0.max_words": 22_000,
-            "representation.parts.1.max_pairs": 12_000,
-            "train.keep": "last",
-        }
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
         counts = Counter(label for example in examples for *_, label in example["spans"])
