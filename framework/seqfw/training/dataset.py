@@ -34,9 +34,10 @@ def read_dataset(
         return Dataset(cache=cache, optional=named_in(spec.data))
     present = _optional_inputs(spec, fields, train, registry)
     fields = settle(fields, present)
+    labels: set[str] = set()
 
     def read(paths: Sequence[Path]) -> Collection[Example]:
-        found = read_examples(paths, fields, spec.data, registry, _limits(spec, fields))
+        found = read_examples(paths, fields, spec.data, registry, _limits(spec, fields), labels)
         if readings is not None:
             readings.append(found)
         examples: Iterable[Example] = found
@@ -60,11 +61,13 @@ def _limits(spec: Spec, fields: Sequence[Field]) -> dict[str, int]:
     return dict.fromkeys(inputs, limit) if len(fields) > len(inputs) else {}
 
 
-def read_training_examples(spec: Spec, train: Sequence[Path], registry: Registry) -> list[Example]:
-    """All of them, with none held out."""
+def read_training_examples(
+    spec: Spec, train: Sequence[Path], registry: Registry, labels: Collection[str] = ()
+) -> list[Example]:
+    """All of them, with none held out. `labels` are those of a run that they continue."""
     _check_files(train)
     fields = settle(spec.task.fields, _optional_inputs(spec, spec.task.fields, train, registry))
-    return list(read_examples(train, fields, spec.data, registry))
+    return list(read_examples(train, fields, spec.data, registry, labels={*labels}))
 
 
 def _optional_inputs(spec: Spec, fields: Sequence[Field], train: Sequence[Path], registry: Registry) -> dict[str, bool]:

@@ -216,7 +216,7 @@ class StoredRun(Run):
         return marked(data.dev, LEARNT if self.manifest.held_out_used else HELD_OUT) if data.held_out else data.dev
 
     def _read(self, paths: Sequence[Path]) -> list[Example]:
-        return list(read_examples(paths, self._fields, self.spec.data, self.registry))
+        return list(read_examples(paths, self._fields, self.spec.data, self.registry, labels={*self.head.labels}))
 
     def protect(self, output: Path) -> None:
         files.check_output(output, [self.folder.path, *self.registry.files])

@@ -40,7 +40,7 @@ def build_from(
     spec = spec_to_go_on_from(earlier, spec)
     _check_same_model(earlier, spec)
 
-    new, learnt = read_training_examples(spec, train, registry), earlier.training_examples()
+    new, learnt = read_training_examples(spec, train, registry, earlier.head.labels), earlier.training_examples()
     _check_same_inputs(earlier, spec, new[0])
     solved = spec.head.cls.is_solved(spec.head.options)
     if learnt is None:

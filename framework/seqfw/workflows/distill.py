@@ -106,7 +106,8 @@ def _labelled(
     """The true examples, by default those that the teacher learnt; and those of `dev`."""
     fields = fields_for(spec.task, teacher.description.inputs)
     true, dev = (
-        list(read_examples(paths, fields, options, registry)) if paths else [] for paths in (request.train, request.dev)
+        list(read_examples(paths, fields, options, registry, labels={*teacher.description.labels})) if paths else []
+        for paths in (request.train, request.dev)
     )
     if not true and isinstance(teacher, StoredRun):
         learnt = teacher.training_examples()

@@ -36,4 +36,4 @@ def task_and_examples(
     fields = fields_for(task, model.description.inputs)
     with tempfile.TemporaryDirectory() as scratch, expecting(reading_keys(overrides)):
         files = as_files(data, fields, Path(scratch), options.encoding)
-        return task, list(read_examples(files, fields, options, registry))
+        return task, list(read_examples(files, fields, options, registry, labels={*model.description.labels}))

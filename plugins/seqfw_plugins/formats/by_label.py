@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from seqfw.data import Example, Reader, Source
 from seqfw_plugins.formats.columns import complete_examples
-from seqfw_plugins.formats.records import as_text, first_record, json_texts, list_items, parse_json
+from seqfw_plugins.formats.records import as_text, json_texts, list_items, parse_json, sample_records
 
 _KEY = re.compile(r"""("(?:[^"\\]|\\.)*+")\s*(:\s*\[)?""")
 
@@ -19,13 +19,13 @@ class ByLabelReader(Reader):
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
         if source.kinds(fields) not in (("text",), ("text", "label"), ("text", "labels")):
             return 0
-        lists = first_record(source)
+        lists, *more = sample_records(source, 2) or [{}]
         if not all(isinstance(texts, list) and all(isinstance(t, str) for t in texts) for texts in lists.values()):
             return 0
         # Columns of a table look alike, but they have the fields' names, or one repeats its labels.
         named = {key.casefold() for key in lists} & {"text", "label", "labels", "tokens", *source.columns.values()}
         repeats = len(set(map(len, lists.values()))) == 1 and any(2 * len({*v}) <= len(v) for v in lists.values())
-        return 3 * (bool(lists) and not named and not repeats)
+        return 3 * (bool(lists) and not (more or named or repeats))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         rows = _rows(source)

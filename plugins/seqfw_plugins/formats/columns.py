@@ -10,7 +10,7 @@ from seqfw import SeqfwError
 from seqfw.data import Example, Query, Source
 from seqfw.plugin import suggest
 from seqfw_plugins.formats.indicators import flag_names, flagged, indicator_columns, labels_in
-from seqfw_plugins.formats.records import as_cell
+from seqfw_plugins.formats.records import as_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -85,8 +85,10 @@ def record_queries(
             if not (columns := known or match_inputs(source, keys)):
                 raise no_inputs(source, keys, line)
         found = {field: record[keys[index]] for field, index in columns.items()}
-        texts = {field: str(as_cell(v)) for field, v in found.items() if not isinstance(v, list | dict | bytes)}
-        yield source.query(found | texts, record, line)
+        for field, kind in zip(found, source.kinds(list(found)), strict=True):
+            if kind == "text" and type(found[field]) not in (str, bytes):
+                found[field] = str(as_text(source, found[field], field, line))
+        yield source.query(found, record, line)
 
 
 def no_inputs(source: Source, names: Sequence[str], line: int | str) -> SeqfwError:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Example, Query, Reader, Source
@@ -55,7 +54,7 @@ class RecordReader(Reader):
         return 3 if is_folder or (is_json and not _is_nested(first_record(source), fields)) else 2
 
     def queries(self, source: Source, fields: tuple[str, ...]) -> Iterator[Query]:
-        return record_queries(source, _asked(source))
+        return record_queries(source, read_values(source, as_stored=True))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         sample = [record for _, record in islice(read_records(source), 1000)]
@@ -63,13 +62,6 @@ class RecordReader(Reader):
         if keys:
             fields = with_optional(source, keys, fields)
             yield from spanned_examples(source, fields, lambda: _rows(source, keys, fields, sample))
-
-
-def _asked(source: Source) -> Iterator[tuple[int | str, Any]]:
-    """A .json file may list the texts on one line."""
-    takes_text = source.kinds(list(source.inputs)) == ("text",) and source.suffix() == ".json"
-    for line, value in read_values(source, as_stored=True):
-        yield from ((line, item) for item in value) if takes_text and isinstance(value, list) else [(line, value)]
 
 
 def _holds_inputs(source: Source) -> bool:

@@ -48,9 +48,10 @@ def read_values(source: Source, as_stored: bool = False) -> Iterator[tuple[Any, 
     if source.suffix() == ".parquet":
         yield from enumerate(parquet_rows(source, as_stored), 1)
         return
+    listed = (dict, str) if source.suffix() == ".json" else dict  # other lists on one line are single values
     for line, text in json_texts(source):
         value = parse_json(source, text, line)
-        if isinstance(value, list) and ("\n" in text or not value or isinstance(value[0], dict)):
+        if isinstance(value, list) and ("\n" in text or not value or isinstance(value[0], listed)):
             yield from list_items(text, text.index("["), line)
         else:
             yield line, value

@@ -77,10 +77,10 @@ class TableReader(Reader):
         line, names = table.sample[table.top][0], table.names
         if not (columns := match_inputs(source, names)):
             table, columns = _guessed(source, table, fields)
-            if not (columns := {field: index for field, index in columns.items() if field in source.inputs}):
+            if not columns:
                 raise no_inputs(source, names, line)
         filling = {index: source.inputs[field] for field, index in columns.items()}
-        titles = [filling.get(index, f"column {index + 1}") for index in range(table.width)]
+        titles = [filling.get(index, f"column {index + 1}") for index in range(_width(source, table))]
         for query in record_queries(source, table.records(source, titles if table.header is False else []), columns):
             query.inputs = {name: text.strip() for name, text in query.inputs.items()}
             query.is_blank = not any(cell.strip() for cell in query.cells.values())
@@ -147,14 +147,21 @@ def _names_inputs(source: Source, fields: tuple[str, ...]) -> bool:
         return False
 
 
+def _width(source: Source, table: Table) -> int:
+    """Without a header, pairs in TSV may have a third column on some rows only."""
+    width = len(table.sample[table.top][1])
+    if table.header is not False:
+        return width
+    if source.settings.get("header") is False and source.columns:
+        return table.width
+    is_pairs = table.delimiter == "\t" and width > 1 and _label_column([row for _, row in table.sample]) is None
+    return 3 if is_pairs and (table.width > 2 or not source.model) else width
+
+
 def _rows(source: Source, table: Table) -> Iterator[Row]:
     """The examples' rows, all as wide as the table."""
     line, first = table.sample[table.top]
-    cells, width, has_header = first, len(first), table.header is not False
-    if not has_header and source.columns:
-        width = table.width
-    elif not has_header and table.delimiter == "\t" and _label_column([row for _, row in table.sample]) is None:
-        width = 3 if width > 1 else 1  # pairs may have a third column on some rows only
+    cells, width, has_header = first, _width(source, table), table.header is not False
     for line, cells in table.sample[: table.top] if has_header else []:
         if len(cells) >= width > 1 and all(cells):
             source.note("Rows above the header are left out", line)
@@ -203,7 +210,8 @@ def _guessed(source: Source, table: Table, fields: tuple[str, ...]) -> tuple[Tab
         raise source.error("this holds tagged tokens. Use a tagger, or add the header text and label.")
     elif table.header is None:
         table = replace(table, header=is_usual or _is_header(source, table, target, fields))
-    return replace(table, header=bool(table.header)), {fields[0]: 1 - target, fields[1]: target}
+    columns = dict.fromkeys(source.inputs, 1 - target) or {fields[0]: 1 - target, fields[1]: target}
+    return replace(table, header=bool(table.header)), columns
 
 
 def _is_header(source: Source, table: Table, target: int, fields: tuple[str, ...]) -> bool:

@@ -242,6 +242,7 @@ def test_predict_gets_the_texts_alone(file, asked, head, name, content):
         ["text", "one\ttwo", "", ' "three" '],
         ["up 3,5", "down 1,2"],
         ['{"level": "error"}', '{"level": "info"}'],
+        ['{"tags": ["a"]}', '{"tags": ["b"]}'],
         [],
     ],
 )
@@ -249,6 +250,11 @@ def test_a_line_of_plain_text_stays_whole(file, asked, head, lines):
     run = {"text": "review", "delimiter": ",", "reader": {"type": "table"}}
     path = file("a.txt", "".join(f"{line}\n" for line in lines))
     assert asked(path, head) == asked(path, head, run) == lines
+
+
+def test_predict_cuts_no_text_at_a_comma(file, asked):
+    with pytest.raises(SeqfwError, match="line 3: the row has more cells"):
+        asked(file("a.csv", "pos,A fine film\nneg,Dull\npos,Good, I think\n"))
 
 
 def test_predict_has_the_runs_settings(file, asked):
@@ -285,6 +291,15 @@ def test_answers_in_a_workbook_are_typed(tmp_path, classifier_file):
 def test_review_shows_the_editors_line(file, classifier_run, content):
     ranked = seqfw.review(classifier_run, file("a.csv", content))
     assert sorted((row["row"], row["line"]) for row in ranked) == [(0, 3), (1, 5)]
+
+
+def test_typed_truth_values_are_the_labels_that_a_table_taught(tmp_path):
+    rows = [(text, label == "pos") for text, label in toys.reviews()]
+    written = toys.write_csv(tmp_path / "a.csv", rows)
+    typed = toys.write_jsonl(tmp_path / "a.jsonl", [{"text": f"{text}!", "label": label} for text, label in rows])
+    run = seqfw.build("classify", train=written, dev=typed, output=tmp_path / "run")
+    assert seqfw.train(run)["accuracy"] > 0.9 and seqfw.evaluate(run, typed)["accuracy"] > 0.9
+    assert sorted(seqfw.load(run).description.labels) == ["False", "True"]
 
 
 def test_build_shows_what_it_chose(tmp_path, file):

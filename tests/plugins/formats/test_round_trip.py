@@ -12,7 +12,9 @@ from seqfw import SeqfwError
 from seqfw.data.options import DataOptions
 from seqfw.data.reading import read_examples
 
-WORDS = st.sampled_from(["a fine film", "so dull", "好看", "NA", "007", "text", "label", "a\tb\nc", *",;|\t\"'\n#\\", ", ", '""'])
+WORDS = st.sampled_from(
+    ["a fine film", "so dull", "好看", "NA", "007", "text", "label", "a\tb\nc", *",;|\t\"'\n#\\", ", ", '""']
+)
 TEXTS = st.lists(WORDS, min_size=1, max_size=5).map("".join).map(str.strip).filter(bool)
 SEEDED = settings(
     max_examples=150,
