@@ -79,7 +79,7 @@ def data_options(table: object, fields: Sequence[Field], resolver: Resolver) -> 
     """Checks `[data]`. The task's fields are keys of it too, and so are the options of readers."""
     data, names = as_table(table, "data"), tuple(field.name for field in fields)
     columns = {name: str(data.pop(name)) for name in names if name in data}
-    of_readers = {}
+    of_readers: dict[str, object] = {}
     if unknown := data.keys() - DataOptions.model_fields.keys():
         for reader in installed_readers(resolver.registry):
             names += tuple(reader.Options.model_fields)
