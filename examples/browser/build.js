@@ -1,13 +1,24 @@
-// A page that is opened from a disk may not fetch files, so this puts all of onnxruntime-web in one script.
-import { readFileSync, writeFileSync } from "node:fs";
+// A page that is opened from a disk may not fetch files, so this puts seqfw-runtime and onnxruntime-web in one script.
+import { readFileSync } from "node:fs";
 
-const read = (name, encoding) => readFileSync(`node_modules/onnxruntime-web/dist/${name}`, encoding);
+import { buildSync } from "esbuild";
 
-writeFileSync(
-  "runtime.js",
-  `${read("ort.wasm.min.js", "utf8")}
-ort.env.wasm.numThreads = 1;
-ort.env.wasm.wasmPaths = { mjs: "data:text/javascript;base64,${read("ort-wasm-simd-threaded.mjs", "base64")}" };
-ort.env.wasm.wasmBinary = Uint8Array.from(atob("${read("ort-wasm-simd-threaded.wasm", "base64")}"), (c) => c.charCodeAt(0));
-`,
-);
+const folder = "./node_modules/onnxruntime-web/dist";
+const base64 = (name) => readFileSync(`${folder}/${name}`, "base64");
+
+const contents = `
+import { env } from "onnxruntime-web/wasm";
+export * from "seqfw-runtime";
+
+env.wasm.numThreads = 1;
+env.wasm.wasmPaths = { mjs: "data:text/javascript;base64,${base64("ort-wasm-simd-threaded.mjs")}" };
+env.wasm.wasmBinary = Uint8Array.from(atob("${base64("ort-wasm-simd-threaded.wasm")}"), (c) => c.charCodeAt(0));
+`;
+
+buildSync({
+  stdin: { contents, resolveDir: "." },
+  alias: { "onnxruntime-web/wasm": `${folder}/ort.wasm.min.js` }, // the build that is no module
+  bundle: true,
+  globalName: "seqfw",
+  outfile: "runtime.js",
+});

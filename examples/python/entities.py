@@ -13,15 +13,9 @@ if len(sys.argv) < 3:
 
 path, *texts = sys.argv[1:]
 session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-tags, offsets, lengths = session.run(["tags", "offsets", "length"], {"text": np.array(texts, dtype=object)})
+names = ["entity_types", "entity_offsets", "entity_count"]
+types, offsets, counts = session.run(names, {"text": np.array(texts, dtype=object)})
 
 for row, text in enumerate(texts):
-    entities, inside = [], None
-    for tag, (start, end) in zip(tags[row, : lengths[row]], offsets[row], strict=False):
-        if tag == f"I-{inside}":
-            entities[-1][2] = end
-        elif tag != "O":
-            entities.append([tag[2:], start, end])
-        inside = tag[2:]
-    for label, start, end in entities:
+    for label, (start, end) in zip(types[row, : counts[row]], offsets[row], strict=False):
         print(row, label, start, end, text[start:end], sep="\t")

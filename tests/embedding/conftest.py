@@ -1,7 +1,15 @@
 import shutil
+import subprocess
+import threading
+from contextlib import ExitStack
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+import seqfw
+import toys
 
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 
@@ -19,3 +27,49 @@ def page():
         yield page
         browser.close()
     assert errors == []
+
+
+@pytest.fixture(scope="session")
+def without_strings(once, exported):
+    """`without_strings(head)` gives that head's toy model as a file that takes code points."""
+
+    def without_strings(head):
+        run, _ = exported(head)
+        folder = once(f"{head}-points", lambda folder: seqfw.export(run, folder / "model.onnx", input="codepoints"))
+        return folder / "model.onnx"
+
+    return without_strings
+
+
+@pytest.fixture(scope="session")
+def installed(once):
+    """`installed(name)` gives a copy of that example, after its `npm install`."""
+
+    def installed(name):
+        def install(folder):
+            for part in ("runtime/js", f"examples/{name}"):
+                shutil.copytree(toys.ROOT / part, folder / part, ignore=shutil.ignore_patterns("node_modules"))
+            subprocess.run(["npm", "install", "--no-audit"], cwd=folder / "examples" / name, check=True)
+
+        return once(f"npm-{name}", install) / "examples" / name
+
+    return installed
+
+
+@pytest.fixture
+def site():
+    """`site(folder)` serves a folder on this machine, and gives its address."""
+    with ExitStack() as stack:
+
+        def site(folder):
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=folder)))
+            threading.Thread(target=server.serve_forever).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}"
+
+        yield site
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass

@@ -29,6 +29,14 @@ def as_lines(answers):
     return "\n".join("\t".join(map(str, row)) for row in rows)
 
 
+def in_utf16(lines):
+    """The same lines, with the offsets that JavaScript and Java count."""
+    rows = [line.split("\t") for line in lines.splitlines()]
+    for row in rows:
+        row[2:4] = (str(len(TEXTS[int(row[0])][: int(offset)].encode("utf-16-le")) // 2) for offset in row[2:4])
+    return "\n".join(map("\t".join, rows))
+
+
 @pytest.fixture(scope="module")
 def tagger(exported):
     return exported("tag")[1]
@@ -55,19 +63,48 @@ def test_python(example, tagger, expected):
     assert output(sys.executable, example("python") / "entities.py", tagger, *TEXTS) == expected
 
 
-def test_node(example, tagger, expected):
-    output("npm", "install", cwd=(folder := example("node")))
-    assert output("node", folder / "entities.js", tagger, *TEXTS) == expected
+def test_node(installed, tagger, expected):
+    assert output("node", installed("node") / "entities.js", tagger, *TEXTS) == in_utf16(expected)
 
 
 @pytest.mark.parametrize("language", ["python", "node"])
-def test_a_chat_model_answers(example, generator, language):
-    folder, (_, file) = example(language), generator("llama", "model.onnx")
-    if language == "node":
-        output("npm", "install", cwd=folder)
-    words = ("node", folder / "chat.js") if language == "node" else (sys.executable, folder / "chat.py")
-    [answer] = toys.load(file).predict(["Où est 北京?"], **({"max_length": 64} if language == "python" else {}))
-    assert answer["text"] and subprocess.check_output([*words, file, "Où est 北京?"]).decode() == answer["text"] + "\n"
+def test_a_chat_model_answers_with_no_warning(example, installed, generator, language):
+    _, file = generator("llama", "model.onnx")
+    words = ("node", installed("node") / "chat.js") if language == "node" else (sys.executable, example(language) / "chat.py")
+    [answer] = toys.load(file).predict(["Où est 北京?"], max_length=64)
+    result = subprocess.run([*words, file, "Où est 北京?"], capture_output=True)
+    assert answer["text"] and (result.stdout.decode(), result.stderr) == (answer["text"] + "\n", b"")
+
+
+def test_a_generators_settings_are_optional_in_a_bare_session_of_node(installed, exported):
+    """Inputs of ONNX's optional type would fail here: onnxruntime's JavaScript demands them all."""
+    code = """
+        const { InferenceSession, Tensor } = await import("onnxruntime-node");
+        const session = await InferenceSession.create(process.argv[1], { logSeverityLevel: 3 });
+        console.log((await session.run({ text: new Tensor("string", ["one two"], [1]) })).pieces.data.join(""));
+    """
+    _, file = exported("lm")
+    [answer] = toys.load(file).predict(["one two"])
+    assert output("node", "--input-type=module", "-e", code, file, cwd=installed("node")) == answer["text"].strip()
+
+
+def java(name, file, lines):
+    assert "CLASSPATH" in os.environ, "Set CLASSPATH to the jars of onnxruntime and org.json."
+    words = "java", "-Dfile.encoding=UTF-8", toys.ROOT / "examples" / "java" / name, file
+    result = subprocess.run(words, input="\n".join(lines), capture_output=True, encoding="utf-8")
+    assert result.returncode == 0 and "onnxruntime" not in result.stderr, result.stderr
+    return result.stdout
+
+
+def test_java(without_strings, expected):
+    assert java("Entities.java", without_strings("tag"), TEXTS).strip() == in_utf16(expected)
+
+
+def test_java_changes_a_setting_between_calls(without_strings):
+    file, lengths = without_strings("lm"), (1, 3)
+    texts = [toys.load(file).predict(["😀 one"], max_length=length)[0]["text"] for length in lengths]
+    assert texts[0] != texts[1]
+    assert java("Chat.java", file, [f"{length} 😀 one" for length in lengths]) == "\n".join(texts) + "\n"
 
 
 def test_ray_scores_a_parquet_data_set(tmp_path, example, classifier_file):
@@ -80,15 +117,23 @@ def test_ray_scores_a_parquet_data_set(tmp_path, example, classifier_file):
     assert list(scored["predicted_label"]) == [answer["label"] for answer in toys.load(classifier_file).predict(texts)]
 
 
-def test_browser(example, tagger, expected, classifier_file, page):
-    output("npm", "install", "--ignore-scripts", cwd=(folder := example("browser")))
-    output("npm", "run", "build", cwd=folder)
+def test_vite(tmp_path, installed, tagger, page, site):
+    output("npm", "run", "build", "--", "--outDir", tmp_path / "dist", cwd=installed("vite"))
+    shutil.copy(tagger, tmp_path / "dist" / "ner.onnx")
+    page.goto(site(tmp_path / "dist"))
+    expect(page.locator("mark")).to_have_text(["Ann Lee", "Paris"], timeout=60_000)
+    assert page.text_content("body").strip() == "😀 Ann Lee saw Paris."
+
+
+def test_browser(installed, tagger, classifier_file, page):
+    output("npm", "run", "build", cwd=(folder := installed("browser")))
     page.context.set_offline(True)
     page.goto((folder / "index.html").as_uri())
     page.set_input_files("input", tagger)
-    page.fill("textarea", "\n".join(TEXTS))
-    expect(page.locator("pre")).not_to_be_empty()
-    assert page.text_content("pre") == expected
+    page.fill("textarea", text := " <img src=x> ".join(TEXTS))
+    [answer] = toys.load(tagger).predict([text])
+    expect(page.locator("mark")).to_have_text([entity["text"] for entity in answer["entities"]])
+    assert answer["entities"] and page.text_content("pre") == text
 
     page.goto((folder / "classify.html").as_uri())
     page.set_input_files("input", classifier_file)
