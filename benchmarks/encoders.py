@@ -177,7 +177,9 @@ def wnut(given: argparse.Namespace) -> None:
 
 def javascript(given: argparse.Namespace) -> None:
     """Needs npm, and Chromium on the PATH."""
-    node, browser = (shutil.copytree(EXAMPLES / n, given.work / n, dirs_exist_ok=True) for n in ("node", "browser"))
+    for part in ("runtime/js", "examples/node", "examples/browser"):
+        shutil.copytree(EXAMPLES.parent / part, given.work / part, dirs_exist_ok=True)
+    node, browser = given.work / "examples" / "node", given.work / "examples" / "browser"
     subprocess.run(["npm", "install"], cwd=node, check=True)
     subprocess.run("npm install --ignore-scripts && npm run build", shell=True, cwd=browser, check=True)
     texts, rows = varied_texts(given)[:-2][-30:], []

@@ -1,4 +1,5 @@
 // A page that is opened from a disk may not fetch files, so this puts seqfw-runtime and onnxruntime-web in one script.
+// It gives the globals `seqfw` and `ort`.
 import { readFileSync } from "node:fs";
 
 import { buildSync } from "esbuild";
@@ -7,12 +8,13 @@ const folder = "./node_modules/onnxruntime-web/dist";
 const base64 = (name) => readFileSync(`${folder}/${name}`, "base64");
 
 const contents = `
-import { env } from "onnxruntime-web/wasm";
+import * as ort from "onnxruntime-web/wasm";
 export * from "seqfw-runtime";
 
-env.wasm.numThreads = 1;
-env.wasm.wasmPaths = { mjs: "data:text/javascript;base64,${base64("ort-wasm-simd-threaded.mjs")}" };
-env.wasm.wasmBinary = Uint8Array.from(atob("${base64("ort-wasm-simd-threaded.wasm")}"), (c) => c.charCodeAt(0));
+globalThis.ort = ort;
+ort.env.wasm.numThreads = 1;
+ort.env.wasm.wasmPaths = { mjs: "data:text/javascript;base64,${base64("ort-wasm-simd-threaded.mjs")}" };
+ort.env.wasm.wasmBinary = Uint8Array.from(atob("${base64("ort-wasm-simd-threaded.wasm")}"), (c) => c.charCodeAt(0));
 `;
 
 buildSync({

@@ -16,8 +16,18 @@ import toys
 pytestmark = pytest.mark.embed
 
 STORED = toys.ROOT / "tests" / "release"
-TEXTS = [*toys.ODD_TEXTS, "😀👍🏽 Bob saw Paris.", "𠮷乔布斯在加州", "\0Bob\0saw\0\0Paris\0", "\ufeffa \U0010ffff <pad> b"]
-LONG = ["😀 Ann Lee saw Paris, France. 𠮷 " * 1200, "𠮷乔布斯在加州创办了苹果公司" * 2500, "😀" * 17_000 + " Bob saw Paris."]
+TEXTS = [
+    *toys.ODD_TEXTS,
+    "😀👍🏽 Bob saw Paris.",
+    "𠮷乔布斯在加州",
+    "\0Bob\0saw\0\0Paris\0",
+    "\ufeffa \U0010ffff <pad> b",
+]
+LONG = [
+    "😀 Ann Lee saw Paris, France. 𠮷 " * 1200,
+    "𠮷乔布斯在加州创办了苹果公司" * 2500,
+    "😀" * 17_000 + " Bob saw Paris.",
+]
 SAMPLED = {"temperature": 2, "seed": 2**40, "top_k": 5, "top_p": 0.9, "repetition_penalty": 1.5, "max_length": 6}
 KEYWORD = """
 from seqfw.plugin import Registration, hookimpl
@@ -53,7 +63,7 @@ def write_cases(folder, files):
     case("classify", [])
     case("classify", [text for text, _ in toys.reviews(150)])
     for name in ("tag", "tag-points", "intent"):
-        case(name, ["Bob saw Paris", *LONG])
+        case(name, ["😀 ring Bob in Paris", *LONG], redact=True)
     for name in ("lm", "lm-points", "format2-llama"):
         case(name, TEXTS[:5], **SAMPLED)
         case(name, ["one"], max_length=1)
@@ -70,6 +80,7 @@ def write_cases(folder, files):
     case("forecast", [[[None, None, None]]], "missing")
     case("format1-forecast", [[[1, 2, 3]]], "has 1 rows, and this model needs 12")
     case("classify", ["great"], "no setting 'temperature'", temperature=1)
+    case("classify", ["great"], "Only entities can be redacted", redact=True)
     case("lm", ["one"], "no setting 'temprature'", temprature=1)
     case("lm", ["one"], "max_length must be a whole number from 0 to 10,000", max_length=1.5)
     case("lm", ["one"], "max_length must be a whole number from 0 to 10,000", max_length=10_001)
@@ -170,7 +181,9 @@ def assert_passes(folder, results, counts_utf16=True):
             assert re.search(case["error"], results[name].get("error", "")), results[name]
             continue
         assert "error" not in results[name], results[name]
-        for given, actual, expected in zip(case["inputs"], results[name]["answers"], python[name]["answers"], strict=True):
+        for given, actual, expected in zip(
+            case["inputs"], results[name]["answers"], python[name]["answers"], strict=True
+        ):
             text = given if isinstance(given, str) else [*(given.values() if isinstance(given, dict) else given)][-1]
             toys.assert_same_answers(actual, in_utf16(expected, text) if counts_utf16 else expected)
 

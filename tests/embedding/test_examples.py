@@ -70,7 +70,11 @@ def test_node(installed, tagger, expected):
 @pytest.mark.parametrize("language", ["python", "node"])
 def test_a_chat_model_answers_with_no_warning(example, installed, generator, language):
     _, file = generator("llama", "model.onnx")
-    words = ("node", installed("node") / "chat.js") if language == "node" else (sys.executable, example(language) / "chat.py")
+    words = (
+        ("node", installed("node") / "chat.js")
+        if language == "node"
+        else (sys.executable, example(language) / "chat.py")
+    )
     [answer] = toys.load(file).predict(["Où est 北京?"], max_length=64)
     result = subprocess.run([*words, file, "Où est 北京?"], capture_output=True)
     assert answer["text"] and (result.stdout.decode(), result.stderr) == (answer["text"] + "\n", b"")

@@ -51,12 +51,12 @@ export function shaper({ form, labels }) {
 }
 
 /** Returns the function that gives an answer's text with `[TYPE]` in each entity's place. */
-export function redactor({ form, head }) {
+export function redactor({ form }) {
   const view = form.views.find(({ kind }) => kind === "entities");
-  if (!view) throw new Error(`This ${head} model finds no entities, so it has nothing to redact.`);
+  if (!view) throw new Error("Only entities can be redacted, and this model finds none.");
   return (inputs, answer) => {
     let [redacted, done] = ["", 0];
-    for (const { start, end, label } of answer[view.key]) {
+    for (const { start, end, label } of answer[view.key].toSorted((a, b) => a.start - b.start)) {
       redacted += `${inputs[view.input].slice(done, start)}[${label}]`;
       done = Math.max(done, end);
     }
