@@ -129,6 +129,7 @@ def test_an_embedding_starts_from_vectors_and_knows_words_that_its_data_lacks(tm
     )
     chosen = f'representation={{type="embedding", vectors="{tmp_path / "a.vec"}", frozen={json.dumps(frozen)}}}'
     words = "--set", chosen, "--set", "representation.extra_words=2", "--set", "head.pooling=mean"
+    words += "--set", "representation.unknown=10"  # no word here is rare, so chance would set the unknown one's vector
     printed = toys.command("build", "classify-onehot", "--train", data, *words, "-o", tmp_path / "run").stdout
     assert "words: 6" in printed and "75.0% of words" in printed
     (tmp_path / "a.vec").unlink()
