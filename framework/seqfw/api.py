@@ -208,14 +208,21 @@ def review(
     model: StrPath | Predictor,
     data: Data,
     *,
+    output: StrPath | None = None,
+    count: int | None = None,
+    marks: bool = False,
     overrides: Mapping[str, Any] | None = None,
     device: Device = "auto",
     threads: int | None = None,
     plugins: Iterable[StrPath] = (),
 ) -> list[dict[str, Any]]:
-    """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling."""
+    """A file's rows: the labels most likely wrong first or, if it has no labels, the texts most worth labelling.
+
+    With `marks`, spans are typed into their texts. `output` gets the rows in that form, to correct and to train on.
+    """
     from seqfw.data.consulted import expecting
     from seqfw.data.given import as_files
+    from seqfw.prediction.outputs import check_table, write_answers
     from seqfw.spec.effects import check_reading_only, reading_keys
     from seqfw.tasks.examples import task_of
     from seqfw.workflows import review as workflow
@@ -224,13 +231,21 @@ def review(
     plugins, overrides = list(plugins), overrides or {}
     check_reading_only(overrides)
     with working(plugins, device, threads) as (registry, chosen), tempfile.TemporaryDirectory() as scratch:
+        inputs = [*plugins]
         if isinstance(model, str | PathLike):
+            inputs.append(model)
             model = _load_on(model, chosen, device, threads, plugins)
         task = task_of(model.description, registry)
         if len(files := as_files(data, task.fields, Path(scratch))) != 1:
             raise SeqfwError(f"review numbers the rows of one file, and {len(files)} were given.")
+        if output:
+            check_table(Path(output), [*map(Path, inputs), *files], model.description)
+        form: workflow.Form = "examples" if output else "marks" if marks else "values"
         with expecting(reading_keys(overrides)):
-            return workflow.review(model, task, files[0], overrides, registry, chosen)
+            rows = workflow.review(model, task, files[0], overrides, registry, chosen, form)[:count]
+    if output:
+        write_answers(Path(output), ((row, {}) for row in rows))
+    return rows
 
 
 def build_and_describe(

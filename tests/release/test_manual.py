@@ -23,6 +23,7 @@ PRINTED = {
     "multilabel.md": "sport, weather",
     "regress.md": "spearman",
     "tag.md": "[Paris](LOC)",
+    "intent.md": "exact",
     "translate.md": "forty-two",
     "lm.md": "perplexity",
     "forecast.md": "forecast,lower,upper",

@@ -1,4 +1,4 @@
-"""Writes the rows of `predict -o`. They wait on disk, so that memory stays flat and every column is known in time."""
+"""Writes the rows that `-o` asks for. They wait on disk, so that memory stays flat and each column is known in time."""
 
 import csv
 import math
@@ -14,6 +14,7 @@ from typing import Any
 from seqfw.data.parquet import require_pyarrow
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, Row
+from seqfw.prediction.description import Description
 from seqfw.system import files
 from seqfw.system.strict_json import to_json
 
@@ -24,13 +25,26 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?%?")
 _BATCH = 4096
 
 
-def write_answers(path: Path, answered: Iterable[tuple[Mapping[str, Any], Answer]]) -> int:
-    """Each row has its own cells, then its answer's. Returns their number. `path` is replaced only at the end."""
+def check_table(path: Path, inputs: files.Inputs, model: Description) -> None:
+    """Refuses, before any long work, a table that cannot be written, or would replace an input or training data."""
+    _writer(path)
+    files.check_output(path, inputs)
+    if path.is_file() and files.digest(path)[:8] in model.data_digests:
+        raise SeqfwError(f"{path} holds data that the model was trained with. Give the output another name.")
+
+
+def _writer(path: Path) -> Callable[[Path, Rows], None]:
     suffix = path.suffix.lower()
     if suffix not in _WRITERS:
         raise SeqfwError(f"{path} must end in one of {', '.join(_WRITERS)}, which says how it is written.")
     if suffix == ".parquet":
         require_pyarrow()
+    return _WRITERS[suffix]
+
+
+def write_answers(path: Path, answered: Iterable[tuple[Mapping[str, Any], Answer]]) -> int:
+    """Each row has its own cells, then its answer's. Returns their number. `path` is replaced only at the end."""
+    write = _writer(path)
     own: dict[str, None] = {}
     added: dict[str, None] = {}
     count = 0
@@ -50,7 +64,7 @@ def write_answers(path: Path, answered: Iterable[tuple[Mapping[str, Any], Answer
                 cells, answer = pickle.load(spool)
                 yield {key: cells.get(key) for key in own} | {name: answer.get(key) for key, name in names.items()}
 
-        _WRITERS[suffix](draft, rows)
+        write(draft, rows)
     return count
 
 

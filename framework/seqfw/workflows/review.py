@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -32,14 +32,24 @@ log = logging.getLogger(__name__)
 
 FOLDS = 4
 
+Form = Literal["values", "marks", "examples"]
+"""Of the rows. `marks` has spans typed into their texts, where the task can do that. `examples` can be trained on."""
+
 
 def review(
-    model: Predictor, task: Task, path: Path, overrides: Mapping[str, Any], registry: Registry, device: torch.device
+    model: Predictor,
+    task: Task,
+    path: Path,
+    overrides: Mapping[str, Any],
+    registry: Registry,
+    device: torch.device,
+    form: Form,
 ) -> list[Row]:
     options = load_data_options(model.description.spec, overrides, task, registry)
     fields = fields_for(task, model.description.inputs)
     given = {key.removeprefix("data."): value for key, value in overrides.items()}
     queries = partial(read_queries, path, model.description, registry, given)
+    unmarked: dict[Any, Example] = {}
     try:
         examples = read_examples([path], fields, options, registry)
         # Training would take a line of plain text for a text and a label, if it holds a comma.
@@ -48,35 +58,56 @@ def review(
         if labelled and (stranger := _foreign_label(model, fields, examples)):
             labelled = False
             reason = f" No value of its other column, such as '{stranger:.40}', is a label of the model."
+        elif isinstance(task, ranking.HasMarks):  # any text is an example, in which nothing is marked
+            labelled = any(example[name] for example in examples for name in _spans(fields))
+            if is_plain and labelled:  # lines of equally many words pass for columns, but those are not marks
+                labelled = bool(task.marked(next(iter(examples))))
+            unmarked = {} if labelled or is_plain else {line_of(example): example for example in examples}
     except SeqfwError as error:
         labelled, reason = False, "" if path.suffix.lower() == ".txt" else f" {error}"
     if not labelled:
         asked = [query for query in queries() if not query.is_blank]
         check_consulted()
         log.info("No labels were found, so the texts are ranked by how much a label would teach." + reason)
-        return _worth_labelling(model, task, asked)
+        return _worth_labelling(model, task, asked, unmarked, form)
     if not ranking.can_doubt(task):
         raise SeqfwError(
             f"A {model.description.head} model cannot judge one row by itself, so there is nothing to rank."
         )
     numbers, found = zip(*examples.numbered(), strict=True)
     check_consulted()
+    given_cells = [_cells(task, fields, example, form) for example in found]
     answers = _fair_answers(model, task, found, registry, device)
     ranked = []
-    for number, example, answer in zip(numbers, found, answers, strict=True):
-        cells = {field.name: example[field.name] for field in fields if field.name in example}
+    for number, example, cells, answer in zip(numbers, found, given_cells, answers, strict=True):
         predicted = task.as_example(task.inputs_of(example, model.description.inputs), answer)
-        targets = [predicted[name] for name in cells if name in predicted and name not in task.inputs.values()]
-        ranked.append(
-            {
-                "row": number,
-                "line": line_of(example),
-                **cells,
-                "predicted": targets[-1] if targets else None,
-                "doubt": ranking.doubt(task, example, answer),
-            }
-        )
+        guesses = _guesses(task, fields, predicted, form)
+        doubt = ranking.doubt(task, example, answer)
+        ranked.append({"row": number, "line": line_of(example), **cells, **guesses, "doubt": doubt})
     return sorted(ranked, key=lambda row: -row["doubt"])
+
+
+def _spans(fields: Sequence[Field]) -> list[str]:
+    return [field.name for field in fields if field.kind == "spans"]
+
+
+def _cells(task: Task, fields: Sequence[Field], example: Example, form: Form) -> Row:
+    cells = {field.name: example[field.name] for field in fields if field.name in example}
+    if form != "values" and (marked := ranking.marked(task, example)):
+        return {name: value for name, value in cells.items() if name not in _spans(fields)} | marked
+    if form == "examples" and _spans(fields):
+        raise SeqfwError("This model's examples cannot be typed into a table. Leave out -o, or use --json.")
+    return cells
+
+
+def _guesses(task: Task, fields: Sequence[Field], predicted: Example, form: Form) -> Row:
+    """The last target is `predicted`, and any other is named after its field."""
+    cells = _cells(task, fields, predicted, form)
+    targets = {name: value for name, value in cells.items() if name not in task.inputs.values()}
+    if form != "values":
+        targets |= ranking.marked(task, predicted) or {}
+    last = targets.popitem()[1] if targets else None
+    return {"predicted": last} | {f"predicted_{name}": value for name, value in targets.items()}
 
 
 def _foreign_label(model: Predictor, fields: Sequence[Field], examples: FileExamples) -> str | None:
@@ -128,25 +159,28 @@ def _spec_of(model: Predictor, registry: Registry) -> Spec:
     return load_spec(described.spec, {}, with_head(registry, described.head, described.package))
 
 
-def _worth_labelling(model: Predictor, task: Task, queries: list[Query]) -> list[Row]:
-    """The least certain first. Copies of an earlier text, and texts with nothing in them, come last."""
+def _worth_labelling(
+    model: Predictor, task: Task, queries: list[Query], unmarked: Mapping[Any, Example], form: Form
+) -> list[Row]:
+    """The least certain first. Copies of an earlier text, and texts with nothing in them, come last.
+
+    `unmarked` holds, by line, the rows that lack only their spans. They keep what they have.
+    """
+    fields = fields_for(task, model.description.inputs)
     rows = [model.check(query.inputs, query.place) for query in queries]
     seen = Counter({text_key([""] * len(row)): 1 for row in rows[:1]})
     ranked = []
     for number, (row, answer) in enumerate(zip(rows, model.answer(rows, {}), strict=True)):
         predicted = task.as_example(row, answer)
-        target = [field.name for field in task.fields if not field.optional][-1]
+        if form == "examples" or (form == "marks" and ranking.marked(task, predicted)):
+            given = unmarked.get(queries[number].line, {})
+            kept = {field.name: given[field.name] for field in fields if field.kind == "label" and given}
+            cells = _cells(task, fields, predicted | kept, form)
+        else:
+            cells = row | _guesses(task, fields, predicted, form)
         uncertainty = 0.0 if seen[text_key(row.values())] else ranking.uncertainty(task, answer)
         seen[text_key(row.values())] += 1
-        ranked.append(
-            {
-                "row": number,
-                "line": queries[number].line,
-                **row,
-                "predicted": predicted.get(target),
-                "uncertainty": uncertainty,
-            }
-        )
+        ranked.append({"row": number, "line": queries[number].line, **cells, "uncertainty": uncertainty})
     if not ranked:
         raise SeqfwError("The file has no rows to review.")
     return sorted(ranked, key=lambda row: -row["uncertainty"])
