@@ -92,6 +92,7 @@ def import_model(
     int8: bool = False,
     dev: Data = (),
     overwrite: bool = False,
+    threads: int | None = None,
     plugins: Iterable[StrPath] = (),
 ) -> Path:
     """Makes a file of a pretrained model, if `output` ends in .onnx, or else a run. Returns its path.
@@ -100,6 +101,7 @@ def import_model(
     `dev` scores an int8 file.
     """
     from seqfw.registry import Registry
+    from seqfw.training.devices import using_threads
 
     plugins = list(plugins)
     options = {
@@ -112,7 +114,9 @@ def import_model(
         "plugins": plugins,
     }
     hook = Registry(plugins).hook.seqfw_import_model
-    if not hook(checkpoint=fspath(checkpoint), output=Path(output), options=options):
+    with using_threads(threads):
+        imported = hook(checkpoint=fspath(checkpoint), output=Path(output), options=options)
+    if not imported:
         raise SeqfwError(f"No installed plugin imports {checkpoint}.")
     return Path(output)
 

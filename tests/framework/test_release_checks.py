@@ -193,3 +193,11 @@ def test_language_models_are_compared_by_character_whatever_their_tokens():
     test, changes = find_changes(Scored(models[0], task, examples, old), Scored(models[1], task, examples, new), None)
     assert test["difference"] == new.metrics["bits_per_character"] - old.metrics["bits_per_character"]
     assert [row["change"] for row in changes] == ["broken" if test["difference"] > 0 else "fixed"] * 2
+
+
+def test_an_import_has_the_threads_that_it_is_given(tmp_path):
+    (plugin := tmp_path / "counting.py").write_text(
+        "import seqfw.plugin, torch\n@seqfw.plugin.hookimpl\n"
+        "def seqfw_import_model(output):\n    return bool(output.write_text(str(torch.get_num_threads())))\n"
+    )
+    assert seqfw.import_model("mine/", tmp_path / "a.onnx", threads=3, plugins=[plugin]).read_text() == "3"
