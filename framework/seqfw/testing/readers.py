@@ -25,6 +25,7 @@ class ReaderTrial:
     def __init__(self, entry: Entry, options: Mapping[str, Any], registry: Registry, folder: Path) -> None:
         self.reader = resolve("reader", {"type": registry.name_of(entry), **options}, registry).create(Reader)
         self.fields, self.folder = self.reader.toy_fields, folder
+        self.as_folder = self.reader.folders
 
     def checks(self) -> dict[str, Callable[[], str | None]]:
         return {"shapes": self.shapes, "files as people save them": self.savings, "damaged files": self.damage}
@@ -32,6 +33,7 @@ class ReaderTrial:
     def shapes(self) -> str | None:
         if not self.reader.toy_files:
             return "has no `toy_files`. Set it to a file's name and content, and `toy_fields` to the fields in it."
+        self.as_folder = self.as_folder and bool(self.reader.claim(self._source(bytes), self.fields))  # or its files
         if not self.reader.claim(self._source(bytes), self.fields):
             return "does not claim its own `toy_files`. Make `claim` return 1 or more for them."
         examples = self._read(bytes)
@@ -64,7 +66,7 @@ class ReaderTrial:
         for name, content in self.reader.toy_files.items():
             (self.folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / "data" / name).write_bytes(save(content.encode()))
-        if self.reader.folders:
+        if self.as_folder:
             return Source([self.folder / "data"])
         return Source([self.folder / "data" / name for name in self.reader.toy_files])
 

@@ -51,7 +51,7 @@ def review(
     queries = partial(read_queries, path, model.description, registry, given)
     unmarked: dict[Any, Example] = {}
     try:
-        examples = read_examples([path], fields, options, registry)
+        examples = read_examples([path], fields, options, registry, labels={*model.description.labels})
         # Training would take a line of plain text for a text and a label, if it holds a comma.
         is_plain = path.suffix.lower() == ".txt" and all(len(query.cells) == 1 for query in islice(queries(), 1))
         labelled, reason = not is_plain and bool(next(iter(examples))), ""
