@@ -29,8 +29,8 @@ class TagStudents:
             return "tag-small", {f"representation.parts.0.{key}": value for key, value in part.items()}
         if model:
             log.warning(
-                f"The teacher's checkpoint was the folder {model}, which is not here, so the default student knows only "
-                f"the words of its texts. For a better one, give --student {teacher.head}-small "
+                f"The teacher's checkpoint was the folder {model}, which is not here, so the default student knows "
+                f"only the words of its texts. For a better one, give --student {teacher.head}-small "
                 "--set representation.parts.0.model=FOLDER."
             )
         bounds = {"representation.parts.0.max_words": 22_000, "representation.parts.1.max_pairs": 12_000}
