@@ -5,8 +5,9 @@ import hashlib
 import logging
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,14 @@ from seqfw.training.run import StoredRun
 from seqfw.training.trainer import train_run
 from seqfw.workflows.augmenting import variations
 from seqfw.workflows.side_by_side import side_by_side
-from seqfw.workflows.students import Student, learns_from_variations, mixes_with_answers, student_spec
+from seqfw.workflows.students import (
+    MakesUpInputs,
+    Student,
+    inherited_files,
+    learns_from_variations,
+    mixes_with_answers,
+    student_spec,
+)
 from seqfw.workflows.teaching import taught_examples
 
 log = logging.getLogger(__name__)
@@ -41,6 +49,8 @@ log = logging.getLogger(__name__)
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
 _MOST_REPEATS = 4
 _VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 50_000, 2_500_000
+_MOST_MADE_UP = 3000
+"""Where there are no unlabelled texts. More of them would only say the same again."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,12 @@ def distill(
     folder = RunFolder(request.output)
     if request.output.resolve() == request.teacher.resolve():
         raise SeqfwError(f"{request.output} is the teacher. Choose another folder for the student.")
-    spec = student_spec(request.student, request.overrides, teacher.description, task, registry)
+    inherited = inherited_files(teacher, task, request.overrides, folder.data)
+    overrides = {key: str(path) for key, (path, _) in inherited.items()} | dict(request.overrides)
+    described = teacher.description
+    if isinstance(teacher, StoredRun):  # it knows where its checkpoint's folder is
+        described = dataclasses.replace(described, spec=teacher.spec.table())
+    spec = student_spec(request.student, overrides, described, task, registry)
     check_effects(spec, request.overrides, learns=True, has_dev=False)
     latest = folder.latest()
     interrupted = latest.manifest.is_file() and latest.read_manifest().status == "training" and not request.overwrite
@@ -79,11 +94,15 @@ def distill(
     data = table.get("data", {}) | {key.removeprefix("data."): value for key, value in told.items()}
     texts = _read_texts(request.unlabelled, teacher, data, registry)
     check_consulted()
+    if not texts and not true:
+        raise SeqfwError("There are no texts for the teacher to answer. Give --unlabelled, or examples with --train.")
+    folder.data.mkdir(parents=True, exist_ok=True)
+    for path, content in inherited.values():
+        files.write(path, content)
     rows, held = _unlabelled(request, teacher, spec, texts, true, dev)
     if true and not mixes_with_answers(task):
         log.info("The student learns the teacher's answers alone, so the labelled examples give only their texts.")
         true = []
-    folder.data.mkdir(parents=True, exist_ok=True)
     cache = folder.data / f"teacher-{_digest(request.teacher)}.jsonl"
     taught = marked(taught_examples(teacher, task, [*held, *rows], cache), TEACHER)
     held_out, guessed = taught[: len(held)], taught[len(held) :]
@@ -95,8 +114,14 @@ def distill(
     train_file = folder.keep_examples(guessed + true * repeats)
     dev_files = [folder.keep_examples(held_out)] if held_out else []
     if not (interrupted and _is_same_job(latest, spec, train_file)):
-        build_run(spec, [train_file], dev_files, request.output, registry, request.overwrite, keeps=[cache])
+        keeps = [cache, *(path for path, _ in inherited.values())]
+        build_run(spec, [train_file], dev_files, request.output, registry, request.overwrite, keeps=keeps)
     student = train_run(request.output, {}, registry, device)
+    if not texts:
+        log.warning(
+            "With no --unlabelled, the student has met no wording but its examples'. So it is likely to be worse than "
+            "its teacher, and --dev shows by how much. A few thousand real texts usually close that gap."
+        )
     return side_by_side(task, (teacher, request.teacher), (student, request.output), held_out, dev, held or rows)
 
 
@@ -148,19 +173,36 @@ def _unlabelled(
     if not mixes_with_answers(task):
         rows, labelled = rows | labelled, {}
     new = [row for key, row in rows.items() if key not in tested and key not in labelled]
-    augment = _usual_variations(spec, [*new, *labelled.values()]) if request.augment is None else request.augment
-    if not new and not request.augment:
+    if request.unlabelled:
+        usual = _usual_variations(spec, [*new, *labelled.values()])
+    else:
+        usual = min(_VARIATIONS_A_TEXT * len(true), _MOST_MADE_UP)
+    augment = usual if request.augment is None else request.augment
+    if request.unlabelled and not new and not request.augment:
         raise SeqfwError("Every unlabelled text is among the labelled ones, so the teacher has nothing to add.")
     random.Random(spec.train.seed).shuffle(new)
     count = min(max(int(len(new) * _HELD_OUT_SHARE), FEWEST_SCORED), _MOST_HELD_OUT)
-    count = count if len(new) >= 3 * count else 0
+    count = count if request.unlabelled and len(new) >= 3 * count else 0
     held, kept = new[:count], {text_key(row.values()): row for row in new[count:]}
     taken = tested | rows.keys() | labelled.keys()
-    for row in variations([*kept.values(), *labelled.values()], augment, spec.train.seed):
+    for row in _made_up(spec, [*kept.values(), *labelled.values()], true, augment):
         key = text_key(row.values())
         if key not in taken and all(0 < len(text) <= described.max_characters for text in row.values()):
             kept[key] = row
+    if not kept:
+        raise SeqfwError("No new text was made of the examples, so the teacher has nothing to add. Give --unlabelled.")
+    if not request.unlabelled:
+        log.info(f"With no unlabelled texts, {len(kept):,} were made of the {len(true):,} examples.")
     return list(kept.values()), held
+
+
+def _made_up(spec: Spec, rows: list[Row], true: list[Example], count: int) -> Iterator[Row]:
+    """Where the task has its own way to make inputs, half are made so. The others are variations of all."""
+    task, seed = spec.task, spec.train.seed
+    makes = isinstance(task, MakesUpInputs) and task.made_up_inputs
+    own = list(islice(makes(true, spec.head.options, seed), count // 2)) if makes else []
+    yield from own
+    yield from variations([*rows, *own], count - len(own), seed)
 
 
 def _usual_variations(spec: Spec, rows: list[Row]) -> int:
