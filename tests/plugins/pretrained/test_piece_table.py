@@ -39,7 +39,7 @@ def test_a_token_is_its_longest_pieces_whatever_its_batch(checkpoints):
     vectors = represent(checkpoints / "plain", ["un"])
     un, unable, great, greatable = vectors("un unable great greatable")[0]
     torch.testing.assert_close(2**0.5 * unable - un, 2**0.5 * greatable - great)
-    assert (2**0.5 * unable - un).norm() == pytest.approx(un.norm(), rel=1e-2)
+    torch.testing.assert_close((2**0.5 * unable - un).norm(), un.norm(), atol=1e-2, rtol=0)
     torch.testing.assert_close(vectors("", "  (unable", "x" * 300)[1, 1], unable)
 
 

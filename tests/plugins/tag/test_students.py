@@ -37,7 +37,7 @@ def test_with_no_unlabelled_texts_a_student_has_its_teachers_pieces_and_rules(tm
     }
     teacher = toys.trained_for("intent", tmp_path, teacher)
     cities.unlink()
-    result = seqfw.distill(teacher, overrides=QUICK, augment=300, output=tmp_path / "small")
+    result = seqfw.distill(teacher, unlabelled=(), overrides=QUICK, augment=300, output=tmp_path / "small")
     assert result["agreement"] == {} and "--dev shows by how much" in caplog.text
 
     examples = learnt(tmp_path / "small")
@@ -64,7 +64,7 @@ def test_a_file_names_its_checkpoint_and_cannot_give_its_lists_back(tmp_path, ex
         inherited_files(teacher, task, {}, tmp_path)
     assert inherited_files(teacher, task, {"head.words.LOC": "again.txt"}, tmp_path) == {}
     with pytest.raises(SeqfwError, match="Give --unlabelled, or examples with --train"):
-        seqfw.distill(exported("tag")[1], output=tmp_path / "small")
+        seqfw.distill(exported("tag")[1], unlabelled=(), output=tmp_path / "small")
 
 
 def test_made_up_texts_swap_entities_within_their_type():
