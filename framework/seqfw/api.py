@@ -153,7 +153,7 @@ def evaluate(
 def distill(
     teacher: StrPath,
     *,
-    unlabelled: Data,
+    unlabelled: Data = (),
     output: StrPath | None = None,
     student: StrPath | Mapping[str, Any] | None = None,
     train: Data = (),

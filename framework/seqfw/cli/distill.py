@@ -23,7 +23,11 @@ from seqfw.system.hardware import Device
 @click.command("distill")
 @click.argument("teacher", type=PATH)
 @click.option(
-    "--unlabelled", "--unlabeled", type=PATH, multiple=True, required=True, help="Texts, one a line, or a table."
+    "--unlabelled",
+    "--unlabeled",
+    type=PATH,
+    multiple=True,
+    help="Texts, one a line, or a table. Without them, some are made of the examples.",
 )
 @click.option("--student", metavar="SPEC", help="A recipe or a spec. By default, a small one for the teacher's task.")
 @click.option("--train", type=PATH, multiple=True, help="Labelled data. By default, what the teacher's run learnt.")

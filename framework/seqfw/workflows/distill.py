@@ -76,6 +76,8 @@ def distill(
         raise SeqfwError(f"{request.output} is the teacher. Choose another folder for the student.")
     inherited = inherited_files(teacher, task, request.overrides, folder.data)
     overrides = {key: str(path) for key, (path, _) in inherited.items()} | dict(request.overrides)
+    if not request.unlabelled:  # a score on made-up texts would flatter
+        overrides = {"data.dev_share": 0, **overrides}
     described = teacher.description
     if isinstance(teacher, StoredRun):  # it knows where its checkpoint's folder is
         described = dataclasses.replace(described, spec=teacher.spec.table())

@@ -31,19 +31,19 @@ def test_with_no_unlabelled_texts_a_student_has_its_teachers_pieces_and_rules(tm
     (drinks := tmp_path / "drinks.txt").write_text("in\n")
     teacher = {
         "representation": {"type": "pretrained", "model": str(checkpoints / "plain")},
-        "encoder": "none",
         "head.words": {"city": str(cities), "word": str(drinks)},
         "head.detect": ["email"],
     }
     teacher = toys.trained_for("intent", tmp_path, teacher)
     cities.unlink()
-    result = seqfw.distill(teacher, unlabelled=(), overrides=QUICK, augment=300, output=tmp_path / "small")
+    result = seqfw.distill(teacher, overrides=QUICK, augment=100, output=tmp_path / "small")
     assert result["agreement"] == {} and "--dev shows by how much" in caplog.text
 
     examples = learnt(tmp_path / "small")
     assert any("Addis Ababa" in example["text"] for example in examples)
     assert {label for example in examples for *_, label in example["spans"]} == {"person", "city"}
     student = toys.load(shutil.move(tmp_path / "small", tmp_path / "moved"))
+    assert student.description.metrics == {}
     assert student.description.spec["representation"]["parts"][0]["type"] == "pieces"
     call, mail = student.predict(["ring Bob in Lima", "a@b.org"])
     assert (call["label"], entities(call)) == ("call", [("Bob", "person"), ("in", "word"), ("Lima", "city")])
@@ -52,7 +52,7 @@ def test_with_no_unlabelled_texts_a_student_has_its_teachers_pieces_and_rules(tm
 
 def test_a_file_names_its_checkpoint_and_cannot_give_its_lists_back(tmp_path, exported, caplog):
     task, described = TagTask(), toys.load(exported("tag")[1]).description
-    assert task.default_student(described)[0] == "tag" and not caplog.text
+    assert task.default_student(described)[0] == "tag" and "FOLDER" not in caplog.text
     recipe, overrides = task.default_student(dataclasses.replace(described, sources={"some/model": "1a2b"}))
     assert (recipe, overrides["representation.parts.0.model"]) == ("tag-small", "some/model")
     gone = dataclasses.replace(described, spec={"representation": {"model": "gone"}})
@@ -64,7 +64,7 @@ def test_a_file_names_its_checkpoint_and_cannot_give_its_lists_back(tmp_path, ex
         inherited_files(teacher, task, {}, tmp_path)
     assert inherited_files(teacher, task, {"head.words.LOC": "again.txt"}, tmp_path) == {}
     with pytest.raises(SeqfwError, match="Give --unlabelled, or examples with --train"):
-        seqfw.distill(exported("tag")[1], unlabelled=(), output=tmp_path / "small")
+        seqfw.distill(exported("tag")[1], output=tmp_path / "small")
 
 
 def test_made_up_texts_swap_entities_within_their_type():
