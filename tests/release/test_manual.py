@@ -24,6 +24,7 @@ PRINTED = {
     "regress.md": "spearman",
     "tag.md": "[Paris](LOC)",
     "intent.md": "exact",
+    "rules.md": "[EMAIL] paid for [ORDER], a [PRODUCT], with [CARD].",
     "translate.md": "forty-two",
     "lm.md": "perplexity",
     "forecast.md": "forecast,lower,upper",

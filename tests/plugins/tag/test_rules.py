@@ -254,3 +254,10 @@ def test_rules_alone_need_a_rule_and_take_no_data(tmp_path):
 
 def test_a_pattern_may_be_set_in_quotes():
     assert {parse_override(f"head.patterns.X={value}")[1] for value in (r"\d+", r'"\d+"', r"'\d+'")} == {r"\d+"}
+
+
+def test_an_intent_model_takes_rules_and_redacts_a_long_text(tmp_path):
+    model = toys.load(toys.trained_for("intent", tmp_path, {"head.detect": ["email"], "train.epochs": 1}))
+    [answer] = model.predict([f"a@b.io{' ' * 400}" * 100], redact=True)
+    assert answer["redacted"] == f"[EMAIL]{' ' * 400}" * 100
+    assert answer["score"] == answer["scores"][answer["label"]]
