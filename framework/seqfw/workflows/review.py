@@ -1,5 +1,6 @@
 """Ranks a file's rows: the labels most likely wrong, or the texts most worth labelling."""
 
+import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -137,6 +138,8 @@ def _fair_answers(
             "If it is small, give the run that still has its data."
         )
     spec = _spec_of(model, registry)
+    # A floor of steps would make each judge as slow as the model itself, though it only has to rank rows.
+    spec = dataclasses.replace(spec, train=spec.train.model_copy(update={"min_steps": spec.train.min_steps // 2}))
     answers: dict[int, Answer] = {}
     for number, fold in enumerate(assign_folds(task, examples, FOLDS, spec.train.seed), 1):
         log.info(f"Training model {number} of {FOLDS}, without the rows that it will judge.")

@@ -65,7 +65,7 @@ class IntentTask(TagTask, ClassifyTask):
         return ClassifyTask.student_options(self, teacher) | TagTask.student_options(self, teacher)
 
     def doubt(self, example: Example, answer: Answer) -> float:
-        return max(ClassifyTask.doubt(self, example, answer), TagTask.doubt(self, example, answer))
+        return max(ClassifyTask.doubt(self, example, answer), 0) + TagTask.doubt(self, example, answer)
 
     def uncertainty(self, answer: Answer) -> float:
         return ClassifyTask.uncertainty(self, answer) + TagTask.uncertainty(self, answer)
