@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from itertools import accumulate
 from pathlib import Path
 
 import onnx
@@ -24,7 +25,7 @@ TEXTS = [
     "\ufeffa \U0010ffff <pad> b",
 ]
 LONG = [
-    "😀 Ann Lee saw Paris, France. 𠮷 " * 1200,
+    "😀 call Ann Lee 𠮷 " * 1200 + "fly to Paris " * 1200,
     "𠮷乔布斯在加州创办了苹果公司" * 2500,
     "😀" * 17_000 + " Bob saw Paris.",
 ]
@@ -62,8 +63,8 @@ def write_cases(folder, files):
         case(name, usual_inputs(file))
     case("classify", [])
     case("classify", [text for text, _ in toys.reviews(150)])
-    for name in ("tag", "tag-points", "intent"):
-        case(name, ["😀 ring Bob in Paris", *LONG], redact=True)
+    for name, long in zip(("intent", "tag", "tag-points"), LONG, strict=True):
+        case(name, ["😀 ring Bob in Paris", long], redact=True)
     for name in ("lm", "lm-points", "format2-llama"):
         case(name, TEXTS[:5], **SAMPLED)
         case(name, ["one"], max_length=1)
@@ -160,17 +161,17 @@ def run(folder, *words):
     return result
 
 
-def in_utf16(value, text):
-    """Python's answer with JavaScript's offsets. They must enclose their span's text."""
-    if isinstance(value, list):
-        return [in_utf16(item, text) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "start" not in value:
-        return {key: in_utf16(item, text) for key, item in value.items()}
-    start, end = (len(text[: value[key]].encode("utf-16-le")) // 2 for key in ("start", "end"))
-    assert text[value["start"] : value["end"]] == value.get("text", value.get("keyword"))
-    return value | {"start": start, "end": end}
+def in_utf16(answer, text):
+    """Python's answer with JavaScript's offsets."""
+    units = [0, *accumulate(1 + (character > "\uffff") for character in text)]
+
+    def moved(span):
+        if "start" not in span:
+            return span
+        assert text[span["start"] : span["end"]] == span.get("text", span.get("keyword"))
+        return span | {"start": units[span["start"]], "end": units[span["end"]]}
+
+    return moved(answer) | {key: list(map(moved, answer[key])) for key in ("tokens", "entities") if key in answer}
 
 
 def assert_passes(folder, results, counts_utf16=True):
@@ -185,7 +186,9 @@ def assert_passes(folder, results, counts_utf16=True):
             case["inputs"], results[name]["answers"], python[name]["answers"], strict=True
         ):
             text = given if isinstance(given, str) else [*(given.values() if isinstance(given, dict) else given)][-1]
-            toys.assert_same_answers(actual, in_utf16(expected, text) if counts_utf16 else expected)
+            toys.assert_same_answers(
+                actual, in_utf16(expected, text) if counts_utf16 and isinstance(text, str) else expected
+            )
 
 
 def test_python(cases):

@@ -56,7 +56,7 @@ export function redactor({ form }) {
   if (!view) throw new Error("Only entities can be redacted, and this model finds none.");
   return (inputs, answer) => {
     let [redacted, done] = ["", 0];
-    for (const { start, end, label } of answer[view.key].toSorted((a, b) => a.start - b.start)) {
+    for (const { start, end, label } of [...answer[view.key]].sort((a, b) => a.start - b.start)) {
       redacted += `${inputs[view.input].slice(done, start)}[${label}]`;
       done = Math.max(done, end);
     }
