@@ -71,6 +71,17 @@ def test_the_page_offers_a_sample_and_snippets_hints_and_says_when_the_server_is
     expect(page.locator("#raw")).to_be_hidden()
 
 
+def test_the_javascript_snippet_works_from_an_allowed_site(tmp_path, classifier_file, page, site):
+    with toys.serving(classifier_file, "--allow-origin", own := site(tmp_path)) as (_, address):
+        page.goto(address)
+        expect(send(page, "great")).to_contain_text("pos")
+        snippet = page.text_content("[data-language=JavaScript]")
+        page.goto(own)
+        with page.expect_console_message(lambda message: message.type == "log") as logged:
+            page.add_script_tag(content=snippet, type="module")
+        assert logged.value.args[0].json_value()[0]["label"] == "pos"
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize("head", ["forecast"])
 def test_a_pasted_table_is_read_as_a_file_and_fits_a_phone(tmp_path, exported, page, head, scheme):

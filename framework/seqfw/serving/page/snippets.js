@@ -16,11 +16,13 @@ const WRITERS = {
     ].join("\n"),
   JavaScript: (url, json, keyed) =>
     [
+      keyed ? "// For Node. A page would show the key to its visitors." : "// For Node, or a page of a site that `serve --allow-origin` names.",
       `const reply = await fetch(${JSON.stringify(url)}, {`,
       '  method: "POST",',
       ...(keyed ? ["  headers: { Authorization: `Bearer ${process.env.SEQFW_API_KEY}` },"] : []),
       `  body: JSON.stringify(${json}),`,
       "});",
+      "if (!reply.ok) throw new Error(await reply.text());",
       "console.log((await reply.json()).outputs);",
     ].join("\n"),
 };
