@@ -1,7 +1,9 @@
 """Entities and intents from a few examples."""
 
 import argparse
+import json
 import random
+import re
 from collections import Counter
 from pathlib import Path
 from statistics import mean
@@ -11,6 +13,7 @@ import measure
 import seqfw
 from corpora import TAGGING, examples
 
+FEW_CHECKPOINT, CONLL_TEACHER = "FacebookAI/roberta-base", "dslim/bert-base-NER"
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 
 
@@ -75,6 +78,90 @@ def snips50(given: argparse.Namespace) -> None:
     snips(given, 50)
 
 
+def exported(run: Path, int8: bool) -> Path:
+    file = run.with_name(f"{run.name}{'-int8' * int8}.onnx")
+    if not file.exists():
+        measure.seqfw_command("export", run, "-o", file, "--threads", 1, *["--int8"] * int8)
+    return file
+
+
+def student_of(given: argparse.Namespace, name: str, teacher: Path, *words: Any) -> tuple[Path, measure.Cost]:
+    run, note = given.work / name, given.work / f"{name}.cost"
+    if not note.exists():
+        cost = measure.seqfw_command("distill", teacher, *words, "-o", run, "--overwrite", "--threads", given.threads)
+        note.write_text(f"{cost.seconds} {cost.megabytes}")
+    return run, measure.Cost(*map(float, note.read_text().split()))
+
+
+def file_rows(name: str, runs: list[tuple[Path, measure.Cost]], test: Path) -> list[dict[str, Any]]:
+    """A row for the runs' files, and one for those in int8."""
+    rows = []
+    for int8 in (False, True):
+        files = [(exported(run, int8), cost) for run, cost in runs]
+        results = [seqfw.evaluate(file, test) | {"cost": cost, "file": file} for file, cost in files]
+        rows.append({"": name + ", in int8" * int8, **mean_row(results)})
+    return rows
+
+
+def students(given: argparse.Namespace, each: int, made_up: bool = False) -> None:
+    """The teacher answers as an int8 file."""
+    runs, test = [], given.data / "snips" / "test"
+    for seed in range(given.seeds):
+        train, texts = few_requests(given, each, seed)
+        words = "--train", train, f"--set=train.seed={seed}"
+        teacher, _ = measure.trained_run(given, f"intent-few-snips{each}-{seed}", "intent-few", *words)
+        name, unlabelled = f"student{each}{'-alone' * made_up}-{seed}", [] if made_up else ["--unlabelled", texts]
+        runs.append(student_of(given, name, exported(teacher, True), *words, *unlabelled))
+    rows = file_rows(f"SNIPS, {each} of each intent" + ", no unlabelled texts" * made_up, runs, test)
+    requests = [row["text"] for row in examples(test, ("text", "label", "spans"))][:200]
+    for row, int8 in zip(rows, (False, True), strict=True):
+        files = {"teacher": exported(teacher, int8), "student": exported(runs[-1][0], int8)}
+        times = measure.latencies({side: measure.stock_session(file) for side, file in files.items()}, requests)
+        row["Times as fast as the teacher"] = f"{times['teacher'] / times['student']:.0f}"
+    measure.print_table("The student of `intent-few`", rows)
+
+
+def student20(given: argparse.Namespace) -> None:
+    students(given, 20)
+
+
+def student50(given: argparse.Namespace) -> None:
+    students(given, 50)
+
+
+def student_alone(given: argparse.Namespace) -> None:
+    students(given, 20, made_up=True)
+
+
+def student_all(given: argparse.Namespace) -> None:
+    """With every text labelled, a teacher has only its pieces to give."""
+    snips = given.data / "snips"
+    words = "--train", snips / "train", "--dev", snips / "dev", f"--set=representation.parts.0.model={FEW_CHECKPOINT}"
+    runs = [
+        measure.trained_run(given, f"student-all-{seed}", "intent-small", *words, f"--set=train.seed={seed}")
+        for seed in range(given.seeds)
+    ]
+    measure.print_table("`intent-small`", file_rows("All of SNIPS", runs, snips / "test"))
+
+
+def conll(given: argparse.Namespace) -> None:
+    """The student learns CoNLL's training set, and the teacher's answers for the sentences of SQuAD's articles."""
+    teacher, texts = given.work / "conll-teacher.onnx", given.work / "wikipedia.txt"
+    if not teacher.exists():
+        seqfw.import_model(CONLL_TEACHER, teacher, overrides={"tokenizer.type": "compounds"}, int8=True)
+    articles = json.loads((given.data / "squad11" / "dev-v1.1.json").read_bytes())["data"]
+    passages = [paragraph["context"] for article in articles for paragraph in article["paragraphs"]]
+    sentences = [text for passage in passages for text in re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z])", passage)]
+    texts.write_text("".join(" ".join(text.split()) + "\n" for text in sentences if re.search(" [A-Z]", text)), "utf-8")
+    train, _, test = (given.data / name for name in TAGGING["CoNLL-2003"])
+    words = "--unlabelled", texts, "--train", train
+    runs = [
+        student_of(given, f"conll-student-{seed}", teacher, *words, f"--set=train.seed={seed}")
+        for seed in range(given.seeds)
+    ]
+    measure.print_table(f"The student of {CONLL_TEACHER}", file_rows("CoNLL-2003", runs, test))
+
+
 def resume(given: argparse.Namespace) -> None:
     train, _, test = (given.data / file for file in TAGGING["Resume"])
     sentences, rows = examples(train, ("text", "spans")), []
@@ -88,4 +175,6 @@ def resume(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [ai, music, snips20, snips50, resume])
+    measure.main(
+        __doc__, [ai, music, snips20, snips50, resume, student20, student50, student_alone, student_all, conll]
+    )

@@ -3,7 +3,6 @@
 import argparse
 import json
 import random
-import re
 import statistics
 import sys
 from pathlib import Path
@@ -12,12 +11,11 @@ from typing import Any
 import corpora
 import measure
 import seqfw
-import vectors
 from corpora import Labelled
 
 SHUFFLES = (0, 1, 2)
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SST2_TEACHER, CONLL_TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "dslim/bert-base-NER"
+SST2_TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 HEADER = ("text", "label")
 
 
@@ -44,11 +42,11 @@ def split(given: argparse.Namespace, name: str, shuffle: int) -> tuple[Path, Pat
     )
 
 
-def distilled(given: argparse.Namespace, name: str, teacher: Path, *words: Any, int8: bool = False) -> Path:
+def distilled(given: argparse.Namespace, name: str, teacher: Path, *words: Any) -> Path:
     run, file = given.work / name, given.work / f"{name}.onnx"
     if not file.exists():
         measure.seqfw_command("distill", teacher, *words, "-o", run, "--overwrite", "--threads", given.threads)
-        measure.seqfw_command("export", run, "-o", file, *["--int8"] * int8)
+        measure.seqfw_command("export", run, "-o", file)
     return file
 
 
@@ -131,31 +129,6 @@ def sst2(given: argparse.Namespace) -> None:
     )
 
 
-def conll(given: argparse.Namespace) -> None:
-    """The student learns CoNLL's training set, and the teacher's answers for the sentences of SQuAD's articles."""
-    teacher = given.work / "conll-teacher.onnx"
-    if not teacher.exists():
-        seqfw.import_model(CONLL_TEACHER, teacher, overrides={"tokenizer.type": "compounds"}, int8=True)
-    articles = json.loads((given.data / "squad11" / "dev-v1.1.json").read_bytes())["data"]
-    passages = [paragraph["context"] for article in articles for paragraph in article["paragraphs"]]
-    sentences = [text for passage in passages for text in re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z])", passage)]
-    texts = write_lines(given.work / "wikipedia.txt", [text for text in sentences if re.search(" [A-Z]", text)])
-    train, dev, test = (given.data / name for name in corpora.TAGGING["CoNLL-2003"])
-    wikipedia, _ = measure.trained_run(given, "vectors", "vectors", "--train", vectors.corpus(given))
-    words = "--unlabelled", texts, "--train", train
-    ready = f"--set=representation.parts.0.vectors={wikipedia}", "--set=representation.parts.0.extra_words=14000"
-    students = {
-        "From word vectors, in int8": lambda: distilled(given, "conll-vectors", teacher, *words, *ready, int8=True),
-        "The default": lambda: distilled(given, "conll-student", teacher, *words),
-    }
-    for name, made in students.items():
-        student = made()
-        row = {
-            f"{part} F1": f"{score(given, student, file, 'f1'):.1f}" for part, file in (("Dev", dev), ("Test", test))
-        }
-        measure.print_table("CoNLL-2003", [{"": name, **row, "File": measure.size(student)}])
-
-
 def review(given: argparse.Namespace) -> None:
     rows, generator = corpora.clinc(given.data, "train"), random.Random(0)
     labels, changed = sorted({label for _, label in rows}), generator.sample(range(len(rows)), len(rows) // 20)
@@ -183,4 +156,4 @@ def tune(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [few, speed, setfit, other, sst2, conll, review, tune])
+    measure.main(__doc__, [few, speed, setfit, other, sst2, review, tune])

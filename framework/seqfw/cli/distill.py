@@ -27,7 +27,7 @@ from seqfw.system.hardware import Device
     "--unlabeled",
     type=PATH,
     multiple=True,
-    help="Texts, one a line, or a table. Without them, some are made of the examples.",
+    help="Texts, one a line, or a table. Or none.",
 )
 @click.option("--student", metavar="SPEC", help="A recipe or a spec. By default, a small one for the teacher's task.")
 @click.option("--train", type=PATH, multiple=True, help="Labelled data. By default, what the teacher's run learnt.")
