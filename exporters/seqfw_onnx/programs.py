@@ -28,7 +28,7 @@ from seqfw_onnx.translations import TRANSLATIONS
 
 aten = torch.ops.aten
 
-_OTHER_NAMES = {
+_OTHER_NAMES: dict[Any, Any] = {
     aten.__and__.Tensor: aten.bitwise_and.Tensor,
     aten.__or__.Tensor: aten.bitwise_or.Tensor,
     aten.detach_.default: aten.detach.default,

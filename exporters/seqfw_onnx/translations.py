@@ -27,7 +27,8 @@ def _div(self: Any, other: Any, rounding_mode: str | None = None) -> Any:
 
 
 def _rsub(self: Any, other: Any, alpha: float = 1) -> Any:
-    is_float = other.dtype.is_floating_point() if isinstance(other, ir.Value) else isinstance(other, float)
+    dtype = other.dtype if isinstance(other, ir.Value) else None
+    is_float = dtype.is_floating_point() if dtype else isinstance(other, float)
     if is_float and not self.dtype.is_floating_point():
         self = op.Cast(self, to=ir.DataType.FLOAT)
     return op.Sub(op.CastLike(other, self), self if alpha == 1 else op.Mul(self, alpha))

@@ -76,7 +76,8 @@ class _Layer(nn.Module):
 
     def _sum(self, x: Tensor, added: Tensor, norm: nn.Module) -> Tensor:
         x = x + self.dropout(added)
-        return x if self.norm_first else norm(x)
+        summed: Tensor = x if self.norm_first else norm(x)
+        return summed
 
     def _feed_forward(self, x: Tensor) -> Tensor:
         return self._sum(x, self.feed_forward(self._input(x, self.output_norm)), self.output_norm)
