@@ -25,7 +25,8 @@ def in_pieces(form: AnswerForm, row: Row, compute: Callable[[Row], Row]) -> Row:
     rules = [rule for rule in form.keys.values() if isinstance(rule, Spans)]
     text, label = row[rules[0].input], _label_rule(form)
     spans: list[list[Row]] = [[] for _ in rules]
-    votes, outputs = [], {}
+    votes = []
+    outputs: Row = {}
     for start, end in _cuts(text):
         origin = _origin(max(start - MARGIN, 0), spans)
         found = compute(row | {rules[0].input: text[origin : end + MARGIN]})

@@ -113,7 +113,8 @@ class _Graph:
                 removed |= re.ASCII if added & re.UNICODE else 0
                 return self._sequence(items, (flags | added) & ~removed, following)
             case "MAX_REPEAT" | "MIN_REPEAT":
-                return self._repeat(*value, flags, following)
+                least, most, items = value
+                return self._repeat(least, most, items, flags, following)
             case "AT":
                 looks_at = r"\w" if "BOUNDARY" in value.name else r"\n"
                 by_line = flags & re.MULTILINE and value.name in ("AT_BEGINNING", "AT_END")
@@ -152,7 +153,7 @@ def automaton(pattern: str) -> Automaton:
 
 def _determinise(graph: _Graph, members: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """The subset construction. A state also knows the character before it, as far as anchors care."""
-    watched = {node.characters for node in graph.nodes if node.anchor}
+    watched = {node.characters for node in graph.nodes if node.anchor and node.characters is not None}
     contexts = [frozenset(watched.intersection(np.flatnonzero(column).tolist())) for column in members.T]
     classes_in = [np.flatnonzero(row).tolist() for row in members]
     states: list[tuple[frozenset[int], Context]] = [(frozenset(), None), (frozenset([graph.start]), None)]
