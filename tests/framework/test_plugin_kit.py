@@ -29,8 +29,11 @@ EXPORTING = [False, pytest.param(True, marks=pytest.mark.slow)]
 @pytest.mark.parametrize(("kind", "name"), CHECKED)
 def test_every_built_in_passes_the_checks(request, tmp_path, kind, name, export):
     options = {}
-    if name == "contextual":
-        options = {"forward": str(request.getfixturevalue("language_models") / "forward" / "run")}
+    if name == "contextual":  # it is frozen, so it first learns to repeat each word, which tells the words apart
+        words = [word for text, _ in toys.reviews(100) for word in text.split()]
+        (data := tmp_path / "repeated.txt").write_text("".join(f"{word} {word}\n" for word in words), "utf-8")
+        wide = {"head.decoder.dim": 128, "head.decoder.hidden": 128, "train.epochs": 1}
+        options = {"forward": str(toys.train(tmp_path, toys.SPECS["lm"], data, wide))}
     elif name == "pretrained":
         options = {"model": str(request.getfixturevalue("checkpoints") / "plain")}
     elif name == "generator":  # it is frozen, so its states must tell words apart, as a trained model's do
