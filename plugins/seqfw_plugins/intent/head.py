@@ -28,7 +28,7 @@ _CHUNK = 32
 
 
 class Intent(Tag):
-    class Options(LabelOptions, Tag.Options):  # type: ignore[misc]
+    class Options(LabelOptions, Tag.Options):
         joining: float = Field(0.0, ge=0, le=0)
         """Always 0, as two requests have no one label."""
         pooling: Pooling.Kind = "mean"

@@ -29,7 +29,7 @@ def _toy() -> Toy:
 
 
 class TagTask(TagStudents, Task):
-    fields = (Field("text"), Field("spans", "spans"))
+    fields: tuple[Field, ...] = (Field("text"), Field("spans", "spans"))
     answer = AnswerForm(
         "tags",
         {
