@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw.control import dynamic_size
@@ -25,6 +25,8 @@ class Pieces(Representation):
         """The vectors keep this many of their principal components."""
         max_pieces: int = Field(30_000, ge=1)
         """Those that the training texts use are kept first, and then the commonest others of their scripts."""
+        frozen: bool = True
+        """Leave the vectors as they are, so that the pieces which the training texts lack stay like the others."""
 
     table: Tensor
 
@@ -35,7 +37,12 @@ class Pieces(Representation):
         )
         self.matching = LongestMatch(self.stored["keys"], LONGEST)
         # Its values are those of 16 bits, so a file stores each in as many.
-        self.register_buffer("table", functional.pad(self.stored["vectors"].float(), (0, 0, 1, 0)), persistent=False)
+        table = functional.pad(self.stored["vectors"].float(), (0, 0, 1, 0))
+        if options.frozen:
+            self.register_buffer("table", table, persistent=False)
+        else:
+            self.table = nn.Parameter(table)
+            self.register_load_state_dict_post_hook(_round_table)
         self.size = self.table.shape[1]
 
     def forward(self, tokens: Tokens) -> Tensor:
@@ -46,7 +53,7 @@ class Pieces(Representation):
         place = torch.arange(dynamic_size(counts), device=counts.device)
         chosen = (first[:, :, None] + place) * (place < counts)  # [batch, tokens, pieces]
         rows = pieces.gather(1, chosen.flatten(1)).reshape_as(chosen)
-        return functional.embedding(rows, self.table).sum(2) / counts.float().sqrt()
+        return functional.embedding(rows, self.table, padding_idx=0).sum(2) / counts.float().sqrt()
 
     def _cut(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
         """Each text's pieces in order, after a 0; and for each character, its piece's place among them."""
@@ -68,3 +75,7 @@ class Pieces(Representation):
 
     def characters(self) -> Iterable[str]:
         return [self.stored["characters"]]
+
+
+def _round_table(pieces: Pieces, _: object) -> None:
+    pieces.table.data = pieces.table.data.half().float()
