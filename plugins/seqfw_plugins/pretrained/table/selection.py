@@ -152,4 +152,4 @@ def _reduced(vectors: Tensor, dim: int) -> Tensor:
     """Along the directions in which they vary most, and all of one length."""
     centred = vectors - vectors.mean(0)
     reduced = centred @ torch.linalg.svd(centred.T @ centred).U[:, :dim]
-    return functional.normalize(reduced, dim=1) * _SIZE * reduced.shape[1] ** 0.5
+    return functional.normalize(reduced, dim=1).mul(_SIZE * reduced.shape[1] ** 0.5)
