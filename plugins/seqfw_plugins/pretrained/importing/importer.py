@@ -144,5 +144,6 @@ def _check(checkpoint: Checkpoint, folder: Path, plugins: Sequence[StrPath]) -> 
     if prompts := [name for name, text in listed.items() if text]:
         facts["its prompts"] = f"{', '.join(prompts)} (choose one with --set representation.prompt_name=NAME)"
     if description.head == "tag":
-        run.head.rules = None  # of this copy alone: the checkpoint has none to compare with
+        # Of this copy alone: the checkpoint has no rules to compare with.
+        run.head.rules = None  # type: ignore[assignment]
     return facts | {"compared with transformers": compare(checkpoint, run)}
