@@ -14,7 +14,9 @@ export * from "seqfw-runtime";
 globalThis.ort = ort;
 ort.env.wasm.numThreads = 1;
 ort.env.wasm.wasmPaths = { mjs: "data:text/javascript;base64,${base64("ort-wasm-simd-threaded.mjs")}" };
-ort.env.wasm.wasmBinary = Uint8Array.from(atob("${base64("ort-wasm-simd-threaded.wasm")}"), (c) => c.charCodeAt(0));
+const binary = atob("${base64("ort-wasm-simd-threaded.wasm")}");
+const bytes = (ort.env.wasm.wasmBinary = new Uint8Array(binary.length));
+for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
 `;
 
 buildSync({
