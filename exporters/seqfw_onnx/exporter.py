@@ -58,6 +58,7 @@ class OnnxExporter(Exporter):
                 with quiet():
                     quantise(model, precise=is_large(run) and any(s.is_length for s in run.description.ranges.values()))
                 optimization.finish(model)
+                self._describe(model, run, int8=True)
                 _save(model, draft)
                 facts |= check_compression(run, file, _opened(draft), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
@@ -99,10 +100,12 @@ class OnnxExporter(Exporter):
             pack_tables_exactly(model)
         optimization.finish(model)
         model.producer_name, model.producer_version = "seqfw", version("seqfw")
-        model.metadata_props.update(
-            (dataclasses.replace(description, strings={}) if strings else description).metadata()
-        )
+        self._describe(model, run)
         return model
+
+    def _describe(self, model: ir.Model, run: Run, int8: bool = False) -> None:
+        strings = {} if self.options.input == "text" else run.description.strings
+        model.metadata_props.update(dataclasses.replace(run.description, strings=strings, int8=int8).metadata())
 
 
 def _opened(path: Path) -> Predictor:

@@ -1,12 +1,20 @@
-"""A node with no CUDA kernel runs on the CPU. In a loop, that costs copies to and from the GPU at every step."""
+"""What can be known of a file on CUDA without a GPU.
+
+A node with no CUDA kernel runs on the CPU. In a loop, that costs copies to and from the GPU at every step.
+"""
 
 from pathlib import Path
 
 import onnx
+import onnxruntime
 import pytest
 
+import gpus
+import seqfw
 import toys
+from seqfw.prediction import devices
 
+EARLIER = toys.ROOT / "tests" / "release" / "format2" / "linear.onnx"
 LINES = Path(__file__).with_name("cuda_kernels.txt").read_text("utf-8").splitlines()
 KERNELS = {operator: types for operator, *types in (line.split() for line in LINES if not line.startswith("#"))}
 
@@ -52,3 +60,34 @@ def test_a_missing_operator_a_missing_type_and_an_unknown_type_are_reported():
         }
     """)
     assert without_kernel(model) == [("BitwiseNot", "int64"), ("Relu", "int64"), ("Identity", "undefined")]
+
+
+@pytest.mark.parametrize("head", toys.SPECS)
+def test_cuda_s_sums_give_the_same_answers(exported, head):
+    gpus.assert_exact_with_cuda_sums(exported(head)[1], toys.inputs_for(head))
+
+
+def test_a_file_that_scatters_its_hashes_is_found_out():
+    with pytest.raises(AssertionError):
+        gpus.assert_exact_with_cuda_sums(EARLIER, ["great film"])
+
+
+@pytest.mark.parametrize(("kind", "reason"), [("plain", ""), ("int8", "without --int8"), ("earlier", "again")])
+def test_a_file_that_cannot_run_on_cuda_says_so(
+    classifier_run, classifier_file, tmp_path, monkeypatch, caplog, kind, reason
+):
+    file = EARLIER if kind == "earlier" else classifier_file
+    if kind == "int8":
+        file = seqfw.export(classifier_run, tmp_path / "small.onnx", int8=True)
+    on_cuda = []
+
+    def session(model, options):
+        on_cuda.append(model)
+        return onnxruntime.InferenceSession(model, options, providers=[devices.CPU])
+
+    monkeypatch.setattr(devices, "_cuda_problem", lambda: None)
+    monkeypatch.setattr(devices, "_on_cuda", session)
+    caplog.clear()
+    assert seqfw.load(file, device="cuda").predict(["great"]) == toys.load(file).predict(["great"])
+    assert bool(on_cuda) == (not reason)
+    assert ("Running on the CPU" in caplog.text) == bool(reason) and reason in caplog.text

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import gpus
 import seqfw
 import toys
 from seqfw.layers.normal_form import NormalForm, normal_form_tables, normalizer
@@ -49,6 +50,10 @@ def test_each_spelling_has_the_same_tags_at_its_own_offsets(tagger, side):
         assert [entity["text"] for entity in answer["entities"]] == list(map(spell, entities))
         scores = [[token["score"] for token in one["tokens"]] for one in (answer, answers[0])]
         assert scores[0] == pytest.approx(scores[1], abs=1e-5)
+
+
+def test_cuda_s_sums_compose_a_letter_that_comes_before_its_base(tagger):
+    gpus.assert_exact_with_cuda_sums(tagger[1], ["Ann α\u0301 ở Hue\u0302\u0301", AWKWARD])
 
 
 @pytest.mark.parametrize("normalize", [True, False])

@@ -3,6 +3,7 @@
 import pytest
 
 import families
+import gpus
 import seqfw
 import toys
 from seqfw.registry import Registry
@@ -113,3 +114,4 @@ def test_it_trains_and_its_file_agrees(tmp_path, request, name):
     run = toys.train(tmp_path, SPECS[name], toys.data_for(head_of(name), tmp_path), overrides)
     file, inputs = seqfw.export(run, tmp_path / "model.onnx"), toys.inputs_for(head_of(name))
     toys.assert_same_answers(toys.load(file).predict(inputs), toys.load(run).predict(inputs))
+    gpus.assert_exact_with_cuda_sums(file, inputs)

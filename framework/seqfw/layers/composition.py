@@ -61,8 +61,9 @@ class Composition(nn.Module):
         pair = self.pairs(points.gather(0, starter) * _SHIFT + points)
         able = (pair > 0) & ((between == 0) | (between < combining))
         taken = place == group_minima(torch.where(able, place, _NOWHERE), starter, _NOWHERE)
-        change = self.composites.gather(0, pair) - points.gather(0, starter)
-        points = points.scatter_add(0, starter, change * taken)
+        # On CUDA, onnxruntime cannot scatter_add a negative integer, as the change of a code point may be.
+        composed = torch.zeros_like(points).scatter_add(0, starter, self.composites.gather(0, pair).long() * taken)
+        points = torch.where(composed > 0, composed, points)
         weights = weights.scatter_add(0, starter, weights * taken)
         kept = places_of(~taken)
         return taken.long().sum() > 0, tuple(part.gather(0, kept) for part in (points, weights, combining))

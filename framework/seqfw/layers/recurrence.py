@@ -1,5 +1,6 @@
 """Unrolls any cell along a sequence."""
 
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -87,10 +88,21 @@ def declared_kernel(cell: Cell) -> Fused | None:
 
 def _run_kernel(fused: Fused, x: Tensor, state: Tensors, training: bool) -> tuple[Tensor, Tensors]:
     weights = [fused.input_weight, fused.hidden_weight, fused.input_bias, fused.hidden_bias]
+    if x.is_cuda:
+        weights = _in_one_block(weights)
+        x, state = x.to(weights[0].dtype), tuple(part.to(weights[0].dtype) for part in state)
     before = [part[None].contiguous() for part in state]
     kernel = getattr(torch, fused.kernel)
     hidden = before if fused.kernel == "lstm" else before[0]
     keeps_gradients = training or torch.is_grad_enabled()
-    # The flags: has biases, layers, dropout, training, bidirectional, batch first.
-    outputs, *after = kernel(x, hidden, weights, True, 1, 0.0, keeps_gradients, False, True)
+    # Autocast would give cuDNN fp16, even where bf16 was asked for. Masks overflow in that, and gradients vanish.
+    with torch.autocast(x.device.type, enabled=False) if x.is_cuda else nullcontext():
+        # The flags: has biases, layers, dropout, training, bidirectional, batch first.
+        outputs, *after = kernel(x, hidden, weights, True, 1, 0.0, keeps_gradients, False, True)
     return outputs, tuple(part[0] for part in after)
+
+
+def _in_one_block(weights: list[Tensor]) -> list[Tensor]:
+    """cuDNN would otherwise make this copy itself, with a warning."""
+    parts = torch.cat([part.flatten() for part in weights]).split([part.numel() for part in weights])
+    return [part.view_as(like) for part, like in zip(parts, weights, strict=True)]

@@ -82,6 +82,8 @@ class Description:
     """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     fields: dict[str, str] = field(default_factory=dict)
     """Each field of the task's examples, with the input that it fills, or with "" if it fills none."""
+    int8: bool = False
+    """Whether a file's weights are stored in 8 bits."""
     sample: dict[str, str] = field(default_factory=dict)
     """A text for each input, to try the model with. It is none of the training data."""
     untrained: bool = False

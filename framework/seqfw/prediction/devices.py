@@ -22,15 +22,30 @@ def open_session(model: str | bytes, device: Device, threads: int | None) -> onn
     options.intra_op_num_threads = threads or usable_cores()
     options.log_severity_level = _FATAL  # failures arrive as exceptions
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if device != "cpu":
-        problem = _cuda_problem()
-        if problem is None:
-            log.info("Running on CUDA.")
-            return _on_cuda(model, options)
-        if device == "cuda":
-            raise CudaError(problem)
-        log.info("Running on the CPU.")
+    if device != "cpu" and _cuda_works(device):
+        return _on_cuda(model, options)
     return onnxruntime.InferenceSession(model, options, providers=[CPU])
+
+
+def chooses_cuda(device: Device, obstacle: str | None) -> bool:
+    """Says which it chose. `obstacle` is a model's own reason to stay on the CPU."""
+    if device == "cpu":
+        return False
+    if not _cuda_works(device):
+        log.info("Running on the CPU.")
+        return False
+    if obstacle:
+        log.log(logging.WARNING if device == "cuda" else logging.INFO, "Running on the CPU: %s", obstacle)
+        return False
+    log.info("Running on CUDA.")
+    return True
+
+
+def _cuda_works(device: Device) -> bool:
+    problem = _cuda_problem()
+    if problem and device == "cuda":
+        raise CudaError(problem)
+    return not problem
 
 
 def _on_cuda(model: str | bytes, options: onnxruntime.SessionOptions | None) -> onnxruntime.InferenceSession:

@@ -14,7 +14,7 @@ from seqfw.errors import SeqfwError
 from seqfw.migrations.files import migrate_description
 from seqfw.prediction.answers import Row
 from seqfw.prediction.description import FORMAT, METADATA_KEY, Description, parse_description
-from seqfw.prediction.devices import open_session
+from seqfw.prediction.devices import chooses_cuda, open_session
 from seqfw.prediction.predictor import Arrays, Predictor
 from seqfw.system.hardware import Device, checked_device
 
@@ -47,7 +47,7 @@ class OnnxModel(Predictor):
         try:
             # In an ASCII locale, onnxruntime cannot be given any other path.
             model = content or (str(path) if str(path).isascii() else path.read_bytes())
-            self.session = open_session(model, device, threads)
+            self.session = open_session(model, "cpu", threads)
         except _LOAD_ERRORS as error:
             raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {error}") from None
         self.description = _described(self.session.get_modelmeta().custom_metadata_map, path)
@@ -60,6 +60,8 @@ class OnnxModel(Predictor):
         if list(self._types) != [item.name for item in self.description.inputs]:
             raise SeqfwError(f"{path} is damaged: its metadata does not match its graph.")
         self._outputs = [item.name for item in self.session.get_outputs()]
+        if chooses_cuda(device, _cuda_obstacle(self.description)):
+            self.session = open_session(model, "cuda", threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the whole file."""
@@ -81,6 +83,14 @@ class OnnxModel(Predictor):
             else:
                 feeds[item.name] = code_points(column) if rows else np.zeros((0, 0), np.int32)
         return dict(zip(self._outputs, self.session.run(None, feeds, RUN_OPTIONS.get()), strict=True))
+
+
+def _cuda_obstacle(description: Description) -> str | None:
+    if description.int8:
+        return "onnxruntime has no CUDA kernels for an int8 file's products. For a GPU, export without --int8."
+    if description.format < 3:
+        return "a file of an earlier seqfw adds up hashes in a way that CUDA may get wrong. Export its run again."
+    return None
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:

@@ -12,7 +12,11 @@ from seqfw.data.ragged import flat_code_points
 _BASE = 0x9E3779B97F4A7C15
 
 POWERS = np.array([pow(_BASE, n + 1, 2**64) for n in range(256)], np.uint64).view(np.int64)
-"""A token's key is the sum of its code points times these. Later characters share the last one."""
+"""A token's key is the sum of its code points times these. Later characters share the last one.
+
+Add such terms with `cumsum`. On CUDA, onnxruntime's `sum` and `scatter_add` treat int64 as floating point: the first is
+exact only below 2⁵³, and the second only from 0 to 2⁵³.
+"""
 
 
 def word_keys(words: Sequence[str]) -> Tensor:

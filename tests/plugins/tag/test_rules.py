@@ -7,6 +7,7 @@ import unicodedata
 import pytest
 from fastapi.testclient import TestClient
 
+import gpus
 import seqfw
 import toys
 from seqfw import SeqfwError
@@ -55,6 +56,10 @@ def file(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(file):
     return toys.load(file)
+
+
+def test_cuda_s_sums_find_the_same_matches(file):
+    gpus.assert_exact_with_cuda_sums(file, [f"in {city}, z z z a@b.org 4111 1111 1111 1111" for city in CITIES])
 
 
 ATOMS = [*"abAé1中 -.", r"\.", r"\d", r"\w", r"\W", r"\s", r"\S", "[a-c]", "[^a ]", r"[^\W\d]", "[一-鿿]", r"\n"]

@@ -65,8 +65,9 @@ class BoundaryTokenizer(Tokenizer):
         ends = empty.scatter(1, number * closes, position + 1)
         depth = (position - starts.gather(1, number)).clamp(0, len(POWERS) - 1)
         terms = folded * self.powers.gather(0, depth.flatten()).reshape_as(depth)
-        keys = empty.scatter_add(1, number * (position < ends.gather(1, number)), terms)
-        return Tokens(characters, folded, keys[:, 1:], starts[:, 1:], ends[:, 1:], lengths)
+        totals, starts, ends = functional.pad(terms.cumsum(1), (1, 0)), starts[:, 1:], ends[:, 1:]
+        keys = totals.gather(1, ends) - totals.gather(1, starts)  # see POWERS
+        return Tokens(characters, folded, keys, starts, ends, lengths)
 
     def tables(self, line_ends: bool) -> dict[str, Tensor]:
         """What `table` holds."""

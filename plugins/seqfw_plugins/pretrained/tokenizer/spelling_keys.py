@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from seqfw.layers import POWERS
 from seqfw.layers.flat import positions, previous
 from seqfw_plugins.parts.tokenizers.matching import marked_keys
+from seqfw_plugins.pretrained.tokenizer.flat import following
 from seqfw_plugins.pretrained.tokenizer.pieces import Pieces
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream
 
@@ -23,7 +24,9 @@ class SpellingKeys(nn.Module):
     def forward(self, stream: Stream, firsts: Tensor) -> Tensor:
         piece = torch.zeros_like(stream.points).scatter(0, firsts, torch.ones_like(firsts)).cumsum(0) - 1
         depth = (positions(piece) - firsts.gather(0, piece)).clamp(max=len(POWERS) - 1)
-        keys = torch.zeros_like(firsts).scatter_add(0, piece, stream.points * self.powers.gather(0, depth))
+        terms = stream.points * self.powers.gather(0, depth)
+        to_the_end = terms.flip(0).cumsum(0).flip(0).gather(0, firsts)  # see POWERS
+        keys = to_the_end - following(to_the_end)
         return marked_keys(keys, previous(stream.points).gather(0, firsts) < GAP)
 
     def indexes(self, keys: Tensor) -> Tensor:

@@ -115,9 +115,9 @@ class WordLists(nn.Module):
         numbers = (torch.zeros_like(text).scatter_add(1, starts, real).cumsum(1) - 1).clamp(min=0)
         positions = torch.ones_like(text).cumsum(1) - 1
         depths = positions - starts.gather(1, numbers)
-        inside = (depths >= 0) & (positions < ends.gather(1, numbers))
-        terms = (text + self.folding(text, "change")[0]) * self._power(depths + 1) * inside
-        return torch.zeros_like(starts).scatter_add(1, numbers, terms)
+        terms = (text + self.folding(text, "change")[0]) * self._power(depths + 1)
+        totals = functional.pad(terms.cumsum(1), (1, 0))  # see POWERS
+        return (totals.gather(1, ends) - totals.gather(1, starts)) * real
 
     def _power(self, exponents: Tensor) -> Tensor:
         return self.powers.gather(0, exponents.flatten().clamp(0, LONGEST)).reshape_as(exponents)
