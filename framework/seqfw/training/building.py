@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+import torch
 
 from seqfw.data.consulted import check_consulted
 from seqfw.data.reading import FileExamples
@@ -165,6 +166,8 @@ def _log_estimate(head: Head, spec: Spec) -> None:
     size = sum(tensor.nbytes for tensor in (*head.parameters(), *head.buffers()))
     learnt = 0 if head.is_solved(spec.head.options) else sum(w.nbytes for w in head.parameters() if w.requires_grad)
     memory = _LIBRARIES + 4 * size + 6 * learnt
+    tables = (table for table in head.buffers() if table.dtype == torch.float32)
+    size -= sum(table.nbytes // 2 for table in tables if table.equal(table.half().float()))  # a file packs those
     estimate = f"The file will take about {size / 1e6:,.1f} MB, and training {memory / 1e9:,.1f} GB of memory or more."
     log.log(logging.WARNING if size > _LARGE else logging.INFO, estimate)
 

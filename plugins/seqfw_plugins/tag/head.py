@@ -179,6 +179,7 @@ class Tag(Head):
                 "them. If they are parts of words, set tokenizer.type=characters. Otherwise check the offsets."
             )
         texts, pretrained = len(self.stack.corpus.tokenized), isinstance(self.stack.representation, ComesTrained)
+        pretrained |= any(getattr(part, "has_pretrained_words", False) for part in self.stack.modules())
         if not words and not pretrained and texts < _FEW_TEXTS and len(tagging.tags) < _FEW_TOKENS:
             log.warning(f"There are {texts:,} examples. The recipe `{self.few_recipe}` learns far more from so few.")
         return {"names": names, "words": words, "cut": tagging.cut, "counts": counts.most_common()}

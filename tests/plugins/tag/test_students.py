@@ -37,7 +37,7 @@ def test_with_no_unlabelled_texts_a_student_has_its_teachers_pieces_and_rules(tm
     teacher = toys.trained_for("intent", tmp_path, teacher)
     cities.unlink()
     result = seqfw.distill(teacher, overrides=QUICK, augment=100, output=tmp_path / "small")
-    assert result["agreement"] == {} and "--dev shows by how much" in caplog.text
+    assert result["agreement"] == {} and "--dev shows by how much" in caplog.text and "far more" not in caplog.text
 
     examples = learnt(tmp_path / "small")
     assert any("Addis Ababa" in example["text"] for example in examples)

@@ -28,6 +28,7 @@ class Pieces(Representation):
         frozen: bool = True
         """Leave the vectors as they are, so that the pieces which the training texts lack stay like the others."""
 
+    has_pretrained_words = True
     table: Tensor
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
