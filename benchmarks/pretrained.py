@@ -16,10 +16,11 @@ import tag
 from corpora import TAGGING, classification, examples, write_table
 from seqfw.tasks.scores import split_words
 from seqfw_plugins.formats.schemes import entities
-from seqfw_plugins.qa.head import Qa
-from seqfw_plugins.tag.head import Tag
+from seqfw_plugins.qa.task import QaTask
+from seqfw_plugins.tag.task import score_entities
 
 SQUAD, NER = "distilbert/distilbert-base-cased-distilled-squad", "dslim/bert-base-NER"
+QA_FIELDS, TAG_FIELDS = ("question", "context", "answers"), ("text", "spans")
 
 
 def adopted(given: argparse.Namespace, recipe: str, overrides: dict[str, str] | None = None) -> Any:
@@ -30,7 +31,7 @@ def adopted(given: argparse.Namespace, recipe: str, overrides: dict[str, str] | 
 
 
 def questions(given: argparse.Namespace) -> list[dict[str, Any]]:
-    return examples(given.data / "squad11" / "dev-v1.1.json", Qa.fields)
+    return examples(given.data / "squad11" / "dev-v1.1.json", QA_FIELDS)
 
 
 def their_answerer() -> Any:
@@ -72,12 +73,12 @@ def squad(given: argparse.Namespace) -> None:
 
 
 def percent(asked: list[dict[str, Any]], answers: list[dict[str, Any]]) -> dict[str, str]:
-    return {name: f"{100 * value:.1f}" for name, value in Qa.score(asked, answers).metrics.items()}
+    return {name: f"{100 * value:.1f}" for name, value in QaTask().score(asked, answers).metrics.items()}
 
 
 def ner(given: argparse.Namespace) -> None:
     test = given.data / TAGGING["CoNLL-2003"][2]
-    sentences, found = sorted(examples(test, Tag.fields), key=lambda item: len(item["text"])), []
+    sentences, found = sorted(examples(test, TAG_FIELDS), key=lambda item: len(item["text"])), []
     tokenizer = transformers.AutoTokenizer.from_pretrained(NER)
     model = transformers.AutoModelForTokenClassification.from_pretrained(NER).requires_grad_(False)
     for start in range(0, len(sentences), 32):
@@ -91,7 +92,10 @@ def ner(given: argparse.Namespace) -> None:
             found.append({"entities": [dict(zip(keys, (*span, 1), strict=True)) for span in entities(tags)]})
     file = adopted(given, "tag-pretrained", {"tokenizer.type": "compounds"})  # words as the set has them
     ours = seqfw.evaluate(file, test)["f1"]
-    row = {"The file": f"{100 * ours:.1f}", "transformers": f"{100 * Tag.score(sentences, found).signed_score:.1f}"}
+    row = {
+        "The file": f"{100 * ours:.1f}",
+        "transformers": f"{100 * score_entities(sentences, found).signed_score:.1f}",
+    }
     measure.print_table(f"{NER}, CoNLL-2003 test F1", [row])
 
 
@@ -114,7 +118,7 @@ def overlapping_sentence(row: dict[str, Any]) -> dict[str, Any]:
 def bilstm(given: argparse.Namespace) -> None:
     train, dev = (given.data / "cmrc2018" / f"cmrc2018_{part}" for part in ("train.json.gz", "dev.json"))
     file, cost = measure.trained(given, "qa-bilstm", "qa-bilstm", "--train", train, "--set=train.minutes=25")
-    asked = examples(dev, Qa.fields)
+    asked = examples(dev, QA_FIELDS)
     rows = [
         {"": "`qa-bilstm`", **percent(asked, seqfw.load(file).predict(asked)), "Build and train": cost},
         {"": "The sentence that overlaps most", **percent(asked, list(map(overlapping_sentence, asked)))},
@@ -124,7 +128,7 @@ def bilstm(given: argparse.Namespace) -> None:
 
 def elmo(given: argparse.Namespace) -> None:
     """The language models read CoNLL's own training text, and Penn Treebank's."""
-    sentences = [item["text"] for item in examples(given.data / TAGGING["CoNLL-2003"][0], Tag.fields)]
+    sentences = [item["text"] for item in examples(given.data / TAGGING["CoNLL-2003"][0], TAG_FIELDS)]
     (text := given.work / "conll.txt").write_text("\n".join(sentences), "utf-8")
     words = ["--train", text, "--train", given.data / "ptb" / "ptb.train.txt.gz", "--set=data.dev_share=0.01"]
     words += [f"--set={item}" for item in ("train.minutes=1.5", "head.decoder.dim=128", "head.decoder.hidden=128")]
