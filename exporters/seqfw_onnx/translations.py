@@ -98,7 +98,14 @@ def _argsort(self: Any, dim: int = -1, descending: bool = False) -> Any:
 
 
 def _reshape_as(self: Any, other: Any) -> Any:
+    if len(self.shape) == len(other.shape) == 1:
+        return op.Identity(self)
     return op.Reshape(self, op.Shape(other), allowzero=1)
+
+
+def _nonzero(self: Any) -> Any:
+    places = op.NonZero(self)
+    return op.Reshape(places, [-1, 1]) if len(self.shape) == 1 else op.Transpose(places, perm=[1, 0])
 
 
 def _expand_as(self: Any, other: Any) -> Any:
@@ -126,6 +133,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.sort.default: _sort,
     aten.argsort.default: _argsort,
     aten.reshape_as.default: _reshape_as,
+    aten.nonzero.default: _nonzero,
     aten.expand_as.default: _expand_as,
     aten.mT.default: _transposed,
     aten.numpy_T.default: _reversed_axes,

@@ -76,9 +76,10 @@ class NormalForm(nn.Module):
         return branch(unsettled.long().max() > 0, self._compose, (state[0] + change, *state[1:]))
 
     def _compose(self, state: Tensors) -> Tensors:
-        margin = state[0].new_zeros(state[0].shape[0], 1)
+        # What is made from a size alone would be computed outside the branch, for every text.
+        margin = state[0][:, :1] * 0
         text = torch.cat([margin, state[0], margin], 1)  # no mark joins the padding, so the rows can be read as one
-        points, width = text.flatten(), text.shape[1]
+        points, width = text.flatten(), (text[0] >= 0).long().sum()
         form = self.table(points, "form")[0].long()
         source, number = repeat(self.sizes.gather(0, form))
         form, points = form.gather(0, source), points.gather(0, source)
@@ -86,7 +87,7 @@ class NormalForm(nn.Module):
         points, given = self.composition(points, number == 0)
 
         rows = given.div(width, rounding_mode="trunc")
-        counts = text.new_zeros(text.shape[0]).scatter_add(0, rows, torch.ones_like(rows))[:, None]
+        counts = margin[:, 0].scatter_add(0, rows, torch.ones_like(rows))[:, None]
         columns = torch.arange(dynamic_size(counts), device=text.device) + 1
         chosen = counts.cumsum(0) - counts + torch.minimum(columns, counts - 1)
         pick = partial(torch.gather, dim=0, index=chosen.flatten())

@@ -82,7 +82,7 @@ class CodePointTable(nn.Module):
 
     def forward(self, characters: Tensor, *columns: str) -> list[Tensor]:
         points = characters.flatten().clamp(0, len(self.shifts) * _PAGE - 1)
-        index = self.shifts.gather(0, points.div(_PAGE, rounding_mode="trunc")) + points
+        index = self.shifts.long().gather(0, points.div(_PAGE, rounding_mode="trunc")) + points
         return [getattr(self, name).gather(0, index).reshape_as(characters) for name in columns]
 
     @staticmethod

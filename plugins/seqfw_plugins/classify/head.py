@@ -21,6 +21,7 @@ from seqfw.interfaces import Dataset, Session, Slots, Sparse, Tokens, Trace
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.classify.labels import Bag, Discount, LabelOptions, OtherLabel, count_labels, label_weights
 from seqfw_plugins.classify.task import ClassifyTask
+from seqfw_plugins.parts.joined import Joined
 from seqfw_plugins.parts.linear.problem import Problem, Solution
 from seqfw_plugins.parts.solving import fit_linear
 from seqfw_plugins.parts.whole_text import CHUNK, Batch, WholeTextHead, WholeTextOptions, label_facts
@@ -85,7 +86,8 @@ class Classify(WholeTextHead):
     def forward(self, *texts: Tensor) -> dict[str, Tensor]:
         logits, others = self.infer(texts)
         if self.discount:
-            logits = self.discount(logits, self._known_share([self.stack.tokenizer(text) for text in texts]))
+            read = [joined] if (joined := self.joined(texts)) else [self.stack.tokenizer(text) for text in texts]
+            logits = self.discount(logits, self._known_share(read))
         scores = (self.other(logits) if self.other else logits).softmax(1)
         return {"label": scores.argmax(1), "scores": scores, **others}
 
@@ -125,7 +127,7 @@ class Classify(WholeTextHead):
             logits = self.discount(logits.to(known.device), known).cpu()
         self.other.fit(logits)
 
-    def _known_share(self, texts: Sequence[Tokens], copies: Tensor | None = None) -> Tensor:
+    def _known_share(self, texts: Sequence[Tokens | Joined], copies: Tensor | None = None) -> Tensor:
         bag = self.stack.representation
         assert isinstance(bag, Bag)
         return torch.stack([bag.known_share(tokens, copies) for tokens in texts]).mean(0)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.interfaces import MASKED, Tokens
+from seqfw_plugins.parts.joined import Joined
 
 log = logging.getLogger("seqfw.classify")
 
@@ -107,7 +108,7 @@ class OtherLabel(nn.Module):
 class Bag(Protocol):
     """A representation that leaves out what it does not know, and can say how much that is."""
 
-    def known_share(self, tokens: Tokens, copies: Tensor | None = None) -> Tensor: ...
+    def known_share(self, tokens: Tokens | Joined, copies: Tensor | None = None) -> Tensor: ...
 
 
 class Discount(nn.Module):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional
 
 from seqfw.interfaces import Tokens
 from seqfw.layers import Corpus, KeyCounter
+from seqfw_plugins.parts.joined import Joined
 from seqfw_plugins.parts.ngram_keys import ngram_keys
 
 _SPACE = ord(" ")
@@ -22,14 +24,27 @@ class Ngrams:
     longest: int
     marks: bool
 
-    def keys(self, tokens: Tokens) -> Tensor:
-        """[batch, orders, starts] Those that reach into the padding are in no vocabulary, so none needs a mask."""
-        return torch.cat(list(ngram_keys(self._units(tokens)[:, None], self.longest))[self.shortest - 1 :], 1)
+    @property
+    def orders(self) -> int:
+        return self.longest - self.shortest + 1
 
-    def own_keys(self, tokens: Tokens, within_words: bool = False) -> Tensor:
+    def keys(self, tokens: Tokens | Joined) -> Tensor:
+        """[batch, orders, starts], with no batch axis if `Joined`.
+
+        Those that reach into the padding are in no vocabulary, so none needs a mask.
+        """
+        return torch.cat(list(ngram_keys(self._units(tokens).unsqueeze(-2), self.longest))[self.shortest - 1 :], -2)
+
+    def at_characters(self, values: Tensor, joined: Joined) -> Tensor:
+        """[orders, starts] → [orders, characters]. The value of an n-gram of words goes to its first character."""
+        if self.unit == "characters":
+            return values
+        return values.new_zeros(len(values), joined.folded.shape[0]).scatter(1, joined.starts.expand_as(values), values)
+
+    def own_keys(self, tokens: Tokens | Joined, within_words: bool = False) -> Tensor:
         """As `keys`, with 0 for those that are no n-gram of the text."""
         found = self.keys(tokens)
-        return found * torch.stack([order[:, : found.shape[2]] for order in self._whole(tokens, within_words)], 1)
+        return found * torch.stack([order[..., : found.shape[-1]] for order in self._whole(tokens, within_words)], -2)
 
     def count_documents(
         self, corpus: Corpus, min_documents: int, max_size: int, within_words: bool = False
@@ -54,22 +69,28 @@ class Ngrams:
         orders = range(self.shortest, self.longest + 1)
         return [joint.join(units[i : i + n]) for n in orders for i in range(len(units) - self.longest + 1)]
 
-    def _units(self, tokens: Tokens) -> Tensor:
-        units = functional.pad(tokens.keys if self.unit == "words" else tokens.folded, (1, self.longest))
+    def _units(self, tokens: Tokens | Joined) -> Tensor:
+        padding = (0, self.longest - 1) if isinstance(tokens, Joined) else (1, self.longest)
+        units = functional.pad(tokens.keys if self.unit == "words" else tokens.folded, padding)
         # The mark at a text's start and end is the padding itself, which for characters reads as a space.
         return units.clamp(min=_SPACE) if self.marks and self.unit == "characters" else units
 
-    def _whole(self, tokens: Tokens, within_words: bool) -> Iterator[Tensor]:
+    def _whole(self, tokens: Tokens | Joined, within_words: bool) -> Iterator[Tensor]:
         """For each order: true at the n-grams that are the same however far the text is padded."""
         units = self._units(tokens)
         gap = units == (_SPACE if self.marks and self.unit == "characters" else 0)
         for n in range(self.shortest, self.longest + 1):
             if within_words and self.unit == "characters" and n > 2:
-                yield ~(units[:, 1:-1] <= _SPACE).unfold(1, n - 2, 1).any(2) & ~(units == 0).unfold(1, n, 1).any(2)
+                yield _none(units[..., 1:-1] <= _SPACE, n - 2) & _none(units == 0, n)
             elif self.marks and n > 1:
-                yield ~(gap[:, 1:] & gap[:, :-1]).unfold(1, n - 1, 1).any(2)
+                yield _none(gap[..., 1:] & gap[..., :-1], n - 1)
             else:
-                yield ~gap.unfold(1, n, 1).any(2)
+                yield _none(gap, n)
+
+
+def _none(flags: Tensor, n: int) -> Tensor:
+    """[..., length - n + 1] Whether none is true of the n flags from each place on."""
+    return ~reduce(torch.logical_or, (flags[..., i : i + 1 - n or None] for i in range(n)))
 
 
 def tally(indices: Tensor, size: int, counted: bool) -> tuple[Tensor, Tensor]:

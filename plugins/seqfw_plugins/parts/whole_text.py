@@ -15,8 +15,11 @@ from seqfw.data import Array, Example, hold
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Tokens, TrainedOutput
 from seqfw.layers import Corpus, Dropout, Pooling, TextStack, affine
 from seqfw.tasks import Input
+from seqfw_plugins.parts.joined import Joined
 from seqfw_plugins.parts.linear.pruned import PrunedLinear
 from seqfw_plugins.parts.pair_features import inherit_pair_weights, pair_features, pair_size
+from seqfw_plugins.parts.representations.bow import BagOfWords
+from seqfw_plugins.parts.tokenizers.boundaries import BoundaryTokenizer
 from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_output
 
 log = logging.getLogger("seqfw.classify")
@@ -129,8 +132,18 @@ class WholeTextHead(Head):
     def needs_data(cls, options: plugin.Options, slots: Slots) -> bool:
         return needs_training(slots)
 
+    def joined(self, texts: Sequence[Tensor]) -> Joined | None:
+        """The texts as one row, if the parts can read that."""
+        tokenizer, bag = self.stack.tokenizer, self.stack.representation
+        if len(texts) == 1 and isinstance(tokenizer, BoundaryTokenizer) and isinstance(bag, BagOfWords):
+            return tokenizer.joined(texts[0], bag.margin) if tokenizer.joins and bag.margin else None
+        return None
+
     def infer(self, texts: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         """Code points → the logits, and the output `truncated` if a text may be cut."""
+        if joined := self.joined(texts):
+            lines = cast(BagOfWords, self.stack.representation).occurrences(joined)
+            return cast(Any, self.output).of_lines(lines, joined.texts, joined.size), {}
         tokens = [self.stack.tokenizer(text) for text in texts]
         if self.reads_together:
             vectors, truncated = cast(ReadsPairs, self.stack.representation).pair(*tokens)

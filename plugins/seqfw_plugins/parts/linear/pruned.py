@@ -22,6 +22,15 @@ class PrunedLinear(nn.Module):
         self.places = nn.Parameter(torch.zeros(input_size, kept, dtype=dtype), requires_grad=False)
 
     def forward(self, x: Sparse) -> Tensor:
+        places, terms = self._terms(x)
+        return self.bias.expand(terms.shape[0], -1).scatter_add(1, places, terms)
+
+    def of_lines(self, x: Sparse, owners: Tensor, size: int) -> Tensor:
+        """For `size` vectors, each the sum of the lines of `x` [lines, entries] that `owners` [lines, 1] gives it."""
+        places, terms = self._terms(x)
+        cells = (places + owners * len(self.bias)).flatten()
+        return self.bias.repeat(size).scatter_add(0, cells, terms.flatten()).reshape(size, -1)
+
+    def _terms(self, x: Sparse) -> tuple[Tensor, Tensor]:
         terms = functional.embedding(x.indices, self.weight) * x.values[:, :, None]
-        places = functional.embedding(x.indices, self.places).long()
-        return self.bias.expand(terms.shape[0], -1).scatter_add(1, places.flatten(1), terms.flatten(1))
+        return functional.embedding(x.indices, self.places).long().flatten(1), terms.flatten(1)

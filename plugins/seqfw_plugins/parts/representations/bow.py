@@ -9,9 +9,13 @@ from pydantic import AfterValidator, Field, model_validator
 from torch import Tensor, nn
 
 from seqfw import plugin
-from seqfw.interfaces import Representation, Sparse, Tokens
+from seqfw.interfaces import Column, Representation, Sparse, Tokens
 from seqfw.layers import Corpus, Lookup
+from seqfw_plugins.parts.joined import LINE, Joined
 from seqfw_plugins.parts.ngrams import Ngrams, tally
+
+_LONG_TEXT = 300
+_LEAST_NORM = 1e-12
 
 
 def _ordered(orders: tuple[int, int]) -> tuple[int, int]:
@@ -50,8 +54,10 @@ class BagOfWords(Representation):
         """The same, for character n-grams."""
         max_features: int = Field(250_000, ge=1)
         """The commonest n-grams are kept: so many of words, and as many of characters."""
-        tf: Literal["count", "frequency", "log", "binary"] = "count"
-        """An n-gram's count c becomes c, c / the text's number of tokens, 1 + ln c, or 1."""
+        tf: Literal["count", "frequency", "log", "binary", "occurrences", "auto"] = "count"
+        """An n-gram's count c becomes c, c / the text's number of tokens, 1 + ln c, or 1. `occurrences` is c too, but
+        the norm takes each occurrence by itself, which needs no sorting and is faster. `auto` is that, or `binary` for
+        pairs and for texts of over 300 characters on average."""
         norm: Literal["none", "l2"] = "none"
         """`l2` gives the words' vector length 1, and the characters' too."""
         character_weight: float = Field(0.75, gt=0)
@@ -74,12 +80,16 @@ class BagOfWords(Representation):
 
     per_token = False
     sparse = True
+    members: Tensor
+    scales: Tensor
+    weights: Tensor
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
         texts = self.fitted("texts", lambda: len(corpus.tokenized))
         few = texts < options.few_texts
         self.within_words = few
+        self.tf = self.fitted("tf", lambda: _chosen_tf(corpus)) if options.tf == "auto" else options.tf
         characters = options.characters
         if few and characters:
             characters = max(characters[0] - 1, 1), max(characters[1] - 1, 1)
@@ -121,6 +131,13 @@ class BagOfWords(Representation):
         for block in later.values():
             add_block(block["unit"], block, block["texts"])
 
+        # For `occurrences`. `members` [a line's entries, blocks] is 1 at each entry's block.
+        orders = torch.tensor([block.ngrams.orders for block in self.blocks])
+        members = torch.eye(len(orders)).repeat_interleave(orders, 0).repeat(LINE, 1)
+        self.register_buffer("members", members, persistent=False)
+        self.register_buffer("scales", torch.tensor([float(block.scale) for block in self.blocks]), persistent=False)
+        self.register_buffer("weights", torch.cat([block.weights for block in self.blocks]), persistent=False)
+
     def weigh(self, documents: Tensor, texts: int) -> Tensor:
         """Each n-gram's weight, given the number of the training `texts` that it occurs in."""
         return torch.ones(len(documents))
@@ -130,24 +147,52 @@ class BagOfWords(Representation):
         return Sparse(torch.cat(indices, 1), torch.cat(values, 1))
 
     def _vector(self, block: _Block, tokens: Tokens) -> Sparse:
-        tf = self.options.tf
+        tf = self.tf
         indices, values = tally(block.lookup(block.ngrams.keys(tokens)), block.lookup.size, counted=tf != "binary")
         if tf == "log":
             values = values.clamp(max=1) + values.clamp(min=1).log()
         elif tf == "frequency":
             values = values / tokens.lengths.clamp(min=1)[:, None]
-        values = values * block.weights.gather(0, indices.flatten()).reshape_as(indices)
+        weights = block.weights.gather(0, indices.flatten()).reshape_as(indices)
+        vector = values * weights
         if self.options.norm == "l2":
-            values = values / torch.linalg.vector_norm(values, dim=1, keepdim=True).clamp(min=1e-12)
-        return Sparse(indices + block.offset, values * block.scale)
+            measured = values.sqrt() * weights if tf == "occurrences" else vector
+            vector = vector / torch.linalg.vector_norm(measured, dim=1, keepdim=True).clamp(min=_LEAST_NORM)
+        return Sparse(indices + block.offset, vector * block.scale)
 
-    def known_share(self, tokens: Tokens, copies: Tensor | None = None) -> Tensor:
+    @property
+    def margin(self) -> int | None:
+        """What `occurrences` needs between `Joined` texts. None where a vector is not a sum over occurrences."""
+        adds_up = self.tf == "occurrences" or (self.tf == "count" and self.options.norm == "none")
+        if not adds_up or type(self).forward is not BagOfWords.forward:
+            return None
+        return max(1, *(block.ngrams.longest - 1 for block in self.blocks))
+
+    def occurrences(self, joined: Joined) -> Sparse:
+        """[lines, entries] The lines of a text add up to what `forward` gives. Nothing is sorted."""
+        found = []
+        for block in self.blocks:
+            keys = block.ngrams.keys(joined)
+            indices = block.lookup(keys.flatten()) + block.offset
+            found.append(block.ngrams.at_characters(indices.reshape(len(keys), -1), joined))
+        indices = torch.cat(found).T.flatten()
+        values = self.weights.gather(0, indices).reshape(-1, len(self.members))
+        scales = self.scales
+        if self.options.norm == "l2":
+            squares = (values * values) @ self.members  # [lines, blocks]
+            texts = joined.texts.expand_as(squares)
+            least = squares.new_full((joined.size, len(self.blocks)), _LEAST_NORM**2)
+            scales = scales / least.scatter_add(0, texts, squares).sqrt().gather(0, texts)
+        return Sparse(indices.reshape(-1, len(self.members)), values * (scales @ self.members.T))
+
+    def known_share(self, tokens: Tokens | Joined, copies: Tensor | None = None) -> Tensor:
         """[batch] The share of a text's n-grams that are known, by weight: of words, or failing those of characters.
 
         Training texts are judged as new ones would be, given how many `copies` [batch] of each were counted.
         """
         ngrams = self.blocks[0].ngrams
-        keys = ngrams.own_keys(tokens, self.within_words).flatten(1)
+        keys = ngrams.own_keys(tokens, self.within_words)
+        keys = keys if isinstance(tokens, Joined) else keys.flatten(1)
         known = torch.zeros_like(keys, dtype=torch.float32)
         for block in (block for block in self.blocks if block.ngrams == ngrams):
             indices = block.lookup(keys)
@@ -155,8 +200,15 @@ class BagOfWords(Representation):
                 others = block.documents.to(keys.device)[indices - 1] - copies[:, None]
                 indices = indices * (others >= block.documents.min().item())
             known = known + block.weights.gather(0, indices.flatten()).reshape_as(indices)
-        unknown = ((known == 0) & (keys != 0)).float().sum(1) * self.blocks[0].weights.max()
-        return known.sum(1) / (known.sum(1) + unknown).clamp(min=1e-12)
+
+        def total(values: Tensor) -> Tensor:
+            if not isinstance(tokens, Joined):
+                return values.sum(1)
+            lines = ngrams.at_characters(values.sum(0, keepdim=True), tokens).reshape(-1, LINE)
+            return values.new_zeros(tokens.size).scatter_add(0, tokens.texts.flatten(), lines.sum(1))
+
+        unknown = total(((known == 0) & (keys != 0)).float()) * self.blocks[0].weights.max()
+        return total(known) / (total(known) + unknown).clamp(min=1e-12)
 
     def feature_names(self, tokens: Tokens) -> dict[int, str]:
         names: dict[int, str] = {}
@@ -169,4 +221,10 @@ class BagOfWords(Representation):
         sizes = Counter[str]()
         for block in self.blocks:
             sizes[f"n-grams of {block.ngrams.unit}"] += block.lookup.size - 1
-        return dict(sizes)
+        return dict(sizes) | ({"tf": self.tf} if self.options.tf == "auto" else {})
+
+
+def _chosen_tf(corpus: Corpus) -> str:
+    """In a long text, what is repeated would drown the rest. Pairs are sorted anyway, to be compared."""
+    paired = isinstance(corpus.texts, Column) and len(corpus.texts.fields) > 1
+    return "binary" if paired or corpus.tokenized.characters.lengths.mean() > _LONG_TEXT else "occurrences"

@@ -14,6 +14,7 @@ from seqfw.control import dynamic_size
 from seqfw.data import code_points
 from seqfw.interfaces import Tokenizer, Tokens
 from seqfw.layers import POWERS, CodePointTable, Kind
+from seqfw_plugins.parts.joined import Joined, join
 
 
 class BoundaryTokenizer(Tokenizer):
@@ -48,26 +49,52 @@ class BoundaryTokenizer(Tokenizer):
         folded = characters + change
         return self.tokens(characters, folded, opens, closes)
 
+    @property
+    def joins(self) -> bool:
+        """Whether `joined` finds the tokens that `forward` does. A subclass with rules of its own does not."""
+        return type(self).forward is BoundaryTokenizer.forward
+
+    def joined(self, characters: Tensor, margin: int) -> Joined:
+        """The tokens of [batch, characters] in one row, with `margin` empty ones before each text."""
+        row, texts = join(characters, margin)
+        kind, change = self.table(row, "kind", "change")
+        folded = row.clamp(min=0) + change
+        opens, closes = self._gaps(torch.where(row < 0, int(Kind.LINE_END), kind.long()))
+        starts, ends = opens.nonzero().flatten(), closes.nonzero().flatten()
+        torch._check(starts.shape[0] >= 1)
+        torch._check(starts.shape[0] == ends.shape[0])
+        keys = self._keys(folded, starts.gather(0, opens[:-1].cumsum(0) - 1), starts, ends)
+        return Joined(folded, keys, starts, texts, characters.shape[0])
+
     def boundaries(self, kind: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, characters] → whether a token opens at each character, and closes after it (1 or 0)."""
-        around = functional.pad(kind, (1, 1))
-        pairs = around[:, :-1] * len(Kind) + around[:, 1:]
-        opens, closes = (table.gather(0, pairs.flatten()).reshape_as(pairs) for table in (self.opens, self.closes))
+        opens, closes = self._gaps(kind)
         return opens[:, :-1], closes[:, 1:]
+
+    def _gaps(self, kind: Tensor) -> tuple[Tensor, Tensor]:
+        """[..., characters + 1] Whether a token opens, and whether one closes, before each character and at the end."""
+        around = functional.pad(kind, (1, 1))
+        pairs = around[..., :-1] * len(Kind) + around[..., 1:]
+        opens, closes = (table.gather(0, pairs.flatten()).reshape_as(pairs) for table in (self.opens, self.closes))
+        return opens, closes
 
     def tokens(self, characters: Tensor, folded: Tensor, opens: Tensor, closes: Tensor) -> Tokens:
         number = opens.cumsum(1)  # from 1, of the last token that opened
         lengths = number[:, -1]
-        position = torch.ones_like(number).cumsum(1) - 1
+        position = torch.arange(number.shape[1], device=number.device).expand_as(number)
         # Column 0 takes what belongs to no token, and is dropped.
         empty = number.new_zeros(number.shape[0], dynamic_size(lengths) + 1)
         starts = empty.scatter(1, number * opens, position)
         ends = empty.scatter(1, number * closes, position + 1)
-        depth = (position - starts.gather(1, number)).clamp(0, len(POWERS) - 1)
+        firsts, starts, ends = starts.gather(1, number), starts[:, 1:], ends[:, 1:]
+        return Tokens(characters, folded, self._keys(folded, firsts, starts, ends), starts, ends, lengths)
+
+    def _keys(self, folded: Tensor, firsts: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        """`firsts` [..., characters] is the start of each character's token."""
+        depth = (torch.arange(folded.shape[-1], device=folded.device) - firsts).clamp(0, len(POWERS) - 1)
         terms = folded * self.powers.gather(0, depth.flatten()).reshape_as(depth)
-        totals, starts, ends = functional.pad(terms.cumsum(1), (1, 0)), starts[:, 1:], ends[:, 1:]
-        keys = totals.gather(1, ends) - totals.gather(1, starts)  # see POWERS
-        return Tokens(characters, folded, keys, starts, ends, lengths)
+        sums = functional.pad(terms.cumsum(-1), (1, 0))  # see POWERS
+        return sums.gather(-1, ends) - sums.gather(-1, starts)
 
     def tables(self, line_ends: bool) -> dict[str, Tensor]:
         """What `table` holds."""
