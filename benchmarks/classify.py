@@ -3,10 +3,10 @@
 import argparse
 import re
 import statistics
+import time
 from pathlib import Path
 from typing import Any
 
-import fasttext
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 import measure
 import seqfw
-from corpora import Labelled, classification, write_table
+from corpora import Labelled, classification, clinc, write_table
 
 SETS = ["SST-2", "TREC", "ChnSentiCorp", "20 Newsgroups"]
 TOKEN = r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+|[^\w\s]"
@@ -25,7 +25,14 @@ def scikit_learn(train: Labelled) -> Pipeline:
     return make_pipeline(features, LinearSVC()).fit(*zip(*train, strict=True))
 
 
-def fast_text(train: Labelled, work: Path) -> Any:
+def examples(given: argparse.Namespace, name: str, split: str) -> Labelled:
+    return clinc(given.data, split) if name == "CLINC150" else classification(given.data, name, split)
+
+
+def fast_text(train: Labelled, work: Path, compressed: Path | None = None) -> Any:
+    """With `compressed`, the model is quantised as fastText's manual advises, and saved there."""
+    import fasttext
+
     def spaced(text: str) -> str:
         return " ".join(re.findall(TOKEN, text.lower()))
 
@@ -33,11 +40,14 @@ def fast_text(train: Labelled, work: Path) -> Any:
     np.random.default_rng(0).shuffle(lines)
     (work / "fasttext.txt").write_text("".join(lines), "utf-8")
     model = fasttext.train_supervised(str(work / "fasttext.txt"), wordNgrams=2, epoch=25, lr=0.5, thread=2, verbose=0)
+    if compressed:
+        model.quantize(str(work / "fasttext.txt"), qnorm=True, retrain=True, cutoff=100_000, thread=2, verbose=0)
+        model.save_model(str(compressed))
     return lambda texts: [labels[0][9:] for labels in model.predict([spaced(text) for text in texts])[0]]
 
 
 def ours(given: argparse.Namespace, name: str, recipe: str) -> tuple[Path, measure.Cost]:
-    table = write_table(given.work / f"{name}.csv", ("text", "label"), classification(given.data, name, "train"))
+    table = write_table(given.work / f"{name}.csv", ("text", "label"), examples(given, name, "train"))
     return measure.trained(given, f"{recipe}-{name}", recipe, "--train", table)
 
 
@@ -61,8 +71,10 @@ def quality(given: argparse.Namespace) -> None:
                 "`classify`": accuracy(from_file(file), test),
                 "scikit-learn": accuracy(scikit_learn(train).predict, test),
                 "fastText": accuracy(fast_text(train, given.work), test),
+                "fastText .ftz": accuracy(fast_text(train, given.work, given.work / "fasttext.ftz"), test),
                 "Build and train": cost,
                 "File": measure.size(file),
+                "The .ftz": measure.size(given.work / "fasttext.ftz"),
             }
         )
     measure.print_table("Test accuracy", rows)
@@ -74,6 +86,22 @@ def lstm(given: argparse.Namespace) -> None:
         file, _ = ours(given, name, "classify-lstm")
         row[name] = accuracy(from_file(file), classification(given.data, name, "test"))
     measure.print_table("Test accuracy", [row])
+
+
+def ratios(given: argparse.Namespace) -> None:
+    rows = []
+    for name in ("SST-2", "CLINC150"):
+        texts = [text for text, _ in examples(given, name, "test")][:1920]
+        sides = {
+            "`classify`": measure.stock_session(ours(given, name, "classify")[0]),
+            "scikit-learn": scikit_learn(examples(given, name, "train")).predict,
+        }
+        for batch, some in ((1, texts[:500]), (64, texts)):
+            seconds = measure.latencies(sides, some, batch, clock=time.process_time)
+            times = {side: f"{value * 1e6:.0f} µs" for side, value in seconds.items()}
+            ratio = seconds["scikit-learn"] / seconds["`classify`"]
+            rows.append({"": name, "Batch": batch, **times, "Ratio": f"{ratio:.1f}×"})
+    measure.print_table("Processor time a text", rows)
 
 
 def speed(given: argparse.Namespace) -> None:
@@ -105,4 +133,4 @@ def speed(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [quality, lstm, speed], "scikit-learn", "fasttext-numpy2")
+    measure.main(__doc__, [quality, lstm, ratios, speed], "scikit-learn", "fasttext-numpy2")

@@ -97,18 +97,22 @@ def stock_session(file: Path) -> Callable[..., Any]:
 
 
 def latencies(
-    sides: dict[str, Callable[[Any], Any]], inputs: Sequence[Any], batch: int = 1, rounds: int = 5
+    sides: dict[str, Callable[[Any], Any]],
+    inputs: Sequence[Any],
+    batch: int = 1,
+    rounds: int = 5,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Median seconds an input. The sides take turns, after a round of warm-up."""
     batches = [inputs[start : start + batch] for start in range(0, len(inputs), batch)]
     times: dict[str, list[float]] = {name: [] for name in sides}
     for warm_up in [True] + [False] * rounds:
         for name, call in sides.items():
-            began = time.perf_counter()
+            began = clock()
             for items in batches[:20] if warm_up else batches:
                 call(items)
             if not warm_up:
-                times[name].append((time.perf_counter() - began) / len(inputs))
+                times[name].append((clock() - began) / len(inputs))
     return {name: statistics.median(values) for name, values in times.items()}
 
 
