@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, Literal, Protocol, cast
 
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example, hold
-from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Tokens, TrainedOutput
+from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Tokens, Trace, TrainedOutput
 from seqfw.layers import Corpus, Dropout, Pooling, TextStack, affine
 from seqfw.tasks import Input
 from seqfw_plugins.parts.joined import Joined
@@ -150,6 +150,11 @@ class WholeTextHead(Head):
             return self.output(vectors), {"truncated": truncated.long()}
         cuts = [cut for text in tokens if (cut := self.stack.representation.is_truncated(text)) is not None]
         return self.logits(tokens), {"truncated": torch.stack(cuts).long().amax(0)} if cuts else {}
+
+    def trace(self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor]) -> Trace:
+        if self.joined(inputs):  # which shows no tokens
+            self.stack.tokenizer(inputs[0])
+        return super().trace(inputs, outputs)
 
     def logits(self, texts: Sequence[Tokens]) -> Tensor:
         """[batch, size]"""
