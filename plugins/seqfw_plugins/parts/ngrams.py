@@ -115,5 +115,5 @@ def _sort_starts(indices: Tensor, size: int) -> Tensor:
     A start's indices are the digits of its rank, which must fit in 63 bits.
     """
     digits = torch.tensor([[size**power] for power in reversed(range(indices.shape[1]))], device=indices.device)
-    ranks = (indices * digits).sum(1, keepdim=True)
+    ranks = (indices * digits).cumsum(1)[:, -1:]  # on CUDA, a plain sum is exact only to 53 bits
     return indices.gather(2, ranks.argsort(2, descending=True).expand_as(indices))
