@@ -88,3 +88,13 @@ def test_long_texts_and_pairs_count_each_ngram_once(tmp_path, header, repeats, t
     rows = [(*[f"{text} " * repeats] * (len(header) - 1), label) for text, label in toys.reviews(40)]
     run = toys.train(tmp_path, "classify", toys.write_csv(tmp_path / "a.csv", rows, header))
     assert seqfw.load(run).head.stack.representation.tf == tf
+
+
+def test_a_pruned_model_with_a_label_for_strays_exports(tmp_path):
+    rows = [(f"w{label} {text}", f"l{label}") for label in range(10) for text, _ in toys.reviews(8, seed=label)]
+    run = toys.train(tmp_path, "classify", rows, {"head.max_weights": 1, "head.other": "other"})
+    model, texts = seqfw.load(run), [*TEXTS[:12], "w3 great", "e\u0301 w4"]
+    assert model.head.kept and model.head.discount
+    seqfw.export(run, tmp_path / "a.onnx")
+    for text, answer in zip(texts, seqfw.load(tmp_path / "a.onnx").predict(texts), strict=True):
+        assert answer["scores"] == pytest.approx(model.predict([text])[0]["scores"], abs=1e-5)
