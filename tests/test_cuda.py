@@ -49,13 +49,18 @@ def test_each_head(tmp_path, device, head):
     assert_as_on_the_cpu(device, run, toys.inputs_for(head), ("text", "codepoints"))
 
 
-@pytest.mark.parametrize("recipe", [*QUICK, *OTHERS])
+@pytest.mark.parametrize(
+    ("device", "recipe"),
+    [
+        *(("stand-in", name) for name in QUICK),
+        *(pytest.param("gpu", name, marks=NEEDS_A_GPU) for name in QUICK + OTHERS),
+    ],
+    indirect=["device"],
+)
 def test_a_recipe(tmp_path, device, recipe):
     head = recipe.partition("-")[0]
     if head in toys.MISSING_HEADS:
         pytest.skip(f"The head {head} is not installed.")
-    if device == "stand-in" and recipe not in QUICK:
-        pytest.skip("It trains too slowly on a CPU.")
     run = toys.build(tmp_path, recipe, toys.data_for(head, tmp_path), {} if recipe in SOLVED else {"train.epochs": 1})
     seqfw.train(run, device="cuda")
     assert_as_on_the_cpu(device, run, toys.inputs_for(head))
