@@ -19,10 +19,12 @@ import toys
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces.component import Fitted, fitting
 from seqfw.layers import word_keys
+from seqfw.migrations import OldRun
 from seqfw.tensors.unicode import Alphabet, alphabet
 from seqfw.training import storage
 from seqfw_onnx import optimization
 from seqfw_onnx.tracing import trace
+from seqfw_plugins.pretrained.migrations import migrate
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer, Template
 
 CORPUS = [
@@ -282,7 +284,8 @@ def test_a_stored_tokenizer_needs_no_library(tmp_path, monkeypatch, name):
 
 def test_a_tokenizer_of_format_1_keeps_its_keys():
     stored = storage.load(Path(__file__).parents[2] / "release" / "format1" / "pretrained" / "fitted.safetensors")
-    tokenizer = opened({name: stored[f"representation.wordpiece/{name}"] for name in ("table", "vocabulary")})
+    migrate(OldRun({"representation": {"type": "pretrained"}}, stored, {}, frozenset()))
+    tokenizer = opened({"pipeline": stored["representation.wordpiece/pipeline"]})
     tokens = tokenizer(toys.points(["Unáble, zzz\ufffd𠀀"]))
     assert tokens.keys[0].equal(word_keys(["un", "##able", ",", "zzz", "\ufffd", "𠀀"]))
     assert (tokenizer.indexes(tokens)[0] == tokenizer.unknown).tolist() == [False] * 3 + [True] * 3
