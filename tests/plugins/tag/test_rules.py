@@ -128,7 +128,7 @@ PERSONAL = {
     "IBAN": "GB82 WEST 1234 5698 7654 32|DE89370400440532013000|NO93 8601 1117 947|FR14 2004 1010 0505 0001 3M02 606"
     "|BE68 5390 0754 7034|MT84 MALT 0110 0001 2345 MTLC AST0 01S|nl91 abna 0417 1643 00",
     "PHONE": "+1 (415) 555-0132|+44 (0)20 7946 0958|(415) 555-0132|415.555.0132|020 7946 0958|13812345678"
-    "|+8613812345678|01 23 45 67 89|07700 900123|010-12345678",
+    "|+8613812345678|01 23 45 67 89|044 668 18 00|07700 900123|010-12345678",
 }
 
 
@@ -137,6 +137,13 @@ def test_built_in_patterns(model, label):
     for value in PERSONAL[label].split("|"):
         for frame in ("{}", "It is {}.", "Try ({}), then wait", "请用{}，谢谢"):
             assert found(model, frame.format(value)) == [(value, label)]
+
+
+@pytest.mark.parametrize("space", "\u00a0\u2007\u2009\u202f")
+@pytest.mark.parametrize("label", ["CARD", "IBAN", "PHONE"])
+def test_numbers_may_be_grouped_with_typeset_spaces(model, label, space):
+    for value in PERSONAL[label].replace(" ", space).split("|"):
+        assert found(model, f"It is {value}.") == [(value, label)]
 
 
 def test_look_alikes_and_wrong_check_digits_are_left(model):

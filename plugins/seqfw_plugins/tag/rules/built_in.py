@@ -25,22 +25,30 @@ _IPS = (
     rf"::(?:1|(?:[fF]{{4}}:)?{_IPV4})",
 )
 
-_CARD = r"[2-9]\d{3}(?:\d{9,15}|(?:\s\d{4}|-\d{4}){2}[\s-](?:\d{1,4}|\d{4}[\s-]\d{3})|[\s-]\d{6}[\s-]\d{4,5})"
+# Typeset numbers are grouped with no-break and thin spaces, which an ASCII `\s` does not hold.
+_SPACES = r" \u00a0\u2007\u2009\u202f"
+_SPACE, _BREAK = f"[{_SPACES}]", rf"[\s{_SPACES}-]"
 
+_CARD_FOURS = rf"(?:{_BREAK}\d{{4}}){{2}}{_BREAK}(?:\d{{1,4}}|\d{{4}}{_BREAK}\d{{3}})"
+_CARD = rf"[2-9]\d{{3}}(?:\d{{9,15}}|{_CARD_FOURS}|{_BREAK}\d{{6}}{_BREAK}\d{{4,5}})"
+
+_FOUR, _THREE = rf"(?:{_BREAK}?[A-Z\d]{{4}})", rf"{_BREAK}?[A-Z\d]{{3}}"
+_SMALL_FOUR = rf"(?:{_SPACE}?[a-z\d]{{4}})"
 _IBANS = (
-    r"[A-Z]{2}\d\d(?:[\s-]?[A-Z\d]{4}){2}(?:[\s-]?[A-Z\d]{3}|(?:[\s-]?[A-Z\d]{4}){1,5}(?:[\s-]?[A-Z\d]{1,2})?)",
-    r"[A-Z]{2}\d\d(?:[\s-]?[A-Z\d]{4}){3,6}[\s-]?[A-Z\d]{3}",
-    r"[a-z]{2}\d\d ?[a-z\d]{4} ?\d[a-z\d]{3}(?: ?[a-z\d]{4}){0,5} ?[a-z\d]{1,4}",
+    rf"[A-Z]{{2}}\d\d{_FOUR}{{2}}(?:{_THREE}|{_FOUR}{{1,5}}(?:{_BREAK}?[A-Z\d]{{1,2}})?)",
+    rf"[A-Z]{{2}}\d\d{_FOUR}{{3,6}}{_THREE}",
+    rf"[a-z]{{2}}\d\d{_SMALL_FOUR}{_SPACE}?\d[a-z\d]{{3}}{_SMALL_FOUR}{{0,5}}{_SPACE}?[a-z\d]{{1,4}}",
 )
 
-_GAP = r"[ \u00a0\u202f.\u2010-\u2013-]"
+_GAP = rf"[{_SPACES}.\u2010-\u2013-]"
 _PHONES = (
     rf"\+[1-9](?:{_GAP}?(?:\(\d{{1,4}}\){_GAP}?)?\d){{6,14}}",
     rf"(?:1{_GAP})?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}|[2-9]\d\d[2-9]\d{{6}}",  # North America
     rf"1[3-9]\d{_GAP}?\d{{4}}{_GAP}?\d{{4}}",  # mobiles in China
     rf"\(0\d{{1,4}}\){_GAP}?\d(?:{_GAP}?\d){{5,7}}",  # from here on, national numbers that begin with 0
     rf"0[1-9](?:\d{{8,9}}|(?:{_GAP}\d\d){{4}}|\d{{1,3}}(?:{_GAP}|/)\d{{6,8}})",
-    rf"0[1-9](?:\d?{_GAP}\d{{3,4}}{_GAP}\d{{4}}|\d{{2,3}}{_GAP}\d{{3}}{_GAP}\d{{3,4}}|\d \d{{3}} \d\d \d\d)",
+    rf"0[1-9](?:\d?{_GAP}\d{{3,4}}{_GAP}\d{{4}}|\d{{2,3}}{_GAP}\d{{3}}{_GAP}\d{{3,4}})",
+    rf"0[1-9]\d{_SPACE}\d{{3}}(?:{_SPACE}\d\d){{2}}",
 )
 
 _ALTERNATIVES = {"phone": _PHONES, "ip": _IPS, "iban": _IBANS, "card": (_CARD,), "url": (_URL,), "email": (_EMAIL,)}
