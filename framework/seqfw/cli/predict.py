@@ -27,7 +27,6 @@ from seqfw.cli.arguments import (
 )
 from seqfw.cli.display import plain
 from seqfw.errors import SeqfwError
-from seqfw.system import files
 from seqfw.system.hardware import Device
 from seqfw.system.strict_json import to_json
 
@@ -113,14 +112,13 @@ def command(
     if explain and redact:
         raise click.UsageError("--explain would show the words that --redact hides. Give one of them.")
     from seqfw.data.queries import Query
+    from seqfw.prediction.outputs import check_table, write_answers
     from seqfw.prediction.predictor import warn_of_truncation
     from seqfw.prediction.queries import input_fields
 
-    if output:
-        files.check_output(output, [model, file, *plugin_files()])
     predictor = load(model, device=device, threads=threads, plugins=plugin_files())
-    if output and output.is_file() and files.digest(output)[:8] in predictor.description.data_digests:
-        raise SeqfwError(f"{output} holds data that {model} was trained with. Give the output another name.")
+    if output:
+        check_table(output, [model, file, *plugin_files()], predictor.description)
     data = {key.removeprefix("data."): overrides.pop(key) for key in list(overrides) if key.startswith("data.")}
     description = predictor.description
     redactor = description.form.redactor() if redact else None
@@ -160,8 +158,6 @@ def command(
                 yield from query.rows(answer)
 
     if output:
-        from seqfw.prediction.outputs import write_answers
-
         click.echo(f"{write_answers(output, table()):,} rows are in {output}.", err=True)
         return
     if not as_json and sum(view.kind == "rows" for view in description.form.views) > 1:  # a forecast with its interval
