@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -66,6 +67,12 @@ def review(
             unmarked = {} if labelled or is_plain else {line_of(example): example for example in examples}
     except SeqfwError as error:
         labelled, reason = False, "" if path.suffix.lower() == ".txt" else f" {error}"
+        others = tuple(field for field in fields if field.kind != "spans")
+        if reason and isinstance(task, ranking.HasMarks) and any(field.kind == "label" for field in others):
+            with suppress(SeqfwError):  # records with no key for spans may still have labels
+                examples = read_examples([path], others, options, registry, labels={*model.description.labels})
+                if not _foreign_label(model, others, examples):
+                    unmarked, reason = {line_of(example): example for example in examples}, ""
     if not labelled:
         asked = [query for query in queries() if not query.is_blank]
         check_consulted()

@@ -2,6 +2,7 @@
 
 import csv
 
+import pandas as pd
 import pytest
 
 import seqfw
@@ -81,3 +82,11 @@ def test_a_classifiers_guesses_can_be_trained_on_too(tmp_path, classifier_run):
     seqfw.review(classifier_run, tmp_path / "a.txt", output=tmp_path / "next.csv")
     rows = list(csv.DictReader((tmp_path / "next.csv").read_text().splitlines()))
     assert {(row["text"], row["label"]) for row in rows[1:]} == {("great film", "pos"), ("awful plot", "neg")}
+
+
+@pytest.mark.parametrize("head", ["intent"], indirect=True)
+def test_records_with_no_key_for_spans_keep_their_labels(tmp_path, run):
+    records = [{"text": "fly to Paris 1", "label": "call"}]
+    for data in (toys.write_jsonl(tmp_path / "a.jsonl", records), pd.DataFrame(records)):
+        [row] = seqfw.review(run, data, marks=True)
+        assert (row["text"], row["label"]) == ("fly to [Paris](city) 1", "call")
