@@ -53,7 +53,8 @@ def read_word_list(path: Path, match_case: bool) -> dict[str, Any]:
 
 
 def folding_table(match_case: bool) -> dict[str, Tensor]:
-    return CodePointTable.paged(change=_folded(match_case) - np.arange(CodePointTable.SIZE, dtype=np.int32))
+    change = np.subtract(_folded(match_case), np.arange(CodePointTable.SIZE, dtype=np.int32))
+    return CodePointTable.paged(change=change)
 
 
 @cache
