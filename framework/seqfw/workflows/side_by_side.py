@@ -66,6 +66,9 @@ def _is_far_below(student: Scores, teacher: Scores) -> bool:
 
 
 def _is_far_from(agreement: Scores, perfect: Scores) -> bool:
-    """`perfect` is the teacher's agreement with itself. An error is 0 there, so the first other metric counts."""
-    name = next((name for name, value in perfect.metrics.items() if value > 0.5), None)
-    return name is not None and agreement.metrics[name] < (1 - 2 * _FAR_WORSE) * perfect.metrics[name]
+    """`perfect` is the teacher's agreement with itself. An error is 0 there, so the other metrics count.
+
+    They count together, as a student that beats its teacher may still give few answers that are wholly the same.
+    """
+    shares = [agreement.metrics[name] / value for name, value in perfect.metrics.items() if value > 0.5]
+    return sum(shares) < (1 - 2 * _FAR_WORSE) * len(shares)
