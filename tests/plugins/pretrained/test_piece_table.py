@@ -57,3 +57,10 @@ def test_only_the_texts_scripts_are_kept_and_their_own_pieces_first(checkpoints)
 def test_a_letter_with_no_piece_takes_the_checkpoints_own_reading(tmp_path, family):
     vectors = represent(families.make(tmp_path, family), ["â ô"])("â ô")[0]
     assert vectors.any(1).all() and not torch.equal(*vectors)
+
+
+def test_a_trained_table_moves_and_keeps_to_16_bits(tmp_path, checkpoints):
+    trained = {"type": "pieces", "model": str(checkpoints / "plain"), "frozen": False}
+    pieces = toys.load(toys.trained_for("embed", tmp_path, {"representation": trained})).head.stack.representation
+    assert not torch.equal(pieces.table[1:], pieces.stored["vectors"].float()) and not pieces.table[0].any()
+    assert torch.equal(pieces.table, pieces.table.half().float())
