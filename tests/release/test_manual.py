@@ -14,6 +14,7 @@ import manual
 import seqfw
 import toys
 from seqfw.cli import cli
+from seqfw.registry import Registry
 
 PAGES = sorted([*manual.ROOT.glob("*.md"), *manual.ROOT.glob("docs/*.md")])
 # Something that each page's commands must print.
@@ -54,6 +55,12 @@ def test_every_page_with_commands_is_run():
     assert {page.name for page in PAGES if "```sh\n" in page.read_text("utf-8")} == {*PRINTED, "README.md"}
 
 
+def named_by_tasks():
+    tasks = [entry.load_task() for entry in Registry().entries("head")]
+    names = {name for task in tasks for name in (*task.inputs, *(setting.name for setting in task.settings))}
+    return {f"--{name.replace('_', '-')}" for name in (*names, *toys.component("search", "sample").settings)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_have_their_flags(page):
     text = page.read_text("utf-8")
@@ -65,8 +72,8 @@ def test_links_lead_somewhere_and_commands_have_their_flags(page):
             while isinstance(command, click.Group):
                 command = command.get_command(context, words.pop(0))
         flags = {flag for parameter in command.params for flag in parameter.opts}
-        if command.name == "predict":  # it takes a model's inputs by name
-            flags.add("--text-pair")
+        if command.name == "predict":  # it takes a model's inputs and settings by name
+            flags |= named_by_tasks()
         assert {word for word in words if word.startswith("--")} <= flags
 
 
