@@ -38,3 +38,12 @@ def test_what_the_plugin_stored_is_never_given_to_another_head(topics):
         seqfw.load(STORED / "extras")
     with pytest.raises(seqfw.SeqfwError, match="head 'multilabel'"):
         seqfw.evaluate(STORED / "extras.onnx", topics)
+
+
+def test_a_built_ins_file_of_format_1_is_not_given_to_a_plugin_of_its_name(tmp_path):
+    (plugin := tmp_path / "mine.py").write_text(
+        "from seqfw.plugin import Registration, hookimpl\n@hookimpl\ndef seqfw_components():\n"
+        "    return [Registration('head', 'classify', 'no_such_module:Head')]\n"
+    )
+    data = toys.write_csv(tmp_path / "test.csv", toys.reviews(30))
+    assert "accuracy" in seqfw.evaluate(STORED / "classify.onnx", data, plugins=[plugin])

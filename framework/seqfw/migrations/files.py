@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from seqfw.errors import PACKAGE
+
 Table = dict[str, Any]
 
 _FIELDS = {"classify": {"text": "text", "label": ""}, "translate": {"source": "text", "target": ""}}
+_HEADS = ("classify", "tag", "translate", "lm", "qa", "vectors", "forecast")
 _LARGEST = 2**63 - 1
 
 
@@ -12,6 +15,7 @@ def migrate_description(stored: Table) -> Table:
     if stored["format"] == 1:
         stored["form"] = _form(stored["answer"], [item["name"] for item in stored["inputs"]], stored["labels"])
         stored["fields"] = _FIELDS.get(stored["head"], {})
+        stored["package"] = PACKAGE if stored["head"] in _HEADS else ""  # any other was a plugin's
         limit = stored["max_characters"]
         stored["ranges"] = {name: _range(name, default, limit) for name, default in stored["settings"].items()}
     return stored

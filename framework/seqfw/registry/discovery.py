@@ -203,8 +203,6 @@ class Registry:
 
 def with_head(registry: Registry, name: str, package: str) -> Registry:
     """A registry in which `name` is the head that made a model, whatever has taken that name since."""
-    if not package:  # the first release's files name none
-        return registry
     return registry.pinned([{"kind": "head", "name": name, "package": package}])
 
 
