@@ -73,7 +73,7 @@ def test_raw_outputs_may_not_depend_on_batch_mates(tmp_path):
 
 
 def test_faulty_declarations_are_named(tmp_path):
-    with pytest.raises(SeqfwError, match="'poet' of the plugin task_plugin.py needs a `task`"):
+    with pytest.raises(SeqfwError, match=r"'poet' of the plugin task_plugin\.py needs a `task`"):
         toys.build(tmp_path, {"head": "poet"}, plugins=PLUGINS)
     with pytest.raises(SeqfwError, match="Did you mean 'number'"):
         Field("x", "numbers")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,7 +47,7 @@ def read_examples(
     declared = settle(declared, named_in(options))
     fields = tuple(field.name for field in declared if not field.optional)
     named = options.reader.create(Reader) if options.reader else None
-    classes = [type(named)] if named else installed_readers(registry)
+    classes = {options.reader.cls: options.reader.entry.name} if options.reader else installed_readers(registry)
 
     def reader_for(source: Source) -> Reader | None:
         if not (able := able_readers(classes, source)):
@@ -62,7 +62,7 @@ def read_examples(
         note_consulted(["encoding"])
     labels = set() if labels is None else labels
     if len(paths) > 1 and not any(path.suffix == SUFFIX for path in paths) and (reader := reader_for(together)):
-        return FileExamples([(together, reader)], fields, limits, labels)
+        return FileExamples([(together, reader)], fields, limits, labels, classes)
     readings: list[tuple[Source, Reader]] = []
     for path in paths:
         if path.suffix == SUFFIX:
@@ -72,7 +72,7 @@ def read_examples(
         if not (reader := reader_for(source)):
             raise unreadable(source, fields, options)
         readings.append((source, reader))
-    return FileExamples(readings, fields, limits, labels)
+    return FileExamples(readings, fields, limits, labels, classes)
 
 
 def data_options(table: object, fields: Sequence[Field], resolver: Resolver) -> DataOptions:
@@ -96,7 +96,7 @@ def open_source(paths: Sequence[Path], fields: Sequence[Field], options: DataOpt
     return Source(paths, options.encoding, columns, fields, settings | options.of_readers)
 
 
-def able_readers(classes: Sequence[type[Reader]], source: Source) -> list[type[Reader]]:
+def able_readers(classes: Iterable[type[Reader]], source: Source) -> list[type[Reader]]:
     """A reader is offered a folder, or several files at once, only if it says that it takes them."""
     has_folder = any(path.is_dir() for path in source.paths)
     return [cls for cls in classes if cls.files == len(source.paths) and (cls.folders or not has_folder)]
@@ -131,12 +131,12 @@ def named_in(options: DataOptions) -> dict[str, bool]:
     return {name: column != NONE for name, column in options.columns.items()}
 
 
-def installed_readers(registry: Registry) -> list[type[Reader]]:
-    """Built-ins come last, so that an equal claim never takes a file from a plugin."""
-    classes = []
+def installed_readers(registry: Registry) -> dict[type[Reader], str]:
+    """Each with its name. Built-ins come last, so that an equal claim never takes a file from a plugin."""
+    classes: dict[type[Reader], str] = {}
     for entry in sorted(registry.entries("reader"), key=lambda entry: entry.is_built_in):
         try:
-            classes.append(entry.load())
+            classes.setdefault(entry.load(), entry.name)
         except SeqfwError as error:
             log.warning("%s It is skipped.", error)
     return classes
@@ -155,6 +155,7 @@ class FileExamples:
     fields: tuple[str, ...]
     limits: Mapping[str, int]
     labels: set[str]
+    reader_names: Mapping[type[Reader], str]
     reported: bool = False
     first: Example | None = None
 
@@ -164,10 +165,11 @@ class FileExamples:
         if not self.first or isinstance(reader, StoredReader):
             return []
         chosen = {key: value for key, value in source.guesses.items() if value != key}
+        chosen = {"reader": self.reader_names[type(reader)]} | chosen
         keys = [f"data.{key}={_shown(value)}" for key, value in chosen.items()]
         names = [name for name in (*self.fields, *source.optional) if name in self.first]
         values = [f"{name}={_shown(self.first[name])}" for name in names]
-        settings = f"{source} is read by {type(reader).__name__}" + (f", with {', '.join(keys)}" if keys else "")
+        settings = f"{source} is read with {', '.join(keys)}"
         return [settings, f"The first example, {place_of(self.first)}: {', '.join(values)}"]
 
     def numbered(self) -> Iterator[tuple[int, Example]]:

@@ -66,7 +66,7 @@ def read_queries(
     path: Path, model: Description, registry: Registry, given: Mapping[str, Any] = {}, title: str = ""
 ) -> Iterator[Query]:
     """Streams a file's rows. `given` are keys of `[data]` for this file, and win over the run's."""
-    declared, readers = _fields(model, registry), installed_readers(registry)
+    declared, readers = _fields(model, registry), list(installed_readers(registry))
     table = {**_stored(model, declared, readers, registry), **given}
     options = data_options(table, declared, Resolver(registry))
     declared = list(settle(declared, named_in(options)))

@@ -1,16 +1,10 @@
 """The task of a trained model."""
 
-from collections.abc import Iterator
-from pathlib import Path
-
-from seqfw.data.options import DataOptions
-from seqfw.data.reading import read_examples
 from seqfw.errors import SeqfwError
-from seqfw.prediction.answers import Row
 from seqfw.prediction.description import Description
 from seqfw.registry import Registry
 from seqfw.registry.discovery import with_head
-from seqfw.tasks.task import Task, fields_for
+from seqfw.tasks.task import Task
 
 
 def task_of(model: Description, registry: Registry) -> Task:

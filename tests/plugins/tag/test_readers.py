@@ -122,3 +122,8 @@ def test_a_column_of_sentence_numbers_is_skipped(read):
 def test_tags_before_tokens_are_refused(read):
     with pytest.raises(SeqfwError, match="tags stand before the tokens"):
         read("tag", "a", "O\twhat\nB-Genre\tcomedy\n\n" * 200)
+
+
+def test_json_with_no_spans_is_not_taken_for_columns(read):
+    with pytest.raises(SeqfwError, match="spans"):
+        read("tag", "a.jsonl", '{"text": "Ann left"}\n')

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from seqfw.data import Example, Reader, Source
+from seqfw_plugins.formats.records import looks_like_json
 from seqfw_plugins.formats.schemes import TAGGED, has_prefix, is_entity_tag, with_prefixes
 from seqfw_plugins.tag.readers.sentences import Sentences, Token, tagged_examples
 
@@ -23,7 +24,7 @@ class ConllReader(Reader):
 
     @classmethod
     def claim(cls, source: Source, fields: tuple[str, ...]) -> int:
-        return int(source.kinds(fields) == TAGGED and not source.is_binary())
+        return int(source.kinds(fields) == TAGGED and not source.is_binary() and not looks_like_json(source))
 
     def read(self, source: Source, fields: tuple[str, ...]) -> Iterator[Example]:
         if "".join(source.sample()[:1]).startswith("#FORMAT=WebAnno"):
