@@ -43,7 +43,7 @@ class Pieces(Representation):
             self.register_buffer("table", table, persistent=False)
         else:
             self.table = nn.Parameter(table)
-            self.register_load_state_dict_post_hook(_round_table)
+            self.register_load_state_dict_post_hook(_round_table)  # type: ignore[no-untyped-call]
         self.size = self.table.shape[1]
 
     def forward(self, tokens: Tokens) -> Tensor:
