@@ -179,7 +179,7 @@ class FewShot(Head):
     def _can_be_scored(self, examples: list[Example]) -> Tensor:
         """[examples] Not a name, nor a label's only example, nor a text that its copy would give away."""
         keys = [None if example.get("is_name") else text_key([example["text"]]) for example in examples]
-        copies = Counter(key for key in keys if key is not None)
+        copies: Counter[int | None] = Counter(key for key in keys if key is not None)
         pairs = zip(keys, examples, strict=True)
         return torch.tensor([copies[key] == 1 and self.counts[example["label"]] > 1 for key, example in pairs])
 
