@@ -186,8 +186,12 @@ class SentenceSplitter(nn.Module):
         words = (spaced | ~in_word | (preceding(in_word.long()) == 0)).long().cumsum(1)
         places = torch.ones_like(words).cumsum(1)
         firsts = (words != preceding(words)).long()
-        depth = (places - group_totals(places * firsts, words)).clamp(max=len(self.powers) - 1)
-        keys = group_totals(characters * self.powers.gather(0, depth.flatten()).reshape_as(depth), words)
+        starts = group_totals(places * firsts, words) - 1
+        ends = starts + group_totals(torch.ones_like(words), words)
+        depth = (places - 1 - starts).clamp(max=len(self.powers) - 1)
+        terms = characters * self.powers.gather(0, depth.flatten()).reshape_as(depth)
+        running = functional.pad(terms.cumsum(1), (1, 0))  # `group_totals` of keys would be inexact on CUDA
+        keys = running.gather(1, ends) - running.gather(1, starts)
         listed = functional.embedding(self.lookup(keys), self.listed) > 0
         abbreviation, before_number, after_ordinal, opener = listed.unbind(2)
         size = group_totals(in_word, words)

@@ -87,7 +87,8 @@ class BySentence(nn.Module):
 
     def _with_joints(self, pieces: Tensor, joints: Tensor) -> Tensor:
         spacing = self.spacing.gather(0, pieces.flatten()).reshape_as(pieces).long()
-        last = ((spacing > 0) * torch.ones_like(pieces).cumsum(1)).argmax(1, keepdim=True)
+        places = (spacing > 0) * torch.ones_like(pieces).cumsum(1)
+        last = places.float().argmax(1, keepdim=True)  # onnxruntime 1.17 has no ArgMax of int64
         needless = (joints[:, None] == 1) & (spacing.gather(1, last) != 1)
         return torch.cat([pieces, self.first_joint + joints[:, None] * ~needless], 1)
 

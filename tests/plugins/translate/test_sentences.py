@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import families
+import gpus
 import toys
 from seqfw.data import code_points
 from seqfw_plugins.parts.sentences import SentenceSplitter
@@ -67,6 +68,10 @@ def test_the_file_translates_every_sentence(exported):
     assert answers[0]["text"] == "\n".join(answer["text"] for answer in file.predict(lines))
     assert answers[2]["text"] == "3 2 1\n\n3 2 1" and answers[3]["text"].startswith("3 2 1\n" * 20)
     toys.assert_same_answers(answers, run.predict(texts))
+
+
+def test_abbreviations_are_known_with_the_sums_of_cuda(exported):
+    gpus.assert_exact_with_cuda_sums(exported("translate")[1], ["1 2 Mr. Lee 3 4. Prof. Ray 5"])
 
 
 def test_a_model_that_learnt_documents_reads_them_whole(tmp_path):
