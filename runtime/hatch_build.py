@@ -12,7 +12,7 @@ _FRAMEWORK = (
         f"{name}/**/*"
         for name in ("data", "migrations", "prediction", "registry", "serving", "spec", "system", "tasks")
     ),
-    *(f"{name}.py" for name in ("errors", "options", "plugin")),
+    *(f"{name}.py" for name in ("errors", "options", "plugin", "resolver")),
     *(f"cli/{name}.py" for name in ("answers", "arguments", "display", "group", "predict", "serve")),
 )
 _PLUGINS = (
