@@ -36,6 +36,8 @@ def test_every_built_in_passes_the_checks(request, tmp_path, kind, name, export)
         options = {"forward": str(toys.train(tmp_path, toys.SPECS["lm"], data, wide))}
     elif name == "pretrained":
         options = {"model": str(request.getfixturevalue("checkpoints") / "plain")}
+    elif name == "pieces":  # a random checkpoint's vectors mean nothing until they are trained
+        options = {"model": str(request.getfixturevalue("checkpoints") / "plain"), "frozen": False}
     elif name == "generator":  # it is frozen, so its states must tell words apart, as a trained model's do
         checkpoint = families.make_generator(tmp_path, "gpt2", noise=0.02, n_embd=128)
         table = "transformer.wte.weight"
