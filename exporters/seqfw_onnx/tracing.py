@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from seqfw.control import Tensors
 from seqfw.exporting import recording
 from seqfw_onnx import optimization, stitching
+from seqfw_onnx.cuda_kernels import use_cuda_kernels
 from seqfw_onnx.markers import Markers
 from seqfw_onnx.programs import convert
 
@@ -46,6 +47,7 @@ def trace(
         stitching.resolve_leaves(model.graph, markers.marks)
         optimization.optimize(model)
         stitching.cut_bodies(model.graph, markers.marks)
+        use_cuda_kernels(model)
     model.ir_version = IR_VERSION
     model.metadata_props.clear()
     return model

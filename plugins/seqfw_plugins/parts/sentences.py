@@ -144,7 +144,6 @@ class SentenceSplitter(nn.Module):
         lists = [words.split() for words in (abbreviations, _BEFORE_NUMBERS, _AFTER_ORDINALS, _OPENERS)]
         words = sorted({word for some in lists for word in some})
         self.lookup = Lookup(word_keys(words))
-        self.lookup.multipliers = self.lookup.multipliers.int()  # it runs in a branch, and CUDA gathers no int16
         listed = [[word in some for some in lists] for word in ["", *words]]
         self.register_buffer("listed", torch.tensor(listed).float(), persistent=False)
         self.register_buffer("powers", torch.tensor(POWERS[:16]), persistent=False)
