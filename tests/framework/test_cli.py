@@ -155,6 +155,9 @@ def test_predict_takes_a_tables_column_of_texts(tmp_path, classifier_file):
         table = toys.write_csv(tmp_path / "a.csv", [("neg", text) for text in texts], header.split())
         assert command("predict", classifier_file, "--file", table, "--json", *words).stdout == expected
     assert "--column" in command("predict", classifier_file, "--file", table).stderr
+    table = toys.write_csv(tmp_path / "a.csv", [("Heat", text) for text in texts], ["title", "review"])
+    refused = command("predict", classifier_file, "--file", table)
+    assert refused.exit_code == 1 and "--column" in refused.stderr
 
 
 def test_predict_names_its_own_flag_for_an_encoding(tmp_path, classifier_file):

@@ -79,6 +79,10 @@ class TableReader(Reader):
             table, columns = _guessed(source, table, fields)
             if not columns:
                 raise no_inputs(source, names, line)
+            if table.header:
+                [(field, index)] = columns.items()
+                remedy = f"Name another with data.{field} (for predict, --column)"
+                source.note(f"No column is named '{field}', so '{names[index]}' is read. {remedy}", line)
         filling = {index: source.inputs[field] for field, index in columns.items()}
         titles = [filling.get(index, f"column {index + 1}") for index in range(_width(source, table))]
         for query in record_queries(source, table.records(source, titles if table.header is False else []), columns):
