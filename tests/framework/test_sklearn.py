@@ -85,7 +85,8 @@ def test_fractional_weights_count_in_proportion():
 
 
 def test_the_answers_keys_are_those_that_the_task_declares(monkeypatch):
-    monkeypatch.setattr(ClassifyTask, "answer", AnswerForm("odds", {"odds": ByLabel("scores")}))
+    scored = {key: ClassifyTask.answer.keys[key] for key in ("label", "score")}  # the task's own `score` reads these
+    monkeypatch.setattr(ClassifyTask, "answer", AnswerForm("odds", scored | {"odds": ByLabel("scores")}))
     assert TextClassifier().fit(TEXTS, LABELS).score(TEXTS, LABELS) > 0.9
     with pytest.raises(ValueError, match="do not suit a TextRegressor"):
         TextRegressor("classify").fit(TEXTS, [0, 1] * 20).predict(TEXTS)
