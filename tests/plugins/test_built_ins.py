@@ -9,7 +9,7 @@ import toys
 from seqfw.registry import Registry
 from seqfw.spec import load_spec
 
-NOT_IN_A_MODEL = {"command", "exporter", "reader", "recipe", "verb"}
+NOT_IN_A_MODEL = {"command", "exporter", "reader", "recipe"}
 
 EMBEDDING = {"type": "embedding", "dim": 8}
 CNN = {"type": "cnn", "filters": 4}

@@ -88,22 +88,17 @@ def is_among(roles: Tensor, first: Role, last: Role) -> Tensor:
 
 def preceding(values: Tensor) -> Tensor:
     """[batch, steps] The value before each, or 0."""
-    return _after_zero(values)[:, :-1]
+    return functional.pad(values, (1, 0))[:, :-1]
 
 
 def following(values: Tensor) -> Tensor:
     """[batch, steps] The value after each, or 0."""
-    return torch.cat([values, values.new_zeros(values.shape[0], 1)], 1)[:, 1:]
-
-
-def _after_zero(values: Tensor) -> Tensor:
-    """[batch, steps + 1] onnxruntime's `Pad` has no CUDA kernel for integers."""
-    return torch.cat([values.new_zeros(values.shape[0], 1), values], 1)
+    return functional.pad(values, (0, 1))[:, 1:]
 
 
 def group_totals(values: Tensor, groups: Tensor) -> Tensor:
     """[batch, steps] At each step, the sum of `values` in its group. Groups are numbered from 0 to steps."""
-    return torch.zeros_like(_after_zero(groups)).scatter_add(1, groups, values.long()).gather(1, groups)
+    return torch.zeros_like(functional.pad(groups, (1, 0))).scatter_add(1, groups, values.long()).gather(1, groups)
 
 
 @cache
@@ -154,7 +149,7 @@ class SentenceSplitter(nn.Module):
         number = visible.cumsum(1) * visible
 
         def without_spaces(values: Tensor) -> Tensor:
-            return torch.zeros_like(_after_zero(values)).scatter(1, number, values)[:, 1:]
+            return torch.zeros_like(functional.pad(values, (1, 0))).scatter(1, number, values)[:, 1:]
 
         places = torch.ones_like(characters).cumsum(1) - 1
         ends, lines = without_spaces(places + 1), without_spaces(line_ends(roles).cumsum(1))
@@ -195,7 +190,7 @@ class SentenceSplitter(nn.Module):
         ends = starts + group_totals(torch.ones_like(words), words)
         depth = (places - 1 - starts).clamp(max=len(self.powers) - 1)
         terms = characters * self.powers.gather(0, depth.flatten()).reshape_as(depth)
-        running = _after_zero(terms.cumsum(1))  # `group_totals` of keys would be inexact on CUDA
+        running = functional.pad(terms.cumsum(1), (1, 0))  # `group_totals` of keys would be inexact on CUDA
         keys = running.gather(1, ends) - running.gather(1, starts)
         listed = functional.embedding(self.lookup(keys), self.listed) > 0
         abbreviation, before_number, after_ordinal, opener = listed.unbind(2)

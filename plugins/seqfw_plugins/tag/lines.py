@@ -9,10 +9,8 @@ from torch import Tensor, nn
 from seqfw.control import Tensors, branch
 from seqfw.data import Example
 from seqfw.interfaces import Tokens
-from seqfw_plugins.parts.sentences import Role, Roles, group_totals, is_among, line_ends, preceding
+from seqfw_plugins.parts.sentences import FULL_LINE, Role, Roles, group_totals, is_among, line_ends, preceding
 
-_FULL_LINE = 50
-"""Prose of this many characters has probably reached the margin."""
 _OFTEN = 0.25
 
 
@@ -65,7 +63,7 @@ class EntityLines(nn.Module):
         is_prose = is_word | (first == Role.UNSPACED.value) | is_among(first, Role.PERIOD, Role.WIDE_STOP)
         prose = group_totals(is_prose.long() * outside * (tags > 0), fields)
         width = group_totals(torch.ones_like(roles), edges.cumsum(1)).gather(1, starts)
-        prose_before, prose_after, is_full = preceding(prose) > 0, prose > 0, preceding(width) >= _FULL_LINE
+        prose_before, prose_after, is_full = preceding(prose) > 0, prose > 0, preceding(width) >= FULL_LINE
 
         # A part is what an entity has on one line. One word is likelier than several to be a broken name's half.
         continues = (opening != tags) & (opening == preceding(opening)) & (crossed == 0)
