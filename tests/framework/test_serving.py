@@ -178,9 +178,14 @@ def test_a_replaced_file_is_picked_up_and_a_broken_one_is_not(classifier_file, e
 def test_a_worker_that_dies_is_replaced_and_none_outlives_the_server(classifier_file):
     with toys.serving(classifier_file, "--workers", 2) as (process, address):
         assert httpx.get(f"{address}/health", timeout=60).is_success
-        for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
-            if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text():
-                os.kill(int(child), signal.SIGKILL)
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        workers = [int(child) for child in children if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text()]
+        assert workers
+        for worker in workers:
+            os.kill(worker, signal.SIGSTOP)
+        time.sleep(1)  # they die while the supervisor waits for an answer to its ping
+        for worker in workers:
+            os.kill(worker, signal.SIGKILL)
         assert httpx.get(f"{address}/health", timeout=60).is_success
     with pytest.raises(ConnectionError):
         for _ in range(600):

@@ -63,7 +63,15 @@ def serve(app: Callable[[], FastAPI], listener: socket.socket, workers: int, gra
     if workers == 1:
         uvicorn.Server(config).run([listener])
     else:
-        Multiprocess(config, sockets=[listener]).run()
+        _Supervisor(config, sockets=[listener]).run()
+
+
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        # While the worker's end of its pipe is open here too, a ping to a worker that has just died waits out its time.
+        for worker in self.processes:
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
 
 
 def _end_with(parent: BaseProcess) -> None:
