@@ -26,7 +26,7 @@ def main(description: str, functions: Sequence[Callable[[argparse.Namespace], No
     parser.add_argument("data", type=Path, help="the folder of data sets; docs/benchmarks.md gives its layout")
     parser.add_argument("--work", type=Path, help="keeps runs and files here, and reuses those that exist")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
-    parser.add_argument("--threads", type=int, default=2, help="for training")
+    parser.add_argument("--threads", type=int, default=1, help="for training")
     parser.add_argument("--seeds", type=int, default=3, help="where a script gives the mean of several")
     given = parser.parse_args()
     given.work = given.work or Path(tempfile.mkdtemp(prefix="seqfw-benchmark-"))
@@ -54,19 +54,20 @@ _WATCHER = """
 import os, subprocess, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[2:], stdout=open(sys.argv[1], "w")).pid, 0)
-print(time.perf_counter() - began, usage.ru_maxrss / 1024)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def command(*words: Any, output: str | Path = os.devnull) -> Cost:
-    """The wall time and peak memory of a whole command."""
+def command(*words: Any, output: str | Path = os.devnull, by_the_clock: bool = False) -> Cost:
+    """The processor time and peak memory of a whole command."""
     watched = [sys.executable, "-c", _WATCHER, *map(str, (output, *words))]
-    return Cost(*map(float, subprocess.run(watched, check=True, stdout=subprocess.PIPE).stdout.split()))
+    waited, worked, megabytes = map(float, subprocess.run(watched, check=True, stdout=subprocess.PIPE).stdout.split())
+    return Cost(waited if by_the_clock else worked, megabytes)
 
 
-def seqfw_command(*words: Any) -> Cost:
-    return command(sys.executable, "-m", "seqfw", *words)
+def seqfw_command(*words: Any, by_the_clock: bool = False) -> Cost:
+    return command(sys.executable, "-m", "seqfw", *words, by_the_clock=by_the_clock)
 
 
 def trained_run(given: argparse.Namespace, name: str, recipe: str, *words: Any) -> tuple[Path, Cost]:

@@ -89,12 +89,16 @@ def busy(given: argparse.Namespace) -> None:
     """Two epochs of `classify-lstm` on SST-2, while another process keeps a core busy."""
     table = write_table(given.work / "SST-2.csv", ("text", "label"), classification(given.data, "SST-2", "train"))
     words = "train", "classify-lstm", "--train", table, "--set=train.epochs=2", "-o", given.work / "busy", "--overwrite"
+
+    def cost(threads: int) -> measure.Cost:
+        return measure.seqfw_command(*words, "--threads", threads, by_the_clock=True)
+
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
         try:
-            row = {f"--threads {count}": measure.seqfw_command(*words, "--threads", count) for count in (1, 2)}
+            row = {f"--threads {count}": cost(count) for count in (1, 2)}
         finally:
             spinner.kill()
-    measure.print_table("Beside a busy process", [row | {"Idle": measure.seqfw_command(*words, "--threads", 2)}])
+    measure.print_table("Beside a busy process", [row | {"Idle": cost(2)}])
 
 
 def workers(given: argparse.Namespace) -> None:
