@@ -7,6 +7,7 @@ from seqfw.errors import suggest
 from seqfw.registry.discovery import Registry
 from seqfw.registry.hookspecs import Host, Registration, hookimpl
 from seqfw.system.files import check_output, replacing, scratch_beside
+from seqfw.system.progress import progress
 
 __all__ = [
     "Host",
@@ -16,6 +17,7 @@ __all__ = [
     "Registry",
     "check_output",
     "hookimpl",
+    "progress",
     "replacing",
     "scratch_beside",
     "slot",

@@ -15,7 +15,7 @@ PUBLIC = {
     "seqfw": "SeqfwError build distill evaluate export import_model load review train tune",
     "seqfw.sklearn": "TextClassifier TextRegressor",
     "seqfw.plugin": """
-        Host Options Part Registration Registry check_output hookimpl replacing scratch_beside slot suggest
+        Host Options Part Registration Registry check_output hookimpl progress replacing scratch_beside slot suggest
     """,
     "seqfw.migrations": "OldPart OldRun",
     "seqfw.data": """
