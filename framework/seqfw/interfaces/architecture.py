@@ -9,12 +9,32 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqfw.control import Tensors
+from seqfw.interfaces.attention import MASKED
 from seqfw.interfaces.component import Component
 from seqfw.interfaces.step_decoder import Memory
 from seqfw.options import Options
 
 CheckpointHead = Literal["SequenceClassification", "TokenClassification", "QuestionAnswering"]
 """What a checkpoint was trained for, as the name of its class in transformers ends."""
+
+
+class TrimmedTable(nn.Module):
+    """Stands for a table of vectors by id, and holds only the rows that are `kept`, bool [ids]."""
+
+    rows: Tensor
+
+    def __init__(self, table: nn.Embedding, kept: Tensor) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(table.weight.detach()[kept], requires_grad=False)
+        self.register_buffer("rows", (kept.cumsum(0) * kept).int(), persistent=False)  # from 1, and 0 for none
+
+    def forward(self, ids: Tensor) -> Tensor:
+        rows = self.rows.gather(0, ids.flatten()).reshape_as(ids)
+        return functional.embedding((rows.long() - 1).clamp(min=0), self.weight)
+
+    def by_id(self, logits: Tensor) -> Tensor:
+        """[..., rows] → [..., ids]. An id with no row is never chosen."""
+        return functional.pad(logits, (1, 0), value=MASKED).index_select(-1, self.rows)
 
 
 class Family(Component):
@@ -38,6 +58,12 @@ class Family(Component):
     def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """Rearranges a checkpoint's weights, where `names` cannot say how they map to the modules."""
         return weights
+
+    def keep_rows(self, kept: Tensor) -> None:
+        """Trims the tables `words` and `scorer`, where it has them, to the ids that are `kept`, bool [vocabulary]."""
+        for name in ("words", "scorer"):
+            if isinstance(table := getattr(self, name, None), nn.Embedding):
+                setattr(self, name, TrimmedTable(table, kept))
 
 
 class Architecture(Family, ABC):
@@ -98,4 +124,6 @@ class GeneratorArchitecture(Family, ABC):
 
     def logits(self, states: Tensor) -> Tensor:
         """[..., size] → [..., vocabulary]"""
-        return functional.linear(states, (self.scorer or self.words).weight)
+        table = self.scorer or self.words
+        logits = functional.linear(states, table.weight)
+        return table.by_id(logits) if isinstance(table, TrimmedTable) else logits

@@ -81,6 +81,7 @@ class GeneratorHead(Head):
         """The ids [batch, steps] that the model reads, their number, and whether the text was cut to leave `spare`
         positions. A text that is continued keeps its end, and any other its beginning."""
         tokenizer, frame = self.generator.tokenizer, self.frame
+        text = frame.stripped(text)
         pieces = tokenizer(torch.cat([self.opening.expand(text.shape[0], -1), text], 1) if frame.opening else text)
         kept = torch.minimum(pieces.lengths, self.generator.window - len(frame.before + frame.after) - spare)
         places = torch.arange(dynamic_size(kept), device=text.device).expand(text.shape[0], -1)
@@ -142,16 +143,16 @@ class GeneratorHead(Head):
         checkpoint, options = self.generator.tokenizer.checkpoint, self.generator.options
         template, own = chat_template(checkpoint), self.generator.tokenizer.template
         chat = bool(template) and (answers or not learns) if options.chat is None else options.chat
-        if (chat or options.system is not None) and not (chat and template):
+        if (chat or options.system is not None or options.thinking is not None) and not (chat and template):
             cause = "is not used as a chat model here" if template else "has no chat template"
-            raise SeqfwError(f"{checkpoint.name} {cause}, so it takes no representation.system or representation.chat.")
+            raise SeqfwError(f"{checkpoint.name} {cause}, so it takes no representation.system, thinking or chat.")
         if chat and template:
-            frame = chat_frame(checkpoint, template, options.system)
+            frame = chat_frame(checkpoint, template, options.system, options.thinking)
         elif self.has_encoder:
             frame = Frame(list(own.before), "", list(own.after))
         else:  # a line end divides a source from its answer
             frame = Frame(list(own.before), "", plain_ids(checkpoint, "\n") * answers)
-        frame = dataclasses.replace(frame, opening=frame.opening + options.prompt)
+        frame = frame.with_prompt(options.prompt)
         return {"frame": dataclasses.asdict(frame), "chat": chat, "opening": len(plain_ids(checkpoint, frame.opening))}
 
     def _cleans_up(self) -> bool:

@@ -1,21 +1,26 @@
 """What a generator is given around a user's text, and the tokens that start and stop it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
 import jinja2
+import torch
 from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from torch import Tensor
 
 from seqfw import SeqfwError
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.tokenizer.markers import with_markers
 
-_USER, _SYSTEM = " \ue000 ", "\ue001"
+_USER, _SYSTEM = "\ue000", "\ue001"
 """They stand for the two texts while a template is rendered, so that neither can spell a special token."""
+_PADDED = "\u2003{}\u2003"
+"""A template that strips a text takes these spaces away."""
+_WHITE = [point for point in range(0x3001) if chr(point).isspace()]
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,24 @@ class Frame:
     before: list[int]
     opening: str
     after: list[int]
+    strips_left: bool = False
+    strips_right: bool = False
+
+    def with_prompt(self, prompt: str) -> "Frame":
+        """The prompt is the beginning of the user's turn."""
+        prompt = prompt.lstrip() if self.strips_left else prompt
+        return replace(self, opening=self.opening + prompt, strips_left=self.strips_left and not prompt)
+
+    def stripped(self, text: Tensor) -> Tensor:
+        """[batch, characters] Without the white space at its ends, if the template strips that."""
+        if not self.strips_right:
+            return text
+        white = text[:, :, None] == torch.tensor([0, *_WHITE], device=text.device)
+        seen = (1 - white.long().sum(2)).cumsum(1)  # the other characters, up to each place
+        first = (seen == 0).long().sum(1, keepdim=True) * int(self.strips_left)
+        last = (seen < seen[:, -1:]).long().sum(1, keepdim=True) - (seen[:, -1:] == 0).long()
+        places = torch.arange(text.shape[1], device=text.device) + first
+        return text.gather(1, places.minimum(last.clamp(min=0))) * (places <= last)
 
 
 class _GenerationTag(Extension):
@@ -61,10 +84,17 @@ def chat_template(checkpoint: Checkpoint) -> str | None:
     return named.get("default")
 
 
-def chat_frame(checkpoint: Checkpoint, template: str, system: str | None) -> Frame:
+def chat_frame(checkpoint: Checkpoint, template: str, system: str | None, thinking: bool | None) -> Frame:
     """One turn of the user's, and the opening of the answer."""
-    before, found, after = _rendered(checkpoint, template, system is not None).partition(_USER)
-    if not found or _USER in after:
+    if thinking is not None and "enable_thinking" not in template:
+        raise SeqfwError(f"The chat template of {checkpoint.name} has no enable_thinking. Leave `thinking` out.")
+    rendered = _rendered(checkpoint, template, system is not None, thinking)
+    if _PADDED.format(_SYSTEM) not in rendered:
+        system = system and system.strip()
+    strips = _PADDED.format(_USER) not in rendered
+    rendered = rendered.replace(_PADDED.format(_SYSTEM), _SYSTEM).replace(_PADDED.format(_USER), _USER)
+    before, found, after = rendered.partition(_USER)
+    if not found or _USER in after or _PADDED[0] in before + after:
         raise SeqfwError(
             f"The chat template of {checkpoint.name} changes the user's text, which seqfw does not implement. "
             "Set representation.chat=false to continue plain text."
@@ -81,7 +111,8 @@ def chat_frame(checkpoint: Checkpoint, template: str, system: str | None) -> Fra
         return ids
 
     *earlier, opening = re.split(f"({pattern})", before)
-    return Frame(ids_of(earlier), opening.replace(_SYSTEM, system or ""), ids_of(re.split(f"({pattern})", after)))
+    later = re.split(f"({pattern})", after)
+    return Frame(ids_of(earlier), opening.replace(_SYSTEM, system or ""), ids_of(later), strips, strips)
 
 
 def plain_ids(checkpoint: Checkpoint, text: str) -> list[int]:
@@ -90,7 +121,7 @@ def plain_ids(checkpoint: Checkpoint, text: str) -> list[int]:
     return list(tokenizer.encode(text, add_special_tokens=False).ids)
 
 
-def _rendered(checkpoint: Checkpoint, template: str, has_system: bool) -> str:
+def _rendered(checkpoint: Checkpoint, template: str, has_system: bool, thinking: bool | None) -> str:
     def refuse(message: str) -> None:
         raise jinja2.TemplateError(message)
 
@@ -98,7 +129,9 @@ def _rendered(checkpoint: Checkpoint, template: str, has_system: bool) -> str:
     settings |= checkpoint.repository.settings("tokenizer_config.json")
     tokens = {key: value for key, value in settings.items() if key.endswith("_token") and value}
     names = {key: value["content"] if isinstance(value, dict) else value for key, value in tokens.items()}
-    messages = [{"role": "system", "content": _SYSTEM}] * has_system + [{"role": "user", "content": _USER}]
+    names |= {} if thinking is None else {"enable_thinking": thinking}
+    messages = [{"role": "system", "content": _PADDED.format(_SYSTEM)}] * has_system
+    messages.append({"role": "user", "content": _PADDED.format(_USER)})
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
     )

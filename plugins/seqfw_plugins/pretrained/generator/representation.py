@@ -48,6 +48,8 @@ class Generator(CheckpointRepresentation):
         model is not fine-tuned on running text."""
         system: str | None = None
         """The system prompt of a chat. By default, the template's own."""
+        thinking: bool | None = None
+        """Whether it reasons before it answers, where its chat template has that choice, as Qwen3's has."""
         window: int | None = Field(None, ge=16)
         """The most pieces that it holds at once. By default, the checkpoint's own limit."""
         frozen: bool | None = None

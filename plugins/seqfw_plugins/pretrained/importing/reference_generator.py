@@ -29,7 +29,8 @@ class ReferenceGenerator:
         if head.is_chat:
             messages = [{"role": "system", "content": options.system}] * (options.system is not None)
             messages.append({"role": "user", "content": options.prompt + text})
-            return list(self.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"])
+            chosen = {} if options.thinking is None else {"enable_thinking": options.thinking}
+            return list(self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, **chosen)["input_ids"])
         ids = list(self.tokenizer(options.prompt + text, verbose=False)["input_ids"])
         return ids if head.has_encoder else ids + head.frame.after
 
