@@ -9,5 +9,6 @@ def migrate(run: OldRun) -> None:
     run.add_fitted("classify", {"paired": False, "together": True, "kept": 0, "discounts": False, "taught": False})
     if run.parts("classify"):
         run.rename_weights(r"^attention\.", "pooling.attention.")
+    run.add_fitted("classify-few", {"descriptions": {}})
     if run.parts("classify-few"):
         run.rename_weights(r"^by_likeness\.", "by_similarity.")

@@ -86,6 +86,58 @@ def test_with_no_data_it_goes_by_the_labels_names(tmp_path, checkpoints):
         seqfw.build("classify-few", output=tmp_path / "other")
 
 
+def described(tmp_path, checkpoints, *settings):
+    words = [f"--set={setting}" for setting in (f"representation.model={checkpoints / 'plain'}", *settings)]
+    return toys.command("build", "classify-few", *words, "-o", tmp_path / "run", "--overwrite")
+
+
+def test_descriptions_take_the_place_of_names_and_the_answer_is_the_name(tmp_path, checkpoints):
+    table = toys.write_csv(tmp_path / "d.csv", [("great film", "0"), ("dull plot", "paris")], ("Description", "label"))
+    typed = "head.descriptions.0=great film", "head.descriptions.paris=dull plot"
+    texts = ["great film", "dull plot", "Bob"]
+    for settings in (typed, [f"head.descriptions={table}"]):
+        described(tmp_path, checkpoints, *settings)
+        assert [answer["label"] for answer in toys.load(tmp_path / "run").predict(texts[:2])] == ["0", "paris"]
+    described(tmp_path, checkpoints, f"head.descriptions={table}", 'head.labels=["bob", "paris", "0"]')
+    table.unlink()
+    assert [answer["label"] for answer in toys.load(tmp_path / "run").predict(texts)] == ["0", "paris", "bob"]
+
+
+def test_beside_examples_a_description_is_one_more_and_is_not_scored(tmp_path, checkpoints):
+    rows, labels = toys.reviews(40), {"head.labels": ["7"], "head.steps": 0}
+    run = few(tmp_path, checkpoints, rows, labels | {"head.descriptions": {"7": "Paris in France", "pos": "Bob Lee"}})
+    assert [answer["label"] for answer in toys.load(run).predict(["Paris in France", "Bob Lee"])] == ["7", "pos"]
+    scores = json.loads((run / "evaluation.json").read_text())
+    assert sum(row["examples"] for row in scores["by_label"]) == len(set(rows))
+    with pytest.raises(SeqfwError, match=r"has 'poss', which is not a label\. Did you mean 'pos'"):
+        few(tmp_path / "bad", checkpoints, rows, {"head.descriptions.poss": "great"})
+
+
+@pytest.mark.parametrize(
+    ("settings", "table", "message"),
+    [
+        (["labels=['a', 'b']", "descriptions.c=great"], "", "has 'c', which is not a label"),
+        (["descriptions.a=great", "descriptions.b= "], "", "descriptions.b: the description of 'b' is empty"),
+        (["descriptions.a=great", "descriptions.b=Great"], "", "'b' has the description of 'a'"),
+        (["descriptions.a=great"], "", "needs two labels or more"),
+        (["descriptions.v1.0=great"], "", "A label with a dot"),
+        (["descriptions=['great', 'dull']"], "", "give a file, or each label's text"),
+        (["descriptions=great film"], "", "there is no file 'great film'"),
+        (["descriptions=d.csv", "descriptions.a=great"], "", "and not both"),
+        (["descriptions=d.csv"], "a,great\nb,dull\n", "need a header with the columns label and description"),
+        (["descriptions=d.csv"], "label,description\n", "and a row for each"),
+        (["descriptions=d.csv"], "label,description\na,great\na,dull\n", "line 3: 'a' is described twice"),
+        (["descriptions=d.csv"], "label,description\na,great\nb,\n", "line 3: the description of 'b' is empty"),
+        (["descriptions=d.csv"], "label,description\na,great\n,dull\n", "line 3: this description has no label"),
+    ],
+)
+def test_bad_descriptions_are_refused(tmp_path, checkpoints, monkeypatch, settings, table, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "d.csv").write_text(table)
+    result = described(tmp_path, checkpoints, *(f"head.{setting}" for setting in settings))
+    assert result.exit_code and message in " ".join(result.stderr.split())
+
+
 def test_classify_suggests_it_only_for_few_examples(tmp_path, caplog):
     toys.build(tmp_path, "classify", toys.reviews(200))
     assert "classify-few" not in caplog.text

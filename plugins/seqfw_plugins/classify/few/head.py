@@ -1,4 +1,4 @@
-"""One label for a text, from a few examples of each, or from the labels' names alone.
+"""One label for a text, from a few examples of each, or from the labels' names or descriptions alone.
 
 A text's logits are a weighted sum of its similarity to each example. Similarity has three parts: that of the two
 sentence vectors, which know what a text is about; that of their first pieces' states, which know its form, such as
@@ -26,6 +26,7 @@ from seqfw.data import Example, code_points, is_handful, text_key
 from seqfw.interfaces import Dataset, Head, Session, Slots, Sparse, pack
 from seqfw.layers import TextStack, affine
 from seqfw.tasks import Answer, Scores
+from seqfw_plugins.classify.few.descriptions import Descriptions, check_described, read_descriptions
 from seqfw_plugins.classify.few.features import FREQUENCIES, fourier_features, gaussian_kernel, random_frequencies
 from seqfw_plugins.classify.few.first_piece import first_piece_size, with_first_piece
 from seqfw_plugins.classify.few.kernel import fit_kernel
@@ -63,6 +64,9 @@ class FewShot(Head):
         """Sparse vectors of the `tokenizer`'s tokens, beside the pretrained ones."""
         names: bool = True
         """Each label's name is one more example of it."""
+        descriptions: Descriptions = {}
+        """What labels mean: a text for each, or a table's file with the columns `label` and `description`. Each is one
+        more example of its label. With no training data it takes the name's place, and `labels` may be left out."""
         steps: int = Field(60, ge=0)
         """The most steps of fine-tuning. There are none with `other`, whose threshold needs examples that the encoder
         has not learnt."""
@@ -91,9 +95,14 @@ class FewShot(Head):
             raise SeqfwError(
                 f"{self.title} reads one text. For pairs use classify-pretrained, or set data.text_pair=none."
             )
-        count = partial(count_labels, data.train, options)
+        self.descriptions = self.fitted("descriptions", partial(read_descriptions, options.descriptions))
+        listed = options.labels or ([] if data.train else list(self.descriptions))
+        if self.building and not data.train and len({*listed} - {options.other}) < 2:
+            raise SeqfwError(f"{self.title} needs two labels or more, in head.labels or in head.descriptions.")
+        count = partial(count_labels, data.train, options.model_copy(update={"labels": listed}))
         self.counts = dict(self.fitted("labels", count, grow=lambda earlier: _recounted(earlier, count())))
         self.labels = list(self.counts)
+        check_described(self.descriptions, self.labels)
         self.strings = {"label": self.labels}
         examples = self._examples(data) if self.building else []
         names = 0 if data.train else len(examples)
@@ -120,7 +129,7 @@ class FewShot(Head):
 
     @classmethod
     def needs_data(cls, options: Any, slots: Slots) -> bool:
-        return not options.labels
+        return not (options.labels or options.descriptions)
 
     @classmethod
     def is_solved(cls, options: Any) -> bool:
@@ -207,7 +216,7 @@ class FewShot(Head):
         return self.task.score_with_baseline(examples, answers)
 
     def _examples(self, data: Dataset) -> list[Example]:
-        """The distinct ones, held-out ones included, and the labels' names."""
+        """The distinct ones, held-out ones included, and the labels' names and descriptions."""
         given = [*data.train, *(data.dev if data.held_out else ())]
         examples = list({(text_key([example["text"]]), example["label"]): example for example in given}.values())
         if len(examples) > _MOST_EXAMPLES:
@@ -216,9 +225,11 @@ class FewShot(Head):
                 "Use classify or classify-pretrained."
             )
         for label, count in self.counts.items():
-            wanted = not count or (self.options.names and any(map(str.isalpha, label)))
-            if wanted and label != self.options.other:
-                examples.append({"text": _as_words(label), "label": label, "is_name": True})
+            texts = [self.descriptions[label]] if label in self.descriptions else []
+            adds_name = given and self.options.names and any(map(str.isalpha, label))
+            if (adds_name or not (count or texts)) and label != self.options.other:
+                texts.append(_as_words(label))
+            examples += [{"text": text, "label": label, "is_name": True} for text in texts]
         return examples
 
     def _read(self, texts: Sequence[str]) -> tuple[Tensor, Tensor, Tensor]:
