@@ -23,6 +23,8 @@ class Field:
     """It is read where the data has it."""
     gaps: bool = False
     """A series may have NaN for an empty cell or a skipped date. Otherwise those are refused, or noted."""
+    caption: str = ""
+    """What the server's page calls the input that it fills. By default, the input's name."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 
 @dataclass
 class Query:
@@ -30,5 +28,6 @@ class Query:
         yield self.cells, answer
 
     def preview(self, steps: int) -> dict[str, Any]:
-        """What the server's page gets for a pasted table, as JSON's values. It shows at most `steps` rows of output."""
-        return {"inputs": {name: np.asarray(value).tolist() for name, value in self.inputs.items()}}
+        """What only the data can tell the server's page about a series, of which it draws the last `steps` rows: their
+        `dates`, and the `units` of its columns."""
+        return {}

@@ -76,6 +76,8 @@ class Source:
     """Its lines are answered as they come, so it has no sample and is read once."""
     title = ""
     """What messages call it, in place of its path."""
+    warn: Callable[[str], None] = log.warning
+    """Tells whoever gave the data of something suspect in it."""
 
     def __init__(
         self,
@@ -255,9 +257,9 @@ class Source:
         return notes
 
     def report(self) -> None:
-        """Logs the notes as warnings, and forgets them."""
+        """Gives the notes as warnings, and forgets them."""
         for note in self.take_notes():
-            log.warning("%s: %s", self, note)
+            self.warn(f"{self}: {note}")
 
     @cached_property
     def _shown(self) -> str:

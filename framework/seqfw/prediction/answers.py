@@ -191,7 +191,13 @@ class View:
     answer's `start` and `end` place. `rows`: rows of numbers, by label, that continue a series."""
     key: str
     input: str = ""
-    """The input that the last four kinds are shown in."""
+    """The input that the last four kinds are shown in, or that a `text` continues."""
+    caption: str = ""
+    """Its heading on the page. By default, the key."""
+    thresholds: dict[str, float] = field(default_factory=dict)
+    """Of `bars`: the score above which each label is given."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """Of `bars`: what each label means."""
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(ViewKind):

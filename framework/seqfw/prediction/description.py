@@ -44,6 +44,8 @@ class Setting:
     maximum: float = _LARGEST
     is_length: bool = False
     """It counts tokens to generate, so `data.max_characters` bounds it too."""
+    caption: str = ""
+    """A few words on what it does, for the server's page."""
 
     def in_words(self) -> str:
         if self.maximum < _LARGEST:
@@ -82,6 +84,8 @@ class Description:
     """What the model took from elsewhere, such as a checkpoint, each with its exact version."""
     fields: dict[str, str] = field(default_factory=dict)
     """Each field of the task's examples, with the input that it fills, or with "" if it fills none."""
+    captions: dict[str, str] = field(default_factory=dict)
+    """What the server's page calls each input, if not by its name."""
     int8: bool = False
     """Whether a file's weights are stored in 8 bits."""
     sample: dict[str, str] = field(default_factory=dict)

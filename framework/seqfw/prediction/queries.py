@@ -63,7 +63,12 @@ def _names_files(inputs: Any) -> bool:
 
 
 def read_queries(
-    path: Path, model: Description, registry: Registry, given: Mapping[str, Any] = {}, title: str = ""
+    path: Path,
+    model: Description,
+    registry: Registry,
+    given: Mapping[str, Any] = {},
+    title: str = "",
+    warn: Callable[[str], None] = Source.warn,
 ) -> Iterator[Query]:
     """Streams a file's rows. `given` are keys of `[data]` for this file, and win over the run's."""
     declared, readers = _fields(model, registry), list(installed_readers(registry))
@@ -72,6 +77,7 @@ def read_queries(
     declared = list(settle(declared, named_in(options)))
     source = open_source([path], declared, options)
     source.model, source.title, source.inherited = model, title, table.keys() - given.keys()
+    source.warn = warn
     source.encoding_hint = ", or name its encoding, as in --set data.encoding=gbk (for predict, --encoding gbk)"
     source.inputs = input_fields(model)
     fields = tuple(field.name for field in declared if not field.optional)

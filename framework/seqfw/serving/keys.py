@@ -2,7 +2,7 @@
 
 import hmac
 import os
-from collections.abc import Collection
+import re
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -25,13 +25,13 @@ def read_key() -> str | None:
 
 
 class RequireKey:
-    """Every path but the `public` ones needs `Authorization: Bearer KEY`."""
+    """Every path but those that `public` matches needs `Authorization: Bearer KEY`."""
 
-    def __init__(self, app: ASGIApp, key: str, public: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, key: str, public: re.Pattern[str]) -> None:
         self._app, self._key, self._public = app, key.encode(), public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] not in self._public:
+        if scope["type"] == "http" and not self._public.fullmatch(scope["path"]):
             scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
             if not (hmac.compare_digest(given.strip(), self._key) and scheme.lower() == b"bearer"):
                 cause = "This server needs its key, in the header Authorization: Bearer KEY."

@@ -1,6 +1,7 @@
 """The routes."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -53,15 +54,14 @@ def create_app(
         shown = {field: value for field, value in described.items() if field not in ("strings", "notes")}
         return as_json(shown | {"limits": limits, "name": name})
 
-    public = ["/health"]
+    page = {f"/{file.name}".removesuffix("index.html"): file for file in sorted(_PAGE.iterdir())}
     for root in ("", "/models/{name}"):
         app.post(f"{root}/predict", include_in_schema=not root)(service.route(_predict, _detail))
         app.get(f"{root}/model", include_in_schema=not root)(describe)
-        app.post(f"{root}/table", include_in_schema=False)(service.route(pasted.read_table, _detail))
-        for file in sorted(_PAGE.iterdir()):
-            public.append(f"{root}/{file.name}".removesuffix("index.html"))
+        app.post(f"{root}/table", include_in_schema=False)(service.route(pasted.answer_table, _detail))
+        for path, file in page.items():
             response = FileResponse(file, headers=_PAGE_HEADERS, media_type=_PAGE_KINDS[file.suffix])
-            app.add_route(public[-1], response, ["GET"])  # type: ignore[arg-type]  # a response is an ASGI app
+            app.add_route(root + path, response, ["GET"])  # type: ignore[arg-type]  # a response is an ASGI app
 
     @app.get("/models")
     async def names() -> Response:
@@ -79,8 +79,8 @@ def create_app(
     embeddings.add_routes(app, service)
     inference.add_routes(app, service)
     if key:
-        paths = {path.format(name=name) for path in (*public, *inference.HEALTH) for name in service.models}
-        app.add_middleware(RequireKey, key=key, public=paths)
+        pages = f"(/models/[^/]+)?({'|'.join(map(re.escape, page))})?"  # of any name, so that none is given away
+        app.add_middleware(RequireKey, key=key, public=re.compile("|".join([pages, "/health", *inference.HEALTH])))
     if origins:  # outside the key's check, as a browser's preflight request carries no key
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
     return app

@@ -27,7 +27,7 @@ from seqfw.interfaces.head import Head
 from seqfw.interfaces.run import Run
 from seqfw.layers.normal_form import NormalForm
 from seqfw.migrations.runs import migrate_parts
-from seqfw.prediction.answers import Row
+from seqfw.prediction.answers import Row, View
 from seqfw.prediction.description import FORMAT, Description, setting_ranges
 from seqfw.prediction.predictor import Arrays
 from seqfw.registry import Registry
@@ -51,6 +51,12 @@ NORMAL_FORM = "normal form"
 class HasNotes(Protocol):
     def notes_for_task(self) -> dict[str, Any]:
         """JSON that a head's task needs to score it. A file keeps it, as `description.notes`."""
+
+
+@runtime_checkable
+class AnnotatesViews(Protocol):
+    def annotated_view(self, view: View) -> View:
+        """One of its task's views, with what only this model can tell the server's page, such as its thresholds."""
 
 
 def assemble(spec: Spec, data: Dataset, fitted: Fitted) -> Head:
@@ -152,6 +158,8 @@ class StoredRun(Run):
     def description(self) -> Description:  # type: ignore[override]
         head, task = self.head, self.spec.task
         form = task.answer_form(head.inputs, head.labels)
+        if isinstance(head, AnnotatesViews):
+            form = dataclasses.replace(form, views=[head.annotated_view(view) for view in form.views])
         limit = self.spec.data.max_characters or task.max_characters
         filled = {task.inputs.get(item.name, item.name): item.name for item in reversed(head.inputs)}
         components = [module for module in head.modules() if isinstance(module, Component)]
@@ -171,6 +179,7 @@ class StoredRun(Run):
             measured_against=self.manifest.measured_against,
             learnt=bool(self.manifest.data["train"]),
             fields={field.name: filled.get(field.name, "") for field in self._fields},
+            captions={filled[field.name]: field.caption for field in self._fields if field.name in filled},
             sample=self._sample(),
             data_digests=[item["sha256"][:8] for part in ("train", "dev") for item in self.manifest.data[part]],
             notes=head.notes_for_task() if isinstance(head, HasNotes) else {},

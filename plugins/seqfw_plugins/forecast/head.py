@@ -4,6 +4,7 @@ The forecast is a linear autoregression, fitted when the run is built, and a cor
 windows then say how far to trust the correction, and how wide the interval must be.
 """
 
+import dataclasses
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,7 +17,7 @@ from torch import Tensor
 from seqfw import plugin
 from seqfw.data import Example
 from seqfw.interfaces import Dataset, Head, Session, Slots
-from seqfw.tasks import Input, Predictor, Scores
+from seqfw.tasks import Input, Predictor, Scores, View
 from seqfw_plugins.forecast.backtest import scored_series, series_values
 from seqfw_plugins.forecast.bounds import Bounds
 from seqfw_plugins.forecast.fitting import OUTLIER, fit_series
@@ -188,6 +189,10 @@ class Forecast(Head):
 
     def notes_for_task(self) -> dict[str, Any]:
         return {"window": self.window, "season": self.season, "clock": self.clock, "histories": self.histories}
+
+    def annotated_view(self, view: View) -> View:
+        caption = f"Forecast, with its {100 * self.options.level:g}% interval"
+        return dataclasses.replace(view, caption=caption) if view.key == "forecast" else view
 
     def facts(self) -> dict[str, Any]:
         columns = {"columns": ", ".join(self.inputs[0].columns), "targets": ", ".join(self.labels)}

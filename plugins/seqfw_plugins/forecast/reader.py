@@ -1,6 +1,5 @@
 """Series from a table, to learn from or to continue."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,8 +14,6 @@ from seqfw_plugins.forecast.series.alignment import in_column_order, on_learnt_c
 from seqfw_plugins.forecast.series.clock import WEEK, Clock, open_times
 from seqfw_plugins.forecast.series.series import read_series
 from seqfw_plugins.forecast.series.timetable import parse_frequency
-
-log = logging.getLogger("seqfw.forecast")
 
 _RECENT, _EXCEPTIONS = 12 * WEEK, 0.1
 """A forecast keeps to the calendar of the latest weeks, in which a closed time may have been open once."""
@@ -61,7 +58,7 @@ class SeriesReader(Reader):
         source.report()
         for number, example in enumerate(on_learnt_clock(example, learnt) for example in found):
             if number == 0 and (warning := step_warning(example, learnt)):
-                log.warning(f"{source}: {warning}")
+                source.warn(f"{source}: {warning}")
             yield _query(model, example, f"{source}, series '{example['id']}'" if "id" in example else str(source))
 
 
@@ -99,7 +96,9 @@ class SeriesQuery(Query):
         return self._labels(steps) | answer | {key: [answer[key][step] for step in steps] for key in keys}
 
     def preview(self, steps: int) -> dict[str, Any]:
-        return self._labels(np.arange(steps)) | super().preview(steps)
+        past = np.arange(-min(steps, self.past), 0)
+        has_every_row = len(self.inputs[self.model.inputs[0].name]) == self.past
+        return (self._labels(past) if has_every_row else {}) | {"units": self.example["units"]}
 
     def rows(self, answer: Answer) -> Iterator[tuple[dict[str, Any], Answer]]:
         """For each step and each column that is forecast: the cells that place it, and its numbers."""

@@ -1,5 +1,6 @@
 """Continues a text."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from seqfw.control import Tensors
 from seqfw.data import Example
 from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Head, Search, Slots, StepDecoder, Tokenizer, Trace
 from seqfw.layers import Corpus, Vocabulary, flip, required
-from seqfw.tasks import Predictor, Scores
+from seqfw.tasks import Predictor, Scores, View
 from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
 from seqfw_plugins.parts.generation import decoding, perplexity, searched, trace_steps
@@ -90,6 +91,9 @@ class LanguageModel(Head):
         if self.decoder.window:
             outputs["truncated"] = (lengths > self.decoder.window).long()
         return outputs
+
+    def annotated_view(self, view: View) -> View:
+        return dataclasses.replace(view, input="", caption="What leads up to the prompt") if self.backward else view
 
     def opened(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """[batch, 1 + steps] A boundary, and then each row in the order in which this model reads."""

@@ -1,5 +1,6 @@
 """A pretrained generator that continues a text, or answers it as a turn of a chat."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from seqfw.data import Example
 from seqfw.interfaces import Batches, Column, Dataset, Slots
-from seqfw.tasks import Predictor, Scores
+from seqfw.tasks import Predictor, Scores, View
 from seqfw_plugins.lm.batches import StreamBatches
 from seqfw_plugins.lm.task import LanguageModelTask, perplexity_scores
 from seqfw_plugins.parts.generation import perplexity
@@ -26,6 +27,9 @@ class PretrainedLm(GeneratorHead):
 
     def __init__(self, options: Any, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data, answers=False)
+
+    def annotated_view(self, view: View) -> View:
+        return dataclasses.replace(view, input="", caption="Reply") if self.is_chat else view
 
     def stream(self, texts: Iterable[str]) -> Tensor:
         """The ids of the texts as lines of one, after the token that starts a text."""

@@ -1,5 +1,6 @@
 """Any number of labels for a text or a pair. Each has a sigmoid of its own, and a threshold."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import compress
@@ -14,7 +15,7 @@ from torch.nn import functional
 from seqfw import SeqfwError
 from seqfw.data import Array, Example, grouped_folds, text_key
 from seqfw.interfaces import Dataset, Session, Slots
-from seqfw.tasks import Answer, Predictor, Scores
+from seqfw.tasks import Answer, Predictor, Scores, View
 from seqfw_plugins.multilabel.task import MultilabelTask
 from seqfw_plugins.multilabel.thresholds import fit_thresholds
 from seqfw_plugins.parts.linear.problem import Problem, Solution
@@ -119,6 +120,10 @@ class Multilabel(WholeTextHead):
         if not counts:
             raise SeqfwError("No training example has a label. If that is the wrong column, set data.labels.")
         return [(label, counts[label]) for label in dict.fromkeys([*self.options.labels, *sorted(counts)])]
+
+    def annotated_view(self, view: View) -> View:
+        thresholds = dict(zip(self.labels, self.thresholds.tolist(), strict=True))
+        return dataclasses.replace(view, thresholds=thresholds) if view.kind == "bars" else view
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | label_facts(self.counts)

@@ -10,10 +10,11 @@ from seqfw_plugins.forecast.series.dates import Columns, is_date
 from seqfw_plugins.formats.cells import Row, open_table
 
 _UNIT = re.compile(r"[-%]?|°\w|\(.*\)|\[.*\]|（.*）")
+_SIGN = re.compile("[$€£¥₹₩￥%]")
 
 
-def read_columns(source: Source) -> tuple[Columns, list[str], Array]:
-    """The cells by column; the names of the columns of dates; and each row's line."""
+def read_columns(source: Source) -> tuple[Columns, list[str], Array, dict[str, str]]:
+    """The cells by column; the names of the columns of dates; each row's line; and the units that the table shows."""
     table = open_table(source)
     rows, date_format = list(table.rows()), source.settings.get("date_format")
 
@@ -34,7 +35,7 @@ def read_columns(source: Source) -> tuple[Columns, list[str], Array]:
         start -= 1
     if table.header is not None:
         start = max(start, 1) if table.header else 0
-    header, rows = _header(source, rows[:start], len(kinds)), rows[start:]
+    (header, stated), rows = _header(source, rows[:start], len(kinds)), rows[start:]
     if not rows:
         raise source.error("there are no rows under the header.")
     if table.delimiter == "," and len(header) < 2 and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(c)) for _, c in rows):
@@ -54,17 +55,19 @@ def read_columns(source: Source) -> tuple[Columns, list[str], Array]:
             raise source.error(f"the row has {len(cells)} cells, not {len(names)}. Quote a number with a comma.", line)
     columns = {name: [cells[i] if i < len(cells) else "" for _, cells in rows] for i, name in enumerate(names)}
     dates = [name for name, found in zip(names, kinds, strict=False) if found == "date"]
-    return columns, dates, np.array([line for line, _ in rows])
+    units = {name: sign[0] for name, cells in columns.items() if (sign := _SIGN.search("".join(cells[:100])))}
+    units |= {name: bare for name, unit in zip(names, stated, strict=False) if (bare := unit.strip("-()[]（）"))}
+    return columns, dates, np.array([line for line, _ in rows]), units
 
 
-def _header(source: Source, above: list[Row], width: int) -> list[str]:
-    """From the rows above the numbers."""
+def _header(source: Source, above: list[Row], width: int) -> tuple[list[str], list[str]]:
+    """The columns' names, from the rows above the numbers; and their units, if those have a row."""
     fields, before, header = [[], [], [], *(cells for _, cells in above)][-3:]
     if len(before) == width > 1 and all(before) and any(map(_UNIT.fullmatch, header)):
         source.note("A row of units under the header is left out", above[-1][0])
-        return before
+        return before, header
     if len(header) == 1 and before[:1] == ["Ticker"]:  # as yfinance writes
         if len(set(before[1:])) == 1:
-            return header + fields[1:]
-        return header + [f"{field} {name}" for field, name in zip(fields[1:], before[1:], strict=False)]
-    return header
+            return header + fields[1:], []
+        return header + [f"{field} {name}" for field, name in zip(fields[1:], before[1:], strict=False)], []
+    return header, []

@@ -24,12 +24,12 @@ _SURVEYED = 20_000
 
 
 def read_series(source: Source, field: str, wanted: Sequence[str] = ()) -> list[Example]:
-    """Each has `series`, float64 [rows, columns] in time order, and the names of those `columns`.
+    """Each has `series`, float64 [rows, columns] in time order, and those `columns`' names and `units`.
 
     Where the table says so, it has its `id` and a `clock` too, and `titles` names the columns of those two. The values
     are in the columns that `data.FIELD` names, or else in those that are `wanted`.
     """
-    table, dates, lines = read_columns(source)
+    table, dates, lines, units = read_columns(source)
     chosen = _named(source, table, field) or (list(wanted) if set(wanted) <= table.keys() else [])
     clock = [name for name in table if name not in chosen and _tells_the_time(name, table[name], dates, len(table))]
     ids = _id_columns(source, table, [name for name in clock if name in dates] or clock)
@@ -39,7 +39,7 @@ def read_series(source: Source, field: str, wanted: Sequence[str] = ()) -> list[
     groups = _groups(source, {name: table[name] for name in ids}, lines)
     when = read_times(source, {_plain(name): table[name] for name in clock}, lines) if clock else None
     telling = [name for name in clock if name in dates] or clock
-    shared = {"columns": chosen, "titles": ("/".join(ids), telling[0] if len(telling) == 1 else "date")}
+    shared = {"columns": chosen, "titles": ("/".join(ids), telling[0] if len(telling) == 1 else "date"), "units": units}
     found = in_steps(source, when, lines, values, list(map(np.array, groups.values())))
     return [example | shared | ({"id": name} if ids else {}) for name, example in zip(groups, found, strict=True)]
 
