@@ -20,7 +20,9 @@ def seqfw_components() -> list[Registration]:
         Registration("architecture", "mpnet", ".architectures.mpnet:MpNet", "MPNet"),
         Registration("architecture", "modernbert", ".architectures.modernbert:ModernBert", "ModernBERT"),
         Registration("architecture", "gpt2", ".architectures.gpt2:Gpt2", "GPT-2 and DistilGPT2"),
-        Registration("architecture", "llama", ".architectures.llama:Llama", "Llama and SmolLM"),
+        Registration("architecture", "llama", ".architectures.llama:Llama", "Llama 3 and SmolLM"),
+        Registration("architecture", "qwen2", ".architectures.qwen2:Qwen2", "Qwen 2 and 2.5"),
+        Registration("architecture", "qwen3", ".architectures.qwen3:Qwen3", "Qwen 3, and its embedders"),
         Registration("architecture", "t5", ".architectures.t5:T5", "T5 and Flan-T5"),
         Registration("command", "import", ".importing.command:command", "Make a file or a run of a pretrained model."),
     ]

@@ -14,6 +14,7 @@ import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, models, processors, trainers
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
+from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX
 
 import toys
 from seqfw import SeqfwError, plugin
@@ -36,6 +37,24 @@ ODD = [*"  \t\r\n\xa0\u3000'▁\u0301\u0323\u0302\u031b\u200d\ufffd𠀀龘…Ａ
 ODD += ["e\u0301", "\u1112\u1161\u11ab", "\r\n", "a\0b"]
 SPECIAL = ["[UNK]", "[CLS]", "[SEP]"]
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+GPT4_PARTS = [
+    "'S",
+    "'ſ",
+    "'Re",
+    "'LL",
+    "'lL",
+    "'ve",
+    "1234567",
+    "٣²",
+    "!\n",
+    "\n ",
+    " \n",
+    "\r\n\t",
+    "  ",
+    "\x85",
+    "-a",
+    "\xa0a",
+]
 
 
 def texts(*extra):
@@ -126,6 +145,20 @@ def assert_agrees(theirs, given):
         assert row == wanted, ascii(text)
 
 
+def like_gpt4(expression, **options):
+    tokenizer = with_model_options("bpe", **options)
+    tokenizer.normalizer = norm.NFC()
+    splitters = [pre.Split(Regex(expression), "isolated"), pre.ByteLevel(False, use_regex=False)]
+    tokenizer.pre_tokenizer = pre.Sequence(splitters)
+    return tokenizer
+
+
+def llama3():
+    """Every third merge is gone, so some pieces can only be whole words."""
+    merges = [pair for rank, pair in enumerate(json.loads(trained("bpe"))["model"]["merges"]) if rank % 3]
+    return like_gpt4(PRETOKENIZE_REGEX.replace(r"|\p{N}|", r"|\p{N}{1,3}|"), merges=merges, ignore_merges=True)
+
+
 def roberta(**options):
     return processors.RobertaProcessing(("[SEP]", 2), ("[CLS]", 1), **options)
 
@@ -144,6 +177,8 @@ PIPELINES = {
         normalizer=norm.NFC(),
         pre_tokenizer=pre.Sequence([pre.Split(Regex(GPT2), "isolated"), pre.ByteLevel(False, use_regex=False)]),
     ),
+    "qwen": lambda: like_gpt4(PRETOKENIZE_REGEX),
+    "llama 3": llama3,
     "one word": lambda: library("bpe", pre_tokenizer=pre.ByteLevel(use_regex=False)),
     "xlm-r": lambda: library(
         "unigram", normalizer=precompiled(), pre_tokenizer=pre.Sequence([pre.WhitespaceSplit(), pre.Metaspace()])
@@ -173,6 +208,17 @@ PIPELINES = {
 @pytest.mark.parametrize("name", PIPELINES)
 def test_ids_and_offsets_are_the_librarys(name):
     assert_agrees(PIPELINES[name](), texts())
+
+
+@pytest.mark.parametrize("name", ["qwen", "llama 3"])
+def test_words_are_cut_where_gpt4s_expression_cuts(name):
+    """A tiny vocabulary has no merge across most wrong cuts, so its ids would hide them."""
+    theirs, draw = PIPELINES[name](), random.Random(0)
+    given = ["".join(draw.choices([*GPT4_PARTS, *"a1.' \n\t电"], k=draw.randint(1, 8))) for _ in range(3000)]
+    tokens, opens = ours(theirs).cut(toys.points(given))
+    for text, starts, chosen in zip(given, tokens.starts, opens, strict=True):
+        words = theirs.pre_tokenizer.pre_tokenize_str(text)
+        assert starts[chosen > 0].tolist() == [start for _, (start, _) in words], ascii(text)
 
 
 @pytest.mark.parametrize("model", ["wordpiece", "bpe", "unigram"])
@@ -248,15 +294,17 @@ def test_the_alphabet_keeps_what_the_vocabulary_never_saw():
                 ),
             ]
         ),
+        processors.TemplateProcessing("[CLS] $A", "[CLS] $A [CLS]:1 $B:1", [("[CLS]", 1)]),
     ],
-    ids=["none", "bert", "roberta", "template"],
+    ids=["none", "bert", "roberta", "template", "llama 3"],
 )
 def test_the_template_frames_one_text_and_a_pair(processor):
     theirs = library("bpe", post_processor=processor)
     template = ours(theirs).template
     first, second = (tuple(theirs.encode(text, add_special_tokens=False).ids) for text in ("the film", "was great"))
     assert theirs.encode("the film").ids == [*template.before, *first, *template.after]
-    early, late = template.pair_before + first + template.pair_between, second + template.pair_after
+    early = template.pair_before + first + template.pair_between
+    late = template.second_before + second + template.pair_after
     pair = theirs.encode("the film", "was great")
     assert (pair.ids, pair.type_ids) == ([*early, *late], [0] * len(early) + [template.second_segment] * len(late))
 
@@ -343,7 +391,6 @@ REFUSED = {
     "Unigram over bytes": lambda: library("unigram", pre_tokenizer=pre.ByteLevel()),
     "Digits after ByteLevel": lambda: library("bpe", pre_tokenizer=pre.Sequence([pre.ByteLevel(), pre.Digits()])),
     "dropout=0.5": lambda: with_model_options("bpe", dropout=0.5),
-    "ignore_merges=True": lambda: with_model_options("bpe", ignore_merges=True),
     "end_of_word_suffix='</w>'": lambda: with_model_options("bpe", end_of_word_suffix="</w>"),
     "no piece for the byte": lacking_bytes,
     "byte_fallback=True": lambda: with_model_options("unigram", byte_fallback=True),
@@ -356,7 +403,7 @@ REFUSED = {
     "UnicodeScripts": lambda: library("unigram", pre_tokenizer=pre.UnicodeScripts()),
     "single_word": lambda: library("bpe", [AddedToken("word", single_word=True)]),
     "texts are B A": lambda: with_pair("$B $A"),
-    "[SEP] has the type id 1": lambda: with_pair("$A [SEP]:1 $B:1"),
+    "[SEP] has the type id 1": lambda: with_pair("[SEP]:1 $A $B:1"),
     "no vocabulary": lambda: Tokenizer(models.WordPiece()),
 }
 

@@ -1,8 +1,10 @@
 """Llama, and so SmolLM: rotary positions, grouped queries, RMS norm and gated layers."""
 
+import math
 from functools import partial
+from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from seqfw import plugin
@@ -18,8 +20,24 @@ from seqfw.layers import (
     causal_bias,
     step_positions,
 )
-from seqfw_plugins.pretrained.architectures.modernbert import Rope
 from seqfw_plugins.pretrained.checkpoint.weights import joined_weights
+
+
+class _Rope(plugin.Options):
+    rope_type: Literal["default", "llama3"] = "default"
+    rope_theta: float | None = None
+    factor: PositiveFloat = 1.0
+    low_freq_factor: PositiveFloat = 1.0
+    high_freq_factor: PositiveFloat = 4.0
+    original_max_position_embeddings: PositiveInt = 8192
+
+    def scaled(self, frequencies: Tensor) -> Tensor:
+        """Llama 3 slows the dimensions that turn few times over the original length, and blends those between."""
+        if self.rope_type == "default":
+            return frequencies
+        turns = frequencies.abs() * self.original_max_position_embeddings / (2 * math.pi)
+        blend = ((turns - self.low_freq_factor) / (self.high_freq_factor - self.low_freq_factor)).clamp(0, 1)
+        return frequencies * (blend + (1 - blend) / self.factor)
 
 
 class Llama(GeneratorArchitecture):
@@ -39,9 +57,9 @@ class Llama(GeneratorArchitecture):
         tie_word_embeddings: bool = False
         is_decoder: bool = False
         """It is one either way."""
-        rope_scaling: None = None
-        # transformers 5 writes this, in place of the next.
-        rope_parameters: Rope | None = None
+        # transformers 5 writes this, in place of the next two.
+        rope_parameters: _Rope | None = None
+        rope_scaling: _Rope | None = None
         rope_theta: float = 10_000.0
 
     prefix = "model"
@@ -65,12 +83,18 @@ class Llama(GeneratorArchitecture):
         self.groups = heads // (options.num_key_value_heads or heads)
         self.add_tables(options.vocab_size, size, tied)
         norm = partial(nn.RMSNorm, size, options.rms_norm_eps)
-        self.rotary, self.norm = Rotary(head_size, (options.rope_parameters or options).rope_theta), norm()
+        rope = options.rope_scaling or options.rope_parameters or _Rope()
+        self.rotary, self.norm = Rotary(head_size, rope.rope_theta or options.rope_theta), norm()
+        self.rotary.frequencies = rope.scaled(self.rotary.frequencies)
         self.layers = LayerStack()
         for _ in range(options.num_hidden_layers):
-            attention = CachedAttention(size, heads, head_size, options.num_key_value_heads, options.attention_bias)
+            attention = self.attention(heads, head_size)
             gated = FeedForward(size, options.intermediate_size, options.hidden_act, True, options.mlp_bias)
             self.layers.append(GeneratorLayer(attention, gated, norm, dropout=0))
+
+    def attention(self, heads: int, head_size: int) -> CachedAttention:
+        options = self.options
+        return CachedAttention(self.size, heads, head_size, options.num_key_value_heads, options.attention_bias)
 
     def start(self, batch: int, memory: Memory | None) -> tuple[Tensors, Tensors]:
         return self.layers.start(batch)

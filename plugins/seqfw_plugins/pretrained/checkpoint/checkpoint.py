@@ -90,7 +90,9 @@ class Checkpoint:
             )
         self.entry = registry.find("architecture", self.family)
         self.architecture: Any = self.entry.load()
-        self.generates = issubclass(self.architecture, GeneratorArchitecture)
+        self.can_generate = issubclass(self.architecture, GeneratorArchitecture)
+        """Its family can. A decoder that has sentence-transformers' modules embeds texts instead."""
+        self.generates = self.can_generate and not (self.has_pooling and not self.architecture.has_encoder)
         self.classes = general.architectures or []
         if self.generates and (self.has_pooling or not all(name.endswith(_GENERATING) for name in self.classes)):
             raise SeqfwError(
@@ -148,7 +150,7 @@ class Checkpoint:
     @cached_property
     def outline(self) -> Architecture | GeneratorArchitecture:
         """The encoder's sizes, with no memory for its weights."""
-        variant = self.ties_by_config if self.generates else self.head
+        variant = self.ties_by_config if self.can_generate else self.head
         with torch.device("meta"):
             outline: Architecture | GeneratorArchitecture = self.architecture(self.options, variant)
         return outline

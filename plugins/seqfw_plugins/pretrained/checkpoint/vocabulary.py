@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from seqfw import SeqfwError
 from seqfw_plugins.pretrained.checkpoint.repository import Repository
+from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import QWEN
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 _BERT_TOKENS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
@@ -173,6 +174,14 @@ def _gpt2(files: _Files) -> Tokenizer:
     return tokenizer
 
 
+def _qwen2(files: _Files) -> Tokenizer:
+    tokenizer = _gpt2(files)
+    tokenizer.normalizer = normalizers.NFC()
+    to_bytes = pre_tokenizers.ByteLevel(bool(files.settings.get("add_prefix_space")), use_regex=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(QWEN), "isolated"), to_bytes])
+    return tokenizer
+
+
 def _roberta(files: _Files) -> Tokenizer:
     tokenizer = _byte_level(files)
     special = files.special_tokens(_ROBERTA_TOKENS)
@@ -205,6 +214,7 @@ _FROM_VOCABULARY: dict[str, Callable[[_Files], Tokenizer]] = {
     "electra": _bert,
     "gpt2": _gpt2,
     "mpnet": _mpnet,
+    "qwen2": _qwen2,
     "roberta": _roberta,
     "xlmroberta": _xlm_roberta,
 }

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
 from seqfw.data import Array
-from seqfw.interfaces import Architecture, Tokenizer, Tokens, TrainedOutput
+from seqfw.interfaces import Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, in_windows, length_mask, token_at
 from seqfw_plugins.parts.picking import pick
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
@@ -20,6 +20,7 @@ from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.checkpoint.sentence_vector import SentenceVector, pool
 from seqfw_plugins.pretrained.checkpoint.stored import CheckpointRepresentation, StoredEncoder
 from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
+from seqfw_plugins.pretrained.encoder.causal import create_encoder
 from seqfw_plugins.pretrained.encoder.coverage import warn_of_unknown_text
 from seqfw_plugins.pretrained.encoder.groups import by_like_length
 from seqfw_plugins.pretrained.encoder.options import PretrainedOptions
@@ -45,7 +46,7 @@ class Pretrained(CheckpointRepresentation):
         self.cuts_itself, self.template = self.tokenizer is not corpus.tokenizer, self.tokenizer.template
 
         self.stored = StoredEncoder(**self.fitted("encoder", self._describe_encoder))
-        self.encoder = self.stored.part(self.part).create(Architecture, self.stored.head)
+        self.encoder = create_encoder(self.stored.part(self.part), self.stored.head)
         self.size, self.window = self.encoder.size, min(options.window, self.encoder.max_length)
         self.sentence = None
         modules = self.fitted("sentence modules", self._describe_modules)
@@ -55,9 +56,7 @@ class Pretrained(CheckpointRepresentation):
             self.first_piece = modules["prompt_length"] or len(self.template.before)
         self.first_window = self.window // 6
         self.room = self.window - len(self.template.before + self.template.after)
-        self.pair_room = self.window - len(
-            self.template.pair_before + self.template.pair_between + self.template.pair_after
-        )
+        self.pair_room = self.window - self.template.pair_size
         if self.building:
             self.tokenizer.checkpoint.load(self.encoder)
             if self.sentence:
@@ -111,7 +110,8 @@ class Pretrained(CheckpointRepresentation):
             return joined(opening, self._closing(ids, lengths))
 
         room = self.pair_room - self.first_window
-        return self._in_windows(frame, opening.ids.shape[1], tokens, self._pieces(tokens), room)
+        offset = opening.ids.shape[1] + len(self.template.second_before)
+        return self._in_windows(frame, offset, tokens, self._pieces(tokens), room)
 
     def pair(self, first: Tokens, second: Tokens) -> tuple[Tensor, Tensor]:
         first, second = self._pieces(first), self._pieces(second)
@@ -126,7 +126,7 @@ class Pretrained(CheckpointRepresentation):
         return framed(self.template.pair_before, ids, lengths, self.template.pair_between)
 
     def _closing(self, ids: Tensor, lengths: Tensor) -> Ids:
-        return framed((), ids, lengths, self.template.pair_after, self.template.second_segment)
+        return framed(self.template.second_before, ids, lengths, self.template.pair_after, self.template.second_segment)
 
     def _text_vector(self, text: Ids) -> Tensor:
         return self.pool(self.encoder(*text), text.mask)
@@ -163,7 +163,7 @@ class Pretrained(CheckpointRepresentation):
         return self.tokenizer(tokens.characters) if self.cuts_itself else tokens
 
     def _describe_encoder(self) -> dict[str, Any]:
-        if not self.template.before or not self.template.pair_before:
+        if not (self.tokenizer.checkpoint.can_generate or (self.template.before and self.template.pair_before)):
             raise SeqfwError(
                 f"The tokenizer of {self.options.model} puts no special token before a text, as an encoder's does. "
                 "Give it the tokenizer.json that it was trained with."

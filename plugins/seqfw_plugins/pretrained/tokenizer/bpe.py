@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from seqfw.control import Tensors, loop
-from seqfw.layers import Lookup
+from seqfw.layers import POWERS, Lookup, word_keys
 from seqfw.layers.flat import group_minima, last_chosen, places_of, positions, previous, repeat
-from seqfw_plugins.pretrained.tokenizer.flat import following
+from seqfw_plugins.pretrained.tokenizer.flat import following, next_chosen
 from seqfw_plugins.pretrained.tokenizer.refusals import check_options, unsupported
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream
 
@@ -28,7 +28,8 @@ _NO_RANK = 2**30
 
 class Bpe(nn.Module):
     """`pairs` are the merges by rank, and `merged` their ids, from 1. `joinable` says which two bytes some piece
-    has side by side. The merges are `ordered` if each comes after all that make its parts.
+    has side by side. The merges are `ordered` if each comes after all that make its parts. `words` are pieces
+    that stand for a whole word, though no merges lead to them.
     """
 
     byte_ids: Tensor
@@ -37,8 +38,17 @@ class Bpe(nn.Module):
     leads: Tensor
     scales: Tensor
 
-    def __init__(self, byte_ids: Tensor, pairs: Tensor, merged: Tensor, joinable: Tensor, ordered: bool) -> None:
+    def __init__(
+        self,
+        byte_ids: Tensor,
+        pairs: Tensor,
+        merged: Tensor,
+        joinable: Tensor,
+        ordered: bool,
+        words: Stored | None = None,
+    ) -> None:
         super().__init__()
+        self.words = _WholeWords(**words) if words else None
         self.ranks, self.ordered = Lookup(pairs), ordered
         self.lacks_bytes = any(byte_ids[byte] < 0 for byte in _IN_UTF8)
         self.register_buffer("byte_ids", byte_ids, persistent=False)
@@ -55,7 +65,8 @@ class Bpe(nn.Module):
             stream, octets = stream.at(kept), octets.gather(0, kept)
         # No merge crosses two bytes that no piece has side by side. Cutting there saves rounds on unspaced text.
         cuts = ~self.joinable.gather(0, previous(octets, _BOUNDARY) * (_BOUNDARY + 1) + octets)
-        ids, firsts, _ = loop(self._merge, (self.byte_ids.gather(0, octets), positions(octets), cuts.long()))
+        state: Tensors = self.byte_ids.gather(0, octets), positions(octets), cuts.long()
+        ids, firsts, _ = loop(self._merge, self.words(octets, state) if self.words else state)
         torch._check(ids.shape[0] >= 2)
         return stream, firsts, ids
 
@@ -84,14 +95,40 @@ class Bpe(nn.Module):
         return chosen.long().sum() > 0, tuple(part.gather(0, kept) for part in (ids, firsts, cuts))
 
 
+class _WholeWords(nn.Module):
+    """`ignore_merges`: a word that is a piece is that piece. Its key is that of its bytes, each plus 1."""
+
+    ids: Tensor
+    powers: Tensor
+
+    def __init__(self, keys: Tensor, ids: Tensor) -> None:
+        super().__init__()
+        self.lookup = Lookup(keys)
+        self.register_buffer("ids", torch.cat([ids.new_zeros(1), ids]), persistent=False)
+        self.register_buffer("powers", torch.tensor(POWERS), persistent=False)
+
+    def forward(self, octets: Tensor, state: Tensors) -> Tensors:
+        """The state before any merge, with one place for each such word."""
+        ids, *others = state
+        boundary = octets == _BOUNDARY
+        before = last_chosen(boundary)
+        depth = positions(octets) - before - 1
+        terms = (octets + 1) * self.powers.gather(0, depth.clamp(0, len(POWERS) - 1)) * (~boundary).long()
+        sums = terms.cumsum(0)  # see POWERS
+        found = self.lookup(sums.gather(0, next_chosen(boundary)) - sums.gather(0, before))
+        ids = torch.where(found > 0, self.ids.gather(0, found), ids)
+        kept = places_of((found == 0) | (depth == 0))
+        return tuple(part.gather(0, kept) for part in (ids, *others))
+
+
 def utf8_sizes(points: Tensor) -> Tensor:
     return (points >= 0x80).long() + (points >= 0x800).long() + (points >= 0x10000).long() + 1
 
 
-def read_bpe(layout: dict[str, Any]) -> Stored:
+def read_bpe(layout: dict[str, Any], special: set[int]) -> Stored:
     affixes = dict.fromkeys(("continuing_subword_prefix", "end_of_word_suffix"), (None, ""))
     for_unknown = "unk_token", "fuse_unk", "byte_fallback"
-    check_options(layout, "vocab", "merges", *for_unknown, dropout=(None, 0), ignore_merges=(False,), **affixes)
+    check_options(layout, "vocab", "merges", "ignore_merges", *for_unknown, dropout=(None, 0), **affixes)
     ids, merges = layout["vocab"], layout["merges"]
     byte_ids = torch.full((_BOUNDARY + 1,), -1)
     for character, byte in BYTES.items():
@@ -111,4 +148,15 @@ def read_bpe(layout: dict[str, Any]) -> Stored:
         "merged": torch.tensor([-1, *(ids[left + right] for left, right in merges)]),
         "joinable": joinable.flatten(),
         "ordered": all(made_at.get(part, -1) < rank for rank, pair in enumerate(merges) for part in pair),
+        "words": _read_whole_words(ids, merges, special) if layout["ignore_merges"] else None,
     }
+
+
+def _read_whole_words(ids: dict[str, int], merges: list[list[str]], special: set[int]) -> Stored | None:
+    from tokenizers import models
+
+    merging = models.BPE(ids, [(left, right) for left, right in merges])
+    spelt = (piece for piece, index in ids.items() if index not in special and set(piece) <= BYTES.keys())
+    words = [piece for piece in spelt if len(merging.tokenize(piece)) > 1]
+    spellings = ["".join(chr(BYTES[character] + 1) for character in word) for word in words]
+    return {"keys": word_keys(spellings), "ids": torch.tensor([ids[word] for word in words])} if words else None

@@ -58,7 +58,7 @@ def _read_model(layout: dict[str, Any], splitters: list[str], special: set[int])
     if "ByteLevel" in splitters[:-1]:
         raise unsupported(f"the pre-tokenizer {splitters[-1]} after ByteLevel")
     if kind == "BPE" and byte_level:
-        return read_bpe(layout)
+        return read_bpe(layout, special)
     if kind == "WordPiece" and not byte_level:
         return read_wordpiece(layout, special)
     if kind == "Unigram" and not byte_level:

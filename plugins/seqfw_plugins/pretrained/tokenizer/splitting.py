@@ -15,6 +15,7 @@ from seqfw_plugins.pretrained.tokenizer.characters import column, library_part, 
 from seqfw_plugins.pretrained.tokenizer.flat import following
 from seqfw_plugins.pretrained.tokenizer.mapping import CUT, by_character
 from seqfw_plugins.pretrained.tokenizer.refusals import check_options, unsupported
+from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import DIGITS, split_gpt4
 from seqfw_plugins.pretrained.tokenizer.stream import GAP, Stored, Stream
 
 _GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -109,10 +110,10 @@ def read_pre_tokenizer(layout: dict[str, Any]) -> list[Stored]:
             steps = [_prefix(" ", first_only=False)] if layout["add_prefix_space"] else []
             return [*steps, _split_gpt2()] if layout["use_regex"] else steps
         case "Split":
-            if layout["pattern"] != {"Regex": _GPT2}:
+            if (expression := layout["pattern"].get("Regex")) not in (_GPT2, *DIGITS):
                 raise unsupported(f"the pre-tokenizer Split, on '{next(iter(layout['pattern'].values()))}'")
             check_options(layout, "pattern", behavior=("Isolated",), invert=(False,))
-            return [_split_gpt2()]
+            return [_split_gpt2() if expression == _GPT2 else split_gpt4(DIGITS[expression])]
     raise unsupported(f"the pre-tokenizer {kind}")
 
 

@@ -8,7 +8,8 @@ from seqfw_plugins.pretrained.tokenizer.refusals import check_options, unsupport
 
 @dataclass(frozen=True)
 class Template:
-    """One text is `before, text, after`. A pair is `pair_before, first, pair_between, second, pair_after`."""
+    """One text is `before, text, after`. A pair is
+    `pair_before, first, pair_between, second_before, second, pair_after`."""
 
     before: tuple[int, ...] = ()
     after: tuple[int, ...] = ()
@@ -16,7 +17,12 @@ class Template:
     pair_between: tuple[int, ...] = ()
     pair_after: tuple[int, ...] = ()
     second_segment: int = 1
-    """The type id of the second text and of `pair_after`. Everything earlier has 0."""
+    """The type id from `second_before` on. Everything earlier has 0."""
+    second_before: tuple[int, ...] = ()
+
+    @property
+    def pair_size(self) -> int:
+        return len(self.pair_before + self.pair_between + self.second_before + self.pair_after)
 
 
 def bert_template(cls: int, sep: int) -> Template:
@@ -42,21 +48,26 @@ def _read_one(layout: dict[str, Any]) -> Template:
         case "TemplateProcessing":
             check_options(layout, "single", "pair", "special_tokens")
             (before, after), _ = _around(layout, "single", "A")
-            (pair_before, pair_between, pair_after), segment = _around(layout, "pair", "AB")
-            return Template(before, after, pair_before, pair_between, pair_after, segment)
+            (pair_before, pair_between, second_before, pair_after), segment = _around(layout, "pair", "AB")
+            return Template(before, after, pair_before, pair_between, pair_after, segment, second_before)
     raise unsupported(f"the post-processor {layout['type']}")
 
 
 def _around(layout: dict[str, Any], name: str, texts: str) -> tuple[list[tuple[int, ...]], int]:
-    """The ids before, between and after the `texts` of one template, and the last text's type id."""
+    """The ids before, between and after the `texts` of one template, and the last text's type id.
+
+    Those between are two groups: the second segment begins with its text, or with an earlier token of its type.
+    """
     groups: list[tuple[int, ...]] = [()]
     found, segment = "", 0
     for item in layout[name]:
         [(kind, part)] = item.items()
+        if texts == "AB" and found == "A" and len(groups) == 2 and (kind == "Sequence" or part["type_id"]):
+            groups.append(())
+            segment = part["type_id"]
         if kind == "Sequence":
             found += part["id"]
             groups.append(())
-            segment = part["type_id"] if part["id"] == "B" else segment
         else:
             groups[-1] += tuple(layout["special_tokens"][part["id"]]["ids"])
         if part["type_id"] != segment:

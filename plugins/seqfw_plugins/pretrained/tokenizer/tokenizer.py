@@ -22,6 +22,7 @@ from seqfw_plugins.pretrained.tokenizer.precompiled import Graphemes
 from seqfw_plugins.pretrained.tokenizer.reading import read_pipeline
 from seqfw_plugins.pretrained.tokenizer.spelling_keys import SpellingKeys
 from seqfw_plugins.pretrained.tokenizer.splitting import Prefix, SplitGpt2, SplitRuns
+from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import SplitGpt4
 from seqfw_plugins.pretrained.tokenizer.stream import ADDED, GAP, OPEN, Stored, stream_of
 from seqfw_plugins.pretrained.tokenizer.template import Template
 from seqfw_plugins.pretrained.tokenizer.trimming import Trimming
@@ -42,6 +43,7 @@ _KINDS: dict[str, Callable[..., nn.Module]] = {
     "prefix": Prefix,
     "split runs": SplitRuns,
     "split gpt2": SplitGpt2,
+    "split gpt4": SplitGpt4,
     # A model returns the stream that it cut, and each piece's first place and id. A boundary is a piece too.
     "wordpiece": WordPiece,
     "bpe": Bpe,
