@@ -1,120 +1,131 @@
-// Builds the form from the model's description, and sends it.
-import { hint, make, short } from "./elements.js";
+// Opens the model that the address names, and shows its answers.
+import { call, hasKey } from "./client.js";
+import { find, hint, make, short, warning } from "./elements.js";
+import { Form } from "./form.js";
+import { knowsNoWord } from "./nonsense.js";
 import { addSnippets } from "./snippets.js";
 import { show } from "./views.js";
 
-const find = (selector) => document.querySelector(selector);
-const NONSENSE = "qzxj vqkx fribble snarg ulmo kwyjibo thrup oogle plonth drazzy gwerp yuzzle mivven crabe jolph eskib".split(" ");
-const MOST_SERIES = 12;
+const ROOT = location.pathname.replace(/(models\/[^/]+\/)?$/, "");
+const REMEMBERED = 8;
 
-class Refusal extends Error {}
+let model, form, earlier;
+let running = new AbortController();
 
-async function call(route, body) {
-  const headers = find("#key").value ? { Authorization: `Bearer ${find("#key").value}` } : {};
-  let reply, content;
-  try {
-    reply = await fetch(route, body === undefined ? { headers } : { method: "POST", headers, body });
-    content = await reply.json();
-  } catch {
-    throw new Error("The server did not answer. Is it still running?");
-  }
-  if (!reply.ok) throw new (reply.status === 401 ? Refusal : Error)(content?.detail ?? "The server did not answer.");
-  return content;
+// Stops what the page was waiting for, and so the server's work on it. Returns the signal for what comes next.
+function restart(isWorking = false) {
+  running.abort();
+  running = new AbortController();
+  showWorking(isWorking);
+  return running.signal;
 }
 
-async function description() {
-  for (;;) {
-    try {
-      return await call("model");
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-    }
-    find("#login").hidden = false;
-    await new Promise((resolve) => find("#login").addEventListener("submit", resolve, { once: true }));
-  }
+// Predict stays enabled, or it would lose the focus.
+function showWorking(isWorking) {
+  if (document.activeElement === find("#stop")) find("#predict").focus();
+  find("#answer").ariaBusy = isWorking;
+  find("#working").hidden = !isWorking;
+  find("#idle").hidden = isWorking;
 }
 
-function sampleTable() {
-  const [{ columns, steps }, future] = model.inputs;
-  const past = Math.max(steps, 48);
-  const cell = (name, row) => (row < past || future.columns.includes(name) ? Math.round(100 + row + 20 * Math.sin(row / 2)) : "");
-  const rows = Array.from({ length: past + (future?.steps ?? 0) }, (_, row) => columns.map((name) => cell(name, row)));
-  return [columns, ...rows].map((cells) => cells.join("\t")).join("\n");
-}
-
-// A list of what is asked. Each has `inputs`, and a series may have its `id` and `dates`.
-async function typed() {
-  if (!isSeries) return [{ inputs: Object.fromEntries(boxes.map((box) => [box.name, box.value])) }];
-  const isOneLine = model.inputs[0].columns.length === 1 && !boxes[0].value.trim().includes("\n");
-  return (await call("table", isOneLine ? boxes[0].value.trim().split(/[,;]?\s+|;/).join("\n") : boxes[0].value)).slice(0, MOST_SERIES);
-}
-
-function request(asked) {
-  const changed = fields.filter((field) => field.value && field.value !== field.defaultValue);
-  const settings = Object.fromEntries(changed.map((field) => [field.name, field.valueAsNumber]));
-  return { inputs: asked.map((item) => item.inputs), ...(changed.length ? { settings } : {}) };
-}
-
-// A model may know a few letters of any word, so nonsense gets a range of answers. It is asked once.
-let nonsenseAnswers;
-
-async function isLikeNonsense(answer) {
-  const keys = model.form.views.filter((view) => ["bars", "numbers"].includes(view.kind)).map((view) => view.key);
-  if (!keys.length || isSeries) return false;
-  const inputs = NONSENSE.map((word) => Object.fromEntries(boxes.map((box) => [box.name, word])));
-  nonsenseAnswers ??= (await call("predict", JSON.stringify({ inputs }))).outputs;
-  const numbers = (found) => keys.flatMap((key) => (typeof found[key] === "number" ? [found[key]] : Object.values(found[key])));
-  const [ours, theirs] = [numbers(answer), nonsenseAnswers.map(numbers)];
-  const margin = (ours.length > 1 ? 0.05 : 0.001) * Math.max(...theirs[0].map(Math.abs));
-  return ours.every((number, index) => {
-    const column = theirs.map((row) => row[index]);
-    return number >= Math.min(...column) - margin && number <= Math.max(...column) + margin;
-  });
-}
-
-async function answered() {
-  if (!boxes.every((box) => box.value.trim())) return [[hint(`Type ${boxes.map((box) => `the ${box.name}`).join(" and ")} first.`)]];
-  const asked = await typed();
-  showRequest(request(asked));
-  const { outputs } = await call("predict", JSON.stringify(request(asked)));
-  const elements = asked.flatMap(({ inputs, ...named }, index) => show(model, inputs, { ...named, ...outputs[index] }));
-  if (outputs.some((answer) => answer.truncated)) elements.push(hint("A length limit cut this answer or its input."));
-  if (await isLikeNonsense(outputs[0])) elements.unshift(hint("The model says much the same of nonsense, so it may know none of these words."));
-  return [elements, outputs];
-}
-
-let latest = 0;
-
-async function predict(event) {
-  event.preventDefault();
-  const number = ++latest;
-  find("#answer").ariaBusy = true; // the button stays enabled, or it would lose the focus
-  const [elements, outputs] = await answered().catch((error) => [[make("p", { class: "error" }, error.message)]]);
-  if (number !== latest) return;
+function showAnswer(elements, outputs) {
+  showWorking(false);
   find("#answer").replaceChildren(...elements);
-  find("#answer").ariaBusy = false;
   find("#json").textContent = outputs ? JSON.stringify(outputs.length > 1 ? outputs : outputs[0], null, 1) : "";
   find("#raw").hidden = !outputs;
 }
 
-find("#login").addEventListener("submit", (event) => event.preventDefault());
-const model = await description();
-find("#login").hidden = true;
-const isSeries = model.inputs[0].columns.length > 0;
-const boxes = (isSeries ? model.inputs.slice(0, 1) : model.inputs).map(({ name }) =>
-  make("textarea", { name, rows: isSeries ? 6 : 3 }, isSeries ? sampleTable() : (model.sample[name] ?? "Ann Lee loved Paris.")),
-);
-const fields = Object.entries(model.settings).map(([name, value]) => make("input", { type: "number", min: model.ranges[name].minimum, step: "any", name, value }));
-const showRequest = addSnippets(find("#snippets"), Boolean(find("#key").value));
-const refreshRequest = () => typed().then((asked) => showRequest(request(asked)), () => {});
+const askTable = (signal) => call(`table?${new URLSearchParams({ settings: JSON.stringify(form.options.settings ?? {}) })}`, signal, form.table);
+const request = async () => ({ inputs: form.isTable ? (await askTable()).inputs : [form.texts], ...form.options });
+const refreshSnippets = addSnippets(find("#snippets"), request, hasKey);
 
-find("#head").textContent = model.head;
-const scores = Object.entries(model.metrics).filter(([, value]) => value !== null).slice(0, 3);
-const against = scores.length && model.measured_against ? ` (against ${model.measured_against})` : "";
-find("#metrics").textContent = scores.map(([name, value]) => `dev ${name} ${short(value)}`).join(" · ") + against;
-find("#inputs").append(...boxes.map((box) => make("label", {}, isSeries ? `A table with the columns ${model.inputs[0].columns.join(", ")}` : box.name, box)));
-find("#settings").append(...fields.map((field) => make("label", {}, field.name, field)));
-find("#ask").addEventListener("submit", predict);
-find("#ask").addEventListener("change", refreshRequest);
-find("#ask").addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && predict(event));
-refreshRequest();
+async function askTexts(signal) {
+  const [inputs, options] = [[form.texts], form.options];
+  const ask = async (inputs) => (await call("predict", signal, JSON.stringify({ inputs, ...options }))).outputs;
+  const outputs = await ask(inputs);
+  const isUnknown = await knowsNoWord(model, inputs[0], outputs[0], ask).catch(() => false); // a limit must not cost the answer
+  const warnings = isUnknown ? ["The model says much the same of nonsense, so it may know none of these words."] : [];
+  return { warnings, inputs, previews: [], outputs };
+}
+
+async function predict() {
+  const signal = restart(true);
+  if (form.missing.length) return showAnswer([hint(`Type the ${form.missing.join(" and the ").toLowerCase()} first.`)]);
+  try {
+    const { warnings, inputs, previews, outputs } = await (form.isTable ? askTable(signal) : askTexts(signal));
+    if (signal.aborted) return;
+    if (outputs.some((answer) => answer.truncated)) warnings.push("A length limit cut this answer or its input.");
+    const answered = outputs.map((answer, index) => ({ answer, inputs: inputs[index], preview: previews[index] }));
+    showAnswer([...warnings.map(warning), ...show(model, answered, earlier)], outputs);
+    earlier = [answered[0], ...earlier].slice(0, REMEMBERED);
+  } catch (error) {
+    if (!signal.aborted) showAnswer([make("p", { class: "error" }, error.message)]);
+  }
+}
+
+// Another model opens with no reload, so that the key is not asked for again.
+function link([name, head]) {
+  const anchor = make("a", { href: `${ROOT}models/${encodeURIComponent(name)}/`, "data-name": name }, name, " ", make("small", {}, head));
+  anchor.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState(null, "", anchor.href);
+    open();
+  });
+  return anchor;
+}
+
+function about() {
+  const scores = Object.entries(model.metrics).filter(([, value]) => value !== null).slice(0, 3);
+  const listed = scores.map(([name, value]) => `${name} ${short(value)}`).join(", ");
+  return `Task: ${model.head}.${listed && ` Scores against ${model.measured_against || "dev data"}: ${listed}.`}`;
+}
+
+async function open() {
+  const signal = restart();
+  let problem = "";
+  try {
+    if (!find("#models a")) find("#models").append(...Object.entries(await call(`${ROOT}models`, signal)).map(link));
+    model = await call("model", signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    [model, problem] = [null, error.message];
+  }
+  const links = [...find("#models").children];
+  for (const anchor of links) anchor.ariaCurrent = anchor.dataset.name === model?.name ? "page" : null;
+  find("#models").hidden = links.length < (model ? 2 : 1);
+  find("#problem").textContent = problem;
+  find("#about").textContent = model ? about() : "";
+  find("h1").textContent = model?.name ?? "seqfw";
+  document.title = model ? `${model.name} · seqfw` : "seqfw";
+  find("main").hidden = !model;
+  if (!model) return;
+  [form, earlier] = [new Form(model), []];
+  find("#fields").replaceChildren(form.element);
+  showAnswer([]);
+  refreshSnippets();
+}
+
+let typing;
+
+find("#ask").addEventListener("submit", (event) => {
+  event.preventDefault();
+  predict();
+});
+find("#ask").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  find("#ask").requestSubmit();
+});
+find("#ask").addEventListener("input", (event) => {
+  if (event.target === form.redact) predict();
+  clearTimeout(typing);
+  if (form.isTable) typing = setTimeout(refreshSnippets, 500); // the server must read it
+  else refreshSnippets();
+});
+find("#stop").addEventListener("click", () => {
+  restart();
+  showAnswer([hint("Stopped.")]);
+});
+addEventListener("popstate", open);
+open();

@@ -1,5 +1,5 @@
 // The request as other programs would send it.
-import { make } from "./elements.js";
+import { folded, make } from "./elements.js";
 
 // In single quotes a shell expands nothing, and JSON can spell the quote itself.
 const forShell = (json) => `'${json.replaceAll("'", "\\u0027")}'`;
@@ -27,18 +27,33 @@ const WRITERS = {
     ].join("\n"),
 };
 
-// Returns the function that shows a request's body in each.
-export function addSnippets(parent, keyed) {
-  const url = new URL("predict", location).href.replaceAll("'", "%27");
+// `request` gives the body for what is typed now. Returns the function that shows it in each language.
+export function addSnippets(parent, request, hasKey) {
+  let latest = 0;
+
+  // Returns whether the input makes a request.
+  async function refresh() {
+    const number = ++latest;
+    const body = await request().catch((error) => error);
+    const hasFailed = body instanceof Error;
+    const url = new URL("predict", location).href.replaceAll("'", "%27");
+    for (const code of number === latest ? boxes : []) {
+      code.textContent = hasFailed ? body.message : WRITERS[code.dataset.language](url, JSON.stringify(body), hasKey());
+      code.classList.toggle("error", hasFailed);
+    }
+    return !hasFailed;
+  }
+
   const boxes = Object.keys(WRITERS).map((name) => {
-    const code = make("pre", { "data-language": name });
+    const code = make("pre", { "data-language": name, tabindex: 0 });
     const copy = make("button", { type: "button" }, "Copy");
-    copy.addEventListener("click", () => {
+    copy.addEventListener("click", async () => {
+      if (!(await refresh())) return;
       getSelection().selectAllChildren(code); // a page that is not on localhost or HTTPS has no clipboard
       navigator.clipboard?.writeText(code.textContent).catch(() => {});
     });
-    parent.append(make("details", name === "curl" ? { open: "" } : {}, make("summary", {}, name), code, copy));
+    parent.append(folded(name, name === "curl", code, copy));
     return code;
   });
-  return (body) => boxes.forEach((code) => (code.textContent = WRITERS[code.dataset.language](url, JSON.stringify(body), keyed)));
+  return refresh;
 }
