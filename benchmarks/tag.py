@@ -3,7 +3,6 @@
 import argparse
 import random
 import sys
-from pathlib import Path
 from typing import Any
 
 import measure
@@ -62,13 +61,16 @@ def spacy_ner(given: argparse.Namespace, train: list[dict[str, Any]]) -> Any:
     import spacy
     from spacy.training import Example
 
-    config = given.work / "spacy.cfg"
-    measure.command(sys.executable, "-m", "spacy", "init", "config", config, "-F", "-p", "ner", "-o", "efficiency")
-    nlp = spacy.util.load_model_from_config(spacy.util.load_config(config), auto_fill=True)
-    data = [Example.from_dict(nlp.make_doc(item["text"]), {"entities": item["spans"]}) for item in train]
-    nlp.initialize(lambda: data[:500])
-    for batch in spacy.util.minibatch(data, 32):
-        nlp.update(batch)
+    config, folder = given.work / "spacy.cfg", given.work / "spacy"
+    if not folder.exists():
+        measure.command(sys.executable, "-m", "spacy", "init", "config", config, "-F", "-p", "ner", "-o", "efficiency")
+        nlp = spacy.util.load_model_from_config(spacy.util.load_config(config), auto_fill=True)
+        data = [Example.from_dict(nlp.make_doc(item["text"]), {"entities": item["spans"]}) for item in train]
+        nlp.initialize(lambda: data[:500])
+        for batch in spacy.util.minibatch(data, 32):
+            nlp.update(batch)
+        nlp.to_disk(folder)
+    nlp = spacy.load(folder)
     return lambda texts: [nlp(text).ents for text in texts]
 
 
@@ -83,30 +85,33 @@ def crfsuite(given: argparse.Namespace, train: list[dict[str, Any]]) -> Any:
             for i, w in enumerate(words[1:-1], 1)
         ]
 
-    trainer = pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.1, "max_iterations": 30}, verbose=False)
-    for item in train:
+    def tags(item: dict[str, Any]) -> list[str]:
         starts = [i for i in range(len(item["text"])) if not i or item["text"][i - 1] == " "]
-        tags = [next((f"{'IB'[i == a]}-{label}" for a, b, label in item["spans"] if a <= i < b), "O") for i in starts]
-        trainer.append(features(item["text"]), tags)
-    trainer.train(str(given.work / "crfsuite"))
+        return [next((f"{'IB'[i == a]}-{label}" for a, b, label in item["spans"] if a <= i < b), "O") for i in starts]
+
+    if not (given.work / "crfsuite").exists():
+        trainer = pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.1, "max_iterations": 30}, verbose=False)
+        for item in train:
+            trainer.append(features(item["text"]), tags(item))
+        trainer.train(str(given.work / "crfsuite"))
     tagger = pycrfsuite.Tagger()
     tagger.open(str(given.work / "crfsuite"))
     return lambda texts: [tagger.tag(features(text)) for text in texts]
 
 
 def speed(given: argparse.Namespace) -> None:
-    ours(given, "CoNLL-2003")
-    train, _, test = (examples(Path(given.data / file), FIELDS) for file in TAGGING["CoNLL-2003"])
-    train = random.Random(0).sample(train, 2000)
-    ours(given, "CoNLL-2003", "tag", "--set=head.decoder.confidence=local", "--set=train.epochs=1", label="local")
+    """The tagger is fully trained, as a poor one gives ill-formed tags more often, and those take longer."""
+    train, dev, test = (given.data / file for file in TAGGING["CoNLL-2003"])
+    file, _ = measure.trained(given, "tag-CoNLL-2003", "tag", "--train", train, "--dev", dev)
+    sample = random.Random(0).sample(examples(train, FIELDS), 2000)
     sides = {
-        "`tag`": measure.stock_session(given.work / "tag-CoNLL-2003.onnx"),
-        "`confidence=local`": measure.stock_session(given.work / "local-CoNLL-2003.onnx"),
-        "spaCy": spacy_ner(given, train),
-        "CRFsuite": crfsuite(given, train),
+        "`tag`": measure.stock_session(file),
+        "spaCy": spacy_ner(given, sample),
+        "CRFsuite": crfsuite(given, sample),
     }
-    seconds = measure.latencies(sides, [item["text"] for item in test[::7]])
-    measure.print_table("One sentence a call", [{name: f"{value * 1e6:,.0f} µs" for name, value in seconds.items()}])
+    seconds = measure.latencies(sides, [item["text"] for item in examples(test, FIELDS)[::7]])
+    row = {name: f"{value * 1e6:,.0f} µs" for name, value in seconds.items()}
+    measure.print_table("One sentence a call", [row | {"spaCy ÷ `tag`": f"{seconds['spaCy'] / seconds['`tag`']:.1f}"}])
 
 
 if __name__ == "__main__":

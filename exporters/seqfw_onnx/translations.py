@@ -38,6 +38,16 @@ def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
     return op.GatherElements(self, index, axis=dim)
 
 
+def _take(self: Any, index: Any) -> Any:
+    return op.Gather(self if len(self.shape) == 1 else op.Reshape(self, [-1]), index)
+
+
+def _item(self: Any) -> Any:
+    if len(self.shape) == 0 and self.dtype == ir.DataType.INT64:
+        return op.Identity(self)
+    return core.aten__local_scalar_dense(self)
+
+
 def _chunk(self: Any, chunks: int, dim: int = 0) -> Any:
     if isinstance(size := self.shape[dim], int):  # PyTorch may give fewer chunks than were asked for
         chunks = len(torch.empty(size).chunk(chunks))
@@ -126,6 +136,8 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.div.Tensor_mode: _div,
     aten.rsub.Scalar: _rsub,
     aten.gather.default: _gather,
+    aten.take.default: _take,
+    aten._local_scalar_dense.default: _item,
     aten.chunk.default: _chunk,
     aten.narrow.default: _narrow,
     aten.squeeze.dim: _squeeze,

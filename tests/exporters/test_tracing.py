@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import toys
-from seqfw.control import loop, scan
+from seqfw.control import dynamic_size, loop, scan
 from seqfw.layers.recurrence import unroll, unroll_both_ways
 from seqfw.prediction.devices import open_session
 from seqfw_onnx import optimization
@@ -80,6 +80,8 @@ OPERATIONS = {
     "cosine": lambda x: (torch.cosine_similarity(x, x[:, :1], -1), torch.cosine_similarity(x, 0 * x)),
     "narrowing": lambda x: (x.narrow(2, -3, 2), x.narrow(1, -2, 2), x.narrow(1, 1, x.shape[1] - 1)),
     "other views": lambda x: (x.movedim(0, 2), x.view_as(x), *x.tensor_split(4, 2), x.ravel()),
+    "taking": lambda x: (x.take((x > 0).long() * 7), x[0, 0].take((x > 0).long() - 1)),
+    "sizes": lambda x: (x.new_ones(x.shape[0], dynamic_size(x.long()), x.shape[1]),),
     "in place": lambda x: ((y := x.clone())[:, 0].add_(1), y),
 }
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from seqfw.control import dynamic_size
 from seqfw_plugins.parts.sentences import preceding
@@ -22,13 +21,14 @@ class Entities(nn.Module):
         self.strings = sorted({"", *types})
         indexes = torch.tensor([self.strings.index(name) for name in types])
         self.register_buffer("types", indexes, persistent=False)
-        self.register_buffer("extends", indexes * torch.tensor([name[:2] == "I-" for name in names]), persistent=False)
+        extends = torch.where(torch.tensor([name[:2] == "I-" for name in names]), indexes, -1)
+        self.register_buffer("extends", extends, persistent=False)
 
     def forward(self, tags: Tensor, starts: Tensor, ends: Tensor, confidence: Tensor) -> dict[str, Tensor]:
         """All are [batch, tokens], and `tags` are indexes into `names`."""
-        types, extends = look_up(self.types, tags), look_up(self.extends, tags)
+        types = self.types.take(tags)
         inside = types.clamp(max=1)
-        begins = inside * ((extends == 0) | (extends != preceding(types)))
+        begins = torch.where(self.extends.take(tags) == preceding(types), 0, inside)
         number = begins.cumsum(1)
         count = number[:, -1]
         # Column 0 takes the tokens that are not wanted, and is dropped.
@@ -45,7 +45,3 @@ class Entities(nn.Module):
             "entity_scores": scores[:, 1:],
             "entity_count": count,
         }
-
-
-def look_up(column: Tensor, indexes: Tensor) -> Tensor:
-    return functional.embedding(indexes, column[:, None]).squeeze(2)

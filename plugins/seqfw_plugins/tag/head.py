@@ -20,9 +20,9 @@ from seqfw.layers import Dropout, TextStack
 from seqfw_plugins.formats.schemes import model_tags
 from seqfw_plugins.parts.trained_output import ComesTrained, adopt, needs_training, trained_output
 from seqfw_plugins.tag.batches import JoinedBatches
-from seqfw_plugins.tag.entities import Entities, look_up
+from seqfw_plugins.tag.entities import Entities
 from seqfw_plugins.tag.factored import factor_emissions
-from seqfw_plugins.tag.lines import EntityLines, lines_before, multiline_labels
+from seqfw_plugins.tag.lines import EntityLines, multiline_labels
 from seqfw_plugins.tag.rules.head import RulesAlone
 from seqfw_plugins.tag.rules.rules import RuleOptions, Rules, rule_tags
 from seqfw_plugins.tag.scheme import as_bio, as_bioes, carry_over, grammar
@@ -121,18 +121,17 @@ class Tag(Head):
         tags, probabilities = self.decoder(vectors, tokens.lengths)
         confidence = (probabilities * functional.embedding(tags, self.alike)).sum(2).clamp(max=1)
         mask = tokens.mask
-        shown = look_up(self.shown, tags) * mask
+        shown = self.shown.take(tags) * mask
         if self.reopens:
-            closed = functional.pad(look_up(self.closes, tags), (1, 0))[:, :-1]
-            shown = torch.where(closed > 0, look_up(self.lines.opening, shown), shown)
+            closed = functional.pad(self.closes.take(tags), (1, 0))[:, :-1]
+            shown = torch.where(closed > 0, self.lines.opening.take(shown), shown)
         shown = shown if self.words else self.lines(shown, tokens)
         if self.rules:
             shown, confidence = self.rules(tokens, shown, confidence)
         columns = shown, tokens.starts, tokens.ends, confidence * mask
         lengths = tokens.lengths
         if self.words:
-            begins = look_up(self.begins, tags)
-            begins = begins.masked_fill(lines_before(self.lines.roles(tokens.characters), tokens.starts) > 0, 1)
+            begins = self.lines.cut_words(self.begins.take(tags), tokens)
             columns, lengths = _merge(*columns, functional.pad(begins[:, 1:], (1, 0), value=1) * mask, mask)
         offsets = torch.stack(columns[1:3], 2)
         outputs = {"tags": columns[0], "offsets": offsets, "confidence": columns[3], "length": lengths}

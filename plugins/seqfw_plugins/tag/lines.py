@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from seqfw.control import Tensors, branch
 from seqfw.data import Example
 from seqfw.interfaces import Tokens
+from seqfw.layers import CodePointTable
 from seqfw_plugins.parts.sentences import FULL_LINE, Role, Roles, group_totals, is_among, line_ends, preceding
 
 _OFTEN = 0.25
@@ -30,6 +31,8 @@ class EntityLines(nn.Module):
     opening: Tensor
     outside: Tensor
     multiline: Tensor
+    ends_line: Tensor
+    """By code point, up to the one after the last that does. It is quicker to ask than `roles`."""
 
     def __init__(self, names: Sequence[str], multiline: Collection[str]) -> None:
         super().__init__()
@@ -41,18 +44,31 @@ class EntityLines(nn.Module):
         }
         for name, column in columns.items():
             self.register_buffer(name, torch.tensor(column).long(), persistent=False)
+        ends_line = line_ends(self.roles(torch.arange(CodePointTable.SIZE)[None]))[0].to(torch.uint8)
+        self.register_buffer("ends_line", ends_line[: ends_line.nonzero().max() + 2].clone(), persistent=False)
 
     def forward(self, tags: Tensor, tokens: Tokens) -> Tensor:
         """`tags` [batch, tokens] are indexes into `names`."""
-        roles = self.roles(tokens.characters)
-        return branch(line_ends(roles).sum() > 0, self._cut, (tags, tokens.starts, roles))[0]
+        return branch(self._has_lines(tokens), self._cut, (tags, tokens.starts, tokens.characters))[0]
+
+    def cut_words(self, begins: Tensor, tokens: Tokens) -> Tensor:
+        """`begins` [batch, tokens] is 1 where a word does. So does each line."""
+
+        def cut(state: Tensors) -> Tensors:
+            begins, starts, characters = state
+            return torch.where(_lines_before(self.roles(characters), starts) > 0, 1, begins), starts, characters
+
+        return branch(self._has_lines(tokens), cut, (begins, tokens.starts, tokens.characters))[0]
+
+    def _has_lines(self, tokens: Tokens) -> Tensor:
+        points = tokens.characters.flatten().clamp(max=len(self.ends_line) - 1)
+        return self.ends_line.gather(0, points).max().bool()
 
     def _cut(self, state: Tensors) -> Tensors:
-        tags, starts, roles = state
-        opening, outside, multiline = (
-            column.gather(0, tags.flatten()).reshape_as(tags) for column in (self.opening, self.outside, self.multiline)
-        )
-        crossed = lines_before(roles, starts)
+        tags, starts, characters = state
+        roles = self.roles(characters)
+        opening, outside, multiline = (column.take(tags) for column in (self.opening, self.outside, self.multiline))
+        crossed = _lines_before(roles, starts)
         first, before_first = roles.gather(1, starts), preceding(roles).gather(1, starts)
 
         # A field is a line, or its part between colons and tabs. It is prose if, outside its entities, it has a stop
@@ -72,10 +88,10 @@ class EntityLines(nn.Module):
 
         wrapped = (prose_before & (prose_after | is_full)) | ((prose_before | prose_after) & has_lone_word)
         cut = (crossed > 1) | ((crossed == 1) & ~wrapped & (multiline == 0))
-        return torch.where(cut, opening, tags), starts, roles
+        return torch.where(cut, opening, tags), starts, characters
 
 
-def lines_before(roles: Tensor, starts: Tensor) -> Tensor:
+def _lines_before(roles: Tensor, starts: Tensor) -> Tensor:
     """[batch, tokens] The number of line ends between each token and the one before."""
     return _since_last_token(line_ends(roles), starts)
 

@@ -101,6 +101,20 @@ def test_the_char_cnn_tells_unknown_words_apart_and_trains_as_it_predicts():
     assert_close(dense(representation.train(), texts), vectors)
 
 
+@pytest.mark.parametrize(("width", "limit"), [(1, 2), (3, 5), (4, 16)])
+def test_the_char_cnn_equals_a_convolution_of_each_word(width, limit):
+    known = "t😀𠮷a"  # commonest first
+    representation = fit({"type": "char-cnn", "dim": 6, "width": width, "max_length": limit}, ["ttttt😀😀😀😀𠮷𠮷𠮷aa"])
+    texts = ["a 𠮷t😀 xa𠮸\U0010ffff", "", "t" * 7 + "a😀x" * 5 + " at"]
+    for text, vectors in zip(texts, dense(representation, texts), strict=True):
+        for word, vector in zip(text.split(), vectors, strict=False):
+            read = word if len(word) <= limit else word[: limit // 2] + word[limit // 2 - limit :]
+            indexes = [known.index(character) + 2 if character in known else 0 for character in read]
+            embedded = representation.table(torch.tensor([1] * (width // 2) + indexes + [1] * ((width - 1) // 2)))
+            filters = representation.filters.weight.unflatten(1, (width, -1)).transpose(1, 2)
+            assert_close(vector, torch.conv1d(embedded.T, filters, representation.filters.bias).amax(1).relu())
+
+
 @pytest.mark.parametrize("parts", [["embedding", "char-cnn"], ["bow", "tfidf"]])
 def test_concat_puts_its_parts_side_by_side(parts):
     joined = fit({"type": "concat", "parts": parts})

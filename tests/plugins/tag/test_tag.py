@@ -1,5 +1,6 @@
 import itertools
 import re
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -11,17 +12,18 @@ from torch.testing import assert_close
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw_plugins.tag.decoders import constrained
 from seqfw_plugins.tag.scheme import grammar
 
 NAMES = ["O", *(f"{prefix}-{label}" for label in "XY" for prefix in "IEBS")]
 
 
-def random_crf(seed, scale=1.0, names=NAMES):
-    crf = toys.component("decoder", "crf", 4, grammar(names))
+def random_decoder(table, seed, scale=1.0):
+    decoder = toys.component("decoder", table, 4, grammar(NAMES))
     torch.manual_seed(seed)
-    for weights in crf.parameters():
+    for weights in decoder.parameters():
         torch.nn.init.normal_(weights, std=scale)
-    return crf
+    return decoder
 
 
 def well_formed(path):
@@ -30,7 +32,7 @@ def well_formed(path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_crf_equals_all_paths_enumerated(seed):
-    crf, lengths = random_crf(seed), torch.tensor([4, 1, 3])
+    crf, lengths = random_decoder("crf", seed), torch.tensor([4, 1, 3])
     vectors = torch.randn(3, 4, 4)
     gold = torch.tensor([[3, 1, 2, 0], [8, 0, 0, 0], [0, 7, 6, 0]])
     tags, marginals = crf(vectors, lengths)
@@ -49,10 +51,42 @@ def test_the_crf_equals_all_paths_enumerated(seed):
 
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 100, 1e6]), st.lists(st.integers(0, 12), min_size=1, max_size=4))
 @torch.no_grad()
-def test_no_weights_make_the_crf_emit_an_ill_formed_sequence(seed, scale, lengths):
-    tags, marginals = random_crf(seed, scale)(torch.randn(len(lengths), 12, 4), torch.tensor(lengths))
-    for row, length in enumerate(lengths):
-        assert well_formed(tags[row, :length]) and marginals[row, :length].isfinite().all()
+def test_no_weights_give_an_ill_formed_sequence(seed, scale, lengths):
+    for name in ("crf", "constrained"):
+        tags, marginals = random_decoder(name, seed, scale)(torch.randn(len(lengths), 12, 4), torch.tensor(lengths))
+        for row, length in enumerate(lengths):
+            assert well_formed(tags[row, :length]) and marginals[row, :length].isfinite().all()
+
+
+@pytest.mark.parametrize("confidence", ["local", "marginal"])
+@torch.no_grad()
+def test_the_constrained_softmax_equals_all_paths_enumerated(confidence):
+    decoder, lengths = random_decoder({"type": "constrained", "confidence": confidence}, 0), torch.tensor([4, 1, 3])
+    vectors = torch.randn(3, 4, 4)
+    tags, probabilities = decoder(vectors, lengths)
+    for row, length in enumerate(lengths.tolist()):
+        local = decoder.emissions(vectors[row, :length]).softmax(1)
+        paths = torch.tensor(list(filter(well_formed, itertools.product(range(9), repeat=length))))
+        chances = local[torch.arange(length), paths].prod(1)
+        marginal = (torch.eye(9)[paths] * chances[:, None, None]).sum(0) / chances.sum()
+        assert tags[row, :length].equal(paths[chances.argmax()])
+        assert_close(probabilities[row, :length], {"local": local, "marginal": marginal}[confidence])
+
+
+@pytest.mark.parametrize("length", range(4))
+def test_it_scans_only_for_ill_formed_tags_and_leaves_their_batch_mates_alone(monkeypatch, length):
+    decoder = random_decoder("constrained", 0)
+    decoder.emissions = torch.nn.Identity()
+    monkeypatch.setattr(constrained, "viterbi", scans := Mock(wraps=constrained.viterbi))
+    ill_formed = torch.eye(9)[[1, 5, 1, 5]]
+    for path in itertools.product(range(9), repeat=length):
+        emissions = torch.eye(9)[[*path, *[1] * (4 - length)]]  # the padding is ill formed
+        emissions[:, 8] = 1  # a tie at each token
+        scans.reset_mock()
+        alone = decoder(emissions[None], torch.tensor([length]))
+        assert scans.called == (not well_formed(path))
+        together = decoder(torch.stack([emissions, ill_formed]), torch.tensor([length, 4]))
+        assert all(a[0, :length].equal(b[0, :length]) for a, b in zip(alone, together, strict=True))
 
 
 def entities(answer):
@@ -90,7 +124,7 @@ def test_evaluate_equals_seqeval(tmp_path, exported):
     assert 0 < scores["f1"] < 1 and {row["label"] for row in scores["by_label"]} == {"PER", "LOC", "ORG"}
 
 
-@pytest.mark.parametrize("decoder", ["crf", "softmax"])
+@pytest.mark.parametrize("decoder", ["crf", "softmax", "constrained"])
 def test_parts_of_speech_come_back_as_words(tmp_path, decoder):
     sentences = ["我/PRON 喜欢/VERB 小猫/NOUN", "小猫/NOUN 喜欢/VERB 我/PRON", "e-mail/NOUN 喜欢/VERB"] * 20
     lines = []
@@ -103,6 +137,7 @@ def test_parts_of_speech_come_back_as_words(tmp_path, decoder):
     run = toys.train(tmp_path, toys.SPECS["tag"], data, {"head.decoder": decoder})
     answers = toys.load(run).predict(["我喜欢小猫", "e-mail喜欢"])
     assert [" ".join(f"{t['text']}/{t['tag']}" for t in a["tokens"]) for a in answers] == sentences[:3:2]
+    assert [token["text"] for token in toys.load(run).predict(["我喜欢小\u2029猫"])[0]["tokens"][2:]] == ["小", "猫"]
     assert seqfw.evaluate(run, data)["accuracy"] == 1
     with pytest.raises(SeqfwError, match="finds parts of speech"):
         seqfw.evaluate(run, toys.data_for("tag", tmp_path))

@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.control import dynamic_size
+from seqfw.data import Array
 from seqfw.interfaces import Representation, Tokens
-from seqfw.layers import Corpus, Dropout, KeyCounter, Lookup, add_keys
+from seqfw.layers import CodePointTable, Corpus, Dropout, KeyCounter, add_keys
 
 _EDGE = 0x110000
 """No code point: it stands before and after each token."""
@@ -38,8 +41,9 @@ class CharCnn(Representation):
             return torch.cat([torch.tensor([_EDGE]), torch.from_numpy(counter.commonest(min_count=2)[0])])
 
         self.size = options.dim
-        self.lookup = Lookup(self.fitted("characters", count, grow=lambda earlier: add_keys(earlier, count())))
-        self.table = nn.Embedding(self.lookup.size, options.character_dim)
+        characters = self.fitted("characters", count, grow=lambda earlier: add_keys(earlier, count()))
+        self.indexes = _numbered(characters[1:].numpy())
+        self.table = nn.Embedding(len(characters) + 1, options.character_dim)
         self.filters = nn.Linear(options.width * options.character_dim, options.dim)
         self.dropout = Dropout(options.dropout)
 
@@ -52,30 +56,41 @@ class CharCnn(Representation):
             vectors = self._read(spellings[first], sizes[first]).index_select(0, place)
         else:
             vectors = self._read(spellings, sizes)
-        dropped: Tensor = self.dropout(vectors.unflatten(0, tokens.keys.shape))
+        dropped: Tensor = self.dropout(vectors.reshape(*tokens.keys.shape, self.size))
         return dropped
 
     def _spellings(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
-        """[batch × tokens, longest + width − 1] indexes of characters, between edges; and their counts."""
+        """[batch × tokens, max_length + width − 1] indexes of characters, between edges; and their counts."""
         limit, width = self.options.max_length, self.options.width
-        whole = (tokens.ends - tokens.starts)[:, :, None]
-        sizes = whole.clamp(max=limit)
-        place = torch.arange(dynamic_size(sizes) + width - 1, device=sizes.device) - width // 2
-        inside = (place >= 0) & (place < sizes)
-        offsets = (tokens.starts[:, :, None] + place + (place >= limit // 2) * (whole - sizes)) * inside
-        indexes = self.lookup(tokens.characters).gather(1, offsets.flatten(1)).reshape_as(offsets)
-        return torch.where(inside, indexes, 1).flatten(0, 1), sizes.flatten(0, 1)
+        starts, ends = tokens.starts[:, :, None], tokens.ends[:, :, None]
+        sizes = (ends - starts).clamp(max=limit)
+        place = torch.arange(limit + width - 1, device=sizes.device) - width // 2
+        offsets = torch.where(place < limit // 2, starts, ends - sizes) + (place + 1)
+        inside = torch.where(place < 0, limit, place) < sizes
+        [indexes] = self.indexes(tokens.characters, "index")
+        after_edge = functional.pad(indexes, (1, 0), value=1)
+        spellings = after_edge.gather(1, (offsets * inside).flatten(1))
+        return spellings.reshape(-1, limit + width - 1), sizes.reshape(-1, 1)
 
     def _read(self, spellings: Tensor, sizes: Tensor) -> Tensor:
-        steps = spellings.shape[1] - self.options.width + 1
-        # Past a token's end its last window is repeated, which leaves the maximum as it is.
-        first = torch.minimum(torch.arange(steps, device=sizes.device), (sizes - 1).clamp(min=0))
-        windows = first[:, :, None] + torch.arange(self.options.width, device=sizes.device)
-        embedded = self.table(spellings.gather(1, windows.flatten(1)))
-        # The bias is added after the maximum, which spares a second copy of the model's largest tensor.
-        found = embedded.reshape(-1, steps, self.filters.in_features) @ self.filters.weight.T
-        strongest: Tensor = found.max(1).values if self.training else found.amax(1)
+        """The filters see one window for each character, and none of the padding, which is most of `spellings`."""
+        counts, device = sizes.clamp(min=1), sizes.device
+        firsts = (torch.arange(spellings.shape[1], device=device) < counts).flatten().nonzero()
+        windows = spellings.take(firsts + torch.arange(self.options.width, device=device))
+        found = self.table(windows).flatten(1) @ self.filters.weight.T
+        # A short token's first window is repeated, which leaves the maximum as it is.
+        back = torch.minimum(torch.arange(1, dynamic_size(counts) + 1, device=device), counts)
+        by_token = functional.embedding(counts.cumsum(0) - back, found)
+        strongest: Tensor = by_token.max(1).values if self.training else by_token.amax(1)
         return (strongest + self.filters.bias).relu()
 
     def facts(self) -> dict[str, Any]:
-        return {"characters": self.lookup.size - 2}
+        return {"characters": self.table.num_embeddings - 2}
+
+
+def _numbered(points: Array) -> CodePointTable:
+    """Each code point's row of the embedding. Row 0 is for all others, and row 1 for the edge."""
+    planes = (points.max(initial=0) + 1) // CodePointTable.SIZE + 1
+    indexes = np.zeros(planes * CodePointTable.SIZE, np.int32)
+    indexes[points] = np.arange(len(points)) + 2
+    return CodePointTable(CodePointTable.paged(index=indexes))

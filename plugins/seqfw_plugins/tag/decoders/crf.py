@@ -31,19 +31,15 @@ class Crf(TagDecoder):
         self.emissions = nn.Linear(input_size, tags)
         # From each tag to each tag; then a row of start scores, and one of end scores.
         self.transitions = nn.Parameter(torch.zeros(tags + 2, tags))
-        allowed = torch.cat([grammar.follows, grammar.first[None], grammar.last[None]])
-        self.register_buffer("forbidden", torch.where(allowed, 0.0, -math.inf), persistent=False)
+        self.register_buffer("forbidden", forbidding(grammar), persistent=False)
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        emissions = self.emissions(vectors)
-        emissions = (emissions - emissions.amax(2, keepdim=True)).clamp(min=-1e4)
+        emissions = relative(self.emissions(vectors))
         scores = self._bounded() + self.forbidden
         tags = viterbi(emissions, lengths, scores)
         if self.options.confidence == "local":
             return tags, emissions.softmax(2)
-        odds = emissions.clamp(min=_LOWEST_EMISSION).exp()
-        before, after = forward_backward(odds, lengths, scores.exp())
-        return tags, _normalised(before * odds * after)
+        return tags, tag_marginals(emissions, lengths, scores)
 
     def loss(self, vectors: Tensor, lengths: Tensor, tags: Tensor) -> Tensor:
         emissions, scores = self.emissions(vectors).float(), self._bounded()
@@ -67,6 +63,17 @@ class Crf(TagDecoder):
         return self.transitions.clamp(-_LARGEST_TRANSITION, _LARGEST_TRANSITION)
 
 
+def forbidding(grammar: Grammar) -> Tensor:
+    """Scores that are laid out as `Crf.transitions`, and do nothing but forbid ill-formed paths."""
+    allowed = torch.cat([grammar.follows, grammar.first[None], grammar.last[None]])
+    return torch.where(allowed, 0.0, -math.inf)
+
+
+def relative(emissions: Tensor) -> Tensor:
+    """Each token's best is 0."""
+    return (emissions - emissions.amax(2, keepdim=True)).clamp(min=-1e4)
+
+
 def viterbi(emissions: Tensor, lengths: Tensor, scores: Tensor) -> Tensor:
     """The best path [batch, tokens]. `scores` is laid out as `Crf.transitions`.
 
@@ -88,6 +95,14 @@ def _best_from(state: Tensors, x: Tensors, constants: Tensors) -> tuple[Tensors,
 def _pick(state: Tensors, x: Tensors, constants: Tensors) -> tuple[Tensors, Tensors]:
     tag = (constants[0].index_select(0, state[0]) + x[0]).argmax(1)
     return (tag,), (tag,)
+
+
+def tag_marginals(emissions: Tensor, lengths: Tensor, scores: Tensor) -> Tensor:
+    """[batch, tokens, tags] Each tag's probability over all paths. `emissions` are `relative`."""
+    odds = emissions.clamp(min=_LOWEST_EMISSION).exp()
+    before, after = forward_backward(odds, lengths, scores.exp())
+    weights = before * odds * after
+    return weights / weights.sum(2, keepdim=True).clamp(min=_TINY)
 
 
 def forward_backward(odds: Tensor, lengths: Tensor, factors: Tensor) -> tuple[Tensor, Tensor]:
@@ -127,7 +142,3 @@ def partition(emissions: Tensor, lengths: Tensor, scores: Tensor) -> tuple[Tenso
 def _ends(weights: Tensor, lengths: Tensor) -> Tensor:
     """[2, tags] The batch's total at the first tokens, and at the last."""
     return torch.stack([weights[:, 0].sum(0), at_last(weights, lengths).sum(0)])
-
-
-def _normalised(weights: Tensor) -> Tensor:
-    return weights / weights.sum(2, keepdim=True).clamp(min=_TINY)
