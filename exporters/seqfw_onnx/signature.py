@@ -29,8 +29,10 @@ def add_signature(
             public = ir.val(item.name, ir.DataType.INT32, ["batch", f"{item.name}_characters"])
         graph.inputs.append(public)
         batch = build.op("Shape", public, end=1)
-        numbers = _code_points(build, public, batch, alphabet) if alphabet and not item.columns else public
-        inner.replace_all_uses_with(_not_empty(build, numbers, 3 if item.columns else 2))
+        if alphabet and not item.columns:
+            inner.replace_all_uses_with(_code_points(build, public, batch, alphabet))
+        else:
+            inner.replace_all_uses_with(_not_empty(build, public, 3 if item.columns else 2))
     for (name, default), inner in zip(description.settings.items(), traced[len(description.inputs) :], strict=True):
         # An input that is an initializer too is optional.
         setting = like(inner, name)
@@ -64,7 +66,7 @@ def _code_points(build: Builder, texts: ir.Value, batch: ir.Value, alphabet: lis
     characters = build.node(
         "Tokenizer", texts, domain="com.microsoft", mark=0, mincharnum=1, pad_value=_PAD, separators=[""]
     )
-    return build.node(
+    points = build.node(
         "LabelEncoder",
         characters.outputs[0],
         domain="ai.onnx.ml",
@@ -72,6 +74,7 @@ def _code_points(build: Builder, texts: ir.Value, batch: ir.Value, alphabet: lis
         values_int64s=[0, *alphabet],
         default_int64=REPLACEMENT,
     ).outputs[0]
+    return build.op("Pad", points, [0, 0, 0, 1])  # all may be empty, and one node is cheaper than finding out
 
 
 def _not_empty(build: Builder, numbers: ir.Value, rank: int) -> ir.Value:

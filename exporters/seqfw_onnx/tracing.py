@@ -15,6 +15,7 @@ from seqfw.exporting import recording
 from seqfw_onnx import optimization, stitching
 from seqfw_onnx.cuda_kernels import use_cuda_kernels
 from seqfw_onnx.markers import Markers
+from seqfw_onnx.pages import store_pages_once
 from seqfw_onnx.programs import convert
 
 IR_VERSION = 8
@@ -48,6 +49,7 @@ def trace(
         optimization.optimize(model)
         stitching.cut_bodies(model.graph, markers.marks)
         use_cuda_kernels(model)
+        store_pages_once(model)
     model.ir_version = IR_VERSION
     model.metadata_props.clear()
     return model

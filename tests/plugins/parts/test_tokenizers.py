@@ -1,11 +1,16 @@
 import re
 from functools import cache
 
+import onnx_ir as ir
+import onnxruntime
 import pytest
+import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import toys
+from seqfw_onnx.optimization import finish
+from seqfw_onnx.tracing import trace
 
 LETTERS, MARKS, SPACES = "abABéÉßЖжا한07", "\u0301\u0308", " \t\n\r\u00a0\u3000"
 ALONE, MODIFIERS = "猫狗の𠮷.,!，-_$😀👍", "🏽\ufe0f"
@@ -88,3 +93,16 @@ def test_digits_can_be_compared_as_zero():
 )
 def test_compounds_keeps_abbreviations_and_hyphenated_words_whole(text, expected):
     assert split(text, "compounds") == expected.split("|")
+
+
+def test_a_file_stores_the_tables_of_code_points_in_pages():
+    words, points = tokenizer("words", lowercase=True), toys.points(["Ab ÉЖ", "猫𠮷😀", "Ǆ\ud7ff"])
+    model = trace(words, words.read, (points,), [[0, 1]])
+    finish(model)
+    content = ir.to_proto(model).SerializeToString()
+    session, every = onnxruntime.InferenceSession(content), torch.arange(0x30000).reshape(3, -1)
+    for found, expected in zip(
+        session.run(None, {session.get_inputs()[0].name: every.numpy()}), words.read(every), strict=True
+    ):
+        assert (found == expected.numpy()).all()
+    assert len(content) < 100_000

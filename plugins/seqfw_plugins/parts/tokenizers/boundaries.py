@@ -24,19 +24,22 @@ class BoundaryTokenizer(Tokenizer):
         zero_digits: bool = False
         """Compare tokens as if every digit were 0."""
 
+    kinds: Tensor
+    changes: Tensor
     opens: Tensor
-    closes: Tensor
     powers: Tensor
 
     def __init__(self, options: Options, texts: Iterable[str], line_ends: bool) -> None:
         super().__init__(options, texts, line_ends)
         # Stored with the run, so that a later version of Unicode does not move its tokens.
         self.table = CodePointTable(self.fitted("table", lambda: self.tables(line_ends)))
+        # Without pages, a look-up is one step.
+        kinds, changes = self.table(torch.arange(CodePointTable.SIZE), "kind", "change")
+        self.register_buffer("kinds", kinds.long(), persistent=False)
+        self.register_buffer("changes", changes.long(), persistent=False)
         pairs = [(before, after) for before in Kind for after in Kind]
         opens = [after != Kind.SPACE and not _continues(before, after) for before, after in pairs]
-        closes = [before != Kind.SPACE and not _continues(before, after) for before, after in pairs]
         self.register_buffer("opens", torch.tensor(opens).long(), persistent=False)
-        self.register_buffer("closes", torch.tensor(closes).long(), persistent=False)
         self.register_buffer("powers", torch.tensor(POWERS), persistent=False)
 
     def classify(self, unicode: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -44,10 +47,13 @@ class BoundaryTokenizer(Tokenizer):
         return unicode
 
     def forward(self, characters: Tensor) -> Tokens:
-        kind, change = self.table(characters, "kind", "change")
-        opens, closes = self.boundaries(kind.long())
-        folded = characters + change
-        return self.tokens(characters, folded, opens, closes)
+        kind, folded = self.read(characters)
+        return self.tokens(characters, folded, *self.boundaries(kind))
+
+    def read(self, characters: Tensor) -> tuple[Tensor, Tensor]:
+        """Each character's `Kind`, and its folded form."""
+        points = characters.clamp(max=CodePointTable.SIZE - 1)
+        return _at(self.kinds, points, characters), characters + _at(self.changes, points, characters)
 
     @property
     def joins(self) -> bool:
@@ -57,44 +63,40 @@ class BoundaryTokenizer(Tokenizer):
     def joined(self, characters: Tensor, margin: int) -> Joined:
         """The tokens of [batch, characters] in one row, with `margin` empty ones before each text."""
         row, texts = join(characters, margin)
-        kind, change = self.table(row, "kind", "change")
-        folded = row.clamp(min=0) + change
-        opens, closes = self._gaps(torch.where(row < 0, int(Kind.LINE_END), kind.long()))
-        starts, ends = opens.nonzero().flatten(), closes.nonzero().flatten()
+        kind, folded = self.read(row.clamp(min=0))
+        opens, closes = self.boundaries(torch.where(row < 0, int(Kind.LINE_END), kind))
+        starts, ends = opens.nonzero().flatten(), closes.nonzero().flatten() + 1
         torch._check(starts.shape[0] >= 1)
         torch._check(starts.shape[0] == ends.shape[0])
-        keys = self._keys(folded, starts.gather(0, opens[:-1].cumsum(0) - 1), starts, ends)
+        depth = torch.arange(row.shape[0], device=row.device) - starts.gather(0, opens.cumsum(0) - 1)
+        sums = functional.pad(self._running_hash(folded, depth), (1, 0))
+        keys = sums.gather(0, ends) - sums.gather(0, starts)
         return Joined(folded, keys, starts, texts, characters.shape[0])
 
     def boundaries(self, kind: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, characters] → whether a token opens at each character, and closes after it (1 or 0)."""
-        opens, closes = self._gaps(kind)
-        return opens[:, :-1], closes[:, 1:]
+        opens, in_token = self._opens(kind), kind.sign()
+        return opens, in_token - functional.pad(in_token - opens, (-1, 1))
 
-    def _gaps(self, kind: Tensor) -> tuple[Tensor, Tensor]:
-        """[..., characters + 1] Whether a token opens, and whether one closes, before each character and at the end."""
-        around = functional.pad(kind, (1, 1))
-        pairs = around[..., :-1] * len(Kind) + around[..., 1:]
-        opens, closes = (table.gather(0, pairs.flatten()).reshape_as(pairs) for table in (self.opens, self.closes))
-        return opens, closes
+    def _opens(self, kind: Tensor) -> Tensor:
+        return _at(self.opens, functional.pad(kind, (1, -1)) * len(Kind) + kind, kind)
 
     def tokens(self, characters: Tensor, folded: Tensor, opens: Tensor, closes: Tensor) -> Tokens:
         number = opens.cumsum(1)  # from 1, of the last token that opened
         lengths = number[:, -1]
-        position = torch.arange(number.shape[1], device=number.device).expand_as(number)
+        after = torch.ones_like(characters).cumsum(1)
+        position = after - 1
         # Column 0 takes what belongs to no token, and is dropped.
         empty = number.new_zeros(number.shape[0], dynamic_size(lengths) + 1)
         starts = empty.scatter(1, number * opens, position)
-        ends = empty.scatter(1, number * closes, position + 1)
-        firsts, starts, ends = starts.gather(1, number), starts[:, 1:], ends[:, 1:]
-        return Tokens(characters, folded, self._keys(folded, firsts, starts, ends), starts, ends, lengths)
+        ends = empty.scatter(1, number * closes, after)
+        sums = functional.pad(self._running_hash(folded, position - starts.gather(1, number)), (1, 0))
+        starts, ends = starts[:, 1:], ends[:, 1:]
+        return Tokens(characters, folded, sums.gather(1, ends) - sums.gather(1, starts), starts, ends, lengths)
 
-    def _keys(self, folded: Tensor, firsts: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
-        """`firsts` [..., characters] is the start of each character's token."""
-        depth = (torch.arange(folded.shape[-1], device=folded.device) - firsts).clamp(0, len(POWERS) - 1)
-        terms = folded * self.powers.gather(0, depth.flatten()).reshape_as(depth)
-        sums = functional.pad(terms.cumsum(-1), (1, 0))  # see POWERS
-        return sums.gather(-1, ends) - sums.gather(-1, starts)
+    def _running_hash(self, folded: Tensor, depth: Tensor) -> Tensor:
+        """A token's key is what this grows by across it. `depth` is each character's place in its token."""
+        return (folded * _at(self.powers, depth.clamp(0, len(POWERS) - 1), folded)).cumsum(-1)  # see POWERS
 
     def tables(self, line_ends: bool) -> dict[str, Tensor]:
         """What `table` holds."""
@@ -113,6 +115,11 @@ class BoundaryTokenizer(Tokenizer):
             folded[[point for point in range(CodePointTable.SIZE) if chr(point).isdecimal()]] = ord("0")
         folded[1:][kind[1:] == Kind.SPACE] = ord(" ")
         return {"kind": kind, "change": folded - points}
+
+
+def _at(table: Tensor, places: Tensor, like: Tensor) -> Tensor:
+    """`like` has the shape of `places`. A file measures each tensor once, so steps that name the same one share that."""
+    return table.gather(0, places.flatten()).reshape_as(like)
 
 
 def lower_case(text: str) -> str:

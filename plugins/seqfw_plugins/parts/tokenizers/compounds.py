@@ -19,7 +19,8 @@ _SIGNS = {" ": _SPACE, "'’": _APOSTROPHE, "-": _HYPHEN, ".": _STOP, ",;:()": _
 
 class Compounds(BoundaryTokenizer):
     def forward(self, characters: Tensor) -> Tokens:
-        kind, change, form = (column.long() for column in self.table(characters, "kind", "change", "form"))
+        kind, folded = self.read(characters)
+        form = self.table(characters, "form")[0].long()
         around = functional.pad(form, (3, 3))
         third, second, before, after, later = (around[:, i : i - 6] for i in (0, 1, 2, 4, 5))
         initial = second < _DIGIT
@@ -28,7 +29,7 @@ class Compounds(BoundaryTokenizer):
         inner = (after >= _DIGIT) & ((form == _HYPHEN) | (form == _STOP) | ((form == _APOSTROPHE) & initial))
         closing = (form == _STOP) & (after != _STOP) & (initial | ordinal | sentence_goes_on)
         joined = torch.where((before >= _DIGIT) & (inner | closing), int(Kind.LETTER), kind)
-        return self.tokens(characters, characters + change, *self.boundaries(joined))
+        return self.tokens(characters, folded, *self.boundaries(joined))
 
     def columns(self, line_ends: bool) -> dict[str, NDArray[np.integer]]:
         form = np.full(CodePointTable.SIZE, _OTHER, np.uint8)

@@ -39,17 +39,17 @@ class Subwords(Whitespace):
         self.matching = LongestMatch(self.fitted("pieces", lambda: self._learn(texts)), _LONGEST)
 
     def forward(self, characters: Tensor) -> Tokens:
-        kind, change = self.table(characters, "kind", "change")
-        folded, kind = characters + change, kind.long()
-        before = functional.pad(kind, (1, 0), value=Kind.LINE_END)[:, :-1]
+        kind, folded = self.read(characters)
+        before = functional.pad(kind, (1, -1), value=Kind.LINE_END)
         [spaceless] = self.scripts(characters, "unspaced")
+        in_token, is_letter = kind.sign(), kind == Kind.LETTER
         # The space that opens a line is no part of it.
-        begun = functional.pad((kind != Kind.SPACE).long().cumsum(1), (1, 0))[:, :-1] > 0
+        begun = in_token.cumsum(1) > in_token
         usual = torch.where(spaceless.bool(), Kind.LETTER.value, Kind.SPACE.value)
-        marked = (before != usual) & (before != Kind.LINE_END) & (kind == Kind.LETTER) & begun
-        begins, _ = self.matching(folded, marked, (before != Kind.LETTER) | (kind != Kind.LETTER))
-        real = kind != Kind.SPACE
-        tokens = self.tokens(characters, folded, begins * real, functional.pad(begins, (0, 1), value=1)[:, 1:] * real)
+        marked = (before != usual) & (before != Kind.LINE_END) & is_letter & begun
+        begins, _ = self.matching(folded, marked, ~((before == Kind.LETTER) & is_letter))
+        ends = functional.pad(begins, (-1, 1), value=1)
+        tokens = self.tokens(characters, folded, begins * in_token, ends * in_token)
         return tokens._replace(keys=marked_keys(tokens.keys, marked.gather(1, tokens.starts) & tokens.mask))
 
     def _learn(self, texts: Iterable[str]) -> Tensor:
