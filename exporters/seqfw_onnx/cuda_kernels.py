@@ -21,20 +21,22 @@ def use_cuda_kernels(model: ir.Model) -> None:
 
 
 def _pad_by_concat(build: Builder, node: ir.Node) -> None:
-    """Only where a constant is added before and after the last axis."""
+    """Only where a constant is added before and after the last axis. A negative size cuts it."""
     data, pads, *others = node.inputs
     if pads is None or pads.const_value is None or len(others) > 1:
         return
     sizes = pads.const_value.numpy().reshape(2, -1)
-    if sizes[:, :-1].any() or (sizes < 0).any() or node.attributes.get_string("mode", "constant") != "constant":
+    if sizes[:, :-1].any() or node.attributes.get_string("mode", "constant") != "constant":
         return
     value = others[0] if others and others[0] is not None else np.int64(0)
     leading = build.op("Shape", data, end=-1)
 
     def filling(size: int) -> list[ir.Value]:
-        return [build.op("Expand", value, build.op("Concat", leading, [size], axis=0))] if size else []
+        return [build.op("Expand", value, build.op("Concat", leading, [size], axis=0))] if size > 0 else []
 
     before, after = sizes[:, -1].tolist()
+    if min(before, after) < 0:
+        data = build.op("Slice", data, [max(-before, 0)], [after if after < 0 else 2**63 - 1], [-1])
     replace(node.outputs[0], build.op("Concat", *filling(before), data, *filling(after), axis=-1))
 
 

@@ -118,7 +118,7 @@ class BoundaryTokenizer(Tokenizer):
 
 
 def _at(table: Tensor, places: Tensor, like: Tensor) -> Tensor:
-    """`like` has the shape of `places`. A file measures each tensor once, so steps that name the same one share that."""
+    """`like` has the shape of `places`. Steps that name the same tensor share the node that measures it."""
     return table.gather(0, places.flatten()).reshape_as(like)
 
 
