@@ -11,7 +11,7 @@ from seqfw.cli.arguments import PATH, compute_options, json_option, plugin_files
 from seqfw.cli.display import plain, print_facts, print_json, print_table
 from seqfw.system.hardware import Device
 
-SHOWN = {"confusions": 10, "mistakes": 0, "drawn": 0}
+SHOWN = {"confusions": 10, "mistakes": 0, "answers": 0, "scatter": 0, "drawn": 0, "totals": 0}
 """How many rows are printed, of the tables that are not printed whole."""
 _TITLES = {"significance": "How to read the first figure: on more such data, it could be off by the margin"}
 
@@ -66,6 +66,8 @@ def command(
         for name, rows in scores.tables.items():
             if shown := rows[: SHOWN.get(name)]:
                 print_table(shown, _TITLES.get(name, name.replace("_", " ").capitalize()))
+                if len(shown) < len(rows):
+                    click.echo(f"and {len(rows) - len(shown):,} more")
     for check in checks:
         outcome = "Passed" if check["passed"] else "Failed"
         value = "undefined" if math.isnan(check["value"]) else f"{check['value']:.10g}"

@@ -21,19 +21,17 @@ def command(
     run: Path, output: Path, test: tuple[Path, ...], overrides: dict[str, Any], device: Device, threads: int | None
 ) -> None:
     """Write one page on how a run learnt, and where it goes wrong."""
-    from seqfw.workflows.runs import open_run
-    from seqfw.workflows.scoring import score
-
     if overrides and not test:
         raise click.UsageError("--set says how --test is read, and has no effect without it.")
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError("The page's name must end in .html.")
     from seqfw.data.given import as_files
-    from seqfw.inspection.report import page
+    from seqfw.workflows.reporting import report
+    from seqfw.workflows.runs import open_run
 
     files.check_output(output, [run, *as_files(test, [], output.parent), *plugin_files()])
     opened = open_run(run, plugin_files(), device, threads)
-    scores = score(opened, test, overrides, plugin_files()).json() if test else None
+    page = report(opened, test, overrides, plugin_files())
     with files.replacing(output) as draft:
-        draft.write_bytes(page(opened, scores, " and ".join(path.name for path in test) or "dev").encode())
+        draft.write_bytes(page.encode())
     click.echo(output)

@@ -59,6 +59,20 @@ def curves_in_bands(table: list[Row]) -> Iterator[str]:
         yield _inline(svg)
 
 
+def scatter(rows: list[Row]) -> str:
+    """As SVG. The line of right answers is drawn where both sides are of one scale."""
+    gold, predicted = (np.array([row[name] for row in rows], float) for name in ("gold", "predicted"))
+    svg, ends = io.StringIO(), [gold.min(), gold.max()]
+    with plots.figure(svg, (4.6, 4)) as figure:
+        axes = figure.subplots()
+        axes.scatter(gold, predicted, s=9, alpha=0.5, linewidths=0)
+        if abs(predicted.mean() - gold.mean()) <= gold.std():
+            axes.plot(ends, ends, color="0.5", lw=1, label="right answers")
+            axes.legend(frameon=False)
+        axes.set(title="Answers beside the true values", xlabel="true", ylabel="answered")
+    return _inline(svg)
+
+
 def confusion_matrix(by_label: list[Row], confusions: list[Row]) -> str:
     """As SVG, for the labels that are confused most. A cell's shade is its share of the row."""
     counts = Counter({(row["gold"], row["predicted"]): row["count"] for row in confusions})
@@ -72,8 +86,9 @@ def confusion_matrix(by_label: list[Row], confusions: list[Row]) -> str:
     margin = 1 + 0.13 * min(max(map(len, names)), _LONGEST_LABEL)  # in inches, which holds Chinese too
     with plots.figure(svg, (margin + 0.4 * max(len(names), 6), margin + 0.3 * max(len(names), 6))) as figure:
         axes = figure.subplots()
-        _shade(axes, HeatMap("Confusion matrix", names, names, shares.tolist()))
-        axes.set(xlabel="predicted", ylabel="gold")
+        left_out = f", without {len(totals) - len(names):,} labels that are confused less" * (len(totals) > len(names))
+        _shade(axes, HeatMap(f"Confusion matrix{left_out}", names, names, shares.tolist()))
+        axes.set(xlabel="answered", ylabel="true")
         for row, column in np.argwhere(matrix):
             colour = "white" if shares[row, column] > 0.5 * shares.max() else "black"
             axes.text(column, row, str(matrix[row, column]), ha="center", va="center", color=colour, size=7)

@@ -2,53 +2,62 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import tomlkit
 
 from seqfw.inspection import charts
+from seqfw.inspection.listings import listing, mistakes_by_label, total
 from seqfw.inspection.reach import gradient_reach
-from seqfw.inspection.summary import sentences
+from seqfw.inspection.summary import Findings, cautions, sentences
 from seqfw.tasks.scores import Row
-from seqfw.training.folder import read_jsonl
 from seqfw.training.run import StoredRun
 
-_TITLES = {"by_label": "Scores by label", "by_length": "Scores by input length", "mistakes": "Most confident mistakes"}
+_TITLES = {"by_label": "Scores by label", "by_length": "Scores by input length"}
 
 
-def page(run: StoredRun, scores: dict[str, Any] | None, data: str) -> str:
-    """`scores` is what `evaluate --json` gives on the `data` so named. With none, the run's own are shown."""
-    against = data
-    if scores is None:
-        against = run.description.measured_against or "the dev data"
-        scores = run.folder.read_evaluation()
-    metrics = {name: value for name, value in scores.items() if not isinstance(value, list)}
-    tables = {name: rows for name, rows in scores.items() if name not in metrics}
-    drawn = {"significance", "drawn"} | ({"confusions"} if _is_confusion_matrix(tables) else set())
-    history = read_jsonl(run.folder.metrics)
-    listed = {name: _aligned(rows) for name, rows in tables.items() if rows and name not in drawn}
-    curves = tables.get("drawn") or [{}]
-    sections = {
-        "Answers": list(charts.curves_in_bands(curves)) if _has_columns(curves, "step") else [],
-        "Learning": list(_learning(history)),
-        "Memory": list(_memory(run)),
-        f"Errors on {data}": list(_errors(tables, next(iter(metrics), ""))),
-    }
+def page(run: StoredRun, found: Findings) -> str:
+    """A plugin's table may have the name of one that is drawn, and other columns. It is then only listed."""
+    tables = found.tables
+    columns = {"drawn": ["step"], "scatter": ["gold", "predicted"], "answers": ["text"], "mistakes": ["text"]}
+    viewed = {name: rows for name, rows in tables.items() if name in columns and _has_columns(rows, *columns[name])}
+    viewed["totals"] = [row for row in tables.get("totals", []) if _has_columns([row], "table", "count")]
+    unlisted = {"significance", *(name for name in viewed if viewed[name])}
+    if _is_confusion_matrix(tables):
+        unlisted.add("confusions")
     template: jinja2.Template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     )
+    by_label = mistakes_by_label(viewed)
     return template.render(
         name=run.folder.path.resolve().name,
         run=run.description,
-        unfinished=run.manifest.status != "trained",
-        summary=list(sentences(metrics, tables, history, against, run.spec.task)),
-        data=data,
-        metrics=metrics,
-        sections=sections,
-        tables={_TITLES.get(name, name.replace("_", " ").capitalize()): rows for name, rows in listed.items()},
+        cautions=list(cautions(run, found)),
+        summary=list(sentences(run, found)),
+        metrics=found.metrics,
+        answer_charts=list(_answers(viewed)),
+        answers=listing(viewed, "answers"),
+        error_charts=list(_errors(tables, found.metric)),
+        tables={
+            _TITLES.get(name, name.replace("_", " ").capitalize()): _aligned(rows)
+            for name, rows in tables.items()
+            if rows and name not in unlisted
+        },
+        mistakes=listing(viewed, "mistakes"),
+        by_label=by_label,
+        anchors={label: f"label-{number}" for number, label in enumerate(by_label)},
+        learning_charts=[*_learning(found.history), *_memory(run)],
         spec=tomlkit.dumps(run.description.spec),
     )
+
+
+def _answers(tables: dict[str, list[Row]]) -> Iterator[tuple[list[str], int]]:
+    """Charts, each set with the number of examples that it leaves out."""
+    if rows := tables.get("drawn"):
+        curves = list(charts.curves_in_bands(rows))
+        yield curves, total(tables, "drawn") - len(curves)
+    if rows := tables.get("scatter"):
+        yield [charts.scatter(rows)], total(tables, "scatter") - len(rows)
 
 
 def _learning(history: list[Row]) -> Iterator[str]:
@@ -75,7 +84,6 @@ def _memory(run: StoredRun) -> Iterator[str]:
 
 
 def _errors(tables: dict[str, list[Row]], metric: str) -> Iterator[str]:
-    """A plugin's table may share a name with one of these, and have other columns. It is then only listed."""
     by_length, by_label, confusions = (tables.get(name, []) for name in ("by_length", "by_label", "confusions"))
     if by_length and _has_columns(by_length, "words", metric):
         curve = [row["words"] for row in by_length], [row[metric] for row in by_length]

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import random
 import re
 import statistics
 from bisect import bisect_left
@@ -12,10 +11,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from seqfw.system.strict_json import json_value
+from seqfw.tasks.shortening import shortened
 
 Row = dict[str, Any]
 
-_PARTS = 10
+_FEWEST_PARTS, _MOST_PARTS = 10, 40
 _LENGTH_BOUNDS = (5, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -27,8 +27,13 @@ class Scores:
     metrics: dict[str, float]
     """The first one picks the best epoch. One that is undefined on the data is NaN."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
-    """Details by name. `report` knows "by_label", "by_length", "confusions", "mistakes",
-    "significance" and "drawn"."""
+    """Details by name. `report` lists each, and has a view of its own for these:
+
+    - "by_label", "by_length" and "confusions".
+    - "mistakes", all of them, the worst first; and "answers", right or wrong. A row has `text`, `gold` and `predicted`.
+      It may have the `labels` that it is about, and `marks`: {"gold": spans of `text`, "predicted": spans}.
+    - "scatter", of `gold` and `predicted` numbers; and "drawn", of curves by `step`.
+    """
     lower_is_better: bool = False
     warnings: list[str] = field(default_factory=list)
     """Shown once, with the final scores."""
@@ -55,7 +60,7 @@ class Scores:
             logging.getLogger(__name__).warning(warning)
 
     def json(self) -> dict[str, Any]:
-        stored: dict[str, Any] = json_value({**self.metrics, **self.tables})
+        stored: dict[str, Any] = json_value({**self.metrics, **shortened(self.tables)})
         return stored
 
 
@@ -83,14 +88,26 @@ def scores_by_length(
     return table
 
 
-def margin_of_error(score: Scorer, examples: Sequence[Row], answers: Sequence[Row]) -> float | None:
-    """Half the width of a 95% interval for the first metric, from its spread over parts of the data. None for few."""
-    if len(examples) < 2 * _PARTS:
+def margin_of_error(
+    score: Scorer, examples: Sequence[Row], answers: Sequence[Row], groups: Sequence[int]
+) -> float | None:
+    """Half the width of a 95% interval for the first metric, from its spread over parts of the data. None for few.
+
+    `groups` are hashes, equal for related examples. They choose each example's part, so the rows' order does not.
+    """
+    ranks = {group: rank for rank, group in enumerate(sorted(set(groups)))}
+    if len(examples) < 2 * _FEWEST_PARTS or len(ranks) < _FEWEST_PARTS:
         return None
-    order = random.Random(0).sample(range(len(examples)), len(examples))
-    parts = [_score_rows(score, examples, answers, order[first::_PARTS]) for first in range(_PARTS)]
-    values = [part.signed_score for part in parts if math.isfinite(part.signed_score)]
-    return 2.26 * statistics.stdev(values) / _PARTS**0.5 if len(values) > 1 else None  # Student's t
+    count = min(max(len(ranks) // 25, _FEWEST_PARTS), _MOST_PARTS)
+    parts = defaultdict(list)
+    for row, group in enumerate(groups):
+        parts[ranks[group] % count].append(row)
+    values = [_score_rows(score, examples, answers, rows).first for rows in parts.values()]
+    values = [value for value in values if math.isfinite(value)]
+    if (freedom := len(values) - 1) < 4:
+        return None
+    students_t = 1.96 + 2.4 / freedom + 3 / freedom**2
+    return students_t * statistics.stdev(values) / math.sqrt(len(values))
 
 
 def _score_rows(score: Scorer, examples: Sequence[Row], answers: Sequence[Row], rows: Sequence[int]) -> Scores:

@@ -10,7 +10,7 @@ from seqfw.data.source import Example
 from seqfw.data.splits import FEWEST_SCORED, grouped_split, text_key
 from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import Answer, AnswerForm
-from seqfw.prediction.description import Input, Setting
+from seqfw.prediction.description import Description, Input, Setting
 from seqfw.prediction.predictor import Predictor
 from seqfw.tasks.scores import Scores, margin_of_error, scores_by_length, split_words
 
@@ -33,6 +33,12 @@ class HasBaseline(Protocol):
         """The simplest way to answer, as words such as "always saying no", and its answers."""
 
 
+@runtime_checkable
+class ShowsAnswers(Protocol):
+    def shown_answers(self, model: Predictor, examples: Sequence[Example]) -> list[dict[str, Any]]:
+        """The report's table "answers", for a task whose scoring asks for no answers."""
+
+
 class Task:
     """A subclass sets `fields` and `answer`, and defines `score`. It needs no torch, so neither does scoring a file."""
 
@@ -52,6 +58,8 @@ class Task:
     offsets must then be those of a `Spans` or an `Excerpt` rule, and `in_normal_form` must move an example's."""
     verbatim: str = ""
     """Full-width characters that the normal form keeps, as the model must write them."""
+    advice: str = ""
+    """For the report: what usually improves a model."""
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """Compares answers with the examples that they were given for."""
@@ -97,12 +105,17 @@ class Task:
         """Holds out dev examples, where the user gave none."""
         return grouped_split(examples, options, seed, self.group, self.stratum)
 
+    def advice_for(self, model: Description, examples: int) -> str:
+        """Override it where `advice` depends on the model, or on how many examples it has learnt."""
+        return self.advice
+
     def score_with_baseline(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """`score`, with the table "significance": how sure its first metric is, and what the baseline gets."""
         scores = self.score(examples, answers)
         significance: dict[str, Any] = {
             "examples": len(examples),
-            "margin": margin_of_error(self.score, examples, answers),
+            "margin": margin_of_error(self.score, examples, answers, [group_key(self, item) for item in examples]),
+            "better": "lower" if scores.lower_is_better else "higher",
         }
         if isinstance(self, HasBaseline) and (baseline := self.baseline(examples)):
             description, simple_answers = baseline

@@ -24,6 +24,7 @@ from seqfw.registry import Registry
 from seqfw.spec import Spec
 from seqfw.system import files
 from seqfw.system.cache import caching_in
+from seqfw.system.logs import keeping_warnings
 from seqfw.tensors.unicode import alphabet, distinct_characters
 from seqfw.training import storage
 from seqfw.training.dataset import fingerprints, read_dataset
@@ -116,13 +117,14 @@ def build_run(
         if train:
             log.info("Reading the data")
         fitted = _first_fitted(spec, bool(train), earlier)
-        with caching_in(draft.cache):
+        with caching_in(draft.cache), keeping_warnings(manifest.warnings):
             readings: list[FileExamples] = []
             normalized = NORMAL_FORM in fitted.values
             data = read_dataset(spec, spec.task.fields, train, dev, registry, draft.cache, normalized, readings)
             built = _fill(draft, spec, data, fitted, earlier)
             built.reading.extend(line for found in readings for line in found.summary())
         check_consulted()
+        manifest.examples = built.surveys["train"].examples
         draft.write_manifest(manifest)
         publish(draft, output, overwrite)
     return built

@@ -42,6 +42,10 @@ class Manifest:
     """Whether the first weights were another run's."""
     weights_stored: bool = False
     """Whether training has stored weights yet."""
+    examples: int = 0
+    """How many it trains on. 0, where that is not known."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of building and training, for the report."""
     format: int = FORMAT
 
     @property

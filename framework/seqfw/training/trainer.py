@@ -19,6 +19,7 @@ from seqfw.spec.effects import check_effects
 from seqfw.system import files
 from seqfw.system.cache import caching_in
 from seqfw.system.hardware import release_freed_memory
+from seqfw.system.logs import keeping_warnings
 from seqfw.system.strict_json import json_value
 from seqfw.tasks.origins import final_scores, origin_of
 from seqfw.training.descent import Descent
@@ -57,6 +58,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
                 run.folder = end_training(folder)
             return run
         data = run.dataset()
+        stack.enter_context(keeping_warnings(run.manifest.warnings))
         if workers.chief:
             store_migrated(run)
             run.manifest.status = "training"

@@ -21,8 +21,8 @@ from seqfw.tasks import (
     View,
 )
 from seqfw_plugins.classify.confidence import calibration, share_answered
-from seqfw_plugins.parts.metrics import confusion_tables, mistake
-from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
+from seqfw_plugins.parts.metrics import confusion_tables, label_mistake
+from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary, try_a_checkpoint
 from seqfw_plugins.parts.toys import cue_table
 
 _CUES = [("great", "pos"), ("awful", "neg"), ("好", "pos"), ("差", "neg")] * 50
@@ -41,12 +41,11 @@ class ClassifyTask(Task):
     normalizes = True
     learns_from_variations = True
     samples = SAMPLES
-    advice = "With under 50 examples a label, classify-few should do better, and with more, classify-pretrained."
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         pairs = list(zip(examples, answers, strict=True))
         mistakes = [
-            mistake(gold, shown_text(gold), gold["label"], answer["label"], score=answer["score"])
+            label_mistake(gold, shown_text(gold), gold["label"], answer["label"], score=answer["score"])
             for gold, answer in pairs
             if gold["label"] != answer["label"]
         ]
@@ -76,6 +75,10 @@ class ClassifyTask(Task):
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
         [(label, _)] = Counter(example["label"] for example in examples).most_common(1)
         return f"always answering '{label}'", [{"label": label, "score": 1.0, "scores": {}}] * len(examples)
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        is_few = examples < 50 * len(model.labels) and len(model.inputs) == 1
+        return try_a_checkpoint(model, "classify-few" if is_few else "classify-pretrained")
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         likeliest = sorted(answer["scores"].items(), key=lambda item: -item[1])[:_KEPT_SCORES]

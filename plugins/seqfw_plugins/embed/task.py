@@ -9,9 +9,9 @@ import numpy as np
 from seqfw import SeqfwError
 from seqfw.data import Array, Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scores, Task, Toy, View
-from seqfw_plugins.parts.correlation import pearson, spearman
-from seqfw_plugins.parts.metrics import SHOWN_MISTAKES, mistake
-from seqfw_plugins.parts.texts import SAMPLES
+from seqfw_plugins.parts.correlation import pearson, ranks, spearman
+from seqfw_plugins.parts.metrics import answer_row, number_tables
+from seqfw_plugins.parts.texts import SAMPLES, shortened
 from seqfw_plugins.parts.toys import cue_table
 
 _CUES = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
@@ -40,11 +40,16 @@ class EmbedTask(Task):
         firsts = np.array([vectors[example["text"]] for example in examples])
         if "vector" in examples[0]:
             cosines = (firsts * _unit([example["vector"] for example in examples])).sum(1)
-            scores = Scores({"cosine": float(cosines.mean())})
+            furthest = [
+                {"text": shortened(examples[row]["text"]), "cosine with the teacher's": float(cosines[row])}
+                for row in cosines.argsort()
+            ]
+            scores = Scores({"cosine": float(cosines.mean())}, {"mistakes": furthest})
         elif has_values(examples):
             seconds = np.array([vectors[example["text_pair"]] for example in examples])
             cosines, values = (firsts * seconds).sum(1), np.array([example["value"] for example in examples])
-            scores = Scores({"spearman": spearman(values, cosines), "pearson": pearson(values, cosines)})
+            tables = number_tables(examples, values, cosines, abs(ranks(values) - ranks(cosines)))
+            scores = Scores({"spearman": spearman(values, cosines), "pearson": pearson(values, cosines)}, tables)
         else:
             scores = _score_ranks(examples, vectors)
         if cut := sum("truncated" in answer for answer in answers):
@@ -78,17 +83,15 @@ def _score_ranks(examples: Sequence[Example], vectors: Mapping[str, Array]) -> S
     partners = defaultdict(list)
     for example in examples:
         partners[example["text"]].append(numbers[example["text_pair"]])
-    ranks, mistakes = [], []
+    places, mistakes = [], []
     for text, right in partners.items():
         cosines = matrix @ vectors[text]
         best = cosines[right].max()
         cosines[right] = -np.inf
-        ranks.append(1 + int((cosines >= best).sum()))
-        if ranks[-1] > 1:
-            gold, predicted = candidates[right[0]], candidates[cosines.argmax()]
-            mistakes.append(mistake(first_example[text], text[:300], gold[:300], predicted[:300], rank=ranks[-1]))
-    metrics = {"mrr": float(np.mean(1 / np.array(ranks))), "accuracy": ranks.count(1) / len(ranks)}
-    worst = sorted(mistakes, key=lambda row: -row["rank"])[:SHOWN_MISTAKES]
-    return Scores(
-        metrics, {"mistakes": worst}, parts={text: 1 / rank for text, rank in zip(partners, ranks, strict=True)}
-    )
+        places.append(1 + int((cosines >= best).sum()))
+        if places[-1] > 1:
+            shown = map(shortened, (text, candidates[right[0]], candidates[cosines.argmax()]))
+            mistakes.append(answer_row(first_example[text], *shown, rank=places[-1]))
+    metrics = {"mrr": float(np.mean(1 / np.array(places))), "accuracy": places.count(1) / len(places)}
+    parts = {text: 1 / place for text, place in zip(partners, places, strict=True)}
+    return Scores(metrics, {"mistakes": sorted(mistakes, key=lambda row: -row["rank"])}, parts=parts)

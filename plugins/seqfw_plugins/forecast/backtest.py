@@ -57,7 +57,7 @@ def scored_series(model: Description, examples: Sequence[Example]) -> list[Score
             "Give its past too, in the same table or in one before it: seqfw evaluate MODEL past.csv test.csv. "
             "The two need the same ids, and dates that follow on."
         )
-    return found
+    return sorted(found, key=lambda item: item.name)
 
 
 def _split_off_the_past(model: Description, examples: Sequence[Example]) -> tuple[dict[str, Any], list[Example]]:
@@ -110,14 +110,18 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
     if np.isnan(sides["truth"]).all():
         raise SeqfwError("The series to score has no value after its history, so there is nothing to compare with.")
 
-    scores = Scores(_metrics(sides, slice(None)) | {"forecasts": len(cases)}, lower_is_better=True)
+    metrics = _metrics(sides, slice(None))
+    # Of several series or columns, the largest would decide a mean of plain errors.
+    metric = "mase" if len(scored) * len(targets) > 1 and not math.isnan(metrics["mase"]) else "mae"
+    scores = Scores({metric: metrics[metric]} | metrics | {"forecasts": len(cases)}, lower_is_better=True)
     if len(targets) > 1:
         scores.tables["by_column"] = [
             {"column": name, **_metrics(sides, [i])} for i, name in enumerate(described.labels)
         ]
-    scores.tables["significance"] = [_significance(sides, scores.metrics, season)]
-    scores.parts = _errors_by_stretch(sides)
+    scores.parts = _errors_by_stretch(sides, scaled=metric == "mase")
+    scores.tables["significance"] = [_significance(scores, metric, season)]
     scores.tables["drawn"] = _drawn(described, cases, sides, targets[0])
+    scores.tables["totals"] = [{"table": "drawn", "count": len({id(item) for item, _ in cases})}]
     _, aligned = _split_off_the_past(described, examples)
     if warning := step_warning(aligned[0], described.notes.get("clock")):
         scores.warnings.append(warning)
@@ -126,8 +130,6 @@ def backtest(model: Predictor, examples: Sequence[Example]) -> Scores:
         log.info(f"A later table continues {len(examples) - offered:,} series, so their first is the past, unscored.")
     if len(scored) < offered:
         scores.warnings.append(f"{offered - len(scored):,} series are too short to score, and are left out.")
-    # Of several series, the largest would decide a mean of plain errors.
-    metric = "mase" if len(scored) > 1 and not math.isnan(scores.metrics["mase"]) else "mae"
     ours, naive = scores.metrics[metric], scores.metrics[f"seasonal_naive_{metric}"]
     if ours > naive > 0:
         repeated = f"the last {season} rows" if season > 1 else "the last value"
@@ -190,22 +192,26 @@ def _metrics(sides: dict[str, Array], columns: Any) -> dict[str, float]:
     return metrics
 
 
-def _errors_by_stretch(sides: dict[str, Array]) -> dict[str, float]:
+def _errors_by_stretch(sides: dict[str, Array], scaled: bool) -> dict[str, float]:
     """Neighbouring forecasts overlap, so only whole stretches of them count as independent."""
     errors = abs(sides["forecast"] - sides["truth"])
-    stretches = np.array_split(np.arange(len(errors)), min(len(errors), 10))
+    if scaled:
+        errors /= np.where(sides["scale"] > 0, sides["scale"], np.nan)
+    scored = np.flatnonzero(~np.isnan(errors).all((1, 2)))
+    stretches = np.array_split(scored, min(len(scored), 10))
+    return {f"forecasts {rows[0] + 1:,} to {rows[-1] + 1:,}": float(np.nanmean(errors[rows])) for rows in stretches}
+
+
+def _significance(scores: Scores, metric: str, season: int) -> dict[str, Any]:
+    count, means = int(scores.metrics["forecasts"]), list(scores.parts.values())
+    has_margin = count >= 20 and len(means) == 10
     return {
-        f"forecasts {rows[0] + 1:,} to {rows[-1] + 1:,}": _mean(errors[rows][~np.isnan(errors[rows])])
-        for rows in stretches
+        "examples": count,
+        "margin": 2.26 * float(np.std(means, ddof=1)) / 10**0.5 if has_margin else None,  # Student's t
+        "better": "lower",
+        "baseline": f"repeating the last {season} rows" if season > 1 else "repeating the last value",
+        "baseline_score": scores.metrics[f"seasonal_naive_{metric}"],
     }
-
-
-def _significance(sides: dict[str, Array], metrics: dict[str, float], season: int) -> dict[str, Any]:
-    count, means = len(sides["truth"]), list(_errors_by_stretch(sides).values())
-    margin = 2.26 * float(np.std(means, ddof=1)) / 10**0.5 if count >= 20 else None
-    baseline = f"repeating the last {season} rows" if season > 1 else "repeating the last value"
-    its_score = metrics["seasonal_naive_mae"]
-    return {"examples": count, "margin": margin, "baseline": baseline, "baseline_score": its_score}
 
 
 def _mean(values: Array) -> float:

@@ -23,7 +23,6 @@ class ForecastTask(Task):
     inputs = {"series": "series", "future": "series"}
     answer = AnswerForm("series", views=[View("rows", key, "series") for key in ("forecast", "lower", "upper")])
     toy = _toy()
-    advice = "More series, or columns that are known ahead (head.known), would most likely improve it."
 
     def inputs_of(self, example: Example, inputs: Sequence[Input]) -> dict[str, Any]:
         history, *later = (series_values(example, item) for item in inputs)

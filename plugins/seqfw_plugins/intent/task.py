@@ -7,7 +7,9 @@ from typing import Any
 from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Input, Predictor, Scores, Toy
 from seqfw_plugins.classify.task import ClassifyTask
+from seqfw_plugins.parts.texts import try_a_checkpoint
 from seqfw_plugins.parts.toys import among_fillers
+from seqfw_plugins.tag.mistakes import in_turns
 from seqfw_plugins.tag.task import TagTask, score_entities
 
 
@@ -27,7 +29,9 @@ class IntentTask(TagTask, ClassifyTask):
     toy = _toy()
     learns_from_variations = False
     samples = ({"text": "Book a table for two in Paris tomorrow"}, {"text": "订一张明天去上海的机票"})
-    advice = "With under a few hundred examples a label, intent-few should do better."
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        return try_a_checkpoint(model, "intent-few") if examples < 2000 else ""
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
         return self.answer
@@ -36,12 +40,12 @@ class IntentTask(TagTask, ClassifyTask):
         """`exact` is the share of examples whose label and entities are all right."""
         labels, entities = ClassifyTask.score(self, examples, answers), score_entities(examples, answers)
         exact = sum(map(_is_exact, examples, answers)) / len(examples)
+        wrong_labels = [{"kind": "wrong label"} | row for row in labels.tables["mistakes"]]
         tables = labels.tables | {
             "by_entity_type": entities.tables["by_label"],
             "entity_confusions": entities.tables["confusions"],
             "kinds_of_mistake": entities.tables["kinds_of_mistake"],
-            "mistakes": [{"kind": "wrong label"} | row for row in labels.tables["mistakes"]]
-            + entities.tables["mistakes"],
+            "mistakes": in_turns(wrong_labels, entities.tables["mistakes"]),
         }
         metrics = {"exact": exact, "accuracy": labels.metrics["accuracy"], **entities.metrics}
         return Scores(metrics, tables, warnings=labels.warnings)

@@ -8,8 +8,11 @@ from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import DataOptions, Example, Field, hold, is_handful, text_key
-from seqfw.tasks import Answer, Predictor, Scores, Task, Toy
-from seqfw_plugins.parts.texts import GENERATED, SETTINGS
+from seqfw.tasks import Answer, Description, Predictor, Scores, Task, Toy
+from seqfw_plugins.parts.metrics import answer_row
+from seqfw_plugins.parts.texts import GENERATED, SETTINGS, try_a_checkpoint
+
+_SHOWN = 5
 
 
 def _toy() -> Toy:
@@ -27,8 +30,21 @@ class LanguageModelTask(Task):
     normalizes = True
     compared_by = "bits_per_character"  # perplexity is for each token, and tokenizers differ
     samples = ({"text": "Once upon a time"}, {"text": "从前有一座山"})
-    advice = "More text or more epochs should help, and lm-pretrained more."
     verbatim = "，！？：；（）～"
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        return try_a_checkpoint(model, "lm-pretrained")
+
+    def shown_answers(self, model: Predictor, examples: Sequence[Example]) -> list[dict[str, Any]]:
+        """What the model writes after the first half of a few texts, or before the second if it reads backward."""
+        is_backward, rows = model.description.spec["head"].get("direction") == "backward", []
+        for example in islice((example for example in examples if len(example["text"].strip()) > 1), _SHOWN):
+            text = example["text"][:200]
+            middle = len(text) // 2 + max(text[len(text) // 2 :].find(" "), 0)
+            prompt, rest = (text[middle:], text[:middle]) if is_backward else (text[:middle], text[middle:])
+            [answer] = model.predict([prompt], max_length=min(30, model.description.settings["max_length"]))
+            rows.append(answer_row(example, prompt, rest, answer["text"]))
+        return rows
 
     def as_example(self, inputs: Mapping[str, Any], answer: Answer) -> Example:
         return {"text": inputs["text"] + answer["text"]}

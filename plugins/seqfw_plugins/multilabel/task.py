@@ -7,8 +7,8 @@ from typing import Any
 
 from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, ByLabel, ChosenLabels, Description, Scores, Task, Toy, View
-from seqfw_plugins.parts.metrics import mistake, most_confident, precision_recall_f1, scores_by_label
-from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
+from seqfw_plugins.parts.metrics import answer_row, precision_recall_f1, scores_by_label, surest_first
+from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary, try_a_checkpoint
 from seqfw_plugins.parts.toys import cue_table
 
 _CUES = [("goal", "sport"), ("price", "money"), ("goal price", "sport|money"), ("雨", "weather")] * 50
@@ -25,7 +25,9 @@ class MultilabelTask(Task):
     toy = Toy(cue_table("text,labels", _CUES), "to give texts their topics", lambda dev: dev["micro_f1"] >= 0.9)
     normalizes = True
     samples = SAMPLES
-    advice = "multilabel-pretrained should do better, from a larger file."
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        return try_a_checkpoint(model, "multilabel-pretrained")
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         return "multilabel", small_vocabulary(teacher)
@@ -58,8 +60,9 @@ class MultilabelTask(Task):
             right.update(wanted & chosen)
             if wanted != chosen:
                 surest = _surest_change(answer["scores"], added=chosen - wanted, removed=wanted - chosen)
-                sides = ", ".join(sorted(wanted)), ", ".join(sorted(chosen))
-                mistakes.append(mistake(example, shown_text(example), *sides, score=surest))
+                sides = [", ".join(sorted(side)) or "(none)" for side in (wanted, chosen)]
+                wrong = sorted(wanted ^ chosen)
+                mistakes.append(answer_row(example, shown_text(example), *sides, score=surest, labels=wrong))
         by_label = scores_by_label(right, predicted, gold)
         micro = precision_recall_f1(right.total(), predicted.total(), gold.total())
         metrics = {
@@ -68,7 +71,7 @@ class MultilabelTask(Task):
             **micro,
             "exact_match": 1 - len(mistakes) / len(examples),
         }
-        result = Scores(metrics, {"by_label": by_label, "mistakes": most_confident(mistakes)})
+        result = Scores(metrics, {"by_label": by_label, "mistakes": surest_first(mistakes)})
         result.note_unknown(set(gold) - set(answers[0]["scores"]))
         return result
 

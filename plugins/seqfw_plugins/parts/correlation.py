@@ -10,10 +10,10 @@ def pearson(a: Array, b: Array) -> float:
 
 
 def spearman(a: Array, b: Array) -> float:
-    return pearson(_ranks(a), _ranks(b))
+    return pearson(ranks(a), ranks(b))
 
 
-def _ranks(values: Array) -> Array:
+def ranks(values: Array) -> Array:
     """Equal values share the mean of their ranks."""
     ordered = np.sort(values)
     return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2

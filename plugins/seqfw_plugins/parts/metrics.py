@@ -2,23 +2,41 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-from seqfw.data import Example, place_of
+from seqfw.data import Array, Example, place_of
+from seqfw_plugins.parts.texts import shown_text
 
 Row = dict[str, Any]
 
-SHOWN_MISTAKES = 20
 
-
-def mistake(example: Example, text: str, gold: Any, predicted: Any, **more: float) -> Row:
-    """A row of the table "mistakes"."""
+def answer_row(example: Example, text: str, gold: Any, predicted: Any, **more: Any) -> Row:
+    """A row of the table "mistakes" or "answers"."""
     return {"text": text, "gold": gold, "predicted": predicted, **more, "place": place_of(example)}
 
 
-def most_confident(mistakes: list[Row]) -> list[Row]:
-    """The mistakes to show: those with the highest `score`."""
-    return sorted(mistakes, key=lambda row: -row["score"])[:SHOWN_MISTAKES]
+def label_mistake(example: Example, text: str, gold: str, predicted: str, **more: Any) -> Row:
+    return answer_row(example, text, gold, predicted, **more, labels=[gold, predicted])
+
+
+def surest_first(mistakes: list[Row]) -> list[Row]:
+    return sorted(mistakes, key=lambda row: -row["score"])
+
+
+def number_tables(examples: Sequence[Example], gold: Array, predicted: Array, errors: Array) -> dict[str, list[Row]]:
+    pairs = list(zip(gold.tolist(), predicted.tolist(), strict=True))
+    worst = [row for row in (-errors).argsort(kind="stable") if errors[row]]
+    return {
+        "scatter": [{"gold": a, "predicted": b} for a, b in pairs],
+        "mistakes": [answer_row(examples[row], shown_text(examples[row]), *pairs[row]) for row in worst],
+    }
+
+
+def word_overlap(predicted: list[str], gold: list[str]) -> float:
+    """The F1 of two bags of words."""
+    shared = (Counter(predicted) & Counter(gold)).total()
+    return 2 * shared / (len(predicted) + len(gold)) if predicted or gold else 1.0
 
 
 def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
@@ -50,5 +68,5 @@ def confusion_tables(
     return {
         "by_label": by_label,
         "confusions": [{"gold": a, "predicted": b, "count": count} for (a, b), count in pairs.most_common() if a != b],
-        "mistakes": most_confident(mistakes),
+        "mistakes": surest_first(mistakes),
     }

@@ -1,5 +1,6 @@
 """What the tasks share that read a text or a pair of texts, or write one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from seqfw.data import Example, Field
@@ -17,15 +18,45 @@ GENERATED = AnswerForm("pieces", {"text": Joined("pieces"), "score": Output("sco
 SETTINGS = (Setting("max_length", 0, is_length=True), Setting("top_p", 0, 1), Setting("repetition_penalty", 0.01, 100))
 """The answer and the settings of the tasks that generate a text."""
 
+Span = Sequence[Any]
+"""Its start and end come first."""
+
+_AROUND, _LONGEST_SHOWN = 120, 1500
 _STUDENT_BYTES = 8_400_000
 _KEY_BYTES = 28
 """What a file spends on finding one n-gram."""
 _FEWEST_NGRAMS = 4000
 
 
+def shortened(text: str, most: int = 300) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
 def shown_text(example: Example) -> str:
     """For a table of mistakes."""
-    return "\n".join(example[field.name][:300] for field in TEXTS if field.name in example)
+    return "\n".join(shortened(example[field.name]) for field in TEXTS if field.name in example)
+
+
+def marked_text(text: str, gold: Sequence[Span], predicted: Sequence[Span]) -> dict[str, Any]:
+    """For such a table: the `text` around some spans, and their `marks` in it."""
+    spans = [*predicted, *gold]
+    first = max(min(span[0] for span in spans) - _AROUND, 0)
+    last = max(span[1] for span in spans) + _AROUND
+    if last - first > _LONGEST_SHOWN:
+        first = max(spans[0][0] - _AROUND, 0)
+        last = min(spans[0][1] + _AROUND, first + _LONGEST_SHOWN)
+    before, after = "…" * (first > 0), "…" * (last < len(text))
+
+    def moved(spans: Sequence[Span]) -> list[list[int]]:
+        inside = [(max(span[0], first), min(span[1], last)) for span in spans]
+        return [[start - first + len(before), end - first + len(before)] for start, end in inside if start < end]
+
+    return {"text": before + text[first:last] + after, "marks": {"gold": moved(gold), "predicted": moved(predicted)}}
+
+
+def try_a_checkpoint(model: Description, recipe: str) -> str:
+    """Advice for a model that started from nothing."""
+    return "" if model.sources else f"The recipe {recipe} starts from a public checkpoint, and would likely do better."
 
 
 def small_vocabulary(teacher: Description) -> dict[str, Any]:

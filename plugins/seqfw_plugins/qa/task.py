@@ -5,13 +5,13 @@ import random
 import re
 import string
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from seqfw.data import Example, Field
-from seqfw.tasks import Answer, AnswerForm, Excerpt, Item, Output, Scores, Task, Toy, View, split_words
-from seqfw_plugins.parts.metrics import mistake, most_confident
+from seqfw.tasks import Answer, AnswerForm, Description, Excerpt, Item, Output, Scores, Task, Toy, View, split_words
+from seqfw_plugins.parts.metrics import answer_row, surest_first, word_overlap
+from seqfw_plugins.parts.texts import marked_text, shortened, try_a_checkpoint
 from seqfw_plugins.parts.toys import among_fillers
 
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
@@ -46,7 +46,9 @@ class QaTask(Task):
         {"question": "Where does Ann live?", "context": "Bob works in Oslo. Ann lives in Paris, near the river."},
         {"question": "小明住在哪里？", "context": "小红在上海工作。小明住在北京，离河不远。"},
     )
-    advice = "qa-pretrained should do far better than a model that starts from nothing."
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        return try_a_checkpoint(model, "qa-pretrained")
 
     def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
         answers = [(len(normalize(example["context"][:start])), normalize(text)) for start, text in example["answers"]]
@@ -57,25 +59,27 @@ class QaTask(Task):
         return {**inputs, "answers": [(answer["start"], answer["text"])]}
 
     def baseline(self, examples: Sequence[Example]) -> tuple[str, Sequence[Answer]]:
-        return "giving the whole passage", [{"text": example["context"], "score": 0.0} for example in examples]
+        return "giving the whole passage", [
+            {"text": example["context"], "start": 0, "end": len(example["context"]), "score": 0.0}
+            for example in examples
+        ]
 
     def uncertainty(self, answer: Answer) -> float:
         return float(1 - answer["score"])
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
         """Each answer counts against the nearest of its question's references."""
-        exact, overlap, mistakes = 0, 0.0, []
+        overlap, rows, mistakes = 0.0, [], []
         for example, answer in zip(examples, answers, strict=True):
             references = example.get("references") or [text for _, text in example["answers"]]
             is_chinese = any(_IDEOGRAPH.search(text) for text in (example["question"], *references))
             predicted, *golds = (_words(text, is_chinese) for text in (answer["text"], *references))
-            exact += predicted in golds
-            overlap += max(_f1(predicted, gold) for gold in golds)
+            overlap += max(word_overlap(predicted, gold) for gold in golds)
+            rows.append(_in_passage(example, references[0], answer))
             if predicted not in golds:
-                shown = (text[:300] for text in (example["question"], references[0], answer["text"]))
-                mistakes.append(mistake(example, *shown, score=answer["score"]))
-        metrics = {"f1": overlap / len(examples), "exact_match": exact / len(examples)}
-        return Scores(metrics, {"mistakes": most_confident(mistakes)})
+                mistakes.append(rows[-1])
+        metrics = {"f1": overlap / len(examples), "exact_match": (len(rows) - len(mistakes)) / len(rows)}
+        return Scores(metrics, {"answers": rows, "mistakes": surest_first(mistakes)})
 
     def group(self, example: Example) -> str:
         return str(example["context"])
@@ -88,6 +92,8 @@ def _words(text: str, is_chinese: bool) -> list[str]:
     return split_words("".join(c for c in bare if unicodedata.category(c)[0] != "P")) if is_chinese else bare.split()
 
 
-def _f1(predicted: list[str], gold: list[str]) -> float:
-    shared = (Counter(predicted) & Counter(gold)).total()
-    return 2 * shared / (len(predicted) + len(gold)) if predicted or gold else 1.0
+def _in_passage(example: Example, reference: str, answer: Answer) -> dict[str, Any]:
+    gold = [(start, start + len(text)) for start, text in example["answers"][:1]]
+    row = answer_row(example, "", shortened(reference), shortened(answer["text"]), score=answer["score"])
+    passage = marked_text(example["context"], gold, [(answer["start"], answer["end"])])
+    return {"question": shortened(example["question"])} | row | passage

@@ -8,8 +8,8 @@ import numpy as np
 from seqfw.data import Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Output, Scores, Task, Toy, View
 from seqfw_plugins.parts.correlation import pearson, spearman
-from seqfw_plugins.parts.metrics import SHOWN_MISTAKES, mistake
-from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, shown_text, small_vocabulary
+from seqfw_plugins.parts.metrics import number_tables
+from seqfw_plugins.parts.texts import SAMPLES, TEXT_INPUTS, TEXTS, small_vocabulary, try_a_checkpoint
 from seqfw_plugins.parts.toys import cue_table
 
 _CUES = [("great", 5), ("awful", 1), ("fair", 3), ("好", 4)] * 50
@@ -22,7 +22,9 @@ class RegressTask(Task):
     toy = Toy(cue_table("text,value", _CUES), "to rate texts by one word", lambda dev: dev["pearson"] >= 0.9)
     normalizes = True
     samples = SAMPLES
-    advice = "regress-pretrained should do better, from a larger file."
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        return try_a_checkpoint(model, "regress-pretrained")
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         return "regress", small_vocabulary(teacher)
@@ -40,8 +42,4 @@ class RegressTask(Task):
             "pearson": pearson(gold, predicted),
             "spearman": spearman(gold, predicted),
         }
-        mistakes = [
-            mistake(examples[row], shown_text(examples[row]), float(gold[row]), float(predicted[row]))
-            for row in np.argsort(-errors)[:SHOWN_MISTAKES]
-        ]
-        return Scores(metrics, {"mistakes": mistakes}, lower_is_better=True)
+        return Scores(metrics, number_tables(examples, gold, predicted, errors), lower_is_better=True)

@@ -20,9 +20,7 @@ def seqfw_components() -> list[Registration]:
         Registration("reader", "snips", ".readers.snips:SnipsReader", "A folder with seq.in, seq.out and label"),
         Registration("reader", "snips-files", ".readers.snips:SnipsFilesReader", "Line-aligned words, tags and labels"),
         Registration("decoder", "softmax", ".decoders.softmax:Softmax", "Tags: each token by itself"),
-        Registration(
-            "decoder", "constrained", ".decoders.constrained:Constrained", "Tags: a well-formed softmax"
-        ),
+        Registration("decoder", "constrained", ".decoders.constrained:Constrained", "Tags: a well-formed softmax"),
         Registration("decoder", "crf", ".decoders.crf:Crf", "Tags: a linear-chain CRF, decoded by Viterbi"),
     ]
 

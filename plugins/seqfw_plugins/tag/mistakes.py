@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
-from seqfw.data import Example, place_of
+from seqfw.data import Example
 from seqfw.tasks import Answer
-from seqfw_plugins.parts.metrics import most_confident
+from seqfw_plugins.parts.metrics import answer_row, surest_first
+from seqfw_plugins.parts.texts import Span, marked_text
 
 NOTHING = "(none)"
 KINDS = ("missed", "spurious", "wrong type", "wrong boundary")
-_SHOWN, _AROUND = 8, 120
-"""The mistakes of each kind, and the most characters on each side of one."""
 
 Mistake = dict[str, Any]
 
@@ -22,33 +22,42 @@ def entity_mistakes(example: Example, answer: Answer) -> Iterator[Mistake]:
     found = {(entity["start"], entity["end"], entity["label"]): entity["score"] for entity in answer["entities"]}
     unfound = [span for span in gold if span not in found]
 
-    def mistake(kind: str, span: tuple[Any, ...], truth: str, predicted: str, score: float) -> Mistake:
-        row = {"kind": kind, "text": in_sentence(text, *span[:2]), "gold": truth, "predicted": predicted}
-        return row | {"score": score, "place": place_of(example)}
+    def mistake(kind: str, truths: list[Span], guesses: list[Span], score: float) -> Mistake:
+        is_boundary = kind == "wrong boundary"
+        sides = [
+            "; ".join(f"{label}: {text[start:end]}" if is_boundary else label for start, end, label in side)
+            for side in (truths, guesses)
+        ]
+        labels = sorted({label for _, _, label in truths + guesses})
+        row = answer_row(example, "", sides[0] or NOTHING, sides[1] or NOTHING, score=score, labels=labels)
+        return {"kind": kind} | row | marked_text(text, truths, guesses)
 
     for span in sorted(found.keys() - gold):
-        touched = [true for true in unfound if _overlap(true, span)]
+        touched: list[Span] = [true for true in unfound if _overlap(true, span)]
         if not touched:
-            yield mistake("spurious", span, NOTHING, span[2], found[span])
+            yield mistake("spurious", [], [span], found[span])
         elif touched[0][:2] == span[:2]:
-            yield mistake("wrong type", span, touched[0][2], span[2], found[span])
+            yield mistake("wrong type", touched[:1], [span], found[span])
         else:
-            truth = "; ".join(f"{label}: {text[start:end]}" for start, end, label in touched)
-            yield mistake("wrong boundary", span, truth, f"{span[2]}: {text[span[0] : span[1]]}", found[span])
+            yield mistake("wrong boundary", touched, [span], found[span])
     for span in unfound:
         if not any(_overlap(span, other) for other in found):
             scores = (token["score"] for token in answer.get("tokens", ()) if span[0] <= token["start"] < span[1])
-            yield mistake("missed", span, span[2], NOTHING, min(scores, default=0.0))
+            yield mistake("missed", [span], [], min(scores, default=0.0))
 
 
 def mistake_tables(mistakes: Sequence[Mistake]) -> dict[str, list[Mistake]]:
     counts = Counter(mistake["kind"] for mistake in mistakes)
-    surest = [row for kind in KINDS for row in most_confident([m for m in mistakes if m["kind"] == kind])[:_SHOWN]]
-    return {"kinds_of_mistake": [{"kind": kind, "count": counts[kind]} for kind in KINDS], "mistakes": surest}
+    by_kind = [surest_first([row for row in mistakes if row["kind"] == kind]) for kind in KINDS]
+    return {
+        "kinds_of_mistake": [{"kind": kind, "count": counts[kind]} for kind in KINDS],
+        "mistakes": in_turns(*by_kind),
+    }
 
 
-def in_sentence(text: str, start: int, end: int) -> str:
-    return f"{text[max(start - _AROUND, 0) : start]}[{text[start:end]}]{text[end : end + _AROUND]}"
+def in_turns(*lists: list[Mistake]) -> list[Mistake]:
+    """So that the first few mistakes are of every kind."""
+    return [row for rows in zip_longest(*lists) for row in rows if row]
 
 
 def _overlap(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:

@@ -10,11 +10,12 @@ from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import Example, Field
-from seqfw.tasks import Answer, AnswerForm, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
+from seqfw.tasks import Answer, AnswerForm, Description, Input, MergedSpans, Predictor, Scores, Spans, Task, Toy, View
 from seqfw_plugins.formats.marks import mark
-from seqfw_plugins.parts.metrics import confusion_tables, mistake, precision_recall_f1
+from seqfw_plugins.parts.metrics import confusion_tables, label_mistake, precision_recall_f1
+from seqfw_plugins.parts.texts import marked_text, try_a_checkpoint
 from seqfw_plugins.parts.toys import FILLERS, among_fillers
-from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, in_sentence, mistake_tables
+from seqfw_plugins.tag.mistakes import NOTHING, entity_mistakes, mistake_tables
 from seqfw_plugins.tag.students import TagStudents
 
 _CAPITALISED = re.compile(r"[A-Z]\w+(?: [A-Z]\w+)*")
@@ -43,7 +44,10 @@ class TagTask(TagStudents, Task):
     toy = _toy()
     normalizes = True
     samples = ({"text": "Ann Lee flew from Paris to Oslo for Nokia."}, {"text": "乔布斯在加州创办了苹果公司。"})
-    advice = "With under a thousand sentences, tag-few should do better, and with more, tag-pretrained."
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        is_few = examples < 1000 and has_entities(model.labels)
+        return try_a_checkpoint(model, "tag-few" if is_few else "tag-pretrained")
 
     def answer_form(self, inputs: Sequence[Input], labels: Sequence[str]) -> AnswerForm:
         if has_entities(labels):
@@ -160,8 +164,8 @@ def score_words(examples: Sequence[Example], answers: Sequence[Answer]) -> Score
             exact = (word["start"], word["end"]) == (start, end)
             bounded, tagged = bounded + exact, tagged + (exact and label == word["tag"])
             if label != word["tag"]:
-                shown = in_sentence(example["text"], word["start"], word["end"])
-                mistakes.append(mistake(example, shown, label, word["tag"], score=word["score"]))
+                shown = marked_text(example["text"], [(start, end)], [(word["start"], word["end"])])
+                mistakes.append(label_mistake(example, "", label, word["tag"], score=word["score"]) | shown)
     total = pairs.total()
     metrics = {
         "accuracy": sum(count for (a, b), count in pairs.items() if a == b) / total if total else math.nan,

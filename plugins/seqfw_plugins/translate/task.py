@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from seqfw.data import DataOptions, Example, Field
-from seqfw.tasks import Answer, Scores, Task, Toy, split_words
-from seqfw_plugins.parts.texts import GENERATED, SETTINGS
+from seqfw.tasks import Answer, Description, Scores, Task, Toy, split_words
+from seqfw_plugins.parts.metrics import answer_row, word_overlap
+from seqfw_plugins.parts.texts import GENERATED, SETTINGS, shortened, try_a_checkpoint
 from seqfw_plugins.translate.overlap import add_rouge, score_translations
 
 _SUMMARY = 0.5
@@ -29,7 +30,9 @@ class TranslateTask(Task):
     toy = _toy()
     normalizes = True
     samples = ({"text": "The cat is sleeping in the garden."}, {"text": "猫在花园里睡觉。"})
-    advice = "More pairs should help most. With few, try translate-pretrained."
+
+    def advice_for(self, model: Description, examples: int) -> str:
+        return try_a_checkpoint(model, "translate-pretrained") if examples < 10_000 else ""
 
     def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
         """A target is learnt as it should be written."""
@@ -54,6 +57,9 @@ class TranslateTask(Task):
         sources = sum(len(split_words(example["source"])) for example in examples)
         if sum(len(split_words(text)) for text in targets) < _SUMMARY * sources:
             add_rouge(scores, targets, texts)
+        rows = list(map(_beside_target, examples, texts))
+        wrong = [row for row in rows if row["word overlap"] < 1]
+        scores.tables |= {"answers": rows, "mistakes": sorted(wrong, key=lambda row: row["word overlap"])}
         return scores
 
     def split(
@@ -62,3 +68,9 @@ class TranslateTask(Task):
         # Decoding is slow, and a thousand pairs are enough to choose an epoch.
         fewer = options.model_copy(update={"max_dev": min(options.max_dev, 1000)})
         return super().split(examples, fewer, seed)
+
+
+def _beside_target(example: Example, text: str) -> dict[str, Any]:
+    shown = [shortened(side, 1000) for side in (example["source"], example["target"], text)]
+    overlap = word_overlap(split_words(text), split_words(example["target"]))
+    return answer_row(example, *shown) | {"word overlap": overlap}

@@ -200,3 +200,14 @@ def test_dates_of_another_step_get_a_warning_and_predict_takes_an_id(shops, tmp_
     caplog.clear()
     seqfw.evaluate(shops / "model.onnx", data)
     assert "steps of 2 days" in caplog.text
+
+
+def test_the_score_of_several_series_and_its_margin_ignore_their_scale_and_order(shops, tmp_path):
+    def significance(scale, order):
+        rows = [(name, day, y * (scale if name == "x" else 1)) for name in order for _, day, y in sales[name]]
+        scores = seqfw.evaluate(shops / "model.onnx", toys.write_csv(tmp_path / "test.csv", rows, HEADER))
+        assert next(iter(scores)) == "mase"
+        return scores["mase"], scores["significance"][0]["margin"]
+
+    sales = {"x": shop("x", 1, 150), "y": shop("y", 10, 170)}
+    assert significance(1000, "yx") == pytest.approx(significance(1, "xy"), rel=0.01)
