@@ -14,18 +14,24 @@ import toys
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 
 
-@pytest.fixture
-def page():
-    """A page in the Chromium that is on the PATH. An error in its scripts fails the test."""
+@pytest.fixture(scope="module")
+def browser():
+    """The Chromium that is on the PATH."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Install Chromium."
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET)]
-        browser, errors = playwright.chromium.launch(executable_path=program, args=flags), []
-        page = browser.new_page(viewport={"width": 820, "height": 620})
+        with playwright.chromium.launch(executable_path=program, args=flags) as browser:
+            yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """With storage of its own. An error in its scripts fails the test."""
+    with browser.new_context(viewport={"width": 820, "height": 620}) as context:
+        page, errors = context.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
         yield page
-        browser.close()
     assert errors == []
 
 

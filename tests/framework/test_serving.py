@@ -45,7 +45,9 @@ def test_each_file_is_served_under_its_name_and_needs_the_key(served):
         assert [httpx.get(address + route, headers=headers).status_code for headers in (*wrong, KEY)] == [401] * 3 + [
             200
         ]
-    assert {httpx.get(address + route).status_code for route in ("/health", "/", "/models/lm/page.js")} == {200}
+    public = ("/health", "/v2/health/live", "/", "/models/lm/page.js", "/models/lm", "/models/unknown/")
+    assert {httpx.get(address + route, follow_redirects=True).status_code for route in public} == {200}
+    assert httpx.post(f"{address}/models/forecast/table").status_code == 401
 
 
 def test_the_openai_client(served):

@@ -12,7 +12,6 @@ find("#login").addEventListener("submit", (event) => {
 });
 
 function askForKey() {
-  find("#login").hidden = false;
   find("#refused").textContent = key && "The server refused this key. Check it, and try again.";
   find("#key").focus();
   return new Promise((resolve) => find("#login").addEventListener("submit", resolve, { once: true }));
@@ -27,9 +26,10 @@ export async function call(route, signal, body) {
     content = await reply.json();
   } catch {
     throw new Error("The server did not answer. Is it still running?");
+  } finally {
+    find("#login").hidden = reply?.status !== 401;
   }
   if (reply.status === 401) return askForKey().then(() => call(route, signal, body));
-  find("#login").hidden = true;
   if (!reply.ok) throw new Error(content?.detail ?? "The server did not answer.");
   return content;
 }

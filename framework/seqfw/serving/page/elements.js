@@ -20,7 +20,7 @@ export function table(header, rows, firstNumber) {
 
 export const inWords = (name) => name.replaceAll("_", " ").replace(/^./u, (letter) => letter.toUpperCase());
 export const percent = (score) => `${(100 * score).toFixed(1)}%`;
-export const short = (number) => String(Number(number.toPrecision(4)));
+export const short = (number) => String(Number(number?.toPrecision(4)));
 
 // Writes numbers of up to `size` so that a difference of `detail` shows, as far as a float32 has digits.
 export function formatter(size, detail) {

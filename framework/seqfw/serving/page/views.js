@@ -119,7 +119,7 @@ function rows({ view, input, answer, preview, model, count }) {
     const before = preview.dates?.slice(-past.length) ?? past.map((_, step) => `step\u00a0${step + 1 - past.length}`);
     const after = answer.dates ?? columns[0].map((_, step) => `step\u00a0+${step + 1}`);
     const unit = new Map(Object.entries(preview.units ?? {})).get(name) ?? "";
-    const title = make("h3", {}, "id" in answer ? `${answer.id}: ` : "", name, unit && ` (${unit})`);
+    const title = make("h3", {}, name, unit && ` (${unit})`);
     if (!steps) return make("section", {}, title, hint("The series is closed at each step of the forecast."));
     const [low, high] = [Math.min(...columns.flat()), Math.max(...columns.flat())];
     const format = formatter(Math.max(-low, high), (high - low) / 100);
@@ -139,11 +139,13 @@ export function show(model, answered, earlier) {
   if (!declared.length) return answered.map(({ answer }) => make("pre", { tabindex: 0 }, JSON.stringify(answer, null, 1)));
   const views = declared.filter((view) => view.kind !== "rows" || view === declared.find((other) => other.kind === "rows"));
   views.sort((a, b) => (a.kind === "bars") - (b.kind === "bars")); // so that the parts of the answer stay together
-  return views.flatMap((view) => [
-    ...(view.kind === "probability" ? [] : [heading(view.caption || inWords(view.key))]),
-    ...answered.flatMap((item) => {
+  return answered.flatMap((item) =>
+    views.flatMap((view) => {
       const [value, input] = [item.answer[view.key], item.inputs[view.input]];
-      return VIEWS[view.kind]({ ...item, view, value, input, model, earlier, count: answered.length });
+      const shown = { ...item, view, value, input, model, earlier, count: answered.length };
+      const elements = value === null ? [hint("The model gave no finite number.")] : VIEWS[view.kind](shown);
+      const caption = (item.answer.id ? `${item.answer.id}: ` : "") + (view.caption || inWords(view.key));
+      return view.kind === "probability" ? elements : [heading(caption), ...elements];
     }),
-  ]);
+  );
 }
