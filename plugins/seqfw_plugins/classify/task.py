@@ -35,7 +35,11 @@ class ClassifyTask(Task):
     answer = AnswerForm(
         "label",
         {"label": Output("label"), "score": ScoreOfLabel("scores", "label"), "scores": ByLabel("scores")},
-        [View("text", "label"), View("probability", "score"), View("bars", "scores")],
+        [
+            View("text", "label"),
+            View("probability", "score"),
+            View("bars", "scores", caption="Probability of each label"),
+        ],
     )
     toy = Toy(cue_table("text,label", _CUES), "to label texts by one word", lambda dev: dev["accuracy"] >= 0.9)
     normalizes = True

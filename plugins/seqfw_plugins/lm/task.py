@@ -1,5 +1,6 @@
 """Continuing a text."""
 
+import dataclasses
 import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 
 from seqfw import SeqfwError
 from seqfw.data import DataOptions, Example, Field, hold, is_handful, text_key
-from seqfw.tasks import Answer, Description, Predictor, Scores, Task, Toy
+from seqfw.tasks import Answer, Description, Predictor, Scores, Task, Toy, View
 from seqfw_plugins.parts.metrics import answer_row
 from seqfw_plugins.parts.texts import GENERATED, SETTINGS, try_a_checkpoint
 
@@ -22,8 +23,8 @@ def _toy() -> Toy:
 
 
 class LanguageModelTask(Task):
-    fields = (Field("text"),)
-    answer = GENERATED
+    fields = (Field("text", caption="Prompt"),)
+    answer = dataclasses.replace(GENERATED, views=[View("text", "text", "text", "Continuation")])
     settings = SETTINGS
     max_characters = 10_000
     toy = _toy()

@@ -20,7 +20,7 @@ class MultilabelTask(Task):
     answer = AnswerForm(
         "labels",
         {"labels": ChosenLabels("chosen"), "scores": ByLabel("scores")},
-        [View("text", "labels"), View("bars", "scores")],
+        [View("text", "labels"), View("bars", "scores", caption="Probability of each label")],
     )
     toy = Toy(cue_table("text,labels", _CUES), "to give texts their topics", lambda dev: dev["micro_f1"] >= 0.9)
     normalizes = True

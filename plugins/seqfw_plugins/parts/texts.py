@@ -6,7 +6,7 @@ from typing import Any
 from seqfw.data import Example, Field
 from seqfw.tasks import AnswerForm, Description, Joined, Output, Setting, View
 
-TEXTS = (Field("text"), Field("text_pair", optional=True))
+TEXTS = (Field("text"), Field("text_pair", optional=True, caption="Second text"))
 TEXT_INPUTS = {"text": "text", "text_pair": "text_pair"}
 
 SAMPLES = (
@@ -14,8 +14,17 @@ SAMPLES = (
     {"text": "东西到得很晚，不过质量很好。", "text_pair": "包裹迟到了。"},
 )
 
-GENERATED = AnswerForm("pieces", {"text": Joined("pieces"), "score": Output("score")}, [View("text", "text")])
-SETTINGS = (Setting("max_length", 0, is_length=True), Setting("top_p", 0, 1), Setting("repetition_penalty", 0.01, 100))
+GENERATED = AnswerForm(
+    "pieces", {"text": Joined("pieces"), "score": Output("score")}, [View("text", "text", caption="Generated text")]
+)
+SETTINGS = (
+    Setting("max_length", 0, is_length=True, caption="The most tokens to write"),
+    Setting("temperature", 0, caption="0 takes the likeliest token, and more gives more variety"),
+    Setting("seed", 0, caption="Another number draws another text"),
+    Setting("top_k", 0, caption="Draws from this many of the likeliest tokens; 0 for all"),
+    Setting("top_p", 0, 1, caption="Draws from the likeliest tokens that add up to this"),
+    Setting("repetition_penalty", 0.01, 100, caption="Above 1, makes repeats less likely"),
+)
 """The answer and the settings of the tasks that generate a text."""
 
 Span = Sequence[Any]

@@ -28,7 +28,7 @@ def _toy() -> Toy:
 
 
 class QaTask(Task):
-    fields = (Field("question"), Field("context"), Field("answers", "spans"))
+    fields = (Field("question"), Field("context", caption="Passage"), Field("answers", "spans"))
     inputs = {"question": "question", "context": "context"}
     answer = AnswerForm(
         "span",
@@ -38,7 +38,7 @@ class QaTask(Task):
             "end": Item("offsets", 1),
             "score": Output("score"),
         },
-        [View("excerpt", "text", "context")],
+        [View("excerpt", "text", "context", "Answer")],
     )
     toy = _toy()
     normalizes = True

@@ -18,7 +18,7 @@ _CUES = [("great", 5), ("awful", 1), ("fair", 3), ("好", 4)] * 50
 class RegressTask(Task):
     fields = (*TEXTS, Field("value", "number"))
     inputs = TEXT_INPUTS
-    answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value")])
+    answer = AnswerForm("value", {"value": Output("value")}, [View("numbers", "value", caption="Predicted value")])
     toy = Toy(cue_table("text,value", _CUES), "to rate texts by one word", lambda dev: dev["pearson"] >= 0.9)
     normalizes = True
     samples = SAMPLES

@@ -53,7 +53,9 @@ class TagTask(TagStudents, Task):
         if has_entities(labels):
             return self.answer
         keys = self.answer.keys | {"entities": MergedSpans("text", "tokens", begin="B-", inside="I-")}  # always empty
-        return dataclasses.replace(self.answer, keys=keys, views=[View("tokens", "tokens", "text")])
+        return dataclasses.replace(
+            self.answer, keys=keys, views=[View("tokens", "tokens", "text", "Words and their tags")]
+        )
 
     def in_normal_form(self, example: Example, normalize: Callable[[str], str]) -> Example:
         text = example["text"]
