@@ -66,19 +66,21 @@ def export(
     *,
     input: Literal["text", "codepoints"] = "text",
     int8: bool = False,
+    trim_vocabulary: Data = (),
     dev: Data = (),
     exporter: str | Mapping[str, Any] = "onnx",
     plugins: Iterable[StrPath] = (),
 ) -> Path:
     """Writes a trained run as one ONNX file, checks it against the run, and returns its path.
 
-    `dev` scores an int8 file, in place of the run's own dev data. `exporter` is a name, or a table of its options.
+    `trim_vocabulary` has texts: only those of a checkpoint's pieces are kept that texts like them need. `dev` scores an
+    int8 or trimmed file, in place of the run's own dev data. `exporter` is a name, or a table of its options.
     """
     from seqfw.workflows import runs
 
     table = {"type": exporter} if isinstance(exporter, str) else dict(exporter)
     file = _output(output, "model.onnx")
-    runs.export(Path(run), file, table | runs.exporter_options(input, int8), dev, plugins)
+    runs.export(Path(run), file, table | runs.exporter_options(input, int8), dev, plugins, None, trim_vocabulary)
     return file
 
 

@@ -22,7 +22,14 @@ from seqfw.system.hardware import Device
     help="codepoints: no strings in the file, and standard operators alone.",
 )
 @click.option("--int8", is_flag=True, help="Store the weights in 8 bits.")
-@click.option("--dev", type=PATH, multiple=True, help="Scores the int8 file. By default, the run's dev data.")
+@click.option(
+    "--trim-vocabulary",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Keep only those of a checkpoint's pieces that texts like this file's need.",
+)
+@click.option("--dev", type=PATH, multiple=True, help="Scores an int8 or trimmed file. By default, the run's dev data.")
 @click.option("--exporter", default="onnx", show_default=True, help="A plugin may offer another format.")
 @set_option("Set an option of the exporter.")
 @compute_options
@@ -32,6 +39,7 @@ def command(
     output: Path,
     form: str,
     int8: bool,
+    trim_vocabulary: tuple[Path, ...],
     dev: tuple[Path, ...],
     exporter: str,
     overrides: dict[str, Any],
@@ -42,4 +50,5 @@ def command(
     from seqfw.workflows import runs
 
     table = {"type": exporter} | runs.exporter_options(form, int8, device) | overrides
-    print_facts({"file": output, **runs.export(run, output, table, dev, plugin_files(), threads)})
+    facts = runs.export(run, output, table, dev, plugin_files(), threads, trim_vocabulary)
+    print_facts({"file": output, **facts})

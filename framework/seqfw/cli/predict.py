@@ -113,7 +113,7 @@ def command(
         raise click.UsageError("--explain would show the words that --redact hides. Give one of them.")
     from seqfw.data.queries import Query
     from seqfw.prediction.outputs import check_table, write_answers
-    from seqfw.prediction.predictor import warn_of_truncation
+    from seqfw.prediction.predictor import warn_of_flags
     from seqfw.prediction.queries import input_fields
 
     predictor = load(model, device=device, threads=threads, plugins=plugin_files())
@@ -148,7 +148,7 @@ def command(
         for rows in _chunks(inputs(), piped=str(file) == "-"):
             answers = predictor.answer_with_evidence(rows, arrays) if explain else predictor.answer(rows, arrays)
             answers = list(map(redactor, rows, answers)) if redactor else answers
-            warn_of_truncation(answers)
+            warn_of_flags(answers)
             queries = [waiting.popleft() for _ in rows]
             yield rows, queries, [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
 

@@ -16,7 +16,12 @@ Answer = dict[str, Any]
 Row = dict[str, Any]
 
 TRUNCATED = "truncated"
-"""An output of this name says that a limit cut the answer or its input. The answer has it only where it is true."""
+UNKNOWN_SCRIPT = "unknown_script"
+FLAGS = {
+    TRUNCATED: "a length limit cut them or their input",
+    UNKNOWN_SCRIPT: "their input is in a script that was trimmed from the model's vocabulary, so they may be wrong",
+}
+"""Outputs that any model may have, and what they say of answers. An answer has one only where it is true."""
 
 
 @dataclass(slots=True)
@@ -232,7 +237,7 @@ class AnswerForm:
 
     def shape(self, inputs: Row, outputs: Row, labels: Sequence[str]) -> Answer:
         """The answer to one input. `outputs` holds plain Python values."""
-        truncated = outputs.pop(TRUNCATED, False)
+        flags = {name: True for name in FLAGS if outputs.pop(name, False)}
         result = _Result(inputs, outputs, labels, {} if self.keys else outputs)
         for key, rule in self.keys.items():
             try:
@@ -242,8 +247,7 @@ class AnswerForm:
                     f"The answer's '{key}' is declared as {rule}, which does not fit the model's outputs "
                     f"({', '.join(outputs)}): {error!r}."
                 ) from None
-        if truncated:
-            result.answer[TRUNCATED] = True
+        result.answer.update(flags)
         return result.answer
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from seqfw.prediction.answers import TRUNCATED, AnswerForm, ByLabel, MergedSpans, Output, Row, ScoreOfLabel, Spans
+from seqfw.prediction.answers import FLAGS, AnswerForm, ByLabel, MergedSpans, Output, Row, ScoreOfLabel, Spans
 
 PIECE, MARGIN = 16_000, 1000
 """In characters. A span is taken from a piece that has the margin on both sides of it."""
@@ -37,8 +37,7 @@ def in_pieces(form: AnswerForm, row: Row, compute: Callable[[Row], Row]) -> Row:
                     _keep(kept, origin + first, origin + last, values)
         if label:
             votes.append((found[label.label], found[label.scores], len(text[start:end])))
-        if TRUNCATED in found:
-            outputs[TRUNCATED] = outputs.get(TRUNCATED) or found[TRUNCATED]
+        outputs |= {name: outputs.get(name) or found[name] for name in FLAGS if name in found}
     for rule, kept in zip(rules, spans, strict=True):
         outputs |= {name: [span["values"][name] for span in kept] for name in rule.values.values()}
         outputs |= {rule.offsets: [[span["start"], span["end"]] for span in kept], rule.length: len(kept)}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from seqfw.data.queries import Query
 from seqfw.errors import SeqfwError, suggest
-from seqfw.prediction.answers import TRUNCATED, Answer, Row
+from seqfw.prediction.answers import FLAGS, Answer, Row
 from seqfw.prediction.description import Description, Input
 from seqfw.prediction.evidence import find_evidence
 from seqfw.prediction.pieces import PIECE, divisible_input, in_pieces
@@ -75,7 +75,7 @@ class Predictor(ABC):
         answers = self.answer(rows, self.check_settings(settings))
         if redactor:
             answers = list(map(redactor, rows, answers))
-        warn_of_truncation(answers)
+        warn_of_flags(answers)
         return [query.complete(answer) for query, answer in zip(queries, answers, strict=True)]
 
     def _queries(self, inputs: Iterable[Any]) -> list[Query]:
@@ -196,9 +196,10 @@ class Predictor(ABC):
             yield batch
 
 
-def warn_of_truncation(answers: list[Answer]) -> None:
-    if cut := sum(TRUNCATED in answer for answer in answers):
-        log.warning(f"{cut} of {len(answers)} answers are marked 'truncated': a length limit cut them or their input.")
+def warn_of_flags(answers: list[Answer]) -> None:
+    for flag, cause in FLAGS.items():
+        if count := sum(flag in answer for answer in answers):
+            log.warning(f"{count} of {len(answers)} answers are marked '{flag}': {cause}.")
 
 
 def _series(value: Any, spec: Input, place: str) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from seqfw.data.consulted import expecting
+from seqfw.data.fields import Field
 from seqfw.data.given import as_files
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.exporter import Exporter
@@ -24,6 +25,7 @@ from seqfw.training.folder import RunFolder
 from seqfw.training.run import StoredRun, open_whole
 from seqfw.verification.faults import check_cells
 from seqfw.workflows.continuing import build_from
+from seqfw.workflows.trimming import trim_run
 
 Plugins = Iterable[str | PathLike[str]]
 
@@ -60,18 +62,33 @@ def exporter_options(form: str, int8: bool, device: Device = "auto") -> dict[str
 
 
 def export(
-    path: Path, output: Path, exporter: dict[str, Any], dev: Any, plugins: Plugins, threads: int | None = None
+    path: Path,
+    output: Path,
+    exporter: dict[str, Any],
+    dev: Any,
+    plugins: Plugins,
+    threads: int | None = None,
+    trim_to: Any = (),
 ) -> dict[str, Any]:
-    """`exporter` is its table. Returns facts about the file."""
-    run = open_run(path, plugins, "cpu", threads)
-    run.head.forget_examples()
+    """`exporter` is its table. `trim_to` has texts, to trim the vocabulary to. Returns facts about the file."""
+    plugins = list(plugins)
+
+    def opened() -> StoredRun:
+        run = open_run(path, plugins, "cpu", threads)
+        run.head.forget_examples()
+        return run
+
+    run = opened()
     with using_threads(run.threads), tempfile.TemporaryDirectory() as scratch:
-        if dev_files := as_files(dev, run.spec.task.fields, Path(scratch), run.spec.data.encoding):
+        dev_files = as_files(dev, run.spec.task.fields, Path(scratch), run.spec.data.encoding)
+        texts = as_files(trim_to, [Field(item.name) for item in run.description.inputs], Path(scratch))
+        if dev_files and (exporter.get("int8") or not texts):
             exporter = exporter | {"dev": dev_files}
         part = resolve("exporter", exporter, run.registry)
-        files.check_output(output, [path, *run.registry.files, *getattr(part.options, "dev", dev_files)])
+        files.check_output(output, [path, *run.registry.files, *texts, *dev_files, *getattr(part.options, "dev", ())])
         check_cells(run.head)
-        return part.create(Exporter).export(run, output)
+        trimmed = trim_run(run, opened, texts, dev_files) if texts else {}
+        return part.create(Exporter).export(run, output) | trimmed
 
 
 @contextmanager

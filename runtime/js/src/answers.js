@@ -37,7 +37,7 @@ export const RULES = {
 export function shaper({ form, labels }) {
   const rules = Object.entries(form.keys);
   const placed = new Map(rules.filter(([, rule]) => rule.offsets).map(([, rule]) => [rule.offsets, rule.input]));
-  return (inputs, { truncated, ...outputs }) => {
+  return (inputs, { truncated, unknown_script, ...outputs }) => {
     for (const [name, input] of placed) {
       const toUnits = unitOffsets(inputs[input]);
       const convert = (value) => (Array.isArray(value) ? value.map(convert) : toUnits(value));
@@ -46,6 +46,7 @@ export function shaper({ form, labels }) {
     const answer = rules.length ? {} : outputs;
     for (const [key, rule] of rules) answer[key] = RULES[rule.rule](rule, { inputs, outputs, labels, answer });
     if (truncated) answer.truncated = true;
+    if (unknown_script) answer.unknown_script = true;
     return answer;
   };
 }

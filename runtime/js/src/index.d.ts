@@ -47,6 +47,8 @@ export interface Answer {
   redacted: string;
   /** There only where a limit cut the answer or its input. */
   truncated?: true;
+  /** There only where the input is in a script that was trimmed from the model's vocabulary. */
+  unknown_script?: true;
 }
 
 /** Rows of numbers, or the numbers of one column. A gap is null or NaN. */

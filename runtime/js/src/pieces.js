@@ -38,6 +38,7 @@ export async function inPieces(form, row, compute) {
     });
     if (label) votes.push({ label: found[label.label], scores: found[label.scores], size: end - start });
     outputs.truncated ||= found.truncated;
+    outputs.unknown_script ||= found.unknown_script;
   }
   rules.forEach(({ offsets, length, values }, i) => {
     Object.values(values).forEach((name, place) => (outputs[name] = spans[i].map((span) => span.values[place])));

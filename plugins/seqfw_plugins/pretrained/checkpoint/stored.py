@@ -1,11 +1,15 @@
 """What a run keeps of a checkpoint besides its weights, so that it opens without it."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from seqfw import SeqfwError, plugin
-from seqfw.interfaces import CheckpointHead, Representation
+from seqfw.interfaces import Architecture, CheckpointHead, GeneratorArchitecture, Representation
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.trimming import Trimmed, piece_counts, trim
+from seqfw_plugins.pretrained.tokenizer import HubTokenizer
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,26 @@ class CheckpointRepresentation(Representation):
 
     stored: StoredEncoder
     frozen: bool
+    tokenizer: HubTokenizer
+    ends: Sequence[int] = ()
+    """The ids that stop a generator."""
 
     def train(self, mode: bool = True) -> Self:
         return super().train(mode and not self.frozen)
+
+    def word_pieces(self, texts: Sequence[str]) -> Counter[int]:
+        spellings, counts = self.tokenizer.spellings(), piece_counts(self.tokenizer, texts)
+        return Counter(
+            {i: count for i, count in counts.items() if any(c.isalpha() or c == "\ufffd" for c in spellings[i])}
+        )
+
+    def trim_vocabulary(self, texts: Sequence[str], rehearse: Callable[[], object]) -> Trimmed:
+        families = [part for part in self.modules() if isinstance(part, Architecture | GeneratorArchitecture)]
+        if not (families := [family for family in families if hasattr(family, "words")]):
+            raise SeqfwError(f"The architecture '{self.stored.family}' has no table `words`, so it cannot be trimmed.")
+        if not self.stored.config.get("share_encoder_decoder_embeddings", True):
+            raise SeqfwError(f"{self.options.model} has a vocabulary for each language, and cannot be trimmed.")
+        return trim(families, self.tokenizer, texts, self.ends, rehearse)
 
     def provenance(self) -> dict[str, str]:
         return {self.options.model: self.stored.commit} if self.stored.commit else {}

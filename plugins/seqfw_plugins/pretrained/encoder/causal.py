@@ -25,9 +25,6 @@ class CausalEncoder(Architecture):
     def convert(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         return self.network.convert(weights)
 
-    def keep_rows(self, kept: Tensor) -> None:
-        self.network.keep_rows(kept)
-
 
 def create_encoder(family: plugin.Part, head: CheckpointHead | None) -> Architecture:
     if issubclass(family.cls, Architecture):

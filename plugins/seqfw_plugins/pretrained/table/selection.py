@@ -2,11 +2,8 @@
 
 import json
 import logging
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +15,7 @@ from seqfw import SeqfwError
 from seqfw.layers import CodePointTable, Corpus, Kind, Tokenized, Words, word_keys
 from seqfw_plugins.parts.tokenizers.matching import MARK
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.scripts import Language, is_unspaced, scripts_of
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -30,8 +28,6 @@ _SIZE = 0.5
 """Each vector's root mean square."""
 _LEAST_SHARE = 0.01
 """A script with fewer of the texts' letters is a stray, of which only the pieces in use are kept."""
-_FOREIGN = 4
-"""A piece is taken for this many times rarer for each pair of letters that no training word has."""
 
 Piece = tuple[bool, str]
 """Whether it continues a token, and its spelling."""
@@ -43,9 +39,9 @@ def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int) -> di
     if not words.spellings:
         raise SeqfwError("The training text has no tokens, so there is nothing to learn.")
     sources = _folded_pieces(checkpoint.tokenizer, corpus)
-    scripts = _scripts(words)
+    language = Language(dict(zip(words.spellings, words.counts.tolist(), strict=True)), _LEAST_SHARE)
     sources |= _missing_characters(checkpoint.tokenizer, words, sources)
-    kept = _by_use(sources, words, scripts)[:size]
+    kept = _by_use(sources, words, language)[:size]
     ids = [sources[piece] for piece in kept]
     offsets = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
     vectors = functional.embedding_bag(torch.tensor([i for some in ids for i in some]), checkpoint.table(), offsets)
@@ -53,7 +49,7 @@ def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int) -> di
         "keys": word_keys([MARK * inside + spelling for inside, spelling in kept]),
         "vectors": _reduced(vectors, dim).half(),
         "characters": "".join(sorted({character for _, spelling in kept for character in spelling})),
-        "scripts": ", ".join(sorted(script.title() for script in scripts)),
+        "scripts": ", ".join(sorted(language.scripts)),
         "commit": checkpoint.repository.commit,
     }
 
@@ -88,7 +84,7 @@ def _folded_pieces(tokenizer: "Tokenizer", corpus: Corpus) -> dict[Piece, list[i
         folded = text[start : start + len(spelling)]
         inside = attached and _kind(spelling[0]) != Kind.SOLO
         is_capital_inside = inside and spelling[0].isupper() and folded != spelling  # as a text's first word is
-        if (count == 1 or all(map(_is_unspaced, spelling))) and not is_capital_inside:
+        if (count == 1 or all(map(is_unspaced, spelling))) and not is_capital_inside:
             pieces[inside, folded].append(number)
     return dict(pieces)
 
@@ -100,19 +96,17 @@ def _missing_characters(tokenizer: "Tokenizer", words: Words, known: dict[Piece,
     return {piece: ids for piece, ids in found.items() if ids}
 
 
-def _by_use(sources: dict[Piece, list[int]], words: Words, scripts: set[str]) -> list[Piece]:
+def _by_use(sources: dict[Piece, list[int]], words: Words, language: Language) -> list[Piece]:
     """Those that spell the training words, and then the others of their scripts. A low id stands for a common piece."""
     uses: Counter[Piece] = Counter()
     for word, count in zip(words.spellings, words.counts.tolist(), strict=True):
         for piece in _longest_matches(word, sources):
             uses[piece] += count
-    pairs = {pair for word in words.spellings for pair in pairwise(word)}
 
     def rarity(piece: Piece) -> float:
-        foreign = sum(pair not in pairs and not _is_unspaced(pair[0]) for pair in pairwise(piece[1]))
-        return float(sources[piece][0] * _FOREIGN**foreign) if len(piece[1]) > 1 else 0
+        return language.rarity(piece[1], sources[piece][0]) if len(piece[1]) > 1 else 0
 
-    others = [piece for piece in sources if piece not in uses and {*map(_script, piece[1])} <= {*scripts, ""}]
+    others = [piece for piece in sources if piece not in uses and scripts_of(piece[1]) <= language.scripts.keys()]
     return [piece for piece, _ in uses.most_common()] + sorted(others, key=rarity)
 
 
@@ -125,27 +119,8 @@ def _longest_matches(word: str, known: dict[Piece, list[int]]) -> Iterator[Piece
         start += len(piece[1]) if piece else 1
 
 
-def _scripts(words: Words) -> set[str]:
-    letters: Counter[str] = Counter()
-    for word, count in zip(words.spellings, words.counts.tolist(), strict=True):
-        for script in filter(None, map(_script, word)):
-            letters[script] += count
-    return {script for script, count in letters.items() if count >= _LEAST_SHARE * letters.total()}
-
-
-@cache
-def _script(character: str) -> str:
-    """The first word of a letter's name, such as LATIN or CJK. Other characters belong to every script."""
-    return unicodedata.name(character, "OTHER").split()[0] if character.isalpha() else ""
-
-
 def _kind(character: str) -> int:
     return int(Kind.table()[min(ord(character), CodePointTable.SIZE - 1)])
-
-
-@cache
-def _is_unspaced(character: str) -> bool:
-    return bool(Kind.unspaced()[min(ord(character), CodePointTable.SIZE - 1)])
 
 
 def _reduced(vectors: Tensor, dim: int) -> Tensor:
