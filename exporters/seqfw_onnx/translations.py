@@ -39,7 +39,19 @@ def _gather(self: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
 
 
 def _take(self: Any, index: Any) -> Any:
-    return op.Gather(self if len(self.shape) == 1 else op.Reshape(self, [-1]), index)
+    gather = op.GatherElements if len(index.shape) == 1 else op.Gather  # the first is ten times as fast for an item
+    return gather(_flat(self), index)
+
+
+def _masked_select(self: Any, mask: Any) -> Any:
+    if list(map(str, self.shape)) != list(map(str, mask.shape)):
+        self, mask = _expand_as(self, mask), _expand_as(mask, self)
+        return op.Compress(self, op.Reshape(mask, [-1]))
+    return op.Compress(self, _flat(mask))
+
+
+def _flat(self: Any) -> Any:
+    return self if len(self.shape) == 1 else op.Reshape(self, [-1])
 
 
 def _item(self: Any) -> Any:
@@ -137,6 +149,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.rsub.Scalar: _rsub,
     aten.gather.default: _gather,
     aten.take.default: _take,
+    aten.masked_select.default: _masked_select,
     aten._local_scalar_dense.default: _item,
     aten.chunk.default: _chunk,
     aten.narrow.default: _narrow,
