@@ -94,7 +94,7 @@ def test_each_label_leads_to_its_mistakes(tmp_path, classifier_run):
     [
         ("translate", r"<dt>true</dt> <dd[^>]*>(\d \d[ \d]*)</dd></div><div><dt>answered</dt> <dd[^>]*>\1<"),
         ("regress", "Answers beside the true values"),
-        ("qa", r'<mark class="gold predicted">[^<]+</mark>.*<dt>question</dt>'),
+        ("qa", r'<b>What has \w+\?</b>.*<mark class="gold predicted">[^<]+</mark>'),
         ("lm", r"<dt>true</dt> <dd[^>]*> \w.*<dt>answered</dt>"),
         ("forecast", ">interval<"),
     ],

@@ -8,10 +8,12 @@ from seqfw.tasks.scores import Row
 from seqfw.tasks.shortening import WORST, WORST_OF_A_LABEL
 
 _NAMES = {"gold": "true", "predicted": "answered"}
+_DRAWN = ("question", "text", "marks", "labels")
 
 
 @dataclass(frozen=True)
 class Card:
+    question: str
     pieces: list[tuple[str, list[str]]]
     """The row's text, cut where a mark starts or ends. Each piece has the names of the marks that it is in."""
     facts: Row
@@ -53,5 +55,5 @@ def _card(row: Row) -> Card:
         (text[start:end], [name for name, spans in marks.items() if any(a <= start < b for a, b in spans)])
         for start, end in pairwise(cuts)
     ]
-    facts = {_NAMES.get(name, name): value for name, value in row.items() if name not in ("text", "marks", "labels")}
-    return Card(pieces, facts)
+    facts = {_NAMES.get(name, name): value for name, value in row.items() if name not in _DRAWN}
+    return Card(row.get("question", ""), pieces, facts)

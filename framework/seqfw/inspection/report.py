@@ -13,12 +13,16 @@ from seqfw.inspection.summary import Findings, cautions, sentences
 from seqfw.tasks.scores import Row
 from seqfw.training.run import StoredRun
 
-_TITLES = {"by_label": "Scores by label", "by_length": "Scores by input length"}
+_TITLES = {"by_label": "Scores by label, the worst first", "by_length": "Scores by input length"}
+_PHONE = 44
+"""Its width, in characters."""
 
 
 def page(run: StoredRun, found: Findings) -> str:
     """A plugin's table may have the name of one that is drawn, and other columns. It is then only listed."""
-    tables = found.tables
+    tables = dict(found.tables)
+    if _has_columns(tables.get("by_label", [{}]), "f1"):
+        tables["by_label"] = sorted(tables["by_label"], key=lambda row: row["f1"] or 0)
     columns = {"drawn": ["step"], "scatter": ["gold", "predicted"], "answers": ["text"], "mistakes": ["text"]}
     viewed = {name: rows for name, rows in tables.items() if name in columns and _has_columns(rows, *columns[name])}
     viewed["totals"] = [row for row in tables.get("totals", []) if _has_columns([row], "table", "count")]
@@ -43,6 +47,7 @@ def page(run: StoredRun, found: Findings) -> str:
             for name, rows in tables.items()
             if rows and name not in unlisted
         },
+        is_wide=_is_wide,
         mistakes=listing(viewed, "mistakes"),
         by_label=by_label,
         anchors={label: f"label-{number}" for number, label in enumerate(by_label)},
@@ -102,6 +107,11 @@ def _is_confusion_matrix(tables: dict[str, list[Row]]) -> bool:
 
 def _has_columns(rows: list[Row], *names: str) -> bool:
     return all(name in row for row in rows for name in names)
+
+
+def _is_wide(rows: list[Row]) -> bool:
+    """Whether its columns would not fit a phone. Each is as wide as a number, or as its name's longest word."""
+    return sum(max(6, *map(len, name.split("_"))) for name in rows[0]) > _PHONE
 
 
 def _aligned(rows: list[Row]) -> list[Row]:

@@ -31,7 +31,7 @@ class Scores:
 
     - "by_label", "by_length" and "confusions".
     - "mistakes", all of them, the worst first; and "answers", right or wrong. A row has `text`, `gold` and `predicted`.
-      It may have the `labels` that it is about, and `marks`: {"gold": spans of `text`, "predicted": spans}.
+      It may have a `question`, the `labels` that it is about, and `marks`: the spans of `text`, by side.
     - "scatter", of `gold` and `predicted` numbers; and "drawn", of curves by `step`.
     """
     lower_is_better: bool = False
