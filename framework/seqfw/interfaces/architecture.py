@@ -96,10 +96,14 @@ class GeneratorArchitecture(Family, ABC):
 
     has_encoder: ClassVar[bool] = False
     """Whether it reads a source with `encode`, and not as the start of its own text."""
+    reads_sentences: ClassVar[bool] = False
+    """Whether its checkpoints learnt single sentences, so that a longer text is given to them a sentence at a time."""
     words: nn.Embedding
 
     def __init__(self, options: Options, tied: bool) -> None:
         super().__init__(options)
+        self.source_words: nn.Embedding | None = None
+        """The encoder's own table, if it does not read `words`."""
 
     def add_tables(self, vocabulary: int, size: int, tied: bool) -> None:
         """Sets `vocabulary` and `size`, and makes the frozen tables `words` and, unless they are `tied`, `scorer`."""

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from seqfw.control import Tensors, recorder
 from seqfw.errors import SeqfwError
@@ -163,7 +164,10 @@ class SourceAttention(nn.Module):
         return _split_heads(keys, self.heads).contiguous(), _split_heads(values, self.heads).contiguous()
 
     def forward(self, x: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-        """`x` is [batch, steps, size], and `mask` [batch, source] is false at padding."""
-        [context] = attend(self.query(x), keys, values, self.weights, self.heads, scale=self.scale, mask=mask)
-        output: Tensor = self.output(context)
+        """`x` is [rows, steps, size], and `mask` [batch, source] is false at padding. A source may have several
+        adjacent rows, as a beam's hypotheses are. They attend as steps of one row, so that no key is copied."""
+        queries, is_shared = self.query(x), not statically_known_true(x.shape[0] == keys.shape[0])
+        grouped = queries.reshape(keys.shape[0], -1, queries.shape[2]) if is_shared else queries
+        [context] = attend(grouped, keys, values, self.weights, self.heads, scale=self.scale, mask=mask)
+        output: Tensor = self.output(context.reshape_as(queries) if is_shared else context)
         return output

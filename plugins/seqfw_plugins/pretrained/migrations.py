@@ -29,6 +29,7 @@ def migrate(run: OldRun) -> None:
         run.rename_weights(r"\.bert\.", ".encoder.")
     if run.parts("generator"):
         run.fitted.setdefault("head/cleans up", False)
+        run.fitted.setdefault("head/generation", {"constraints": {}, "pools": False})
 
 
 def _encoder(shape: Stored) -> Stored:

@@ -77,9 +77,7 @@ def test_every_key_that_transformers_knows_is_known(tmp_path, family):
     assert Checkpoint(open_repository(str(tmp_path)), Registry([])).family == family
 
 
-@pytest.mark.parametrize(
-    "setting", [{"num_beams": 4}, {"no_repeat_ngram_size": 2}, {"min_new_tokens": 5}, {"sequence_bias": [[[5], 2.0]]}]
-)
+@pytest.mark.parametrize("setting", [{"encoder_repetition_penalty": 1.5}, {"sequence_bias": [[[5], 2.0]]}])
 def test_a_generators_key_is_refused_by_name(tmp_path, setting):
     checkpoint, [key] = families.make_generator(tmp_path / "gpt2", "gpt2"), setting
     plain = texts(imported(checkpoint))

@@ -12,12 +12,20 @@ from seqfw import SeqfwError
 from seqfw.control import Tensors, dynamic_size
 from seqfw.data import Ragged
 from seqfw.interfaces import MASKED, Dataset, Decoding, Head, Memory, Representation, Search, Slots, Trace
-from seqfw.layers import Corpus, Tokenized, at_last, length_mask
+from seqfw.layers import Corpus, SourceAttention, Tokenized, at_last, length_mask
 from seqfw_plugins.parts.generation import likeliest_tokens, searched
+from seqfw_plugins.parts.searches.beam import Beam
 from seqfw_plugins.pretrained.checkpoint.config import way_on
 from seqfw_plugins.pretrained.checkpoint.framing import framed, squeezed
-from seqfw_plugins.pretrained.checkpoint.generation import generation_settings
+from seqfw_plugins.pretrained.checkpoint.generation import (
+    ConstraintConfig,
+    GenerationConfig,
+    generation_config,
+    generation_settings,
+)
+from seqfw_plugins.pretrained.generator.beam import PooledBeam
 from seqfw_plugins.pretrained.generator.cleanup import CleanSpelling
+from seqfw_plugins.pretrained.generator.constraints import Constraints
 from seqfw_plugins.pretrained.generator.prompts import Frame, chat_frame, chat_template, plain_ids
 from seqfw_plugins.pretrained.generator.representation import Generator
 from seqfw_plugins.pretrained.generator.spelling import Spelling, read_spellings
@@ -54,8 +62,11 @@ class GeneratorHead(Head):
         self.spelling = spelling(**self.fitted("spellings", self._read_spellings))
         self.search = options.search.create(Search)
         self.settings = {"max_length": options.max_length, **self.search.settings}
-        if self.building and not data.train:
-            self._check_generation_config()
+        generation = self.fitted("generation", lambda: self._read_generation(bool(data.train)))
+        if generation["pools"] and isinstance(self.search, Beam) and self.search.options.beam_size > 1:
+            self.search = PooledBeam(self.search.options, generator.ends, generation["exhaustive"])
+        self.renormalises: bool = generation.get("renormalises", False)
+        self.constraints = self._constraints(generation["constraints"])
         self.strings = {"pieces": self.spelling.strings}
         opening = torch.tensor([list(map(ord, self.frame.opening))], dtype=torch.int64)
         self.register_buffer("opening", opening, persistent=False)
@@ -64,17 +75,24 @@ class GeneratorHead(Head):
     def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
         window, end = self.generator.window, self.generator.ends[0]
         ids, lengths, was_cut = self.prompt(text, max_length.clamp(1, window // 2) * (not self.has_encoder))
-        limits = max_length.expand_as(lengths) if self.has_encoder else torch.minimum(max_length, window - lengths)
+        room = torch.full_like(lengths, self.generator.network.max_length) if self.has_encoder else window - lengths
+        limits = torch.minimum(max_length, room)
         if self.answers and not self.is_chat:  # as with any translator, nothing gives nothing
             limits = limits * (text.amax(1) > ord(" "))
         token, state, constants = self.started(ids, lengths)
-        decoding = Decoding(self._step, token, state, constants, limits, end)
+        if self.constraints:
+            so_far = (token[:, None], torch.ones_like(lengths)) if self.has_encoder else (ids, lengths)
+            state = *state, *self.constraints.start(*so_far, limits)
+        shares = isinstance(self.search, PooledBeam) and any(isinstance(m, SourceAttention) for m in self.modules())
+        decoding = Decoding(self._step, token, state, constants, limits, end, shares)
         prompt = torch.where(length_mask(lengths * (not self.has_encoder), ids.shape[1]), ids, token[:, None])
         made, score = searched(self.search, decoding, prompt, settings)
         within_limits = length_mask(limits, made.shape[1])
         before_the_end = ((made == end) & within_limits).long().cumsum(1) == 0
         pieces = self.spelling(made, before_the_end & within_limits, self.answers)
         unfinished = before_the_end[:, -1] & (limits > 0 if self.answers else limits < max_length)
+        if self.constraints and self.constraints.config.forced_eos_token_id:  # that end is the limit's doing
+            unfinished = unfinished | ((before_the_end & within_limits).sum(1) + 1 == limits)
         return {"pieces": pieces, "score": score, "truncated": (was_cut | unfinished).long()}
 
     def prompt(self, text: Tensor, spare: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -104,15 +122,20 @@ class GeneratorHead(Head):
         return at_last(ids[:, :, None], lengths)[:, 0], decoder.prime(ids, lengths - 1, state, constants), constants
 
     def _step(self, token: Tensor, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
-        """A search knows one end token, so that one stands for them all."""
-        logits, state = self.generator.decoder(token, state, constants)
-        if len(self.other_ends):
+        """As in transformers, the constraints take a beam's log probabilities, and any other search's logits."""
+        own, pools = len(state) - 2 * bool(self.constraints), isinstance(self.search, PooledBeam)
+        logits, after = self.generator.decoder(token, state[:own], constants)
+        logits = logits.log_softmax(1) if pools else logits
+        if self.constraints:
+            logits, text = self.constraints(logits, token, state[own:])
+            logits, after = logits.log_softmax(1) if pools and self.renormalises else logits, (*after, *text)
+        if len(self.other_ends) and not pools:  # a search knows one end token, so that one stands for them all
             tokens = torch.arange(logits.shape[1], device=logits.device)
             is_other = (tokens[:, None] == self.other_ends).long().sum(1) > 0
             best = logits.index_select(1, self.other_ends).amax(1, keepdim=True)
             is_first = tokens == self.generator.ends[0]
             logits = torch.where(is_first, torch.maximum(logits, best), logits) + is_other * MASKED
-        return logits, state
+        return logits, after
 
     def encoded(self, texts: Iterable[str]) -> Ragged:
         """The ids of each text's own pieces."""
@@ -129,15 +152,37 @@ class GeneratorHead(Head):
         names = [name or f"<{index}>" for index, name in enumerate(self.spelling.strings[1:])]
         return likeliest_tokens(self.generator.decoder.unroll(tokens, state, constants)[0][0], tokens[0], names)
 
-    def _check_generation_config(self) -> None:
+    def _read_generation(self, learns: bool) -> dict[str, Any]:
+        checkpoint = self.generator.tokenizer.checkpoint
+        config = generation_config(checkpoint.repository, self.generator.network.vocabulary, fine_tuned=learns)
+        self._check_search(config)
+        return {
+            "constraints": config.model_dump(include=set(ConstraintConfig.model_fields), exclude_defaults=True),
+            "pools": True,
+            "exhaustive": config.early_stopping == "never",
+            "renormalises": config.renormalize_logits,
+        }
+
+    def _check_search(self, config: GenerationConfig) -> None:
         """A checkpoint that is taken as it is must write as its config says."""
-        repository = self.generator.tokenizer.checkpoint.repository
-        for key, settings in generation_settings(repository, self.has_encoder).items():
-            if any(self.settings.get(name.rpartition(".")[2]) != value for name, value in settings.items()):
+        ours = dict(self.search.options) | self.settings
+        wanted = generation_settings(config, self.has_encoder, ours.get("beam_size", 1) > 1, "temperature" in ours)
+        for key in sorted(wanted.keys() & config.model_fields_set):
+            if any(ours.get(name.rpartition(".")[2]) != value for name, value in wanted[key].items()):
                 raise SeqfwError(
-                    f"The generation config of {repository.name} has {key}, which this spec does not follow. "
-                    f"`seqfw import` follows it. {way_on(key)}"
+                    f"The generation config of {self.generator.options.model} has {key}, which this spec does not "
+                    f"follow. `seqfw import` follows it. {way_on(key)}"
                 )
+
+    def _constraints(self, stated: dict[str, Any]) -> Constraints | None:
+        """The user's options win over what the checkpoint has `stated`. A search may have a penalty of its own."""
+        options = self.generator.options
+        chosen = {"min_new_tokens": options.min_length, "no_repeat_ngram_size": options.no_repeat_ngram_size}
+        chosen |= {"repetition_penalty": 1} if "repetition_penalty" in self.settings else {}
+        config = ConstraintConfig(**stated | {key: value for key, value in chosen.items() if value is not None})
+        if not config.model_dump(exclude_defaults=True):
+            return None
+        return Constraints(config, self.generator.ends, self.generator.network.vocabulary)
 
     def _choose_frame(self, answers: bool, learns: bool) -> dict[str, Any]:
         checkpoint, options = self.generator.tokenizer.checkpoint, self.generator.options

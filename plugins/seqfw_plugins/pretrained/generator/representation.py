@@ -33,7 +33,7 @@ class GeneratorTokenizer(HubTokenizer):
         """Only while a run is built."""
         checkpoint = Checkpoint.of(self.part)
         if not checkpoint.generates:
-            raise SeqfwError(f"{checkpoint.name} is an encoder, and generates no text. Choose a GPT-2, Llama or T5.")
+            raise SeqfwError(f"{checkpoint.name} is an encoder, and generates no text. Choose one such as GPT-2 or T5.")
         return checkpoint
 
 
@@ -50,6 +50,10 @@ class Generator(CheckpointRepresentation):
         """The system prompt of a chat. By default, the template's own."""
         thinking: bool | None = None
         """Whether it reasons before it answers, where its chat template has that choice, as Qwen3's has."""
+        min_length: int | None = Field(None, ge=0)
+        """The fewest tokens that it writes before it may end. By default, as its generation config says."""
+        no_repeat_ngram_size: int | None = Field(None, ge=0)
+        """No run of this many tokens comes twice. 0 allows any. By default, as its generation config says."""
         window: int | None = Field(None, ge=16)
         """The most pieces that it holds at once. By default, the checkpoint's own limit."""
         frozen: bool | None = None

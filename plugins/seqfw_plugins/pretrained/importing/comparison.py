@@ -13,6 +13,7 @@ from seqfw.exporting import difference
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.encoder.representation import Pretrained
+from seqfw_plugins.pretrained.generator.beam import PooledBeam
 from seqfw_plugins.pretrained.generator.head import GeneratorHead
 from seqfw_plugins.pretrained.importing.reference import ANSWERS, Reference, quiet_transformers
 from seqfw_plugins.pretrained.importing.reference_generator import ReferenceGenerator
@@ -97,15 +98,12 @@ def _compare_generator(checkpoint: Checkpoint, run: Run, head: GeneratorHead) ->
         ids, lengths, _ = head.prompt(points, torch.tensor([_WRITTEN]))
         expected = reference.answer(text, _WRITTEN)
         token, state, constants = head.started(ids, lengths)
-        logs = []
-        for written in expected["ids"]:
-            logits, state = head.generator.decoder(token, state, constants)
-            logs.append(logits.log_softmax(1)[0, written].item())
-            token = torch.tensor([written])
         made = torch.tensor([expected.pop("ids")])
-        if "temperature" in head.settings:
-            settings = run.check_settings({"max_length": _WRITTEN, "temperature": 0.0})
-            spelt = run.answer([{"text": text}], settings)[0]["text"]
+        logits, _ = head.generator.decoder.unroll(torch.cat([token[:, None], made[:, :-1]], 1), state, constants)
+        logs = logits.log_softmax(2).gather(2, made[:, :, None]).flatten().tolist()
+        if "temperature" in head.settings or isinstance(head.search, PooledBeam):
+            likeliest = {"temperature": 0.0} if "temperature" in head.settings else {}
+            spelt = run.answer([{"text": text}], run.check_settings({"max_length": _WRITTEN, **likeliest}))[0]["text"]
         else:  # the user's own search writes another text
             before_the_end = ~torch.isin(made, torch.tensor(head.generator.ends))
             spelt = "".join(head.spelling.strings[i] for i in head.spelling(made, before_the_end, head.answers)[0])

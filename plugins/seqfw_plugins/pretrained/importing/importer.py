@@ -10,7 +10,7 @@ import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
-from seqfw_plugins.pretrained.checkpoint.generation import generation_settings
+from seqfw_plugins.pretrained.checkpoint.generation import generation_config, with_generation_config
 from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.importing.comparison import compare
 
@@ -55,7 +55,8 @@ def import_checkpoint(
     spec = recipe or _recipe_for(checkpoint)
     settings = _settings_for(checkpoint) | dict(overrides)
     if checkpoint.generates:
-        settings = _with_generation_config(checkpoint, settings)
+        config = generation_config(checkpoint.repository, checkpoint.outline.vocabulary)
+        settings = with_generation_config(config, checkpoint.architecture.has_encoder, settings)
     if checkpoint.task == "tag" and not recipe and not any(key.startswith("tokenizer") for key in overrides):
         settings.setdefault("representation.unit", "word")
 
@@ -104,20 +105,6 @@ def _settings_for(checkpoint: Checkpoint) -> dict[str, Any]:
     return settings
 
 
-def _with_generation_config(checkpoint: Checkpoint, settings: dict[str, Any]) -> dict[str, Any]:
-    """The user's own settings win, and the keys that they overrule are recorded as ignored."""
-    followed: dict[str, Any] = {}
-    ignored = list(checkpoint.repository.ignore_keys)
-    search = settings.get("head.search", settings.get("head.search.type", "sample"))
-    for key, wanted in generation_settings(checkpoint.repository, checkpoint.architecture.has_encoder).items():
-        possible = search == "sample" or "head.max_length" in wanted
-        followed |= wanted if possible else {}
-        if not possible or wanted.keys() & settings.keys():
-            ignored.append(key)
-    rest = {name: value for name, value in followed.items() if name not in settings}
-    return settings | rest | ({"representation.ignore_keys": ignored} if ignored else {})
-
-
 def _check_size(checkpoint: Checkpoint) -> None:
     """From the config alone, so before the weights are downloaded."""
     size = sum(weights.nbytes for weights in checkpoint.outline.parameters())
@@ -146,4 +133,6 @@ def _check(checkpoint: Checkpoint, folder: Path, plugins: Sequence[StrPath]) -> 
     if description.head == "tag":
         # Of this copy alone: the checkpoint has no rules to compare with.
         run.head.rules = None  # type: ignore[assignment]
+    if description.head == "translate":
+        run.head.by_sentence = None  # type: ignore[assignment]  # transformers reads a text whole
     return facts | {"compared with transformers": compare(checkpoint, run)}

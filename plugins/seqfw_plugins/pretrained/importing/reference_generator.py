@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.generator.beam import PooledBeam
 from seqfw_plugins.pretrained.generator.head import GeneratorHead
 from seqfw_plugins.pretrained.importing.reference import load_with_transformers, quiet_transformers
 
@@ -21,8 +22,17 @@ class ReferenceGenerator:
             self.tokenizer.clean_up_tokenization_spaces = False
         for key in ignored:
             setattr(config, key, None)
-        if "repetition_penalty" in ignored or not config.repetition_penalty:  # the user's, if there is one
-            config.repetition_penalty = float(head.settings.get("repetition_penalty", 1.0))
+        options, search = head.generator.options, head.search.options
+        chosen = {"min_new_tokens": options.min_length, "no_repeat_ngram_size": options.no_repeat_ngram_size}
+        chosen |= {"repetition_penalty": head.settings.get("repetition_penalty")}
+        if isinstance(head.search, PooledBeam):
+            chosen |= {"num_beams": search.beam_size, "length_penalty": search.length_penalty}
+            chosen |= {"early_stopping": search.early_stop}
+        for key, value in chosen.items():  # the user's choices
+            if value is not None and (
+                getattr(config, key) is None or key in ("min_new_tokens", "no_repeat_ngram_size")
+            ):
+                setattr(config, key, value)
 
     def prompt(self, text: str) -> list[int]:
         head, options = self.head, self.head.generator.options
@@ -38,11 +48,12 @@ class ReferenceGenerator:
         """The ids of the `prompt` and of the answer, the log probability of each of the latter, and their `text`."""
         prompt = torch.tensor([self.prompt(text)])
         likeliest = {"do_sample": False, "num_return_sequences": 1, "max_new_tokens": length}  # no two draw alike
-        wanted = {"output_logits": True, "return_dict_in_generate": True, "attention_mask": torch.ones_like(prompt)}
         with quiet_transformers():
-            made = self.model.generate(prompt, **likeliest, **wanted)
-            ids = made.sequences[0, -len(made.logits) :].tolist()
+            made = self.model.generate(prompt, **likeliest, attention_mask=torch.ones_like(prompt))
+            start = 1 if self.head.has_encoder else prompt.shape[1]
+            ids, read = made[0, start:].tolist(), made[:, :-1]
             before_the_end = [index for index in ids if index not in self.head.generator.ends]
             spelt = self.tokenizer.decode(before_the_end, skip_special_tokens=True)
-        logs = [logits.log_softmax(1)[0, index].item() for logits, index in zip(made.logits, ids, strict=True)]
+            outputs = self.model(prompt, decoder_input_ids=read) if self.head.has_encoder else self.model(read)
+        logs = outputs.logits[0, start - 1 :].log_softmax(1)[range(len(ids)), ids].tolist()
         return {"prompt": prompt[0].tolist(), "ids": ids, "logs": logs, "text": spelt}
