@@ -167,7 +167,7 @@ class GeneratorHead(Head):
         """A checkpoint that is taken as it is must write as its config says."""
         ours = dict(self.search.options) | self.settings
         wanted = generation_settings(config, self.has_encoder, ours.get("beam_size", 1) > 1, "temperature" in ours)
-        for key in sorted(wanted.keys() & config.model_fields_set):
+        for key in filter(config.model_fields_set.__contains__, wanted):
             if any(ours.get(name.rpartition(".")[2]) != value for name, value in wanted[key].items()):
                 raise SeqfwError(
                     f"The generation config of {self.generator.options.model} has {key}, which this spec does not "

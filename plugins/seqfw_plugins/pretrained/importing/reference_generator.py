@@ -23,15 +23,14 @@ class ReferenceGenerator:
         for key in ignored:
             setattr(config, key, None)
         options, search = head.generator.options, head.search.options
-        chosen = {"min_new_tokens": options.min_length, "no_repeat_ngram_size": options.no_repeat_ngram_size}
-        chosen |= {"repetition_penalty": head.settings.get("repetition_penalty")}
+        ours = {"repetition_penalty": head.settings.get("repetition_penalty")}
         if isinstance(head.search, PooledBeam):
-            chosen |= {"num_beams": search.beam_size, "length_penalty": search.length_penalty}
-            chosen |= {"early_stopping": search.early_stop}
-        for key, value in chosen.items():  # the user's choices
-            if value is not None and (
-                getattr(config, key) is None or key in ("min_new_tokens", "no_repeat_ngram_size")
-            ):
+            ours |= {"num_beams": search.beam_size, "length_penalty": search.length_penalty}
+            ours |= {"early_stopping": search.early_stop}
+        chosen = {key: value for key, value in ours.items() if getattr(config, key) is None}
+        chosen |= {"min_new_tokens": options.min_length, "no_repeat_ngram_size": options.no_repeat_ngram_size}
+        for key, value in chosen.items():  # the user's own choices
+            if value is not None:
                 setattr(config, key, value)
 
     def prompt(self, text: str) -> list[int]:
