@@ -24,6 +24,9 @@ def seqfw_components() -> list[Registration]:
         Registration("architecture", "qwen2", ".architectures.qwen2:Qwen2", "Qwen 2 and 2.5"),
         Registration("architecture", "qwen3", ".architectures.qwen3:Qwen3", "Qwen 3, and its embedders"),
         Registration("architecture", "t5", ".architectures.t5:T5", "T5 and Flan-T5"),
+        Registration("architecture", "bart", ".architectures.bart:Bart", "BART and DistilBART"),
+        Registration("architecture", "bart-states", ".architectures.bart:BartStates", "BART, under a classifier"),
+        Registration("architecture", "marian", ".architectures.marian:Marian", "Marian and OPUS-MT"),
         Registration("command", "import", ".importing.command:command", "Make a file or a run of a pretrained model."),
     ]
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seqfw.control import Tensors, dynamic_size, loop
 from seqfw.data import Example, code_points
 from seqfw.interfaces import Dataset, Head
-from seqfw_plugins.parts.sentences import SentenceSplitter
+from seqfw_plugins.parts.sentences import SentenceSplitter, preceding
 
 _JOINTS = ["", " ", "\n", "\n\n"]
 _FIRST_IDEOGRAPHIC, _HANGUL = "\u2e80", range(0xAC00, 0xD7A4)
@@ -20,11 +20,11 @@ _SAMPLE, _LONGEST = 2000, 1000
 _RARELY = 0.05
 
 
-def reads_sentences(head: Head, data: Dataset) -> bool:
+def reads_sentences(head: Head, data: Dataset, with_no_data: bool = False) -> bool:
     """The head's option `by_sentence`, or else what its training data showed."""
     if head.options.by_sentence is not None:
         return bool(head.options.by_sentence)
-    return head.fitted("by_sentence", lambda: are_sentences(data.train))
+    return head.fitted("by_sentence", lambda: are_sentences(data.train) if data.train else with_no_data)
 
 
 def are_sentences(pairs: Iterable[Example]) -> bool:
@@ -44,20 +44,25 @@ def are_sentences(pairs: Iterable[Example]) -> bool:
 
 
 class BySentence(nn.Module):
-    """`strings` spell a translator's pieces, and the first is empty. Its own `strings` add what joins sentences."""
+    """`strings` spell a translator's pieces, and the first is empty. Its own `strings` add what joins sentences.
+
+    If it `takes_codes`, a text may open with the code of a language to write, such as >>fra<<. Each sentence gets it.
+    """
 
     spacing: Tensor
 
-    def __init__(self, strings: Sequence[str]) -> None:
+    def __init__(self, strings: Sequence[str], takes_codes: bool = False) -> None:
         super().__init__()
-        self.splitter = SentenceSplitter()
+        self.splitter, self.takes_codes = SentenceSplitter(), takes_codes
         self.strings = [*strings, *_JOINTS]
         self.first_joint = len(strings)
         self.register_buffer("spacing", torch.tensor(np.array(list(map(_spacing, self.strings)), np.uint8)), False)
 
     def translate(self, whole: Callable[..., dict[str, Tensor]], text: Tensor, **settings: Tensor) -> dict[str, Tensor]:
         """`whole(text, **settings)` gives the `pieces`, `score` and `truncated` of each row, and so does this."""
-        rows, starts, ends, line_ends = self.splitter(text)
+        in_code = _in_code(text) if self.takes_codes else None
+        rows, starts, ends, line_ends = self.splitter(text if in_code is None else text.masked_fill(in_code, ord(" ")))
+        codes = None if in_code is None else in_code.long().sum(1)
         has_next = torch.cat([rows[1:], rows[:1] * 0 - 1]) == rows
         # An index into the joints, where a space is taken for granted.
         joints = (torch.cat([line_ends[1:], line_ends[:1]]).clamp(max=2) + 1) * has_next
@@ -69,7 +74,7 @@ class BySentence(nn.Module):
             left = torch.ones_like(rows).sum() - done
             chosen = done + torch.arange(dynamic_size(torch.minimum(left, together)), device=text.device)
             rows, starts, ends, joints = (part.gather(0, chosen) for part in (rows, starts, ends, joints))
-            found = whole(_excerpts(text, rows, starts, ends), **dict(zip(settings, values, strict=True)))
+            found = whole(_excerpts(text, rows, starts, ends, codes), **dict(zip(settings, values, strict=True)))
             joined = self._with_joints(found["pieces"], joints)
             return left > together, (
                 done + together,
@@ -101,9 +106,24 @@ class BySentence(nn.Module):
         return table.flatten().scatter(0, owners * table.shape[1] + columns, pieces).reshape_as(table)[:, 1:]
 
 
-def _excerpts(text: Tensor, rows: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
-    places = starts[:, None] + torch.arange(dynamic_size(ends - starts), device=text.device)
+def _in_code(text: Tensor) -> Tensor:
+    """[batch, characters] True from an opening >> to the first <<."""
+    earlier = preceding(text)
+    closes = ((text == ord("<")) & (earlier == ord("<"))).long()
+    leading = ((text != ord(">")).long().cumsum(1) == 0).long().sum(1, keepdim=True)
+    return (leading >= 2) & (closes.sum(1, keepdim=True) > 0) & (closes.cumsum(1) - closes == 0)
+
+
+def _excerpts(text: Tensor, rows: Tensor, starts: Tensor, ends: Tensor, codes: Tensor | None) -> Tensor:
+    """Each opens with as many of its row's first characters as `codes` [batch] says, unless it is empty."""
+    if codes is not None:
+        codes = codes.gather(0, rows) * (ends > starts)
+        starts = starts - codes
+    columns = torch.arange(dynamic_size(ends - starts), device=text.device)
+    places = starts[:, None] + columns
     inside = places < ends[:, None]
+    if codes is not None:
+        places = torch.where(columns < codes[:, None], columns, places)
     flat = (rows[:, None] * text.shape[1] + places) * inside
     return text.flatten().gather(0, flat.flatten()).reshape_as(places) * inside
 

@@ -1,4 +1,4 @@
-"""A pretrained generator that turns one text into another: T5, or a model that writes its answer after the source."""
+"""A pretrained generator that turns one text into another, with an encoder or by writing after the source."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ from seqfw.layers import length_mask
 from seqfw.tasks import Predictor, Scores
 from seqfw_plugins.parts.generation import mean_perplexity
 from seqfw_plugins.pretrained.generator.head import GeneratorHead
+from seqfw_plugins.pretrained.tokenizer.sentencepiece import LanguageCode
 from seqfw_plugins.translate.by_sentence import BySentence, reads_sentences
 from seqfw_plugins.translate.task import TranslateTask
 
@@ -29,8 +30,10 @@ class PretrainedTranslate(GeneratorHead):
 
     def __init__(self, options: Any, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data, answers=True)
-        self.by_sentence = BySentence(self.strings["pieces"]) if reads_sentences(self, data) else None
-        if self.by_sentence:
+        self.by_sentence = None
+        if reads_sentences(self, data, self.generator.network.reads_sentences):
+            takes_codes = any(isinstance(step, LanguageCode) for step in self.generator.tokenizer.steps)
+            self.by_sentence = BySentence(self.strings["pieces"], takes_codes)
             self.strings = {"pieces": self.by_sentence.strings}
 
     def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:
@@ -39,20 +42,25 @@ class PretrainedTranslate(GeneratorHead):
         return super().forward(text, max_length, **settings)
 
     def batches(self, examples: Iterable[Example]) -> Batches:
-        sources, targets = list(Column(examples, ("source",))), self.encoded(Column(examples, ("target",)))
+        sources, targets = list(Column(examples, ("source",))), self.encoded(Column(examples, ("target",)), True)
+        forced = self.constraints.config.forced_bos_token_id if self.constraints else []
+        first = (forced or self.frame.before) if self.has_encoder else []  # BART's answers open as its sources do
         longest = self.generator.window // (1 if self.has_encoder else 2)
-        if cut := int((targets.lengths >= longest).sum()):
+        if cut := int((targets.lengths + len(first) >= longest).sum()):
             log.warning(
                 f"{cut:,} targets have more than the model's {longest:,} pieces, and their ends are not learnt."
             )
-        if (unknown := np.mean(targets.values == self.generator.tokenizer.unknown)) > 0.05:
+        if (
+            unknown := np.mean(targets.values == (self.generator.target_tokenizer or self.generator.tokenizer).unknown)
+        ) > 0.05:
             log.warning(
                 f"The checkpoint cannot spell {unknown:.0%} of the targets' pieces. Choose one for their language."
             )
-        sizes = targets.lengths + 1
+        sizes = len(first) + targets.lengths + 1
 
         def collate(rows: Array) -> Batch:
             ids = functional.pad(torch.from_numpy(targets.padded(rows)), (0, 1))
+            ids = torch.cat([ids.new_tensor([first]).expand(len(rows), -1), ids], 1)
             ended = ids.scatter(1, torch.from_numpy(sizes[rows, None] - 1), self.generator.ends[0])
             texts = torch.from_numpy(code_points([sources[row] for row in rows])).long()
             return texts, ended[:, :longest], torch.from_numpy(sizes[rows].clip(max=longest))

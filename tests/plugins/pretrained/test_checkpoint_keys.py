@@ -67,7 +67,7 @@ def test_a_key_can_be_done_without(tmp_path):
     assert imported(checkpoint, overrides={"representation.ignore_keys": ["my_experiment"]}).description.labels
 
 
-@pytest.mark.parametrize("family", [*families.FAMILIES, *families.GENERATORS])
+@pytest.mark.parametrize("family", [*families.FAMILIES, *families.GENERATORS, "bart", "marian"])
 def test_every_key_that_transformers_knows_is_known(tmp_path, family):
     from seqfw.plugin import Registry
     from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint

@@ -25,8 +25,10 @@ from seqfw_plugins.pretrained.checkpoint.weights import checkpoint_name, fill, r
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-_GENERATING = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+_GENERATING = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "MarianMTModel", "BartModel")
 """How the names of transformers' classes end, for a model that generates."""
+_STATES = "-states"
+"""Ends the name of the architecture for those of a generating family's checkpoints that have another head."""
 
 
 class CheckpointOptions(plugin.Options):
@@ -84,16 +86,19 @@ class Checkpoint:
         self.family = general.model_type
         families = [entry.name for entry in registry.entries("architecture")]
         if self.family not in families:
+            listed = [family for family in families if not family.endswith(_STATES)]
             raise SeqfwError(
-                f"{self.name} is a {self.family} model, and seqfw supports {', '.join(families)}. "
+                f"{self.name} is a {self.family} model, and seqfw supports {', '.join(listed)}. "
                 "Choose one of those, or install a plugin that adds the architecture."
             )
+        self.classes = general.architectures or []
+        if self.head and self.family + _STATES in families:
+            self.family += _STATES
         self.entry = registry.find("architecture", self.family)
         self.architecture: Any = self.entry.load()
         self.can_generate = issubclass(self.architecture, GeneratorArchitecture)
         """Its family can. A decoder that has sentence-transformers' modules embeds texts instead."""
         self.generates = self.can_generate and not (self.has_pooling and not self.architecture.has_encoder)
-        self.classes = general.architectures or []
         if self.generates and (self.has_pooling or not all(name.endswith(_GENERATING) for name in self.classes)):
             raise SeqfwError(
                 f"{self.name} is a {self.family} model that was not made to generate text ({', '.join(self.classes)}). "
@@ -195,10 +200,14 @@ class Checkpoint:
         checked(options, self._tokenizer_config, f"The tokenizer config of {self.name}", harmless.TOKENIZER)
         if self.lower_case:
             lower_first(tokenizer)
-        if (largest := max(tokenizer.get_vocab().values(), default=0)) >= self.outline.vocabulary:
+        source_words = getattr(self.outline, "source_words", None)
+        vectors = source_words.num_embeddings if source_words else self.outline.vocabulary
+        # No text spells the mask, and bart-large-cnn has no vector for it.
+        ids = [index for text, index in tokenizer.get_vocab().items() if text != "<mask>" or not self.generates]
+        if (largest := max(ids, default=0)) >= vectors:
             raise SeqfwError(
                 f"The tokenizer of {self.name} has ids up to {largest:,}, and its model has vectors for only "
-                f"{self.outline.vocabulary:,}. Give it the tokenizer that it was trained with."
+                f"{vectors:,}. Give it the tokenizer that it was trained with."
             )
         return tokenizer
 
@@ -228,12 +237,19 @@ class Checkpoint:
         fill(layer, self._weights(), lambda ending: f"{name}.{ending}", self.name)
         return TrainedOutput(self.labels, layer.weight.data, layer.bias.data, self.sigmoid)
 
+    @property
+    def takes_pickle(self) -> bool:
+        """Most of OPUS-MT's models have their weights in no other form."""
+        return self.family == "marian"
+
     def _weights(self) -> dict[str, Tensor]:
-        weights = without_prefix(read_weights(self.repository, self.folder), self.architecture.prefix)
+        weights = without_prefix(
+            read_weights(self.repository, self.folder, self.takes_pickle), self.architecture.prefix
+        )
         if self.generates:  # a table that several layers share may be stored under any one of their names
             words, scorer = (f"{self.architecture.names.get(name)}.weight" for name in ("words", "scorer"))
-            names = [name for name in weights if name.endswith(".embed_tokens.weight")]
-            names += [scorer] if self.ties_by_config and scorer in weights else []
-            if names:
+            names = ["decoder.embed_tokens.weight", *[scorer] * self.ties_by_config]
+            names += [name for name in weights if name.endswith(".embed_tokens.weight")]
+            if names := [name for name in names if name in weights]:
                 weights.setdefault(words, weights[names[0]])
         return weights

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from seqfw import SeqfwError
+from seqfw_plugins.pretrained.checkpoint.marian_tokenizer import MarianSide
 from seqfw_plugins.pretrained.checkpoint.repository import Repository
 from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import QWEN
 
@@ -50,19 +51,31 @@ def extra_tokens(settings: dict[str, Any]) -> list[AddedToken]:
     return [_added(entry, True) for group in groups for entry in (group.values() if isinstance(group, dict) else group)]
 
 
+def _named(settings: dict[str, Any], config: dict[str, Any]) -> str:
+    return str(settings.get("tokenizer_class") or config.get("tokenizer_class") or config["model_type"])
+
+
+def _family(settings: dict[str, Any], config: dict[str, Any]) -> str:
+    return _named(settings, config).removesuffix("Fast").removesuffix("Tokenizer").lower().replace("-", "")
+
+
+def marian_side(repository: Repository, config: dict[str, Any], side: Literal["source", "target"]) -> MarianSide | None:
+    settings = tokenizer_settings(repository, "")
+    return MarianSide(repository, settings, side) if _family(settings, config) == "marian" else None
+
+
 def load_tokenizer(repository: Repository, folder: str, config: dict[str, Any]) -> Tokenizer:
     """`config` is the model's."""
     settings = tokenizer_settings(repository, folder)
     if settings.get("auto_map"):
         raise SeqfwError(f"{repository.name} has a tokenizer that needs remote code, which seqfw never runs.")
-    named = settings.get("tokenizer_class") or config.get("tokenizer_class") or config["model_type"]
-    family = named.removesuffix("Fast").removesuffix("Tokenizer").lower().replace("-", "")
+    family = _family(settings, config)
     files = _Files(repository, folder, settings)
-    whole = repository.has(f"{folder}tokenizer.json")
+    whole = repository.has(f"{folder}tokenizer.json") and family != "marian"
     if not whole and family not in _FROM_VOCABULARY:
         raise SeqfwError(
-            f"{repository.name} has no tokenizer.json, and seqfw cannot make its tokenizer ({named}) from other files. "
-            "Choose a checkpoint that has that file."
+            f"{repository.name} has no tokenizer.json, and seqfw cannot make its tokenizer ({_named(settings, config)}) "
+            "from other files. Choose a checkpoint that has that file."
         )
     try:
         tokenizer = Tokenizer.from_file(files.path("tokenizer.json")) if whole else _FROM_VOCABULARY[family](files)
@@ -213,6 +226,8 @@ _FROM_VOCABULARY: dict[str, Callable[[_Files], Tokenizer]] = {
     "distilbert": _bert,
     "electra": _bert,
     "gpt2": _gpt2,
+    "bart": _roberta,
+    "marian": lambda files: MarianSide(files.repository, files.settings, "source").tokenizer(),
     "mpnet": _mpnet,
     "qwen2": _qwen2,
     "roberta": _roberta,

@@ -1,4 +1,4 @@
-"""Reads a checkpoint's safetensors into modules."""
+"""Reads a checkpoint's weights into modules."""
 
 import re
 from collections.abc import Callable
@@ -15,14 +15,29 @@ from seqfw_plugins.pretrained.checkpoint.repository import Repository
 _OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
 
 
-def read_weights(repository: Repository, folder: str) -> dict[str, Tensor]:
-    """All the tensors in one of its folders, which is "" or ends in a slash. They are mapped, not yet read."""
+def read_weights(repository: Repository, folder: str, takes_pickle: bool = False) -> dict[str, Tensor]:
+    """All the tensors in one of its folders, which is "" or ends in a slash. Safetensors are mapped, not yet read."""
+    has_safetensors = any(file.startswith(f"{folder}model.safetensors") for file in repository.sizes)
+    if takes_pickle and not has_safetensors and repository.has(f"{folder}pytorch_model.bin"):
+        return _unpickled(repository, f"{folder}pytorch_model.bin")
     weights: dict[str, Tensor] = {}
     for file in _weight_files(repository, folder):
         try:
             weights |= safetensors.torch.load_file(repository.path(file))
         except SafetensorError as error:
             raise repository.damaged(file, error) from None
+    return weights
+
+
+def _unpickled(repository: Repository, file: str) -> dict[str, Tensor]:
+    """With `weights_only`, PyTorch makes tensors and containers, and refuses to call anything else."""
+    path = repository.path(file)
+    try:
+        weights = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # of any kind, for a damaged file. Its message advises loading without that guard
+        weights = None
+    if not isinstance(weights, dict) or not all(isinstance(weight, Tensor) for weight in weights.values()):
+        raise repository.damaged(file, "it is no pickle of tensors alone, and another could run code")
     return weights
 
 

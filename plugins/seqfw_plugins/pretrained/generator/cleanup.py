@@ -13,8 +13,8 @@ _PATTERNS = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"
 class CleanSpelling(Spelling):
     """A pattern may span pieces, so here each unit is one character."""
 
-    def __init__(self, spellings: list[str], opens_with_space: bool) -> None:
-        super().__init__(spellings, opens_with_space=False)
+    def __init__(self, spellings: list[str], opens_with_space: bool, strips: bool = False) -> None:
+        super().__init__(spellings, opens_with_space=False, strips=strips)
         self.opens_with_space = opens_with_space
         characters = sorted(set("".join([*spellings, *_PATTERNS])))
         self.unit_of = {character: unit for unit, character in enumerate(characters, len(self.strings))}

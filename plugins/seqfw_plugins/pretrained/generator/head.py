@@ -137,9 +137,9 @@ class GeneratorHead(Head):
             logits = torch.where(is_first, torch.maximum(logits, best), logits) + is_other * MASKED
         return logits, after
 
-    def encoded(self, texts: Iterable[str]) -> Ragged:
-        """The ids of each text's own pieces."""
-        pieces = Tokenized.of(texts, self.generator.tokenizer)
+    def encoded(self, texts: Iterable[str], written: bool = False) -> Ragged:
+        """The ids of each text's own pieces, as it is read, or else as it is `written`."""
+        pieces = Tokenized.of(texts, (written and self.generator.target_tokenizer) or self.generator.tokenizer)
         ids = np.concatenate([block.keys.values - 1 for block in pieces.blocks()])
         return Ragged(ids.astype(np.int32), pieces.keys.offsets)
 
@@ -207,7 +207,10 @@ class GeneratorHead(Head):
         return bool(wanted) and type(checkpoint.tokenizer.model).__name__ != "BPE"
 
     def _read_spellings(self) -> dict[str, Any]:
-        return read_spellings(self.generator.tokenizer.checkpoint.tokenizer, self.generator.network.vocabulary)
+        tokenizer, targets = self.generator.tokenizer.checkpoint.tokenizer, self.generator.target_tokenizer
+        if targets and targets.marian and targets.marian.settings.get("separate_vocabs"):
+            tokenizer = targets.marian.tokenizer()
+        return read_spellings(tokenizer, self.generator.network.vocabulary) | {"strips": bool(targets)}
 
     def facts(self) -> dict[str, Any]:
         return {"template": "chat"} if self.is_chat else {}

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 from torch import Tensor
@@ -19,12 +19,18 @@ from seqfw_plugins.pretrained.generator.decoder import GeneratorDecoder
 from seqfw_plugins.pretrained.generator.prompts import special_ids
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
 from seqfw_plugins.pretrained.tokenizer.markers import with_markers
+from seqfw_plugins.pretrained.tokenizer.stream import Stored
+
+if TYPE_CHECKING:
+    from seqfw_plugins.pretrained.checkpoint.marian_tokenizer import MarianSide
 
 _READ_AT_ONCE = 512
 """The most pieces in a window, where it gives its states."""
 
 
 class GeneratorTokenizer(HubTokenizer):
+    side: ClassVar[Literal["source", "target"]] = "source"
+
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool) -> None:
         super().__init__(options, texts, line_ends, lambda: with_markers(self.checkpoint))
 
@@ -35,6 +41,22 @@ class GeneratorTokenizer(HubTokenizer):
         if not checkpoint.generates:
             raise SeqfwError(f"{checkpoint.name} is an encoder, and generates no text. Choose one such as GPT-2 or T5.")
         return checkpoint
+
+    @cached_property
+    def marian(self) -> "MarianSide | None":
+        """Only while a run is built."""
+        from seqfw_plugins.pretrained.checkpoint.vocabulary import marian_side  # this needs the extra
+
+        return marian_side(self.checkpoint.repository, self.checkpoint.config, self.side)
+
+    def read(self, tokenizer: Any) -> Stored:
+        return self.marian.pipeline(tokenizer) if self.marian else super().read(tokenizer)
+
+
+class TargetTokenizer(GeneratorTokenizer):
+    """Marian cuts what it writes with another model than what it reads."""
+
+    side = "target"
 
 
 class Generator(CheckpointRepresentation):
@@ -65,6 +87,8 @@ class Generator(CheckpointRepresentation):
         own = dataclasses.replace(self.part, cls=GeneratorTokenizer, place=f"{self.part.place}.tokenizer")
         self.tokenizer = own.create(GeneratorTokenizer, (), False)
         found: dict[str, Any] = self.fitted("generator", self._describe)
+        own = dataclasses.replace(self.part, cls=TargetTokenizer, place=f"{self.part.place}.target_tokenizer")
+        self.target_tokenizer = own.create(TargetTokenizer, (), False) if found.get("has targets") else None
         self.stored = StoredEncoder(**found["stored"])
         self.decoder = GeneratorDecoder(self.stored.part(self.part).create(GeneratorArchitecture, found["tied"]))
         self.start: int = found["start"]
@@ -102,4 +126,5 @@ class Generator(CheckpointRepresentation):
         checkpoint = self.tokenizer.checkpoint
         stored = dataclasses.asdict(StoredEncoder.of(checkpoint, per_token=True))
         window = checkpoint.max_length if checkpoint.architecture.has_encoder else checkpoint.outline.max_length
-        return {"stored": stored, "tied": checkpoint.is_tied(), "window": window, **special_ids(checkpoint)}
+        found = {"stored": stored, "tied": checkpoint.is_tied(), "window": window, **special_ids(checkpoint)}
+        return found | {"has targets": bool(self.tokenizer.marian)}

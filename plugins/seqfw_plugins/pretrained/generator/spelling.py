@@ -44,13 +44,19 @@ def read_spellings(tokenizer: Any, size: int) -> dict[str, Any]:
 
 
 class Spelling(nn.Module):
-    """Takes what `read_spellings` returns. A unit is an index into `strings`, or a byte negated."""
+    """Takes what `read_spellings` returns. A unit is an index into `strings`, or a byte negated.
+
+    If it `strips`, a text loses all the white space at both its ends.
+    """
 
     units: Tensor
     sequences: Tensor
+    solid: Tensor
 
-    def __init__(self, spellings: list[str], opens_with_space: bool) -> None:
+    def __init__(self, spellings: list[str], opens_with_space: bool, strips: bool = False) -> None:
         super().__init__()
+        self.strips = strips
+        self.register_buffer("solid", torch.tensor([bool(text.strip()) for text in spellings]), persistent=False)
         parts = [match.groups() for match in map(_FRAGMENTS.fullmatch, spellings) if match]
         wholes = [whole.encode(errors="surrogateescape").decode(errors="replace") for _, whole, _ in parts]
         self.strings = ["", *wholes]
@@ -72,6 +78,10 @@ class Spelling(nn.Module):
 
     def forward(self, ids: Tensor, real: Tensor, opening: bool) -> Tensor:
         """[batch, steps] → [batch, pieces]. `real` is false at padding. An `opening` text has no space first."""
+        if self.strips:
+            solid = (self.solid.gather(0, ids.flatten()).reshape_as(ids) & real).long()
+            so_far = solid.cumsum(1)
+            real = real & (so_far > 0) & (so_far - solid < so_far[:, -1:])
         units = (functional.embedding(ids, self.units).long() * real[:, :, None]).flatten(1)
         number = (units != 0).long().cumsum(1)
         empty = units.new_zeros(units.shape[0], dynamic_size(number[:, -1]) + 1)

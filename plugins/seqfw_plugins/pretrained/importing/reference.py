@@ -1,5 +1,6 @@
 """What transformers or sentence-transformers answers for a checkpoint, in the keys of seqfw's own answers."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -21,8 +22,10 @@ _FLOAT = {"dtype": torch.float32}
 def load_with_transformers(checkpoint: Checkpoint, loader: str) -> tuple[Any, Any]:
     """The model, by the class of that name, and its tokenizer."""
     folder = checkpoint.repository.folder / checkpoint.folder
-    with quiet_transformers() as transformers:
-        model = getattr(transformers, loader).from_pretrained(folder, use_safetensors=True, **_FLOAT, **_LOCAL)
+    with quiet_transformers() as transformers, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*sacremoses")  # Marian's tokenizer asks for it, and never calls it
+        form = {"weights_only": True} if checkpoint.takes_pickle else {"use_safetensors": True}
+        model = getattr(transformers, loader).from_pretrained(folder, **form, **_FLOAT, **_LOCAL)
         return model.requires_grad_(False), transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
 
 

@@ -26,6 +26,26 @@ _SHIFT = 2**32
 _NO_RANK = 2**30
 
 
+class Utf8(nn.Module):
+    leads: Tensor
+    scales: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        # By the number of bytes that follow: the high bits of a character's first byte, and a byte's place value.
+        self.register_buffer("leads", torch.tensor([0, 0xC0, 0xE0, 0xF0]), persistent=False)
+        self.register_buffer("scales", 64 ** torch.arange(4), persistent=False)
+
+    def forward(self, stream: Stream) -> tuple[Stream, Tensor]:
+        """The stream with a place for each byte, and the bytes."""
+        sizes = torch.where(stream.points < GAP, utf8_sizes(stream.points), 1)
+        source, number = repeat(sizes)
+        stream, rest = stream.at(source), sizes.gather(0, source) - number - 1
+        bits = stream.points.div(self.scales.gather(0, rest), rounding_mode="trunc")
+        octets = torch.where(number == 0, bits + self.leads.gather(0, rest), bits % 64 + 0x80)
+        return stream, torch.where(stream.points < GAP, octets, _BOUNDARY)
+
+
 class Bpe(nn.Module):
     """`pairs` are the merges by rank, and `merged` their ids, from 1. `joinable` says which two bytes some piece
     has side by side. The merges are `ordered` if each comes after all that make its parts. `words` are pieces
@@ -35,8 +55,6 @@ class Bpe(nn.Module):
     byte_ids: Tensor
     merged: Tensor
     joinable: Tensor
-    leads: Tensor
-    scales: Tensor
 
     def __init__(
         self,
@@ -49,17 +67,14 @@ class Bpe(nn.Module):
     ) -> None:
         super().__init__()
         self.words = _WholeWords(**words) if words else None
-        self.ranks, self.ordered = Lookup(pairs), ordered
+        self.utf8, self.ranks, self.ordered = Utf8(), Lookup(pairs), ordered
         self.lacks_bytes = any(byte_ids[byte] < 0 for byte in _IN_UTF8)
         self.register_buffer("byte_ids", byte_ids, persistent=False)
         self.register_buffer("merged", merged, persistent=False)
         self.register_buffer("joinable", joinable, persistent=False)
-        # By the number of bytes that follow: the high bits of a character's first byte, and a byte's place value.
-        self.register_buffer("leads", torch.tensor([0, 0xC0, 0xE0, 0xF0]), persistent=False)
-        self.register_buffer("scales", 64 ** torch.arange(4), persistent=False)
 
     def forward(self, stream: Stream) -> tuple[Stream, Tensor, Tensor]:
-        stream, octets = self._utf8(stream)
+        stream, octets = self.utf8(stream)
         if self.lacks_bytes:  # a byte that has no piece is left out
             kept = places_of((octets == _BOUNDARY) | (self.byte_ids.gather(0, octets) >= 0))
             stream, octets = stream.at(kept), octets.gather(0, kept)
@@ -69,15 +84,6 @@ class Bpe(nn.Module):
         ids, firsts, _ = loop(self._merge, self.words(octets, state) if self.words else state)
         torch._check(ids.shape[0] >= 2)
         return stream, firsts, ids
-
-    def _utf8(self, stream: Stream) -> tuple[Stream, Tensor]:
-        """The stream with a place for each byte, and the bytes."""
-        sizes = torch.where(stream.points < GAP, utf8_sizes(stream.points), 1)
-        source, number = repeat(sizes)
-        stream, rest = stream.at(source), sizes.gather(0, source) - number - 1
-        bits = stream.points.div(self.scales.gather(0, rest), rounding_mode="trunc")
-        octets = torch.where(number == 0, bits + self.leads.gather(0, rest), bits % 64 + 0x80)
-        return stream, torch.where(stream.points < GAP, octets, _BOUNDARY)
 
     def _merge(self, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
         """One round: each word merges its pair of least rank."""

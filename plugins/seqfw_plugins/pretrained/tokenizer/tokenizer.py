@@ -20,6 +20,7 @@ from seqfw_plugins.pretrained.tokenizer.mapping import Mapping
 from seqfw_plugins.pretrained.tokenizer.normalising import ReplaceRuns, ReplaceString, Strip
 from seqfw_plugins.pretrained.tokenizer.precompiled import Graphemes
 from seqfw_plugins.pretrained.tokenizer.reading import read_pipeline
+from seqfw_plugins.pretrained.tokenizer.sentencepiece import CharacterMap, LanguageCode, SentencePiece
 from seqfw_plugins.pretrained.tokenizer.spelling_keys import SpellingKeys
 from seqfw_plugins.pretrained.tokenizer.splitting import Prefix, SplitGpt2, SplitRuns
 from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import SplitGpt4
@@ -37,6 +38,8 @@ _KINDS: dict[str, Callable[..., nn.Module]] = {
     "mapping": Mapping,
     "canonical": Canonical,
     "graphemes": Graphemes,
+    "character map": CharacterMap,
+    "language code": LanguageCode,
     "strip": Strip,
     "replace runs": ReplaceRuns,
     "replace string": ReplaceString,
@@ -48,6 +51,7 @@ _KINDS: dict[str, Callable[..., nn.Module]] = {
     "wordpiece": WordPiece,
     "bpe": Bpe,
     "unigram": Unigram,
+    "sentencepiece": SentencePiece,
 }
 
 
@@ -56,7 +60,7 @@ class HubTokenizer(Tokenizer):
 
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool, load: Callable[[], Any]) -> None:
         super().__init__(options, texts, line_ends)
-        stored: Stored = self.fitted("pipeline", lambda: read_pipeline(load()))
+        stored: Stored = self.fitted("pipeline", lambda: self.read(load()))
         self.spelling = SpellingKeys(stored["model"]["pieces"]) if "spelling keys" in stored else None
         self.steps = nn.Sequential(*map(_module, stored["steps"].values()))
         self.model = _module(stored["model"])
@@ -65,6 +69,10 @@ class HubTokenizer(Tokenizer):
         """The id of what the vocabulary cannot spell. Byte-level BPE can spell anything."""
         template: Stored = {key: tuple(x) if isinstance(x, list) else x for key, x in stored["template"].items()}
         self.template = Template(**template)
+
+    def read(self, tokenizer: Any) -> Stored:
+        """The tables that a run stores."""
+        return read_pipeline(tokenizer)
 
     def forward(self, characters: Tensor) -> Tokens:
         """The pieces, with no special tokens. A piece's key is its id plus 1."""
