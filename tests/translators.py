@@ -60,8 +60,9 @@ def make(folder, family, noise=0.3, head="Seq2SeqLM", separate=False, **settings
         cutter, usual = families.tokenizer("roberta"), {}
     config = transformers.AutoConfig.for_model(family, **_SIZES | usual | {"vocab_size": len(cutter)} | settings)
     model = getattr(transformers, f"AutoModelFor{head}").from_config(config)
-    for weights in model.parameters():
-        weights.data += noise * torch.randn_like(weights) * weights.requires_grad
+    for name, weights in model.named_parameters():
+        loudness = 4 if "encoder_attn." in name and weights.dim() == 2 else 1  # so that the source matters
+        weights.data += noise * loudness * torch.randn_like(weights) * weights.requires_grad
     if head == "Seq2SeqLM":
         model.final_logits_bias += noise * torch.randn_like(model.final_logits_bias)
         model.final_logits_bias[0, config.eos_token_id] += 4 * noise

@@ -74,8 +74,8 @@ def load_tokenizer(repository: Repository, folder: str, config: dict[str, Any]) 
     whole = repository.has(f"{folder}tokenizer.json") and family != "marian"
     if not whole and family not in _FROM_VOCABULARY:
         raise SeqfwError(
-            f"{repository.name} has no tokenizer.json, and seqfw cannot make its tokenizer ({_named(settings, config)}) "
-            "from other files. Choose a checkpoint that has that file."
+            f"{repository.name} has no tokenizer.json, and seqfw cannot make its tokenizer "
+            f"({_named(settings, config)}) from other files. Choose a checkpoint that has that file."
         )
     try:
         tokenizer = Tokenizer.from_file(files.path("tokenizer.json")) if whole else _FROM_VOCABULARY[family](files)
