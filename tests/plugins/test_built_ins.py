@@ -2,10 +2,12 @@
 
 import pytest
 
+import chat_models
 import families
 import gpus
 import seqfw
 import toys
+import translators
 from seqfw.registry import Registry
 from seqfw.spec import load_spec
 
@@ -45,7 +47,7 @@ SPECS = {
         decoder="crf",
     ),
     "tag-contextual": model("tag", {"type": "contextual"}, CNN, decoder="softmax"),
-    "intent-cnn": model("intent", EMBEDDING, CNN, other="other"),
+    "intent-cnn": model("intent", EMBEDDING, CNN, decoder="constrained", other="other"),
     "qa-gru": model("qa", EMBEDDING, recurrent("gru")),
     "translate-transformer": translator(TRANSFORMER, TRANSFORMER, "beam"),
     "translate-additive": translator(recurrent("gru"), recurrent("gru", attention="additive"), "beam"),
@@ -67,7 +69,12 @@ SPECS = {
     "tag on modernbert": model("tag", PRETRAINED),
     "lm on gpt2": "lm-pretrained",
     "lm on llama": "lm-pretrained",
+    "lm on qwen2": "lm-pretrained",
+    "embed on qwen3": model("embed", PRETRAINED | {"unit": "text"}),
     "translate on t5": "translate-pretrained",
+    "translate on bart": "translate-pretrained",
+    "translate on marian": "translate-pretrained",
+    "classify on bart-states": model("classify", PRETRAINED | {"unit": "text"}),
 }
 
 
@@ -85,6 +92,17 @@ NAMES = [name for name in SPECS if head_of(name) in toys.SPECS]
 def overrides_for(name, checkpoint, language_model):
     if name == "tag-contextual":
         return {"representation.forward": str(language_model())}
+    if name == "lm on qwen2":
+        return {"representation.model": str(checkpoint(chat_models.make)), "head.max_length": 6}
+    if name == "embed on qwen3":
+        return {"representation.model": str(checkpoint(lambda folder, _: chat_models.make_embedder(folder)))}
+    if name == "classify on bart-states":
+        made = checkpoint(lambda folder, _: translators.make(folder, "bart", head="SequenceClassification"))
+        return {"representation.model": str(made)}
+    if architecture_of(name) in ("bart", "marian"):
+        search = {"head.search": "beam", "representation.min_length": 2, "representation.no_repeat_ngram_size": 2}
+        by_sentence = {"head.by_sentence": name.endswith("marian")}
+        return {"representation.model": str(checkpoint(translators.make)), "head.max_length": 6} | search | by_sentence
     if architecture_of(name) in families.GENERATORS:
         return {"representation.model": str(checkpoint(families.make_generator)), "head.max_length": 6}
     return {"representation.model": str(checkpoint(families.make))} if architecture_of(name) else {}
