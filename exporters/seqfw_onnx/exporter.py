@@ -12,16 +12,24 @@ import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
-from seqfw.exporting import Disagreement, check_compression, is_large, probes, raised_in, verify
+from seqfw.exporting import (
+    Disagreement,
+    check_compression,
+    check_size,
+    fits_a_file,
+    is_large,
+    probes,
+    raised_in,
+    verify,
+)
 from seqfw.interfaces import Exporter, Run
 from seqfw.tasks import Predictor
 from seqfw_onnx import blame, optimization
 from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
+from seqfw_onnx.saving import save, save_in_two, weights_size
 from seqfw_onnx.signature import add_signature
 from seqfw_onnx.tracing import quiet, trace
-
-PROTOBUF_LIMIT = 2**31 - 2**24
 
 ADVICE = (
     "A component must be tensor code alone: no Python counter or other state on `self`, no branch on a "
@@ -44,36 +52,53 @@ class OnnxExporter(Exporter):
         if self.options.dev and not self.options.int8:
             raise SeqfwError("The dev data scores an int8 file, and has no effect without --int8.")
         _check_replaceable(path)
+        self._check_size(sum(weights.numel() for weights in run.head.parameters()) * (1 if self.options.int8 else 4))
         traced = _traced_rows(run)
-        with plugin.replacing(path) as draft:
-            model, file, count = self._proven(run, traced, draft)
+        with plugin.replacing(path) as draft, plugin.scratch_beside(path) as scratch:
+            scratch.mkdir()
+            full = scratch / "full.onnx" if self.options.int8 else draft
+            model, reference, count = self._proven(run, traced, full)
             facts: dict[str, Any] = {"answers compared with PyTorch": count}
             if self.options.device == "cuda":
                 try:
-                    facts["of those, on CUDA too"] = verify(run, seqfw.load(draft, device="cuda"))
+                    facts["of those, on CUDA too"] = verify(run, seqfw.load(full, device="cuda"))
                 except Disagreement as found:
                     raise _wrong(run, traced, found) from found
             if self.options.int8:
-                facts["bytes before int8"] = draft.stat().st_size
-                with quiet():
-                    quantise(model, precise=is_large(run) and any(s.is_length for s in run.description.ranges.values()))
+                facts["bytes before int8"] = sum(file.stat().st_size for file in scratch.iterdir())
+                with plugin.progress("Rounding the weights to int8") as show, quiet():
+                    generates = any(setting.is_length for setting in run.description.ranges.values())
+                    quantise(model, precise=is_large(run) and generates, show=show)
                 optimization.finish(model)
                 self._describe(model, run, int8=True)
-                _save(model, draft)
-                facts |= check_compression(run, file, _opened(draft), self.options.dev)
+                self._check_size(weights_size(model))
+                save(model, draft)
+                del model
+                facts |= check_compression(run, reference, _opened(draft), self.options.dev)
         return {"bytes": path.stat().st_size, **facts}
 
-    def _proven(self, run: Run, traced: list[Example], draft: Path) -> tuple[ir.Model, Predictor, int]:
-        """The model, its file, and the number of answers that were compared."""
+    def _check_size(self, size: int) -> None:
+        check_size("The model", size, self.options.int8)
+
+    def _proven(self, run: Run, traced: list[Example], full: Path) -> tuple[ir.Model, Predictor, int]:
+        """The model, what an int8 file of it is to be judged by, and the number of answers that were compared.
+
+        A model that fits a file only in int8 is proved from two files. The run then stands in for it, to save memory.
+        """
         try:
-            model = self._model(run, traced)
-            _save(model, draft)
-            file = _opened(draft)
-            return model, file, verify(run, file)
+            with plugin.progress("Tracing the model"):
+                model = self._model(run, traced)
+            if not self.options.int8:
+                self._check_size(weights_size(model))
+            fits = fits_a_file(weights_size(model))
+            with plugin.progress("Writing the file, and opening it"):
+                (save if fits else save_in_two)(model, full)
+                file = _opened(full)
+            return model, file if fits else run, verify(run, file)
         except Disagreement as found:
             raise _wrong(run, traced, found) from found
         except Exception as error:
-            if _needs_no_blame(error, draft):
+            if _needs_no_blame(error, full):
                 raise
             raise _failure(run, traced, error) from error
 
@@ -130,19 +155,10 @@ def _check_replaceable(path: Path) -> None:
             raise SeqfwError(f"{path} is not a model, and would be lost. Give the output another name.")
 
 
-def _save(model: ir.Model, path: Path) -> None:
-    size = sum(value.const_value.nbytes for value in model.graph.initializers.values() if value.const_value)
-    if size > PROTOBUF_LIMIT:
-        raise SeqfwError(
-            f"The model takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most. "
-            "Choose a smaller one, or give the run itself to `predict` and `serve`."
-        )
-    path.write_bytes(ir.to_proto(model).SerializeToString())
-
-
-def _needs_no_blame(error: Exception, draft: Path) -> bool:
+def _needs_no_blame(error: Exception, file: Path) -> bool:
     """Whether it is not the model's fault, or is already explained."""
-    return isinstance(error, OSError) or (isinstance(error, SeqfwError) and not draft.stat().st_size)
+    is_written = file.exists() and file.stat().st_size > 0
+    return isinstance(error, OSError) or (isinstance(error, SeqfwError) and not is_written)
 
 
 def _wrong(run: Run, traced: list[Example], found: Disagreement) -> SeqfwError:

@@ -1,7 +1,12 @@
 """Makes a traced graph lean. At batch 1, the time goes with the number of nodes that run."""
 
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 import onnx_ir as ir
+from numpy.typing import NDArray
 from onnx_ir.passes import common
 from onnxscript import optimizer, rewriter
 from onnxscript.rewriter.rules import common as rules
@@ -67,11 +72,20 @@ def optimize(model: ir.Model) -> None:
 
 
 def deduplicate(model: ir.Model) -> None:
-    """Stores equal constants once. onnx-ir 1.0 and earlier cannot hash one that is a transposed view."""
-    for value in model.graph.initializers.values():
-        if value.const_value is not None and not (array := value.const_value.numpy()).flags.c_contiguous:
-            value.const_value = ir.tensor(np.ascontiguousarray(array), name=value.name)
-    common.DeduplicateHashedInitializersPass()(model)
+    """Stores equal constants once. Only those that agree in a few places are read whole, and none is copied."""
+    graph = model.graph
+    kept: dict[Hashable, list[tuple[ir.Value, NDArray[Any]]]] = defaultdict(list)
+    for name, value in list(graph.initializers.items()):
+        tensor = value.const_value
+        if tensor is None or tensor.dtype == ir.DataType.STRING or value.is_graph_input() or value.is_graph_output():
+            continue
+        bits = tensor.numpy().view(f"u{tensor.numpy().itemsize}")  # so that -0 is not 0, and NaN is NaN
+        alike = kept[tensor.dtype, bits.shape, bits.flat[:: bits.size // 64 + 1].tobytes()]
+        if twin := next((other for other, other_bits in alike if np.array_equal(bits, other_bits)), None):
+            value.replace_all_uses_with(twin)
+            del graph.initializers[name]
+        else:
+            alike.append((value, bits))
 
 
 def finish(model: ir.Model) -> None:
@@ -116,4 +130,4 @@ def _transpose_weights(build: Builder, node: ir.Node) -> None:
     weights = node.inputs[0]
     if weights is not None and weights.const_value is not None and len(weights.uses()) == 1:
         turned = weights.const_value.numpy().transpose(node.attributes["perm"].as_ints())
-        replace(node.outputs[0], build.constant(np.ascontiguousarray(turned)))
+        replace(node.outputs[0], build.constant(turned))  # a view, until it is written

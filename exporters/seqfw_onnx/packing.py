@@ -67,8 +67,10 @@ def pack_tables_exactly(model: ir.Model) -> None:
 
 def rounded(array: Array, axes: tuple[int, ...], levels: int = 127) -> tuple[Array, Array]:
     """int8 values, and the scales that they share along `axes`."""
-    scales = (np.abs(array).max(axes, keepdims=True) / levels).clip(min=1e-30).astype(np.float32)
-    return np.ascontiguousarray((array / scales).round().astype(np.int8)), scales
+    largest = np.maximum(array.max(axes, keepdims=True), -array.min(axes, keepdims=True))
+    scales = (largest / levels).clip(min=1e-30).astype(np.float32)
+    steps = array / scales
+    return steps.round(out=steps).astype(np.int8), scales
 
 
 def _is_looked_up(value: ir.Value) -> bool:

@@ -1,4 +1,4 @@
-"""Module → ONNX graph, by PyTorch's own exporter. All that depends on PyTorch's version is here.
+"""Module → ONNX graph, by PyTorch's own exporter. All that depends on PyTorch's version is here, and in `layouts`.
 
 `torch.onnx.export` runs a model three times on symbolic sizes: to trace it, to decompose it and to promote its types.
 Those runs are most of an export's time, so its steps are called one by one, and most models are run once.
@@ -15,6 +15,7 @@ import onnx_ir as ir
 import torch
 import torch._dynamo.config
 import torch.fx.config
+from onnxscript import TracedOnnxFunction
 from torch import fx, nn
 from torch._dispatch.python import enable_python_dispatcher
 from torch.fx.experimental import _config as shapes_config
@@ -24,6 +25,7 @@ from torch.onnx._internal.fx.passes import type_promotion
 
 from seqfw.control import Tensors
 from seqfw_onnx.building import OPSET
+from seqfw_onnx.layouts import remembering_layouts
 from seqfw_onnx.translations import TRANSLATIONS
 
 aten = torch.ops.aten
@@ -45,7 +47,8 @@ def convert(module: nn.Module, inputs: Tensors, free: list[list[int]]) -> ir.Mod
     """`module` takes the inputs as one tuple. `free` lists, for each, the axes whose size may vary."""
     shapes: Any = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free)
     with _hurried():
-        program = torch.export.export(module, (inputs,), dynamic_shapes=(shapes,), strict=False)
+        with remembering_layouts():
+            program = torch.export.export(module, (inputs,), dynamic_shapes=(shapes,), strict=False)
         with shapes_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
             if any(map(_needs_decomposing, program.graph.nodes)):
                 program = _fx_passes.decompose_with_registry(program, _translations())
@@ -56,7 +59,8 @@ def convert(module: nn.Module, inputs: Tensors, free: list[list[int]]) -> ir.Mod
 
 @cache
 def _translations() -> _registration.ONNXRegistry:
-    registry = _registration.ONNXRegistry.from_torchlib(OPSET)
+    with mock.patch.object(TracedOnnxFunction, "function_ir", mock.Mock()):  # or each one's source is parsed, unused
+        registry = _registration.ONNXRegistry.from_torchlib(OPSET)
     for operator, translation in TRANSLATIONS.items():
         registry.register_op(operator, translation)
     return registry

@@ -1,5 +1,6 @@
 """Stores a finished graph's weights in 8 bits, and multiplies by its matrices in integers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,16 @@ _WEIGHT_LEVELS = 64
 _LOUD, _MOST_LOUD = 3, 16
 
 
-def quantise(model: ir.Model, precise: bool = False) -> None:
-    """With `precise`, a product's input keeps 14 bits, and not 8."""
+def quantise(model: ir.Model, precise: bool = False, show: Callable[[float], None] = lambda share: None) -> None:
+    """With `precise`, a product's input keeps 14 bits, and not 8. `show` is told the share that is done."""
     fused = "com.microsoft" in model.opset_imports
     product = _precise_product if precise else _product
-    for graph in list(model.graphs()):
-        build = Builder(graph, model.graph)
-        for node in list(graph):
-            if (weights := _matrix(node)) is not None:
-                replace(node.outputs[0], _with_bias(build, node, product(build, node.inputs[0], weights, fused)))
+    products = {node: weights for node in model.graph.all_nodes() if (weights := _matrix(node)) is not None}
+    for done, (node, weights) in enumerate(products.items()):
+        assert node.graph is not None
+        build = Builder(node.graph, model.graph)
+        replace(node.outputs[0], _with_bias(build, node, product(build, node.inputs[0], weights, fused)))
+        show(done / len(products))
     model.graph.sort()
     common.RemoveUnusedNodesPass()(model)
     deduplicate(model)

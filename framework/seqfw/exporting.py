@@ -4,13 +4,16 @@ from seqfw.control import Recorder, recording
 from seqfw.verification.agreement import difference, is_large, probes
 from seqfw.verification.compression import check_compression
 from seqfw.verification.faults import raised_in
+from seqfw.verification.size import check_size, fits_a_file
 from seqfw.verification.verification import Disagreement, verify
 
 __all__ = [
     "Disagreement",
     "Recorder",
     "check_compression",
+    "check_size",
     "difference",
+    "fits_a_file",
     "is_large",
     "probes",
     "raised_in",

@@ -11,15 +11,17 @@ from torch import nn
 
 import seqfw
 import toys
-from seqfw import SeqfwError
+from seqfw import SeqfwError, exporting
 from seqfw.control import scan
 from seqfw.exporting import check_compression
 from seqfw.layers import Lookup
 from seqfw.prediction.devices import open_session
+from seqfw.verification import size
 from seqfw.verification.compression import agreement
-from seqfw_onnx import optimization
+from seqfw_onnx import exporter, optimization
 from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
+from seqfw_onnx.saving import save, save_in_two
 from seqfw_onnx.tracing import trace
 
 
@@ -175,3 +177,48 @@ def test_a_generated_text_counts_by_its_probability():
     sure, unsure = ({"text": "a", "score": float(np.log(probability))} for probability in (0.9, 0.1))
     assert agreement([sure, unsure], [sure, unsure | {"text": "b"}]) == pytest.approx(0.9)
     assert agreement([sure, unsure], [sure | {"text": "b"}, unsure]) == pytest.approx(0.1)
+
+
+def test_a_model_that_fits_only_in_int8_is_proved_in_full_and_exported(tmp_path, monkeypatch):
+    spec = toys.small(epochs=1) | {"representation": {"dim": 200}, "encoder": {"type": "cnn"}}
+    run, output = toys.train(tmp_path, spec), tmp_path / "模型" / "small.onnx"
+    count = sum(weights.numel() for weights in toys.load(run).head.parameters())
+    with monkeypatch.context() as patch:
+        patch.setattr(exporter, "trace", lambda *_, **__: pytest.fail("The refusal comes before the long work."))
+        patch.setattr(size, "FILE_BYTES", count - 1)
+        with pytest.raises(SeqfwError, match="even with --int8"):
+            seqfw.export(run, output, int8=True)
+        patch.setattr(size, "FILE_BYTES", 3 * count)
+        with pytest.raises(SeqfwError, match="Add --int8"):
+            seqfw.export(run, output)
+
+    def verify(run, file):
+        proved.append(file._opened[0].stat().st_size)
+        return exporting.verify(run, file)
+
+    proved = []
+    monkeypatch.setattr(size, "FILE_BYTES", 3 * count)
+    monkeypatch.setattr(exporter, "verify", verify)
+    seqfw.export(run, output, int8=True)
+    assert len(proved) == 1 and proved[0] < 4 * count  # its weights lay beside it
+    assert list(output.parent.iterdir()) == [output]
+    onnx.checker.check_model(onnx.load_from_string(output.read_bytes()))
+    texts = [text for text, _ in toys.reviews(20, seed=1)]
+    toys.assert_same_answers(toys.load(output).predict(texts), toys.load(run).predict(texts), 0.05)
+
+
+def test_a_file_holds_what_protobuf_would_write(tmp_path):
+    module = Mixed()
+    model = trace(module, module, (module.keys[:6].view(2, 3), torch.randn(2, 256)), [[0, 1], [0]])
+    save(model, tmp_path / "one.onnx")
+    save_in_two(model, tmp_path / "two.onnx")
+
+    def parts(proto):
+        weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in proto.graph.initializer}
+        proto.graph.ClearField("initializer")
+        return proto, {name: (array.dtype, array.shape, array.tobytes()) for name, array in weights.items()}
+
+    assert (
+        parts(onnx.load(tmp_path / "one.onnx")) == parts(onnx.load(tmp_path / "two.onnx")) == parts(ir.to_proto(model))
+    )
+    assert (tmp_path / "two.onnx").stat().st_size < (tmp_path / "one.onnx").stat().st_size / 3

@@ -58,7 +58,8 @@ def test_a_full_disk_is_not_blamed_on_the_model(classifier_run, tmp_path, monkey
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(exporter.OnnxExporter, "_model", lambda *_: None)
-    monkeypatch.setattr(exporter, "_save", full)
+    monkeypatch.setattr(exporter, "weights_size", lambda model: 0)
+    monkeypatch.setattr(exporter, "save", full)
     with pytest.raises(SeqfwError, match=r"a.onnx cannot be written: No space left on device.$"):
         seqfw.export(classifier_run, tmp_path / "a.onnx")
     assert not list(tmp_path.iterdir())

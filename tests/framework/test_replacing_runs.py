@@ -89,11 +89,11 @@ def test_the_old_run_answers_until_the_new_one_has_ended(run, monkeypatch):
 def test_a_run_that_is_replaced_while_it_is_read_is_read_again(run, monkeypatch):
     load = storage.load
 
-    def replaced_first(path, *arguments):
+    def replaced_first(path, **options):
         if path.name == "weights.safetensors":
             monkeypatch.setattr(storage, "load", load)
             replace(run)
-        return load(path, *arguments)
+        return load(path, **options)
 
     monkeypatch.setattr(storage, "load", replaced_first)
     assert answers(run) == answers(run)

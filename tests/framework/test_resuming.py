@@ -64,16 +64,15 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
 
 @pytest.mark.parametrize("writes", range(14))
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, exported, writes):
-    run, write, allowed = built("classify", tmp_path / "a"), Path.write_bytes, iter(range(writes))
+    run, allowed = built("classify", tmp_path / "a"), iter(range(writes))
 
-    def filling(path, content):
+    def filling(descriptor):
         if next(allowed, None) is None:
-            write(path, content[: len(content) // 2])
+            os.ftruncate(descriptor, os.fstat(descriptor).st_size // 2)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        write(path, content)
 
     with monkeypatch.context() as patch, pytest.raises(SeqfwError, match="cannot be written: No space"):
-        patch.setattr(Path, "write_bytes", filling)
+        patch.setattr(os, "fsync", filling)
         seqfw.train(run)
     seqfw.train(run)
     assert_close(weights(run), weights(exported("classify")[0]), rtol=0, atol=0)

@@ -42,7 +42,7 @@ PUBLIC = {
     "seqfw.control": "Tensors branch dynamic_size is_static_one loop scan where_rows",
     "seqfw.training": "copy_of_run",
     "seqfw.exporting": """
-        Disagreement Recorder check_compression difference is_large probes raised_in recording verify
+        Disagreement Recorder check_compression check_size difference fits_a_file is_large probes raised_in recording verify
     """,
     "seqfw.testing": "check",
 }

@@ -1,6 +1,7 @@
 """An exported file as a predictor."""
 
 import json
+import os
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -45,8 +46,8 @@ class OnnxModel(Predictor):
         self._opened = path.absolute(), device, threads, content
         self._stamp = None if content else stamp(path)
         try:
-            # In an ASCII locale, onnxruntime cannot be given any other path.
-            model = content or (str(path) if str(path).isascii() else path.read_bytes())
+            is_utf8 = os.fsencode(path) == str(path).encode(errors="replace")  # onnxruntime takes no other path
+            model = content or (str(path) if is_utf8 else path.read_bytes())
             self.session = open_session(model, "cpu", threads)
         except _LOAD_ERRORS as error:
             raise SeqfwError(f"{path} is damaged, or is not an ONNX file: {error}") from None

@@ -104,7 +104,7 @@ class StoredRun(Run):
         self.folder = path if isinstance(path, RunFolder) else RunFolder(path)
         self.manifest = self.folder.read_manifest()
         self._manifest_as_read = copy.deepcopy(self.manifest)
-        fitted, weights = storage.load(self.folder.fitted), storage.load(self.folder.weights)
+        fitted, weights = storage.load(self.folder.fitted), storage.load(self.folder.weights, mapped=True)
         if self.manifest.format < FORMAT:
             migrate_parts(self.manifest.spec, self.manifest.plugins, fitted, weights, registry.migrations)
         self.registry = registry.pinned(self.manifest.plugins)

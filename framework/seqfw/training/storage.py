@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from seqfw.errors import SeqfwError
+from seqfw.errors import SeqfwError, WriteError
 from seqfw.system import files
 
 
@@ -33,14 +33,21 @@ def save(path: Path, content: dict[str, Any]) -> None:
         return {"json": value}
 
     outline = json.dumps(without_tensors(content, ""))
-    files.write(path, safetensors.torch.save(tensors, {"outline": outline, "crc32": _checksum(outline, tensors)}))
+    with files.drafting(path) as draft:
+        mode = draft.stat().st_mode
+        try:
+            safetensors.torch.save_file(tensors, draft, {"outline": outline, "crc32": _checksum(outline, tensors)})
+        except SafetensorError as error:
+            raise WriteError(path, str(error)) from None
+        draft.chmod(mode)  # safetensors makes a file that its owner alone can read
 
 
-def load(path: Path, remedy: str = "Restore it, or build the run again.") -> dict[str, Any]:
+def load(path: Path, remedy: str = "Restore it, or build the run again.", mapped: bool = False) -> dict[str, Any]:
+    """Tensors that are `mapped` take no memory of their own. They change with the file, so are not for keeping."""
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name).to("cpu", copy=not mapped) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError) as error:
         raise SeqfwError(f"{path} is damaged or missing ({error}). {remedy}") from None
     outline = metadata.get("outline", "")

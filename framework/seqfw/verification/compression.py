@@ -14,6 +14,7 @@ from seqfw.errors import SeqfwError
 from seqfw.interfaces.run import Run
 from seqfw.prediction.answers import Answer, Row
 from seqfw.prediction.predictor import Predictor
+from seqfw.system.progress import progress
 from seqfw.tasks.origins import can_score, named_for, origin_of
 from seqfw.verification.agreement import difference, probes, short_settings
 from seqfw.verification.sentences import ordinary_rows
@@ -32,6 +33,7 @@ _SCORE_VARIANCE = 1 / 12
 _REFUSAL = "No file was written. Export it without --int8."
 
 
+@progress("Comparing the int8 file with the full one")
 def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence[Path]) -> dict[str, Any]:
     """Returns facts for the user, or refuses the small file. With no `dev` files, it takes the run's own dev data."""
     answers = small.answer(probes(run), short_settings(run))

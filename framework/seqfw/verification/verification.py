@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from seqfw.interfaces.run import Run
 from seqfw.prediction.answers import Answer, Row
 from seqfw.prediction.predictor import Arrays, Predictor
+from seqfw.system.progress import progress
 from seqfw.verification.agreement import difference, is_large, is_tie, probes, short_settings, without_padding
 
 
@@ -21,25 +22,34 @@ class Disagreement(Exception):
 def verify(run: Run, file: Predictor) -> int:
     """Returns the number of answers compared, or raises `Disagreement`."""
     rows, settings = probes(run), short_settings(run)
-    short = sorted(rows, key=lambda row: sum(map(len, row.values())))[:12]
-    groups = [rows, rows[-5:], list(islice(cycle(short), 17 if is_large(run) else 64)), *([row] for row in rows[::3])]
-    cases: list[tuple[list[Row], Arrays]] = [
-        (rows[:2], settings if is_large(run) else {}),
-        *((group, settings) for group in groups),
-    ]
+    by_length = sorted(rows, key=lambda row: sum(map(len, row.values())))
+    if is_large(run):  # a long row makes its whole batch slow, so the longest is read once, beside one other
+        groups = [by_length[:-1], [by_length[-1], by_length[2]], list(islice(cycle(by_length[:4]), 17))]
+    else:
+        groups = [rows, rows[-5:], list(islice(cycle(by_length[:12]), 64))]
+    cases = [(group, settings) for group in (*groups, *([row] for row in groups[0][::3]))]
+    cases.append((rows[:2], settings if is_large(run) else {}))
     if run.description.settings:
         cases.append((rows[:4], _other_settings(run)))
-    for group, chosen in cases:
-        answers = _answers(file, group, chosen)
-        for row, expected, actual in zip(group, run.answer(group, chosen), answers, strict=True):
-            if fault := _fault(run, row, chosen, expected, actual):
-                raise Disagreement(group, f"the file and PyTorch differ, in a batch of {len(group)}: {fault}")
-    for row, together in list(zip(rows, _answers(file, rows, settings), strict=True))[::3]:
-        [alone] = run.answer([row], settings)
+    answers = []
+    with progress("Comparing the file with PyTorch") as show:
+        for group, chosen in cases:
+            answers.append(_compared(run, file, group, chosen))
+            show(len(answers) / len(cases))
+    for row, together, [alone] in zip(groups[0][::3], answers[0][::3], answers[len(groups) :], strict=False):
         if fault := _fault(run, row, settings, alone, without_padding(run, together, alone)):
-            raise Disagreement(rows, f"an answer depends on its batch mates: {fault}")
+            raise Disagreement(groups[0], f"an answer depends on its batch mates: {fault}")
     _check_empty_batch(file)
-    return sum(len(group) for group, _ in cases)
+    return sum(map(len, answers))
+
+
+def _compared(run: Run, file: Predictor, rows: list[Row], settings: Arrays) -> list[Answer]:
+    """PyTorch's answers, which the file gives too."""
+    answers, expected = _answers(file, rows, settings), run.answer(rows, settings)
+    for row, wanted, actual in zip(rows, expected, answers, strict=True):
+        if fault := _fault(run, row, settings, wanted, actual):
+            raise Disagreement(rows, f"the file and PyTorch differ, in a batch of {len(rows)}: {fault}")
+    return expected
 
 
 def _other_settings(run: Run) -> Arrays:
