@@ -1,11 +1,12 @@
-"""Translation: quality on Multi30k and Tatoeba, and speed beside eager PyTorch and CTranslate2."""
+"""Translation: quality on Multi30k and Tatoeba, and speed beside CTranslate2."""
 
 import argparse
 import random
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import sacrebleu
 import torch
 
@@ -15,16 +16,27 @@ from corpora import examples, multi30k, write_table
 from seqfw.verification.agreement import is_tie
 
 FIELDS = ("source", "target")
+BUDGET = "train.epochs=14"
+RECIPES = ("translate", "translate-transformer")
+
+Side = Callable[[Sequence[str]], list[str]]
 
 
-def ours(given: argparse.Namespace, recipe: str = "translate", minutes: float = 12) -> tuple[Path, measure.Cost]:
-    files = [
+def data_flags(given: argparse.Namespace) -> list[Any]:
+    return [
         word
         for flag, part in (("--train", "train"), ("--dev", "val"))
         for path in multi30k(given.data, part)
         for word in (flag, path)
     ]
-    return measure.trained(given, recipe, recipe, *files, "--set", f"train.minutes={minutes}")
+
+
+def trained_run(given: argparse.Namespace, recipe: str) -> Path:
+    return measure.trained_run(given, recipe, recipe, *data_flags(given), "--set", BUDGET)[0]
+
+
+def ours(given: argparse.Namespace, recipe: str = "translate", budget: str = BUDGET) -> tuple[Path, measure.Cost]:
+    return measure.trained(given, recipe, recipe, *data_flags(given), "--set", budget)
 
 
 def quality(given: argparse.Namespace) -> None:
@@ -58,13 +70,13 @@ def tatoeba(given: argparse.Namespace) -> None:
 
 def ctranslate2_twin(run: Any, folder: Path) -> None:
     """Writes the run's own weights as a CTranslate2 model, so that both sides search alike."""
-    from ctranslate2.specs import TransformerSpec
+    from ctranslate2.specs import TransformerDecoderSpec, TransformerEncoderSpec, TransformerSpec
 
     encoder, decoder, source = run.head.stack.encoder, run.head.decoder, run.head.stack.representation
-    spec = TransformerSpec.from_config(
-        (len(encoder.layers), len(decoder.layers)), decoder.options.heads, layernorm_embedding=True
+    spec = TransformerSpec(
+        TransformerEncoderSpec(len(encoder.layers), encoder.options.heads),
+        TransformerDecoderSpec(len(decoder.layers), decoder.options.heads),
     )
-    del spec.decoder.layernorm_embedding
 
     def norm(theirs: Any, module: Any) -> None:
         theirs.gamma, theirs.beta = module.weight.numpy(), module.bias.numpy()
@@ -85,7 +97,6 @@ def ctranslate2_twin(run: Any, folder: Path) -> None:
             if mine is decoder:
                 linears = own.crossing.query, mine.sources[depth], own.crossing.output
                 block(layer.attention, layer.attention.linear, own.crossing_norm, *linears)
-    del spec.encoder.layernorm_embedding
     spec.encoder.scale_embeddings = False
     spec.encoder.embeddings[0].weight = encoder.input_norm(source.table.weight).numpy()
     spec.decoder.embeddings.weight = spec.decoder.projection.weight = decoder.table.numpy()
@@ -99,50 +110,54 @@ def ctranslate2_twin(run: Any, folder: Path) -> None:
     spec.save(str(folder))
 
 
-def speed(given: argparse.Namespace) -> None:
+def peer(run: Any, folder: Path, kind: str, texts: Sequence[str]) -> Side:
+    """CTranslate2, with the run's weights and its width of beam. It is given `texts` in pieces, at no cost to it."""
     import ctranslate2
 
-    file, small = ours(given)[0], given.work / "translate-int8.onnx"
-    if not small.exists():
-        measure.seqfw_command("export", file.with_suffix(""), "-o", small, "--int8")
-    run = seqfw.load(file.with_suffix(""), threads=1)
-    test = examples(multi30k(given.data, "test_2016_flickr"), FIELDS)
-    texts, references = ([item[name] for item in test] for name in FIELDS)
     tokens = run.head.stack.tokenize(texts)
     rows = zip(texts, run.head.stack.representation.lookup(tokens.keys).tolist(), tokens.lengths, strict=True)
     pieces = {text: [str(index or "<unk>") for index in row[:length]] for text, row, length in rows}
-    ctranslate2_twin(run, given.work / "ctranslate2")
+    ctranslate2_twin(run, folder)
+    translator = ctranslate2.Translator(str(folder), compute_type=kind, intra_threads=1)
+    strings, beam_size = run.head.vocabulary.strings, run.head.search.options.beam_size
+    return lambda batch: [
+        "".join(strings[int(piece)] for piece in result.hypotheses[0]).strip()
+        for result in translator.translate_batch([pieces[text] for text in batch], beam_size=beam_size)
+    ]
 
-    def peer(kind: str) -> Any:
-        """It is given its sources in pieces, which costs it nothing."""
-        translator = ctranslate2.Translator(str(given.work / "ctranslate2"), compute_type=kind, intra_threads=1)
-        strings = run.head.vocabulary.strings
-        return lambda batch: [
-            "".join(strings[int(piece)] for piece in result.hypotheses[0]).strip()
-            for result in translator.translate_batch([pieces[text] for text in batch], beam_size=4, max_batch_size=32)
-        ]
 
-    def joined(session: Any) -> Any:
-        return lambda batch: ["".join(row) for row in session(batch)[0]]
+def compare(given: argparse.Namespace, file: Path, kind: str) -> None:
+    """The file beside CTranslate2 with the same weights, and beside it with the textbook model and a beam of 4."""
+    test = examples(multi30k(given.data, "test_2016_flickr"), FIELDS)
+    texts, session = [item["source"] for item in test], measure.stock_session(file)
+    sides: dict[str, Side] = {f"The file, {measure.size(file)}": lambda batch: list(map("".join, session(batch)[0]))}
+    for recipe in RECIPES:
+        run = seqfw.load(trained_run(given, recipe), threads=1)
+        sides[f"CTranslate2 with `{recipe}`"] = peer(run, given.work / f"{recipe}-ctranslate2", kind, texts)
 
-    sides = {
-        "The file": joined(measure.stock_session(file)),
-        "CTranslate2": peer("float32"),
-        "The file, int8": joined(measure.stock_session(small)),
-        "CTranslate2, int8": peer("int8"),
-        "Eager PyTorch": lambda batch: [answer["text"] for answer in run.predict(batch)],
-    }
-    table = [{"": name} for name in sides]
-    order = np.argsort([len(text) for text in texts]).reshape(-1, 25)
-    for row, side in zip(table[:4], sides.values(), strict=False):
-        made = [text for batch in order for text in side([texts[index] for index in batch])]
-        row["BLEU"] = f"{sacrebleu.corpus_bleu(made, [[references[index] for index in order.flat]]).score:.1f}"
+    test = sorted(test, key=lambda item: len(item["source"]))
+    sources, references = ([item[name] for item in test] for name in FIELDS)
+    table = []
+    for name, side in sides.items():
+        made = [text for first in range(0, len(sources), 32) for text in side(sources[first : first + 32])]
+        bleu, words = sacrebleu.corpus_bleu(made, [references]).score, len(" ".join(made).split()) / len(made)
+        table.append({"": name, "BLEU": f"{bleu:.1f}", "Words an answer": f"{words:.1f}"})
     for batch in (1, 32):
-        for row, seconds in zip(table, measure.latencies(sides, texts[:64], batch, rounds=3).values(), strict=True):
-            row[f"Batch {batch}"] = f"{seconds * 1e3:.1f} ms"
-    table[0]["Size"], table[2]["Size"] = measure.size(file), measure.size(small)
-    measure.print_table("Beam 4, time a sentence", table)
+        times = list(measure.latencies(sides, texts[:128], batch, rounds=3, clock=time.process_time).values())
+        for row, seconds in zip(table, times, strict=True):
+            row[f"Batch {batch}"] = f"{seconds * 1e3:.2f} ms, {seconds / times[0]:.2f}×"
+    measure.print_table(f"A sentence's time in {kind}, and its ratio to the file's", table)
+
+
+def speed(given: argparse.Namespace) -> None:
+    compare(given, ours(given)[0], "float32")
+
+
+def int8(given: argparse.Namespace) -> None:
+    if not (small := given.work / "translate-int8.onnx").exists():
+        measure.seqfw_command("export", trained_run(given, "translate"), "-o", small, "--int8")
+    compare(given, small, "int8")
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [quality, agreement, tatoeba, speed], "ctranslate2", "sacrebleu")
+    measure.main(__doc__, [quality, agreement, tatoeba, speed, int8], "ctranslate2", "sacrebleu")

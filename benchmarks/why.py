@@ -105,7 +105,9 @@ def ill_formed(given: argparse.Namespace) -> Rows:
 def bottleneck(given: argparse.Namespace) -> Rows:
     table = []
     for recipe in ("translate-seq2seq", "translate-attention", "translate-transformer"):
-        scores = seqfw.evaluate(translate.ours(given, recipe, 3)[0], multi30k(given.data, "test_2016_flickr"))
+        scores = seqfw.evaluate(
+            translate.ours(given, recipe, "train.minutes=3")[0], multi30k(given.data, "test_2016_flickr")
+        )
         lengths = {f"{r['words']} words": f"{r['bleu']:.1f}" for r in scores["by_length"] if r["examples"] >= 20}
         table.append({"": f"`{recipe}`", "All": f"{scores['bleu']:.1f}", **lengths})
     return table
