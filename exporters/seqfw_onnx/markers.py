@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from seqfw.control import Tensors
+from seqfw.control import Tensors, is_static_one
 from seqfw.interfaces import MASKED, Cell
 
 DOMAIN = "seqfw"
@@ -107,7 +107,7 @@ class Markers:
         (batch, steps, width), new = queries.shape, keys.shape[-2]
         total = cache[0].shape[2] + new if cache else new
         if bias is not None:  # before 1.20, onnxruntime broadcasts it along the batch alone
-            bias = bias.expand(batch, heads, steps, total)
+            bias = _expanded(bias, (batch, heads, steps, total))
         inputs = [queries, keys, values, None, None if mask is None else mask.int(), bias, *cache]
         shapes = [queries.shape, *[(batch, heads, total, width // heads)] * len(cache)]
         attributes: Any = {"num_heads": heads, "scale": scale, "mask_filter_value": MASKED}
@@ -148,6 +148,12 @@ class Markers:
                     shape[axis] = sizes[change]
             layouts.append((before.dtype, shape))
         return list(layouts)
+
+
+def _expanded(x: Tensor, sizes: Sequence[int]) -> Tensor:
+    """Names only the sizes that change, as it takes nodes to compute each."""
+    x = x[(None,) * (len(sizes) - x.dim())]
+    return x.expand([size if is_static_one(own) else -1 for own, size in zip(x.shape, sizes, strict=True)])
 
 
 def _layouts(tensors: Tensors) -> list[Layout]:

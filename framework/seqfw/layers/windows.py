@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seqfw.control import Tensors, dynamic_size, recorder, scan
 
@@ -31,4 +32,5 @@ def in_windows(
     _, (encoded,) = scan(step, (), (x[:, places], (lengths[:, None] - origins).clamp(0, size)))
     window = torch.minimum((steps - margin).clamp(min=0).div(stride, rounding_mode="trunc"), counts[:, None] - 1)
     place = window * width + (steps - window * stride).clamp(max=width - 1)
-    return encoded.flatten(1, 2).gather(1, place[:, :, None].expand(-1, -1, encoded.shape[3]))
+    firsts = torch.arange(x.shape[0], device=x.device)[:, None] * (encoded.shape[1] * encoded.shape[2])
+    return functional.embedding(firsts + place, encoded.flatten(0, 2))

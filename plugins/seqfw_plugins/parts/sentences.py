@@ -144,7 +144,19 @@ class SentenceSplitter(nn.Module):
         self.register_buffer("powers", torch.tensor(POWERS[:16]), persistent=False)
 
     def forward(self, characters: Tensor) -> Sentences:
+        # Most texts are one sentence, with no stop but the last. They are only trimmed.
         roles = self.roles(characters)
+        visible = roles >= Role.OTHER.value
+        after = torch.arange(1, characters.shape[1] + 1, device=characters.device)
+        starts, ends = visible.float().argmax(1), (visible * after).amax(1)
+        may_end = is_among(roles, Role.LINE_END, Role.PARAGRAPH_END) | is_among(roles, Role.PERIOD, Role.WIDE_STOP)
+        whole = Sentences(torch.arange(characters.shape[0], device=characters.device), starts, ends, ends * 0)
+        _, _, *found = branch((may_end & (after < ends[:, None])).any(), self._split, (characters, roles, *whole))
+        return Sentences(*found)
+
+    def _split(self, state: Tensors) -> Tensors:
+        """The characters and their roles → those again, and their `Sentences`."""
+        characters, roles = state[:2]
         visible = (roles >= Role.OTHER.value).long()
         number = visible.cumsum(1) * visible
 
@@ -155,12 +167,8 @@ class SentenceSplitter(nn.Module):
         ends, lines = without_spaces(places + 1), without_spaces(line_ends(roles).cumsum(1))
         real, spaced = ends > 0, ends - preceding(ends) > 1
         crossed = (lines - preceding(lines)).clamp(min=0) * (places > 0)
-        marks = without_spaces(roles)
-        # Most inputs are one sentence, with no stop but the last.
-        may_open = (crossed + preceding(is_among(marks, Role.PERIOD, Role.WIDE_STOP).long())) * real
-        state = (may_open, without_spaces(characters), marks, spaced.long(), crossed)
-        opens, *_ = branch(may_open.sum() > 0, self._find_openings, state)
-        opening = (((opens > 0) & real) | (places == 0)).long()
+        opens = self._opens(without_spaces(characters), without_spaces(roles), spaced, crossed)
+        opening = ((opens & real) | (places == 0)).long()
         closing = real.long() * (following(real.long() - opening) <= 0)
 
         sentence = opening.flatten().cumsum(0)
@@ -171,11 +179,7 @@ class SentenceSplitter(nn.Module):
 
         rows = torch.ones_like(characters).cumsum(0) - 1
         starts = (ends - 1).clamp(min=0)
-        return Sentences(at(opening, rows), at(opening, starts), at(closing, ends), at(opening, crossed))
-
-    def _find_openings(self, state: Tensors) -> Tensors:
-        _, characters, roles, spaced, crossed = state
-        return self._opens(characters, roles, spaced > 0, crossed).long(), *state[1:]
+        return characters, roles, at(opening, rows), at(opening, starts), at(closing, ends), at(opening, crossed)
 
     def _opens(self, characters: Tensor, roles: Tensor, spaced: Tensor, crossed: Tensor) -> Tensor:
         """Whether each character opens a sentence. Spaces are left out: `spaced` and `crossed` tell of those before."""

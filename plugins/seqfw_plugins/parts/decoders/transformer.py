@@ -64,9 +64,8 @@ class Transformer(NeuralDecoder):
         places = torch.arange(x.shape[1], device=x.device)
         others = ((places[:, None] != places) * MASKED).expand(inputs, -1, -1).flatten(0, 1)
         hidden = torch.cat([hidden, others], 1)
-        hypotheses = places[-1] + 1
-        position = torch.full((1,), cached, device=x.device).div(hypotheses, rounding_mode="trunc")
-        bias = hidden.reshape(inputs, 1, x.shape[1], hidden.shape[1])
+        position = torch.scalar_tensor(cached, device=x.device) / (places[-1] + 1)
+        bias = hidden.reshape(inputs, 1, x.shape[1], -1)
         layers, caches = self.layers(self.dropout(x + self.positions(position)), bias, caches, constants)
         return self.logits(self.norm(layers[-1]).flatten(0, 1)), (hidden, *caches)
 

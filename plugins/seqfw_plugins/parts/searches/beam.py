@@ -27,7 +27,7 @@ class _Hypotheses(NamedTuple):
     scores: Tensor
     """[rows, 1] Log probabilities."""
     lengths: Tensor
-    """[rows, 1]"""
+    """[rows, 1] One that may not begin counts as 1, so that it too has a rank."""
     active: Tensor
     """[rows, 1] False once it has ended."""
 
@@ -40,7 +40,7 @@ class Beam(Search):
     class Options(plugin.Options):
         beam_size: int = Field(4, ge=1)
         """How many hypotheses are kept."""
-        length_penalty: float = Field(1.0, ge=0)
+        length_penalty: float = 1.0
         """0 ranks by probability alone, which favours short answers."""
         early_stop: bool = True
         """Stop once the best hypothesis has ended, rather than when all have."""
@@ -55,7 +55,7 @@ class Beam(Search):
         # An input's hypotheses begin alike, so all but the first begin as impossible.
         scores = self._only_first(inputs).expand(inputs.shape[0], -1).reshape(-1, 1)
         token, limits = decoding.token.index_select(0, rows), decoding.limits.index_select(0, rows)[:, None]
-        first = _Hypotheses(token[:, None], token, scores, torch.zeros_like(scores), limits > 0)
+        first = _Hypotheses(token[:, None], token, scores, (limits <= 0).float(), limits > 0)
         if decoding.shared:
             state = decoding.state[0].index_select(0, rows), *decoding.state[1:]
             return self._dropping_the_ended(decoding, (*first, *state), limits, inputs)
@@ -99,7 +99,9 @@ class Beam(Search):
         """Takes steps until no more than `enough` inputs go on."""
         beam_size, only_first = self.options.beam_size, self._only_first(limits)
         first_rows = torch.arange(0, limits.shape[0], beam_size, device=limits.device)[:, None]
+        leaders = first_rows.expand(-1, beam_size).flatten()
         by_row = 1 if decoding.shared else len(decoding.state)
+        enough = enough * beam_size
 
         def step(carried: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
             old = _Hypotheses(*carried[:_CARRIED])
@@ -112,22 +114,25 @@ class Beam(Search):
             lengths = old.lengths + old.active
 
             # Each input keeps the best offers of all its hypotheses.
-            ranks = scores / lengths.clamp(min=1) ** self.options.length_penalty
+            penalty = self.options.length_penalty
+            ranks = scores / (lengths if penalty == 1 else lengths**penalty)
             best = ranks.reshape(first_rows.shape[0], beam_size * offers).topk(beam_size).indices
             kept = (best + first_rows * offers).reshape_as(old.last)  # [rows], into the flattened offers
             parents = kept.div(offers, rounding_mode="trunc")
 
-            last = (offered * old.active).flatten().index_select(0, kept)
-            lengths = lengths.index_select(0, parents)
-            active = old.active.index_select(0, parents) & (lengths < limits)
-            tokens = torch.cat([old.tokens.index_select(0, parents), last[:, None]], 1)
+            last = (offered * old.active).reshape(-1, 1).index_select(0, kept)
             scores = scores.reshape(-1, 1).index_select(0, kept)
-            active = active if decoding.end is None else active & (last[:, None] != decoding.end)
-            going = self._is_going(active)
+            lengths = lengths.index_select(0, parents)
+            tokens = torch.cat([old.tokens.index_select(0, parents), last], 1)
+            active = old.active.index_select(0, parents) & (lengths < limits)
+            active = active if decoding.end is None else active & (last != decoding.end)
             if self.options.early_stop:
-                active = (active.reshape(-1, beam_size) & going[:, None]).reshape_as(active)
+                going = active.index_select(0, leaders)
+                active = active & going
+            else:
+                going = self._is_going(active)[:, None].expand(-1, beam_size)
             state = *(part.index_select(0, parents) for part in state[:by_row]), *state[by_row:]
-            return going.float().sum() > enough, (tokens, last, scores, lengths, active, *state)
+            return going.float().sum() > enough, (tokens, last.squeeze(1), scores, lengths, active, *state)
 
         return loop(step, carried, constants)
 
