@@ -35,6 +35,13 @@ def test_texts_are_cut_into_sentences():
     assert cut == [[sentence.strip() for sentence in marked.split("|")] for marked in MARKED]
 
 
+def test_a_text_is_cut_alike_whether_or_not_its_batch_needs_cutting():
+    splitter = SentenceSplitter()
+    for text in [marked.replace("|", "") for marked in MARKED] + [" \n ", "\tGo. \n", "\nGo", "Go.”", "a\fb", "好。好"]:
+        alone, together = (torch.stack(splitter(toys.points([text, mate]))) for mate in ("Hi", "Hi. Go"))
+        assert torch.equal(alone[:, alone[0] == 0], together[:, together[0] == 0])
+
+
 def test_sentences_are_joined_as_their_script_and_the_source_have_it():
     def copy(text):
         return {"pieces": text, "score": -torch.ones(len(text)), "truncated": (text[:, 0] == ord("X")).long()}
