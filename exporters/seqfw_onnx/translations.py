@@ -54,6 +54,12 @@ def _flat(self: Any) -> Any:
     return self if len(self.shape) == 1 else op.Reshape(self, [-1])
 
 
+def _index_select(self: Any, dim: int, index: Any) -> Any:
+    if len(self.shape) > 0 and len(index.shape) == 1:  # the stock form reshapes the index first
+        return op.Gather(self, index, axis=dim)
+    return core.aten_index_select(self, dim, index)
+
+
 def _item(self: Any) -> Any:
     if len(self.shape) == 0 and self.dtype == ir.DataType.INT64:
         return op.Identity(self)
@@ -150,6 +156,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     aten.gather.default: _gather,
     aten.take.default: _take,
     aten.masked_select.default: _masked_select,
+    aten.index_select.default: _index_select,
     aten._local_scalar_dense.default: _item,
     aten.chunk.default: _chunk,
     aten.narrow.default: _narrow,

@@ -81,6 +81,7 @@ OPERATIONS = {
     "narrowing": lambda x: (x.narrow(2, -3, 2), x.narrow(1, -2, 2), x.narrow(1, 1, x.shape[1] - 1)),
     "other views": lambda x: (x.movedim(0, 2), x.view_as(x), *x.tensor_split(4, 2), x.ravel()),
     "taking": lambda x: (x.take((x > 0).long() * 7), x[0, 0].take((x > 0).long() - 1)),
+    "selecting": lambda x: (x.index_select(1, (x[0, 0] > 0).long()), x.index_select(-1, (x[0, 0, 0] > 0).int())),
     "sizes": lambda x: (x.new_ones(x.shape[0], dynamic_size(x.long()), x.shape[1]),),
     "in place": lambda x: ((y := x.clone())[:, 0].add_(1), y),
 }

@@ -83,7 +83,8 @@ class Head(Component, ABC):
     @classmethod
     def needs_data(cls, options: Options, slots: Slots) -> bool:
         """False where the parts come trained, so that a run can be built with no training file."""
-        return True
+        built = cls.class_for(options)
+        return built is cls or built.needs_data(options, slots)
 
     @classmethod
     def needs_dev(cls, options: Any) -> bool:

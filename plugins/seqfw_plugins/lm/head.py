@@ -54,10 +54,6 @@ class LanguageModel(Head):
 
         return PretrainedLm
 
-    @classmethod
-    def needs_data(cls, options: Any, slots: Slots) -> bool:
-        return bool(options.decoder)
-
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         assert options.decoder

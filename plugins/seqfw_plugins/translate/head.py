@@ -79,10 +79,6 @@ class Translate(Head):
 
         return PretrainedTranslate
 
-    @classmethod
-    def needs_data(cls, options: Any, slots: Slots) -> bool:
-        return bool(options.decoder)
-
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         assert options.decoder

@@ -37,6 +37,10 @@ class GeneratorHead(Head):
     opening: Tensor
     other_ends: Tensor
 
+    @classmethod
+    def needs_data(cls, options: Any, slots: Slots) -> bool:
+        return False
+
     def __init__(self, options: Any, slots: Slots, data: Dataset, answers: bool) -> None:
         super().__init__(options, slots, data)
         chosen = slots["representation"]
