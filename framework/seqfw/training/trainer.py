@@ -2,15 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 import torch
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from seqfw.errors import SeqfwError
 from seqfw.registry import Registry
@@ -20,6 +18,7 @@ from seqfw.system import files
 from seqfw.system.cache import caching_in
 from seqfw.system.hardware import release_freed_memory
 from seqfw.system.logs import keeping_warnings
+from seqfw.system.progress import progress
 from seqfw.system.strict_json import json_value
 from seqfw.tasks.origins import final_scores, origin_of
 from seqfw.training.descent import Descent
@@ -30,12 +29,9 @@ from seqfw.training.migrating import edited_spec, store_migrated
 from seqfw.training.replacement import check_edits, end_training, finish_switch
 from seqfw.training.run import StoredRun
 from seqfw.training.session import RunSession
-from seqfw.training.workers import Workers, joined
+from seqfw.training.workers import joined
 
 log = logging.getLogger(__name__)
-
-_REPORT_SECONDS = 60
-"""Where there is no terminal for a progress bar, a line is printed this often."""
 
 
 @without_denormals()
@@ -64,7 +60,7 @@ def train_run(path: Path, overrides: Mapping[str, Any], registry: Registry, devi
             run.manifest.status = "training"
             files.write(folder.spec, tomlkit.dumps(run.manifest.spec))
             folder.write_manifest(run.manifest)
-        with _progress_bar(workers) as show:
+        with progress("Training") if workers.chief else nullcontext(lambda share: None) as show:
             session = RunSession(run, data, workers, started, show, lambda session: Descent(session).run())
             scores = run.head.fit(session)
         if workers.chief:
@@ -95,21 +91,3 @@ def _adopt_spec(run: StoredRun, overrides: Mapping[str, Any]) -> None:
     data = run.manifest.data
     check_effects(spec, overrides, learns=bool(data["train"]), has_dev=bool(data["dev"]))
     run.spec, run.manifest.spec = spec, spec.table()
-
-
-@contextmanager
-def _progress_bar(workers: Workers) -> Iterator[Callable[[float], None]]:
-    console = Console(stderr=True)
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn(), "left"
-    shown = console.is_terminal and workers.chief
-    with Progress(*columns, console=console, transient=True, disable=not shown, refresh_per_second=2) as bar:
-        task, reported = bar.add_task("", total=1), time.monotonic()
-
-        def show(fraction: float) -> None:
-            nonlocal reported
-            bar.update(task, completed=fraction)
-            if not shown and time.monotonic() - reported > _REPORT_SECONDS:
-                reported = time.monotonic()
-                log.info(f"{fraction:.0%} of training is done.")
-
-        yield show

@@ -133,10 +133,18 @@ def test_a_pickle_is_never_fetched(tmp_path, hub):
     assert "pytorch_model.bin" not in hub.fetched
 
 
-def test_a_model_over_2_gb_is_refused_before_its_weights_are_fetched(tmp_path, hub):
-    families.edit(hub.folder / "config.json", vocab_size=40_000_000)
-    with pytest.raises(SeqfwError, match=r"takes 2\.4 GB, and one ONNX file holds 2 GB at most.*smaller"):
-        seqfw.import_model("org/tiny", tmp_path / "large.onnx")
+@pytest.mark.parametrize(
+    ("size", "int8", "message"),
+    [
+        (40_000_000, False, r"takes 2\.6 GB, and one ONNX file holds 2 GB at most\. Add --int8, .* 0\.6 GB"),
+        (160_000_000, False, r"takes 2\.6 GB even with --int8.*smaller"),
+        (160_000_000, True, r"takes 2\.6 GB even with --int8.*smaller"),
+    ],
+)
+def test_a_model_over_2_gb_is_refused_before_its_weights_are_fetched(tmp_path, hub, size, int8, message):
+    families.edit(hub.folder / "config.json", vocab_size=size)
+    with pytest.raises(SeqfwError, match=message):
+        seqfw.import_model("org/tiny", tmp_path / "large.onnx", int8=int8)
     assert hub.fetched == {"config.json"}
 
 

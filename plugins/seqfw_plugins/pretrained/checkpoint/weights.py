@@ -2,17 +2,30 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from seqfw import SeqfwError
 from seqfw.interfaces import Architecture, GeneratorArchitecture
 from seqfw_plugins.pretrained.checkpoint.repository import Repository
 
+_LARGE = 100_000
 _OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
+
+
+class Unfilled(TorchFunctionMode):
+    """Within it, large weights get no random values. Drawing those takes longer than reading the real ones."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_drawn = func in (nn.init.normal_, nn.init.kaiming_uniform_)
+        if is_drawn and isinstance(weights := kwargs["tensor"], nn.Parameter) and weights.numel() > _LARGE:
+            return weights
+        return func(*args, **(kwargs or {}))
 
 
 def read_weights(repository: Repository, folder: str, takes_pickle: bool = False) -> dict[str, Tensor]:

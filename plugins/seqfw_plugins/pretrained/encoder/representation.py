@@ -19,6 +19,7 @@ from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.checkpoint.sentence_vector import SentenceVector, pool
 from seqfw_plugins.pretrained.checkpoint.stored import CheckpointRepresentation, StoredEncoder
+from seqfw_plugins.pretrained.checkpoint.weights import Unfilled
 from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
 from seqfw_plugins.pretrained.encoder.causal import create_encoder
 from seqfw_plugins.pretrained.encoder.coverage import warn_of_unknown_text
@@ -46,7 +47,8 @@ class Pretrained(CheckpointRepresentation):
         self.cuts_itself, self.template = self.tokenizer is not corpus.tokenizer, self.tokenizer.template
 
         self.stored = StoredEncoder(**self.fitted("encoder", self._describe_encoder))
-        self.encoder = create_encoder(self.stored.part(self.part), self.stored.head)
+        with Unfilled():
+            self.encoder = create_encoder(self.stored.part(self.part), self.stored.head)
         self.size, self.window = self.encoder.size, min(options.window, self.encoder.max_length)
         self.sentence = None
         modules = self.fitted("sentence modules", self._describe_modules)

@@ -15,6 +15,7 @@ from seqfw.layers import Corpus, in_windows, length_mask, token_at
 from seqfw_plugins.parts.picking import pick
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint, CheckpointOptions
 from seqfw_plugins.pretrained.checkpoint.stored import CheckpointRepresentation, StoredEncoder
+from seqfw_plugins.pretrained.checkpoint.weights import Unfilled
 from seqfw_plugins.pretrained.generator.decoder import GeneratorDecoder
 from seqfw_plugins.pretrained.generator.prompts import special_ids
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
@@ -90,7 +91,8 @@ class Generator(CheckpointRepresentation):
         own = dataclasses.replace(self.part, cls=TargetTokenizer, place=f"{self.part.place}.target_tokenizer")
         self.target_tokenizer = own.create(TargetTokenizer, (), False) if found.get("has targets") else None
         self.stored = StoredEncoder(**found["stored"])
-        self.decoder = GeneratorDecoder(self.stored.part(self.part).create(GeneratorArchitecture, found["tied"]))
+        with Unfilled():
+            self.decoder = GeneratorDecoder(self.stored.part(self.part).create(GeneratorArchitecture, found["tied"]))
         self.start: int = found["start"]
         self.ends: list[int] = found["ends"]
         self.size = self.network.size

@@ -1,6 +1,5 @@
 """Compares an imported run's answers with those of the library that made the checkpoint, on sample texts."""
 
-import logging
 from bisect import bisect_left
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -8,7 +7,7 @@ from typing import Any
 
 import torch
 
-from seqfw import SeqfwError
+from seqfw import SeqfwError, plugin
 from seqfw.exporting import difference
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
@@ -17,8 +16,6 @@ from seqfw_plugins.pretrained.generator.beam import PooledBeam
 from seqfw_plugins.pretrained.generator.head import GeneratorHead
 from seqfw_plugins.pretrained.importing.reference import ANSWERS, Reference, quiet_transformers
 from seqfw_plugins.pretrained.importing.reference_generator import ReferenceGenerator
-
-log = logging.getLogger("seqfw.import")
 
 TOLERANCE = 1e-3
 _WRITTEN = 12
@@ -41,13 +38,17 @@ def compare(checkpoint: Checkpoint, run: Run) -> str:
     """Says whether the two were compared, or raises if they differ."""
     if not find_spec("transformers"):
         return "no, as it is not installed"
-    if isinstance(run.head, GeneratorHead):
-        return _compare_generator(checkpoint, run, run.head)
+    with plugin.progress("Comparing with transformers") as show:
+        if isinstance(run.head, GeneratorHead):
+            return _compare_generator(checkpoint, run, run.head, show)
+        return _compare_encoder(checkpoint, run, show)
+
+
+def _compare_encoder(checkpoint: Checkpoint, run: Run, show: Callable[[float], None]) -> str:
     head, parts = run.description.head, [part for part in run.head.modules() if isinstance(part, Pretrained)]
     own_model = run.description.package == "seqfw" and len(parts) == 1 and head in ANSWERS
     if not own_model or (head == "embed" and parts[0].per_token):
         return "no, as it has no model like this one"
-    log.info("Comparing with transformers")
     try:
         reference = Reference(checkpoint, run, parts[0])
     except Exception as error:  # a family from a plugin may be unknown there
@@ -63,7 +64,8 @@ def compare(checkpoint: Checkpoint, run: Run) -> str:
     rows = [row_of(text) for text in _texts(run, fits)]
     if not rows:
         return "no, as no sample text fits the window"
-    for row in rows:
+    for done, row in enumerate(rows):
+        show(done / len(rows))
         [answer] = run.answer([row], {})
         expected: dict[str, Any] = ANSWERS[head](reference, row, answer)
         if found := difference(expected, {key: answer[key] for key in expected}, TOLERANCE):
@@ -82,9 +84,8 @@ def _texts(run: Run, fits: Callable[[str], bool]) -> list[str]:
 
 
 @torch.no_grad()
-def _compare_generator(checkpoint: Checkpoint, run: Run, head: GeneratorHead) -> str:
+def _compare_generator(checkpoint: Checkpoint, run: Run, head: GeneratorHead, show: Callable[[float], None]) -> str:
     """The prompt's ids must be the same, and so must the text that each writes, and the odds of its tokens."""
-    log.info("Comparing with transformers")
     try:
         reference = ReferenceGenerator(checkpoint, head)
     except Exception as error:
@@ -93,7 +94,8 @@ def _compare_generator(checkpoint: Checkpoint, run: Run, head: GeneratorHead) ->
     longest = min(head.generator.window - _WRITTEN, _LONGEST)
     with quiet_transformers():
         texts = _texts(run, lambda text: len(reference.prompt(text)) <= longest)
-    for text in texts:
+    for done, text in enumerate(texts):
+        show(done / len(texts))
         [points], _ = run.tensors([{"text": text}], {})
         ids, lengths, _ = head.prompt(points, torch.tensor([_WRITTEN]))
         expected = reference.answer(text, _WRITTEN)

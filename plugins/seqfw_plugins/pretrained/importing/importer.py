@@ -8,6 +8,7 @@ from typing import Any
 
 import seqfw
 from seqfw import SeqfwError, plugin
+from seqfw.exporting import check_size
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.generation import generation_config, with_generation_config
@@ -18,7 +19,6 @@ log = logging.getLogger("seqfw.import")
 
 StrPath = str | PathLike[str]
 
-_FILE_BYTES = 2**31
 _SMALLEST_WINDOW = 16
 
 
@@ -51,7 +51,8 @@ def import_checkpoint(
     checkpoint = Checkpoint(open_repository(name, revision, ignore_keys), plugin.Registry(plugins))
     if to_file:
         plugin.check_output(output, [checkpoint.repository.folder, recipe, *plugins])
-        _check_size(checkpoint)
+        count = sum(weights.numel() for weights in checkpoint.outline.parameters())  # before they are downloaded
+        check_size(checkpoint.name, count * (1 if int8 else 4), int8)
     spec = recipe or _recipe_for(checkpoint)
     settings = _settings_for(checkpoint) | dict(overrides)
     if checkpoint.generates:
@@ -61,10 +62,10 @@ def import_checkpoint(
         settings.setdefault("representation.unit", "word")
 
     with plugin.scratch_beside(output) as scratch:
-        draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
+        with plugin.progress("Reading the checkpoint"):
+            draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
         facts = _check(checkpoint, draft, plugins)
         if to_file:
-            log.info("Exporting, and verifying the file")
             seqfw.export(draft, output, int8=int8, dev=dev, plugins=plugins)
             return {"file": output, "bytes": output.stat().st_size, **facts}
         if output.exists():  # `build` knows what may be replaced
@@ -103,17 +104,6 @@ def _settings_for(checkpoint: Checkpoint) -> dict[str, Any]:
     if checkpoint.task in ("classify", "multilabel") and takes_pairs:
         settings["data.text_pair"] = "text_pair"
     return settings
-
-
-def _check_size(checkpoint: Checkpoint) -> None:
-    """From the config alone, so before the weights are downloaded."""
-    size = sum(weights.nbytes for weights in checkpoint.outline.parameters())
-    if size > _FILE_BYTES:
-        raise SeqfwError(
-            f"{checkpoint.name} takes {size / 2**30:.1f} GB, and one ONNX file holds 2 GB at most. That goes for "
-            "--int8 too, which starts from the full file. Choose a smaller checkpoint, or import it as a run with "
-            "-o FOLDER, which `predict` and `serve` take."
-        )
 
 
 def _check(checkpoint: Checkpoint, folder: Path, plugins: Sequence[StrPath]) -> dict[str, Any]:
