@@ -13,7 +13,7 @@ from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.run import Run
 from seqfw.prediction.answers import Answer, Row
-from seqfw.prediction.predictor import Predictor
+from seqfw.prediction.predictor import Arrays, Predictor
 from seqfw.system.progress import progress
 from seqfw.tasks.origins import can_score, named_for, origin_of
 from seqfw.verification.agreement import difference, probes, short_settings
@@ -54,7 +54,8 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
                     raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
                 return {f"dev {name} before int8": old, f"dev {name} after int8": new, "measured against": origin}
     # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.
-    rows, settings = _inputs(run, examples), short_settings(run, length=1)
+    rows = _inputs(run, examples)
+    settings = _for_one_token(run, full, rows[:4])
     kept = agreement(full.answer(rows, settings), small.answer(rows, settings))
     if not kept >= MIN_AGREEMENT:
         raise SeqfwError(
@@ -62,6 +63,15 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
             "Or judge it on labelled data, with --dev FILE."
         )
     return {"agreement with the full file": kept}
+
+
+def _for_one_token(run: Run, full: Predictor, rows: list[Row]) -> Arrays:
+    """A generator may be made to open its text with one token and to close it with another, and those spell nothing."""
+    for length in (1, 2, 3):
+        settings = short_settings(run, length)
+        if not settings or any(answer.get("text") != "" for answer in full.answer(rows, settings)):
+            break
+    return settings
 
 
 def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
