@@ -55,6 +55,9 @@ async function predict() {
     const { warnings, inputs, previews, outputs } = await (form.isTable ? askTable(signal) : askTexts(signal));
     if (signal.aborted) return;
     if (outputs.some((answer) => answer.truncated)) warnings.push("A length limit cut this answer or its input.");
+    if (outputs.some((answer) => answer.unknown_script)) {
+      warnings.push("This script was trimmed from the model's vocabulary, so the answer may be wrong.");
+    }
     const answered = outputs.map((answer, index) => ({ answer, inputs: inputs[index], preview: previews[index] }));
     showAnswer([...warnings.map(warning), ...show(model, answered, earlier)], outputs);
     earlier = [answered[0], ...earlier].slice(0, REMEMBERED);
