@@ -92,6 +92,7 @@ def import_model(
     revision: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     int8: bool = False,
+    trim_vocabulary: Data = (),
     dev: Data = (),
     overwrite: bool = False,
     threads: int | None = None,
@@ -100,7 +101,7 @@ def import_model(
     """Makes a file of a pretrained model, if `output` ends in .onnx, or else a run. Returns its path.
 
     `checkpoint` is a Hugging Face name or a folder. It chooses the head, unless `recipe` does.
-    `dev` scores an int8 file.
+    `trim_vocabulary` and `dev` are as in `export`.
     """
     from seqfw.registry import Registry
     from seqfw.training.devices import using_threads
@@ -111,6 +112,7 @@ def import_model(
         "revision": revision,
         "overrides": overrides or {},
         "int8": int8,
+        "trim_vocabulary": trim_vocabulary,
         "dev": dev,
         "overwrite": overwrite,
         "plugins": plugins,

@@ -60,8 +60,8 @@ class Family(Component):
         return weights
 
     def keep_rows(self, kept: Tensor) -> None:
-        """Trims the tables `words` and `scorer`, where it has them, to the ids that are `kept`, bool [vocabulary]."""
-        for name in ("words", "scorer"):
+        """Trims its table `words`, and any other of a generator's, to the ids that are `kept`, bool [vocabulary]."""
+        for name in ("words", "source_words", "scorer"):
             if isinstance(table := getattr(self, name, None), nn.Embedding):
                 setattr(self, name, TrimmedTable(table, kept))
 

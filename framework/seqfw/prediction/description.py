@@ -88,8 +88,8 @@ class Description:
     """What the server's page calls each input, if not by its name."""
     int8: bool = False
     """Whether a file's weights are stored in 8 bits."""
-    trimmed_to: list[str] = field(default_factory=list)
-    """The scripts that a file's vocabulary was trimmed to, if it was."""
+    trimming: dict[str, Any] = field(default_factory=dict)
+    """Of a file whose vocabulary was trimmed: what `export` said of that."""
     sample: dict[str, str] = field(default_factory=dict)
     """A text for each input, to try the model with. It is none of the training data."""
     untrained: bool = False

@@ -233,6 +233,10 @@ class StoredRun(Run):
     def samples(self) -> list[Row]:
         return [self.check(item, str(self.folder.samples)) for item in self._samples]
 
+    def default_samples(self, rows: list[Row]) -> None:
+        """For a run that was built with no data. They are not stored."""
+        self._samples = self._samples or rows
+
     def tensors(self, rows: list[Row], settings: Arrays) -> tuple[list[Tensor], dict[str, Tensor]]:
         inputs = []
         for item in self.head.inputs:

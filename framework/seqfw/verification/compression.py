@@ -31,6 +31,7 @@ _COMPARED = 200
 _SCORE_VARIANCE = 1 / 12
 """That of scores which are spread evenly from 0 to 1."""
 _REFUSAL = "No file was written. Export it without --int8."
+_NO_METRIC = "The smaller file has no dev metric, so its answers are compared with the full file's."
 
 
 @progress("Comparing the int8 file with the full one")
@@ -39,20 +40,9 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
     answers = small.answer(probes(run), short_settings(run))
     if difference(answers, answers):  # NaN alone differs from itself
         raise SeqfwError(f"In 8 bits, the model's answers are not finite. {_REFUSAL}")
-    examples = _dev_examples(run, dev)
-    if can_score(examples):
-        try:
-            before, after = (type(run.head).task.evaluate(model, examples) for model in (full, small))
-        except SeqfwError as error:
-            log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
-        else:
-            origin = origin_of(examples)
-            name, old = next(iter(named_for(origin, before.metrics).items()))
-            new = next(iter(after.metrics.values()))
-            if not math.isnan(old):
-                if not after.signed_score >= before.signed_score - MAX_LOSS * abs(before.signed_score):
-                    raise SeqfwError(f"In 8 bits, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
-                return {f"dev {name} before int8": old, f"dev {name} after int8": new, "measured against": origin}
+    examples = dev_examples(run, dev)
+    if facts := check_metric(run, full, small, examples, "int8", f"In 8 bits, {{}}. {_REFUSAL}"):
+        return facts
     # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.
     rows = _inputs(run, examples)
     settings = _for_one_token(run, full, rows[:4])
@@ -72,6 +62,27 @@ def _for_one_token(run: Run, full: Predictor, rows: list[Row]) -> Arrays:
         if not settings or any(answer.get("text") != "" for answer in full.answer(rows, settings)):
             break
     return settings
+
+
+def check_metric(
+    run: Run, full: Predictor, small: Predictor, examples: Sequence[Example], change: str, refusal: str
+) -> dict[str, Any]:
+    """Facts on the dev metric before and after the `change`; none if there is no metric. The loss fills `refusal`."""
+    if not can_score(examples):
+        return {}
+    try:
+        before, after = (type(run.head).task.evaluate(model, examples) for model in (full, small))
+    except SeqfwError as error:
+        log.warning(f"{_NO_METRIC} {error}")
+        return {}
+    origin = origin_of(examples)
+    name, old = next(iter(named_for(origin, before.metrics).items()))
+    new = next(iter(after.metrics.values()))
+    if math.isnan(old):
+        return {}
+    if not after.signed_score >= before.signed_score - MAX_LOSS * abs(before.signed_score):
+        raise SeqfwError(refusal.format(f"the dev {name} goes from {old:.4g} to {new:.4g}"))
+    return {f"dev {name} before {change}": old, f"dev {name} after {change}": new, "measured against": origin}
 
 
 def agreement(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:
@@ -121,13 +132,13 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-def _dev_examples(run: Run, paths: Sequence[Path]) -> Sequence[Example]:
+def dev_examples(run: Run, paths: Sequence[Path]) -> Sequence[Example]:
     try:
         examples = run.dev_examples(paths)
     except SeqfwError as error:
         if paths:
             raise
-        log.warning(f"The int8 file has no dev metric, so its answers are compared with the full file's. {error}")
+        log.warning(f"{_NO_METRIC} {error}")
         return []
     return examples[:: math.ceil(len(examples) / MAX_EXAMPLES) or 1]
 

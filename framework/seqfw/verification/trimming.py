@@ -1,18 +1,17 @@
 """Judges a run whose vocabulary is trimmed beside the whole one, by the bounds that hold for int8."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
+from seqfw.data.source import Example
 from seqfw.errors import SeqfwError
 from seqfw.interfaces.run import Run
 from seqfw.prediction.answers import Answer, Row
 from seqfw.prediction.predictor import Arrays
-from seqfw.tasks.origins import can_score, named_for, origin_of
-from seqfw.verification.compression import MAX_LOSS, MIN_AGREEMENT, _dev_examples, agreement
+from seqfw.verification.compression import MIN_AGREEMENT, agreement, check_metric
 
 _RARER = 20
 """Texts are taken to lack a piece that they use this many times less often than others do."""
@@ -30,12 +29,12 @@ def check_language(
     pieces: Callable[[Sequence[str]], Counter[Hashable]],
     texts: Sequence[str],
     held_out: Sequence[str],
-    dev: Sequence[Path],
+    examples: Sequence[Example],
     path: Path,
 ) -> None:
-    """Refuses `texts` that lack most of the pieces of the run's data."""
+    """Refuses `texts` that lack most of the pieces of the run's samples and of the dev `examples`."""
     task, inputs = type(run.head).task, run.description.inputs
-    rows = run.samples() + [task.inputs_of(example, inputs) for example in _dev_examples(run, dev)]
+    rows = run.samples() + [task.inputs_of(example, inputs) for example in examples]
     if data := pieces([text for row in rows for text in row.values()]):
         given = pieces(texts)
         if (shared := _overlap(data, given)) < _SAME_LANGUAGE * _overlap(pieces(held_out), given):
@@ -50,7 +49,9 @@ def _overlap(some: Counter[Hashable], others: Counter[Hashable]) -> float:
     return sum(count for piece, count in some.items() if others[piece] > count * ratio) / total
 
 
-def check_trimming(full: Run, small: Run, rows: list[Row], settings: Arrays, dev: Sequence[Path]) -> dict[str, Any]:
+def check_trimming(
+    full: Run, small: Run, rows: list[Row], settings: Arrays, examples: Sequence[Example]
+) -> dict[str, Any]:
     """Returns facts for the user, or refuses. `small` was trimmed without the texts of `rows`."""
     expected, actual = (run.answer(rows, settings) for run in (full, small))
     generates = any(setting.is_length for setting in full.description.ranges.values()) and "text" in expected[0]
@@ -61,16 +62,7 @@ def check_trimming(full: Run, small: Run, rows: list[Row], settings: Arrays, dev
             f"out. {_REFUSAL}"
         )
     facts = {"texts held out": len(rows), "agreement with the whole vocabulary": kept}
-    if generates or not can_score(examples := _dev_examples(full, dev)):
-        return facts
-    before, after = (type(full.head).task.evaluate(run, examples) for run in (full, small))
-    name, old = next(iter(named_for(origin_of(examples), before.metrics).items()))
-    new = next(iter(after.metrics.values()))
-    if math.isnan(old):
-        return facts
-    if not after.signed_score >= before.signed_score - MAX_LOSS * abs(before.signed_score):
-        raise SeqfwError(f"Trimmed, the dev {name} goes from {old:.4g} to {new:.4g}. {_REFUSAL}")
-    return facts | {f"dev {name} before trimming": old, f"dev {name} after trimming": new}
+    return facts | check_metric(full, full, small, examples, "trimming", f"Trimmed, {{}}. {_REFUSAL}")
 
 
 def _agreement_by_word(expected: Sequence[Answer], actual: Sequence[Answer]) -> float:

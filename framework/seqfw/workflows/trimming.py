@@ -19,6 +19,7 @@ from seqfw.prediction.queries import read_queries
 from seqfw.tensors.unicode import CodePointTable
 from seqfw.training.run import StoredRun
 from seqfw.verification.agreement import short_settings
+from seqfw.verification.compression import dev_examples
 from seqfw.verification.trimming import check_language, check_trimming
 
 log = logging.getLogger(__name__)
@@ -69,21 +70,23 @@ def trim_run(
     rows, groups = _read(run, paths)
     count = min(int(_HELD_OUT_SHARE * len(rows)), _MOST_HELD_OUT)
     held, rest = ([text for group in some for text in group] for some in (groups[:count], groups[count:]))
-    check_language(run, _parts(run)[0].word_pieces, rest, held, dev, paths[0])
+    examples = dev_examples(run, dev)
+    check_language(run, _parts(run)[0].word_pieces, rest, held, examples, paths[0])
 
     log.info(f"Trimming the vocabulary, and judging that on {count:,} texts that are held out")
     trial = reopen()
     _trim(trial, rest, rows[count:])
-    facts = check_trimming(run, trial, rows[:count], short_settings(run, _WRITTEN), dev)
+    facts = check_trimming(run, trial, rows[:count], short_settings(run, _WRITTEN), examples)
     del trial
     parts = _trim(run, rest + held, rows[count:])
     run.head.script_check = ScriptCheck(parts)
     run.head.register_forward_hook(lambda head, texts, outputs: outputs | {UNKNOWN_SCRIPT: head.script_check(texts)})
     run.default_samples(rows[: min(count, _SAMPLES)])  # so that the file is verified, and int8 judged, in this language
     scripts = list(dict.fromkeys(script for part in parts for script in part.scripts))
-    run.description = dataclasses.replace(run.description, trimmed_to=scripts)
     sizes = {"pieces before trimming": sum(p.before for p in parts), "pieces kept": sum(p.after for p in parts)}
-    return sizes | {"scripts kept": ", ".join(scripts)} | facts
+    facts = sizes | {"scripts kept": ", ".join(scripts)} | facts
+    run.description = dataclasses.replace(run.description, trimming=facts)
+    return facts
 
 
 class ScriptCheck(nn.Module):

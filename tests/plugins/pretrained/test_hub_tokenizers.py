@@ -94,6 +94,10 @@ def trained(model):
         tokenizer = Tokenizer(models.BPE())
         tokenizer.pre_tokenizer = pre.ByteLevel(add_prefix_space=False)
         trainer = trainers.BpeTrainer(vocab_size=420, special_tokens=SPECIAL, initial_alphabet=pre.ByteLevel.alphabet())
+    elif model == "character bpe":
+        tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
+        tokenizer.pre_tokenizer = pre.Metaspace()
+        trainer = trainers.BpeTrainer(vocab_size=260, special_tokens=SPECIAL)
     elif model == "wordpiece":
         tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
         tokenizer.pre_tokenizer = pre.BertPreTokenizer()
@@ -159,6 +163,14 @@ def llama3():
     return like_gpt4(PRETOKENIZE_REGEX.replace(r"|\p{N}|", r"|\p{N}{1,3}|"), merges=merges, ignore_merges=True)
 
 
+def with_byte_fallback():
+    pieces = json.loads(trained("character bpe"))["model"]["vocab"]
+    pieces |= {f"<0x{byte:02X}>": len(pieces) + byte for byte in range(256)}
+    tokenizer = with_model_options("character bpe", vocab=pieces, byte_fallback=True)
+    tokenizer.pre_tokenizer = pre.Metaspace(prepend_scheme="first", split=False)
+    return tokenizer
+
+
 def roberta(**options):
     return processors.RobertaProcessing(("[SEP]", 2), ("[CLS]", 1), **options)
 
@@ -179,6 +191,9 @@ PIPELINES = {
     ),
     "qwen": lambda: like_gpt4(PRETOKENIZE_REGEX),
     "llama 3": llama3,
+    "characters": lambda: library("character bpe"),
+    "fused unknowns": lambda: with_model_options("character bpe", fuse_unk=True),
+    "byte fallback": with_byte_fallback,
     "one word": lambda: library("bpe", pre_tokenizer=pre.ByteLevel(use_regex=False)),
     "xlm-r": lambda: library(
         "unigram", normalizer=precompiled(), pre_tokenizer=pre.Sequence([pre.WhitespaceSplit(), pre.Metaspace()])
@@ -352,11 +367,12 @@ EXPORTED = {
     ),
     "wordpiece": lambda: library("wordpiece", pre_tokenizer=pre.Whitespace()),
     "trimmed": PIPELINES["prefix space"],
+    **{name: PIPELINES[name] for name in ("fused unknowns", "byte fallback")},
 }
 
 
 @pytest.mark.parametrize(
-    "name", ["bpe", "unigram", *(pytest.param(name, marks=pytest.mark.slow) for name in ("wordpiece", "trimmed"))]
+    "name", ["bpe", "unigram", *(pytest.param(name, marks=pytest.mark.slow) for name in list(EXPORTED)[2:])]
 )
 def test_the_exported_graph_is_standard_and_agrees_with_the_library(name):
     tokenizer = ours(theirs := EXPORTED[name]())
@@ -387,7 +403,7 @@ def test_a_byte_with_no_piece_is_left_out_as_the_library_does():
 
 REFUSED = {
     "WordLevel": lambda: Tokenizer(models.WordLevel({"a": 0}, "a")),
-    "BPE over characters": lambda: library("bpe", pre_tokenizer=pre.Metaspace()),
+    "BPE over characters with no unknown token": lambda: library("bpe", pre_tokenizer=pre.Metaspace()),
     "Unigram over bytes": lambda: library("unigram", pre_tokenizer=pre.ByteLevel()),
     "Digits after ByteLevel": lambda: library("bpe", pre_tokenizer=pre.Sequence([pre.ByteLevel(), pre.Digits()])),
     "dropout=0.5": lambda: with_model_options("bpe", dropout=0.5),

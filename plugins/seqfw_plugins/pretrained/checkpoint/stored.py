@@ -69,7 +69,8 @@ class CheckpointRepresentation(Representation):
             raise SeqfwError(f"The architecture '{self.stored.family}' has no table `words`, so it cannot be trimmed.")
         if not self.stored.config.get("share_encoder_decoder_embeddings", True):
             raise SeqfwError(f"{self.options.model} has a vocabulary for each language, and cannot be trimmed.")
-        return trim(families, self.tokenizer, texts, self.ends, rehearse)
+        others = [part for part in self.modules() if isinstance(part, HubTokenizer) and part is not self.tokenizer]
+        return trim(families, [self.tokenizer, *others], texts, self.ends, rehearse)
 
     def provenance(self) -> dict[str, str]:
         return {self.options.model: self.stored.commit} if self.stored.commit else {}

@@ -47,18 +47,23 @@ def piece_counts(tokenizer: HubTokenizer, texts: Iterable[str]) -> Counter[int]:
 
 def trim(
     families: Sequence[Architecture | GeneratorArchitecture],
-    tokenizer: HubTokenizer,
+    tokenizers: Sequence[HubTokenizer],
     texts: Sequence[str],
     needed: Iterable[int],
     rehearse: Callable[[], object],
 ) -> Trimmed:
-    """Cuts down the tokenizer and the families' tables. `needed` are ids that no text need have."""
+    """Cuts down the tokenizer and the families' tables. A second tokenizer is for targets, under the same ids.
+    `needed` are ids that no text need have."""
+    tokenizer, *others = tokenizers
     spellings, uses = tokenizer.spellings(), piece_counts(tokenizer, texts)
-    if (unknown := uses[tokenizer.unknown] / max(uses.total(), 1)) > _MOST_UNKNOWN:  # type: ignore[index]
+    unknown = 0 if tokenizer.unknown is None else uses[tokenizer.unknown] / max(uses.total(), 1)
+    if unknown > _MOST_UNKNOWN and not others:
         raise SeqfwError(
             f"{unknown:.0%} of the pieces of the texts for --trim-vocabulary are unknown to {tokenizer.options.model}. "
             "Give texts in a language that it knows, or choose a multilingual checkpoint."
         )
+    for other in others:
+        uses.update(piece_counts(other, texts))
     words = Counter(f" {word}" for text in texts for word in text.lower().split())
     for family in families:
         if isinstance(family, GeneratorArchitecture):  # it needs its template, and what it writes, in any language

@@ -20,7 +20,16 @@ from seqfw.commands import plugin_files, plugin_option, print_facts, set_option
 @click.option("--as", "recipe", metavar="RECIPE", help="A recipe or a spec. By default, the checkpoint chooses.")
 @click.option("--revision", help="A branch, a tag or a commit on the hub.")
 @click.option("--int8", is_flag=True, help="Store the file's weights in 8 bits.")
-@click.option("--dev", type=click.Path(path_type=Path), multiple=True, help="Labelled data that scores the int8 file.")
+@click.option(
+    "--trim-vocabulary",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    metavar="FILE",
+    help="Keep only the pieces that texts like this file's need.",
+)
+@click.option(
+    "--dev", type=click.Path(path_type=Path), multiple=True, help="Labelled data, for an int8 or trimmed file."
+)
 @set_option()
 @click.option("--overwrite", is_flag=True, help="Replace a trained run.")
 @click.option("--threads", type=click.IntRange(min=1), help="By default, all usable cores.")
@@ -31,6 +40,7 @@ def command(
     recipe: str | None,
     revision: str | None,
     int8: bool,
+    trim_vocabulary: tuple[Path, ...],
     dev: tuple[Path, ...],
     overrides: dict[str, Any],
     overwrite: bool,
@@ -53,6 +63,7 @@ def command(
         revision=revision,
         overrides=overrides,
         int8=int8,
+        trim_vocabulary=trim_vocabulary,
         dev=dev,
         overwrite=overwrite,
         plugins=plugin_files(),

@@ -9,6 +9,7 @@ from typing import Any
 import seqfw
 from seqfw import SeqfwError, plugin
 from seqfw.exporting import check_size
+from seqfw.data import Source
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.generation import generation_config, with_generation_config
@@ -33,16 +34,20 @@ def import_checkpoint(
     overwrite: bool,
     plugins: Sequence[StrPath],
     dev: Any = (),
+    trim_vocabulary: Any = (),
 ) -> dict[str, Any]:
     """Returns facts for the user. Nothing is left at `output` unless every check has passed.
 
-    `dev` is data in any form that `export` takes.
+    `dev` and `trim_vocabulary` are data in any form that `export` takes.
     """
     to_file = output.suffix.lower() == ".onnx"
-    if int8 and not to_file:
-        raise SeqfwError(f"--int8 is for a file, and {output} would be a run. End the name in .onnx.")
-    if not int8 and (not isinstance(dev, Sized) or len(dev)):
-        raise SeqfwError("--dev scores an int8 file. Add --int8, or leave it out.")
+    trims = _is_given(trim_vocabulary)
+    if (int8 or trims) and not to_file:
+        option = "--int8" if int8 else "--trim-vocabulary"
+        raise SeqfwError(f"{option} is for a file, and {output} would be a run. End the name in .onnx.")
+    if _is_given(dev) and not (int8 or trims):
+        raise SeqfwError("--dev scores an int8 file, or a trimmed one. Add --int8, or leave it out.")
+    _check_texts(trim_vocabulary)
     if taken := overrides.keys() & {"representation.model", "representation.revision"}:
         raise SeqfwError(f"--set {taken.pop()}: import takes the checkpoint as its argument, and --revision.")
     ignore_keys = overrides.get("representation.ignore_keys", [])
@@ -66,13 +71,28 @@ def import_checkpoint(
             draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
         facts = _check(checkpoint, draft, plugins)
         if to_file:
-            seqfw.export(draft, output, int8=int8, dev=dev, plugins=plugins)
+            seqfw.export(draft, output, int8=int8, trim_vocabulary=trim_vocabulary, dev=dev, plugins=plugins)
+            if trims:
+                facts |= seqfw.load(output, device="cpu", threads=1).description.trimming
             return {"file": output, "bytes": output.stat().st_size, **facts}
         if output.exists():  # `build` knows what may be replaced
             seqfw.build(spec, output=output, overrides=settings, overwrite=overwrite, plugins=plugins)
         else:
             draft.rename(output)
     return {"run": output, **facts}
+
+
+def _is_given(data: Any) -> bool:
+    return not isinstance(data, Sized) or len(data) > 0
+
+
+def _check_texts(data: Any) -> None:
+    """Before the download. `export` reads them, and may find more that is wrong."""
+    for name in data if isinstance(data, list | tuple) else [data]:
+        if isinstance(name, str | PathLike) and Path(name).is_file():
+            source = Source([Path(name)], "latin-1")  # which decodes anything
+            if not source.is_binary() and not source.sample():
+                raise SeqfwError(f"{name} is empty. Give --trim-vocabulary texts like those that the model will meet.")
 
 
 def _recipe_for(checkpoint: Checkpoint) -> str:

@@ -1,4 +1,4 @@
-"""Byte-level BPE: in each word, merge the neighbours of least rank until none can merge."""
+"""BPE, over bytes: in each word, merge the neighbours of least rank until none can merge."""
 
 from itertools import pairwise
 from typing import Any
@@ -21,7 +21,7 @@ _IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
 
 _BOUNDARY = 256
 """The byte of a boundary. Its id is -1."""
-_SHIFT = 2**32
+SHIFT = 2**32
 """A pair's key is its first id times this, plus its second."""
 _NO_RANK = 2**30
 
@@ -46,31 +46,54 @@ class Utf8(nn.Module):
         return stream, torch.where(stream.points < GAP, octets, _BOUNDARY)
 
 
-class Bpe(nn.Module):
-    """`pairs` are the merges by rank, and `merged` their ids, from 1. `joinable` says which two bytes some piece
-    has side by side. The merges are `ordered` if each comes after all that make its parts. `words` are pieces
-    that stand for a whole word, though no merges lead to them.
+class Merging(nn.Module):
+    """`pairs` are the merges by rank, and `merged` their ids, from 1. They are `ordered` if each comes after all that
+    make its parts.
+    """
+
+    merged: Tensor
+
+    def __init__(self, pairs: Tensor, merged: Tensor, ordered: bool) -> None:
+        super().__init__()
+        self.ranks, self.ordered = Lookup(pairs), ordered
+        self.register_buffer("merged", merged, persistent=False)
+
+    def merge(self, state: Tensors) -> tuple[Tensor, Tensor]:
+        """From each symbol's id, its place, and 1 where no merge reaches back from it: each piece's place and id."""
+        ids, firsts, _ = loop(self._merge, state)
+        torch._check(ids.shape[0] >= 2)
+        return firsts, ids
+
+    def _merge(self, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
+        """One round: each word merges its pair of least rank."""
+        ids, firsts, cuts = state
+        torch._check(ids.shape[0] >= 2)
+        place, word = positions(ids), cuts.cumsum(0) - 1
+        rank = self.ranks(ids * SHIFT + following(ids, -1))
+        best = (rank > 0) & (rank == group_minima(torch.where(rank > 0, rank, _NO_RANK), word, _NO_RANK))
+        if self.ordered:  # wherever the word has it; in a run such as "aaaa", every other time
+            chosen = best & ((place - last_chosen(~best)) % 2 == 1)
+        else:  # the first time only, since that may make a pair of lower rank
+            chosen = place == group_minima(torch.where(best, place, _NO_RANK), word, _NO_RANK)
+        ids = torch.where(chosen, self.merged.gather(0, rank), ids)
+        kept = places_of(~previous(chosen))
+        return chosen.long().sum() > 0, tuple(part.gather(0, kept) for part in (ids, firsts, cuts))
+
+
+class Bpe(Merging):
+    """`joinable` says which two bytes some piece has side by side. `words` are pieces that stand for a whole word,
+    though no merges lead to them.
     """
 
     byte_ids: Tensor
-    merged: Tensor
     joinable: Tensor
 
-    def __init__(
-        self,
-        byte_ids: Tensor,
-        pairs: Tensor,
-        merged: Tensor,
-        joinable: Tensor,
-        ordered: bool,
-        words: Stored | None = None,
-    ) -> None:
-        super().__init__()
+    def __init__(self, byte_ids: Tensor, joinable: Tensor, words: Stored | None = None, **merges: Any) -> None:
+        super().__init__(**merges)
         self.words = _WholeWords(**words) if words else None
-        self.utf8, self.ranks, self.ordered = Utf8(), Lookup(pairs), ordered
+        self.utf8 = Utf8()
         self.lacks_bytes = any(byte_ids[byte] < 0 for byte in _IN_UTF8)
         self.register_buffer("byte_ids", byte_ids, persistent=False)
-        self.register_buffer("merged", merged, persistent=False)
         self.register_buffer("joinable", joinable, persistent=False)
 
     def forward(self, stream: Stream) -> tuple[Stream, Tensor, Tensor]:
@@ -81,24 +104,7 @@ class Bpe(nn.Module):
         # No merge crosses two bytes that no piece has side by side. Cutting there saves rounds on unspaced text.
         cuts = ~self.joinable.gather(0, previous(octets, _BOUNDARY) * (_BOUNDARY + 1) + octets)
         state: Tensors = self.byte_ids.gather(0, octets), positions(octets), cuts.long()
-        ids, firsts, _ = loop(self._merge, self.words(octets, state) if self.words else state)
-        torch._check(ids.shape[0] >= 2)
-        return stream, firsts, ids
-
-    def _merge(self, state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
-        """One round: each word merges its pair of least rank."""
-        ids, firsts, cuts = state
-        torch._check(ids.shape[0] >= 2)
-        place, word = positions(ids), cuts.cumsum(0) - 1
-        rank = self.ranks(ids * _SHIFT + following(ids, -1))
-        best = (rank > 0) & (rank == group_minima(torch.where(rank > 0, rank, _NO_RANK), word, _NO_RANK))
-        if self.ordered:  # wherever the word has it; in a run such as "aaaa", every other time
-            chosen = best & ((place - last_chosen(~best)) % 2 == 1)
-        else:  # the first time only, since that may make a pair of lower rank
-            chosen = place == group_minima(torch.where(best, place, _NO_RANK), word, _NO_RANK)
-        ids = torch.where(chosen, self.merged.gather(0, rank), ids)
-        kept = places_of(~previous(chosen))
-        return chosen.long().sum() > 0, tuple(part.gather(0, kept) for part in (ids, firsts, cuts))
+        return stream, *self.merge(self.words(octets, state) if self.words else state)
 
 
 class _WholeWords(nn.Module):
@@ -142,19 +148,26 @@ def read_bpe(layout: dict[str, Any], special: set[int]) -> Stored:
             byte_ids[byte] = ids[character]
         elif byte in _IN_UTF8 and (layout.get("unk_token") or layout.get("byte_fallback")):
             raise unsupported(f"a byte-level BPE with an unknown token and no piece for the byte {byte:#04x}")
-    made_at = {left + right: rank for rank, (left, right) in enumerate(merges)}
     joinable = torch.zeros(_BOUNDARY + 1, _BOUNDARY + 1, dtype=torch.bool)
-    for left, right in {pair for piece in made_at for pair in pairwise(piece)}:
+    for left, right in {pair for parts in merges for pair in pairwise("".join(parts))}:
         if left in BYTES and right in BYTES:
             joinable[BYTES[left], BYTES[right]] = True
     return {
         "kind": "bpe",
         "byte_ids": byte_ids,
-        "pairs": torch.tensor([ids[left] * _SHIFT + ids[right] for left, right in merges], dtype=torch.int64),
-        "merged": torch.tensor([-1, *(ids[left + right] for left, right in merges)]),
         "joinable": joinable.flatten(),
-        "ordered": all(made_at.get(part, -1) < rank for rank, pair in enumerate(merges) for part in pair),
+        **read_merges(ids, merges),
         "words": _read_whole_words(ids, merges, special) if layout["ignore_merges"] else None,
+    }
+
+
+def read_merges(ids: dict[str, int], merges: list[tuple[str, str]]) -> Stored:
+    """The arguments of `Merging`."""
+    made_at = {left + right: rank for rank, (left, right) in enumerate(merges)}
+    return {
+        "pairs": torch.tensor([ids[left] * SHIFT + ids[right] for left, right in merges], dtype=torch.int64),
+        "merged": torch.tensor([-1, *(ids[left + right] for left, right in merges)]),
+        "ordered": all(made_at.get(part, -1) < rank for rank, pair in enumerate(merges) for part in pair),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from seqfw import SeqfwError
 from seqfw_plugins.pretrained.tokenizer.added import read_added
 from seqfw_plugins.pretrained.tokenizer.bpe import read_bpe
+from seqfw_plugins.pretrained.tokenizer.character_bpe import read_character_bpe
 from seqfw_plugins.pretrained.tokenizer.mapping import fused
 from seqfw_plugins.pretrained.tokenizer.normalising import read_normaliser
 from seqfw_plugins.pretrained.tokenizer.refusals import unsupported
@@ -57,8 +58,8 @@ def _read_model(layout: dict[str, Any], splitters: list[str], special: set[int])
     kind, byte_level = layout["type"], "ByteLevel" in splitters
     if "ByteLevel" in splitters[:-1]:
         raise unsupported(f"the pre-tokenizer {splitters[-1]} after ByteLevel")
-    if kind == "BPE" and byte_level:
-        return read_bpe(layout, special)
+    if kind == "BPE":
+        return read_bpe(layout, special) if byte_level else read_character_bpe(layout, special)
     if kind == "WordPiece" and not byte_level:
         return read_wordpiece(layout, special)
     if kind == "Unigram" and not byte_level:

@@ -7,24 +7,25 @@ import torch
 from torch import Tensor
 
 from seqfw_plugins.parts.tokenizers.matching import MARK
-from seqfw_plugins.pretrained.tokenizer.bpe import _SHIFT, BYTES
+from seqfw_plugins.pretrained.tokenizer.bpe import BYTES, SHIFT
+from seqfw_plugins.pretrained.tokenizer.character_bpe import BYTE
 from seqfw_plugins.pretrained.tokenizer.stream import Stored
 
 
-def read_texts(tokenizer: Any) -> list[str]:
+def read_piece_texts(tokenizer: Any, kind: str) -> list[str]:
     """By id, each piece's text, after a space if it begins a word. U+FFFD stands for a part of a character, and an
-    added token has ""."""
-    kind, ids = type(tokenizer.model).__name__, tokenizer.get_vocab()
+    added token has "". `kind` is the stored model's."""
+    ids = tokenizer.get_vocab()
     added, texts = tokenizer.get_added_tokens_decoder(), [""] * (max(ids.values()) + 1)
     for piece, index in ids.items():
         if index in added:
             continue
-        if kind == "WordPiece":
+        if kind == "wordpiece":
             texts[index] = piece.removeprefix(MARK) if piece.startswith(MARK) else f" {piece}"
-        elif kind == "BPE":
+        elif kind == "bpe":
             texts[index] = bytes(BYTES.get(character, 0xFF) for character in piece).decode(errors="replace")
         else:
-            texts[index] = piece.replace("\u2581", " ")
+            texts[index] = "\ufffd" if BYTE.fullmatch(piece) else piece.replace("\u2581", " ")
     return texts
 
 
@@ -33,7 +34,7 @@ def merged_from(model: Stored) -> dict[int, set[int]]:
     parts: dict[int, set[int]] = defaultdict(set)
     if "pairs" in model:
         for merged, pair in zip(model["merged"][1:].tolist(), model["pairs"].tolist(), strict=True):
-            parts[merged].update(divmod(pair, _SHIFT))
+            parts[merged].update(divmod(pair, SHIFT))
     return parts
 
 
@@ -49,6 +50,9 @@ def subset(model: Stored, kept: Tensor) -> Stored:
     if "pairs" in model:
         rows = _rows(model["merged"], kept)
         model = model | {"pairs": model["pairs"][rows[1:]], "merged": model["merged"][rows]}
+        if "characters" in model:
+            rows = _rows(model["ids"], kept)
+            model |= {"characters": model["characters"][rows[1:]], "ids": model["ids"][rows]}
         if words := model.get("words"):
             chosen = kept[words["ids"]]
             model["words"] = {name: column[chosen] for name, column in words.items()} if chosen.any() else None

@@ -13,6 +13,7 @@ from seqfw.interfaces import Tokenizer, Tokens
 from seqfw.layers.flat import previous
 from seqfw_plugins.pretrained.tokenizer.added import AddedSpaces, AddedTokens
 from seqfw_plugins.pretrained.tokenizer.bpe import Bpe
+from seqfw_plugins.pretrained.tokenizer.character_bpe import CharacterBpe
 from seqfw_plugins.pretrained.tokenizer.characters import repertoire
 from seqfw_plugins.pretrained.tokenizer.composing import Canonical
 from seqfw_plugins.pretrained.tokenizer.flat import following
@@ -25,6 +26,7 @@ from seqfw_plugins.pretrained.tokenizer.spelling_keys import SpellingKeys
 from seqfw_plugins.pretrained.tokenizer.splitting import Prefix, SplitGpt2, SplitRuns
 from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import SplitGpt4
 from seqfw_plugins.pretrained.tokenizer.stream import ADDED, GAP, OPEN, Stored, stream_of
+from seqfw_plugins.pretrained.tokenizer.subsets import read_piece_texts, subset
 from seqfw_plugins.pretrained.tokenizer.template import Template
 from seqfw_plugins.pretrained.tokenizer.trimming import Trimming
 from seqfw_plugins.pretrained.tokenizer.unigram import Unigram
@@ -50,17 +52,20 @@ _KINDS: dict[str, Callable[..., nn.Module]] = {
     # A model returns the stream that it cut, and each piece's first place and id. A boundary is a piece too.
     "wordpiece": WordPiece,
     "bpe": Bpe,
+    "character bpe": CharacterBpe,
     "unigram": Unigram,
     "sentencepiece": SentencePiece,
 }
 
 
 class HubTokenizer(Tokenizer):
-    """`load` gives the checkpoint's `tokenizers.Tokenizer`. It is called only while a run is built."""
+    """`load` gives the checkpoint's `tokenizers.Tokenizer`. It is called only while a run is built, and
+    where one of format 1 or 2 is trimmed."""
 
     def __init__(self, options: plugin.Options, texts: Iterable[str], line_ends: bool, load: Callable[[], Any]) -> None:
         super().__init__(options, texts, line_ends)
-        stored: Stored = self.fitted("pipeline", lambda: self.read(load()))
+        stored: Stored = self.fitted("pipeline", lambda: self._with_spellings(load()))
+        self.stored, self._load = stored, load
         self.spelling = SpellingKeys(stored["model"]["pieces"]) if "spelling keys" in stored else None
         self.steps = nn.Sequential(*map(_module, stored["steps"].values()))
         self.model = _module(stored["model"])
@@ -73,6 +78,21 @@ class HubTokenizer(Tokenizer):
     def read(self, tokenizer: Any) -> Stored:
         """The tables that a run stores."""
         return read_pipeline(tokenizer)
+
+    def _with_spellings(self, tokenizer: Any) -> Stored:
+        stored = self.read(tokenizer)
+        return stored | {"spellings": read_piece_texts(tokenizer, stored["model"]["kind"])}
+
+    def spellings(self) -> list[str]:
+        """By id, each piece's text. A file holds none of them."""
+        if "spellings" not in self.stored:
+            self.stored = self.stored | {"spellings": read_piece_texts(self._load(), self.stored["model"]["kind"])}
+        return list(self.stored["spellings"])
+
+    def keep(self, kept: Tensor) -> None:
+        """From now on, it gives only the ids that are `kept`, bool [ids]."""
+        model = subset(self.stored["model"], kept)
+        self.model, self.spelling = _module(model), SpellingKeys(model["pieces"]) if self.spelling else None
 
     def forward(self, characters: Tensor) -> Tokens:
         """The pieces, with no special tokens. A piece's key is its id plus 1."""
