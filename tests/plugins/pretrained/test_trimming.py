@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 import tokenizers
@@ -115,7 +116,7 @@ def test_texts_that_say_too_little_of_those_held_out_leave_no_file(embedder, tmp
 
 
 def test_bad_texts_are_refused_with_the_cause(embedder, classifier_run, tmp_path):
-    pairs = toys.write_csv(tmp_path / "dev.csv", zip(TEXTS, TEXTS[1:], strict=False), ("text", "text_pair"))
+    pairs = toys.write_csv(tmp_path / "dev.csv", pairwise(TEXTS), ("text", "text_pair"))
     cases = [
         (embedder("bert"), [], (), "no different texts"),
         (embedder("bert"), ["the film"] * 20, (), "needs 10 or more"),
@@ -139,7 +140,7 @@ def test_a_run_of_an_older_format_and_a_model_of_pairs_take_plain_lines(checkpoi
     run = toys.load(path)
     del part_of(run).tokenizer.stored["spellings"]  # format 2 has none
     trim_run(run, lambda: toys.load(path), [lines(tmp_path, TEXTS)], ())
-    pairs = list(zip(TEXTS, TEXTS[1:], strict=False))
+    pairs = list(pairwise(TEXTS))
     assert run.predict(pairs) == toys.load(path).predict(pairs)
     assert run.predict([("电影", TEXTS[0])])[0]["unknown_script"]
 
