@@ -1,7 +1,6 @@
 """`--trim-vocabulary`: cuts a run's vocabulary down to what texts like some given ones need, and judges the result."""
 
 import dataclasses
-import logging
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -16,13 +15,12 @@ from seqfw.errors import SeqfwError
 from seqfw.prediction.answers import UNKNOWN_SCRIPT, Row
 from seqfw.prediction.description import Input
 from seqfw.prediction.queries import read_queries
+from seqfw.system.progress import progress
 from seqfw.tensors.unicode import CodePointTable
 from seqfw.training.run import StoredRun
 from seqfw.verification.agreement import short_settings
 from seqfw.verification.compression import dev_examples
 from seqfw.verification.trimming import check_language, check_trimming
-
-log = logging.getLogger(__name__)
 
 _FEWEST_TEXTS = 10
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 200
@@ -73,12 +71,13 @@ def trim_run(
     examples = dev_examples(run, dev)
     check_language(run, _parts(run)[0].word_pieces, rest, held, examples, paths[0])
 
-    log.info(f"Trimming the vocabulary, and judging that on {count:,} texts that are held out")
-    trial = reopen()
-    _trim(trial, rest, rows[count:])
-    facts = check_trimming(run, trial, rows[:count], short_settings(run, _WRITTEN), examples)
+    with progress(f"Trying a trimmed vocabulary on {count:,} texts that are held out"):
+        trial = reopen()
+        _trim(trial, rest, rows[count:])
+        facts = check_trimming(run, trial, rows[:count], short_settings(run, _WRITTEN), examples)
     del trial
-    parts = _trim(run, rest + held, rows[count:])
+    with progress("Trimming the vocabulary"):
+        parts = _trim(run, rest + held, rows[count:])
     run.head.script_check = ScriptCheck(parts)
     run.head.register_forward_hook(lambda head, texts, outputs: outputs | {UNKNOWN_SCRIPT: head.script_check(texts)})
     run.default_samples(rows[: min(count, _SAMPLES)])  # so that the file is verified, and int8 judged, in this language

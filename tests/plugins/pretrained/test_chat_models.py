@@ -47,6 +47,13 @@ def test_greedy_text_is_that_of_transformers(checkpoint, tmp_path, family, name)
     assert texts(path) == list(written(checkpoint(family), system))
 
 
+@pytest.mark.parametrize("family", ["qwen3", "llama"])
+def test_beams_give_the_text_of_transformers(tmp_path, family):
+    folder = chat_models.make(tmp_path / "checkpoint", family)
+    families.edit(folder / "generation_config.json", num_beams=3)
+    assert texts(seqfw.import_model(folder, tmp_path / "run")) == list(written(folder))
+
+
 def test_qwens_older_files_its_sampling_and_an_answer_with_no_thinking(tmp_path):
     folder = chat_models.make(tmp_path / "checkpoint", "qwen3")
     cutter = transformers.AutoTokenizer.from_pretrained(folder)

@@ -118,10 +118,10 @@ def _choose(spellings: list[str], certain: list[int], language: Language, parts:
 
 
 def _described(spellings: list[str], kept: Tensor, language: Language) -> Trimmed:
-    """A script is thinned if the texts have little of it, and most of its pieces are gone."""
+    """A script is thinned if the texts have little of it, and most of its longer pieces are gone."""
     balance: Counter[str] = Counter()
     for spelling, is_kept in zip(spellings, kept.tolist(), strict=False):
-        for script in scripts_of(spelling):
+        for script in scripts_of(spelling) if len(spelling.strip()) > 1 else ():
             balance[script] += 1 if is_kept else -1
     whole = [script for script, share in language.scripts.items() if share >= _MINOR_SHARE or balance[script] >= 0]
     thinned = {*language.scripts, _ALWAYS_SPELT}.difference(whole)
