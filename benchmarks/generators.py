@@ -1,6 +1,8 @@
 """Imported generators beside transformers and CTranslate2."""
 
 import argparse
+import csv
+import json
 import random
 import time
 from collections.abc import Callable
@@ -22,6 +24,7 @@ from seqfw_onnx.quantising import quantise
 from seqfw_onnx.tracing import trace
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small")
+SUMMARISER, ENTAILMENT = "facebook/bart-large-cnn", "facebook/bart-large-mnli"
 NEW_TOKENS = 32
 STORY = "Write a long story about a lighthouse keeper. Once upon a time"
 
@@ -170,5 +173,74 @@ def multi30k(given: argparse.Namespace) -> None:
     measure.print_table("BLEU of flan-t5-small on Multi30k", [row | {"Build and train": cost}])
 
 
+def articles(given: argparse.Namespace) -> list[str]:
+    """The first ten of CoNLL-2003's test set that have 200 to 500 words."""
+    documents = (given.data / "conll2003" / "eng.testb").read_text("utf-8").split("-DOCSTART-")[1:]
+    words = [[line.split()[0] for line in document.splitlines()[1:] if line.strip()] for document in documents]
+    return [" ".join(article) for article in words if 200 <= len(article) <= 500][:10]
+
+
+def summarised(article: str) -> str:
+    cutter, network = peer(SUMMARISER)
+    return cutter.decode(network.generate(**cutter(article, return_tensors="pt"))[0], skip_special_tokens=True)
+
+
+def summaries(given: argparse.Namespace) -> None:
+    """transformers' summaries take minutes, so they are kept, with their time."""
+    from rouge_score.rouge_scorer import RougeScorer
+
+    torch.set_num_threads(1)
+    if not (kept := given.work / "summaries.json").exists():
+        peer(SUMMARISER)
+        began = time.process_time()
+        made = list(map(summarised, articles(given)))
+        kept.write_text(json.dumps({"texts": made, "seconds": time.process_time() - began}))
+        peer.cache_clear()
+    theirs, scorer = json.loads(kept.read_text()), RougeScorer(["rougeL"])
+    rows = [{"": "transformers", "Seconds an article": f"{theirs['seconds'] / 10:.1f}"}]
+    for name, suffix in (("The file", ".onnx"), ("In int8", ".int8.onnx")):
+        file = seqfw.load(imported(given, SUMMARISER, suffix), threads=1)
+        began = time.process_time()
+        ours = [file.predict([article])[0]["text"] for article in articles(given)]
+        pairs = list(zip(theirs["texts"], ours, strict=True))
+        overlap = np.mean([scorer.score(*pair)["rougeL"].fmeasure for pair in pairs])
+        rows.append(
+            {
+                "": name,
+                "Seconds an article": f"{(time.process_time() - began) / 10:.1f}",
+                "The same summary, of 10": sum(a == b for a, b in pairs),
+                "ROUGE-L against transformers'": f"{100 * overlap:.1f}",
+                "Size": measure.size(imported(given, SUMMARISER, suffix)),
+            }
+        )
+        print(rows[-1], flush=True)
+    measure.print_table("bart-large-cnn under its own generation config", rows)
+
+
+def summary_time(given: argparse.Namespace) -> None:
+    torch.set_num_threads(1)
+    article, row = min(articles(given), key=len), {}
+    full, small = (measure.stock_session(imported(given, SUMMARISER, suffix)) for suffix in (".onnx", ".int8.onnx"))
+    peer(SUMMARISER)
+    for name, side in {"The file": full, "In int8": small, "transformers": lambda texts: summarised(*texts)}.items():
+        began = time.process_time()
+        side([article])
+        row[name] = f"{time.process_time() - began:.1f} s"
+    measure.print_table("The shortest of those articles", [row])
+
+
+def entailment(given: argparse.Namespace) -> None:
+    with (given.data / "stsb" / "stsb-en-dev.csv").open(encoding="utf-8", newline="") as lines:
+        pairs = [{"text": first, "text_pair": second} for first, second, _ in csv.reader(lines)][::50]
+    ours = seqfw.load(imported(given, ENTAILMENT), threads=given.threads).predict(pairs)
+    theirs = transformers.pipeline("text-classification", ENTAILMENT, device="cpu", top_k=None)(pairs)
+    both = list(zip(ours, theirs, strict=True))
+    gap = max(abs(answer["scores"][item["label"]] - item["score"]) for answer, items in both for item in items)
+    same = sum(answer["label"] == items[0]["label"] for answer, items in both)
+    row = {f"The same label, of {len(pairs)}": same, "The largest gap in a score": f"{gap:.0e}"}
+    measure.print_table("bart-large-mnli against transformers", [row])
+
+
 if __name__ == "__main__":
-    measure.main(__doc__, [agreement, speed, late_tokens, perplexity, multi30k], "transformers")
+    sections = [agreement, speed, late_tokens, perplexity, multi30k, summaries, summary_time, entailment]
+    measure.main(__doc__, sections, "transformers")

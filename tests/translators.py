@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 
 import sentencepiece
 import torch
@@ -19,9 +20,9 @@ _TARGETS = [
 ]
 
 
-def _sentencepiece(file, texts):
+def learn_pieces(file, texts, **options):
     model = io.BytesIO()
-    options = {"vocab_size": 90, "hard_vocab_limit": False, "character_coverage": 1.0, "num_threads": 1}
+    options |= {"vocab_size": 90, "hard_vocab_limit": False, "character_coverage": 1.0, "num_threads": 1}
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts), model_writer=model, minloglevel=2, **options
     )
@@ -32,14 +33,15 @@ def _sentencepiece(file, texts):
 
 def marian_tokenizer(folder, separate=False):
     """As in real ones, a few of the source's pieces are not in the vocabulary."""
-    source = _sentencepiece(folder / "source.spm", [*families.TEXT, _NUMBERS, "ê é 한 ガ"])[1:]
-    target = _sentencepiece(folder / "target.spm", _TARGETS)
+    source = learn_pieces(folder / "source.spm", [*families.TEXT, _NUMBERS, "ê é 한 ガ"])[1:]
+    target = learn_pieces(folder / "target.spm", _TARGETS)
     codes = [">>deu<<", ">>cmn_Hans<<"]
     for file, pieces in (("vocab.json", source + codes + target * (not separate)), ("target_vocab.json", target)):
         listed = ["</s>", "<unk>", "<pad>", *sorted(set(pieces))]
         (folder / file).write_text(json.dumps({piece: index for index, piece in enumerate(listed)}))
     files = [str(folder / name) for name in ("source.spm", "target.spm", "vocab.json", "target_vocab.json")]
-    return transformers.MarianTokenizer(*files[: 3 + separate], source_lang="en", separate_vocabs=separate)
+    with warnings.catch_warnings(action="ignore"):  # it asks for sacremoses
+        return transformers.MarianTokenizer(*files[: 3 + separate], source_lang="en", separate_vocabs=separate)
 
 
 def make(folder, family, noise=0.3, head="Seq2SeqLM", separate=False, **settings):

@@ -100,9 +100,9 @@ def overrides_for(name, checkpoint, language_model):
         made = checkpoint(lambda folder, _: translators.make(folder, "bart", head="SequenceClassification"))
         return {"representation.model": str(made)}
     if architecture_of(name) in ("bart", "marian"):
-        search = {"head.search": "beam", "representation.min_length": 2, "representation.no_repeat_ngram_size": 2}
-        by_sentence = {"head.by_sentence": name.endswith("marian")}
-        return {"representation.model": str(checkpoint(translators.make)), "head.max_length": 6} | search | by_sentence
+        search = {"head.search": "beam", "head.by_sentence": True, "representation.no_repeat_ngram_size": 2}
+        made = {"representation.model": str(checkpoint(translators.make)), "head.max_length": 6}
+        return made | (search if architecture_of(name) == "marian" else {"representation.min_length": 2})
     if architecture_of(name) in families.GENERATORS:
         return {"representation.model": str(checkpoint(families.make_generator)), "head.max_length": 6}
     return {"representation.model": str(checkpoint(families.make))} if architecture_of(name) else {}

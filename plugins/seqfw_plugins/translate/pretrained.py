@@ -30,9 +30,15 @@ class PretrainedTranslate(GeneratorHead):
 
     def __init__(self, options: Any, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data, answers=True)
+        takes_codes = any(isinstance(step, LanguageCode) for step in self.generator.tokenizer.steps)
+        if takes_codes and self.building and not self.frame.opening.startswith(">>"):
+            codes = [text for text in self.spelling.strings if text.startswith(">>") and text.endswith("<<")]
+            log.warning(
+                f"{self.generator.options.model} writes several languages. Begin each text with the code of one, or "
+                f"fix it with --set 'representation.prompt=\"{min(codes, default='>>fra<<')} \"'"
+            )
         self.by_sentence = None
         if reads_sentences(self, data, self.generator.network.reads_sentences):
-            takes_codes = any(isinstance(step, LanguageCode) for step in self.generator.tokenizer.steps)
             self.by_sentence = BySentence(self.strings["pieces"], takes_codes)
             self.strings = {"pieces": self.by_sentence.strings}
 

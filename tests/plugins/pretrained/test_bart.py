@@ -15,6 +15,9 @@ import seqfw
 import toys
 import translators
 from seqfw import SeqfwError
+from seqfw.exporting import check_compression
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*sacremoses")
 
@@ -102,6 +105,14 @@ def test_an_old_marian_with_two_vocabularies_and_a_pickle(tmp_path):
     assert texts(toys.load(tmp_path / "run"), SOURCES) == written(checkpoint, SOURCES)
 
 
+def test_int8_is_judged_on_tokens_that_are_not_forced(imported, tmp_path):
+    other = translators.make(tmp_path / "other", "bart", noise=1.0)
+    families.edit(other / "generation_config.json", **SUMMARISER)
+    run, wrong = imported("bart")[1], toys.load(seqfw.import_model(other, tmp_path / "run"))
+    with pytest.raises(SeqfwError, match="agree with the full file's by only"):
+        check_compression(run, run, wrong, [])
+
+
 def test_a_pickle_runs_no_code(imported, tmp_path):
     class Maker:
         def __reduce__(self):
@@ -124,6 +135,17 @@ def test_another_kind_of_sentencepiece_is_refused_by_name(imported, tmp_path, ke
     (checkpoint / "model.safetensors").unlink()
     with pytest.raises(SeqfwError, match=f"a sentencepiece model with {key}"):
         seqfw.import_model(checkpoint, tmp_path / "run")
+
+
+def test_a_t5_may_have_only_its_sentencepiece_model(tmp_path):
+    families.make_generator(tmp_path, "t5", vocab_size=200)
+    for file in ("tokenizer.json", "tokenizer_config.json"):
+        (tmp_path / file).unlink()
+    translators.learn_pieces(tmp_path / "spiece.model", families.TEXT, pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
+    ours = Checkpoint(open_repository(str(tmp_path)), toys.registry()).tokenizer
+    theirs = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    for text in (*SOURCES, "the <extra_id_1> was"):
+        assert ours.encode(text).ids == theirs(text)["input_ids"]
 
 
 def test_a_classifier_of_pairs_gives_the_scores_of_transformers(tmp_path):

@@ -21,6 +21,19 @@ _NEVER = -1e4
 """The score of a piece that only the other side's model has."""
 
 
+def unigram_tokenizer(model: Any, pieces: list[tuple[str, float]], unknown: int, end: str | None = None) -> Tokenizer:
+    """What transformers makes of a sentencepiece `model`. It puts `end` after each text."""
+    tokenizer = Tokenizer(models.Unigram(pieces, unknown))
+    if characters := model.normalizer_spec.precompiled_charsmap:
+        tokenizer.normalizer = normalizers.Precompiled(characters)
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+    tokenizer.decoder = decoders.Metaspace()
+    if end:
+        special = [(end, tokenizer.token_to_id(end))]
+        tokenizer.post_processor = processors.TemplateProcessing(["$A", end], special_tokens=special)
+    return tokenizer
+
+
 @dataclass(frozen=True)
 class MarianSide:
     repository: Repository
@@ -56,15 +69,8 @@ class MarianSide:
         """It has the ids, and spells them. It cuts only ordinary text as sentencepiece does: `pipeline` is exact."""
         scores, texts = {piece.piece: piece.score for piece in self.model.pieces}, {i: t for t, i in self.ids.items()}
         listed = [texts.get(index, "") for index in range(max(texts) + 1)]
-        unknown, end = self.ids[self.special["unk"]], self.special["eos"]
-        tokenizer = Tokenizer(models.Unigram([(text, scores.get(text, _NEVER)) for text in listed], unknown))
-        if characters := self.model.normalizer_spec.precompiled_charsmap:
-            tokenizer.normalizer = normalizers.Precompiled(characters)
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
-        )
-        tokenizer.post_processor = processors.TemplateProcessing(["$A", end], special_tokens=[(end, self.ids[end])])
-        tokenizer.decoder = decoders.Metaspace()
+        pieces = [(text, scores.get(text, _NEVER)) for text in listed]
+        tokenizer = unigram_tokenizer(self.model, pieces, self.ids[self.special["unk"]], self.special["eos"])
         controls = [piece.piece for piece in self.model.pieces if piece.type == piece.CONTROL]
         tokenizer.add_special_tokens([text for text in (*self.special.values(), *controls) if text in self.ids])
         return tokenizer

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from sentencepiece import sentencepiece_model_pb2
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from seqfw import SeqfwError
-from seqfw_plugins.pretrained.checkpoint.marian_tokenizer import MarianSide
+from seqfw_plugins.pretrained.checkpoint.marian_tokenizer import MarianSide, unigram_tokenizer
 from seqfw_plugins.pretrained.checkpoint.repository import Repository
 from seqfw_plugins.pretrained.tokenizer.splitting_gpt4 import QWEN
 
@@ -206,19 +207,26 @@ def _roberta(files: _Files) -> Tokenizer:
     return tokenizer
 
 
-def _xlm_roberta(files: _Files) -> Tokenizer:
-    from sentencepiece import sentencepiece_model_pb2
+def _sentencepiece(files: _Files, file: str) -> Any:
+    return sentencepiece_model_pb2.ModelProto.FromString(Path(files.path(file)).read_bytes())  # type: ignore[attr-defined]
 
-    content = Path(files.path("sentencepiece.bpe.model")).read_bytes()
-    model = sentencepiece_model_pb2.ModelProto.FromString(content)  # type: ignore[attr-defined]
+
+def _xlm_roberta(files: _Files) -> Tokenizer:
+    model = _sentencepiece(files, "sentencepiece.bpe.model")
     # fairseq puts four tokens of its own in place of sentencepiece's three, and the mask last.
     pieces = [(text, 0.0) for text in ("<s>", "<pad>", "</s>", "<unk>")]
     pieces += [(piece.piece, piece.score) for piece in model.pieces[3:]]
-    tokenizer = Tokenizer(models.Unigram([*pieces, ("<mask>", 0.0)], unk_id=3))
-    if characters := model.normalizer_spec.precompiled_charsmap:
-        tokenizer.normalizer = normalizers.Precompiled(characters)
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+    tokenizer = unigram_tokenizer(model, [*pieces, ("<mask>", 0.0)], unknown=3)
     return _with_template(tokenizer, files.special_tokens(_ROBERTA_TOKENS), "{cls} $A {sep} {sep} $B {sep}")
+
+
+def _t5(files: _Files) -> Tokenizer:
+    model = _sentencepiece(files, "spiece.model")
+    markers = [f"<extra_id_{number}>" for number in reversed(range(files.settings.get("extra_ids", 100)))]
+    pieces = [(piece.piece, piece.score) for piece in model.pieces] + [(text, 0.0) for text in markers]
+    tokenizer = unigram_tokenizer(model, pieces, unknown=2, end="</s>")
+    tokenizer.add_special_tokens(["<pad>", "</s>", "<unk>", *markers])
+    return tokenizer
 
 
 _FROM_VOCABULARY: dict[str, Callable[[_Files], Tokenizer]] = {
@@ -231,5 +239,6 @@ _FROM_VOCABULARY: dict[str, Callable[[_Files], Tokenizer]] = {
     "mpnet": _mpnet,
     "qwen2": _qwen2,
     "roberta": _roberta,
+    "t5": _t5,
     "xlmroberta": _xlm_roberta,
 }
