@@ -22,8 +22,7 @@ _FLOAT = {"dtype": torch.float32}
 def load_with_transformers(checkpoint: Checkpoint, loader: str) -> tuple[Any, Any]:
     """The model, by the class of that name, and its tokenizer."""
     folder = checkpoint.repository.folder / checkpoint.folder
-    with quiet_transformers() as transformers, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*sacremoses")  # Marian's tokenizer asks for it, and never calls it
+    with quiet_transformers() as transformers:
         form = {"weights_only": True} if checkpoint.takes_pickle else {"use_safetensors": True}
         model = getattr(transformers, loader).from_pretrained(folder, **form, **_FLOAT, **_LOCAL)
         return model.requires_grad_(False), transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
@@ -170,7 +169,7 @@ ANSWERS: dict[str, Callable[[Reference, Example, Answer], Answer]] = {
 
 @contextmanager
 def quiet_transformers() -> Iterator[Any]:
-    """It draws a progress bar, and reports the weights that a bare encoder leaves unused."""
+    """It draws a progress bar, and warns of unused weights, of sacremoses, and of limits below a `min_length`."""
     import transformers
 
     logging: Any = transformers.logging
@@ -178,7 +177,8 @@ def quiet_transformers() -> Iterator[Any]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield transformers
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield transformers
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
