@@ -183,7 +183,7 @@ def test_a_plugins_views_are_drawn_from_what_it_declares(tmp_path, address, page
 def test_a_pasted_table_is_read_as_a_file_and_has_axes(tmp_path, address, page, head):
     rows = "".join(f"2024-01-{day:02}\t$1,200\t{day}\t123,456.7\n" for day in range(1, 31) if day != 9)
     page.goto(f"{address}/models/{head}/")
-    answer = send(page, f"date\twave\ttrend\tconstant\n\t\t(kg)\t\n{rows}")
+    answer = send(page, f"date\twave\ttrend\tconstant\n-\t-\t(kg)\t-\n{rows}")
     expect(answer.locator(".warning")).to_contain_text(["A row of units", "Dates that are skipped"])
     expect(answer.locator("h3")).to_have_text(["wave ($)", "trend (kg)", "constant"])
     expect(answer.locator("table").nth(0)).to_contain_text(re.compile(r"2024-01-311,(19|20)\d"))
