@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,20 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 from onnx_ir.passes import common
 from onnxscript import optimizer, rewriter
+from onnxscript.rewriter import pattern
 from onnxscript.rewriter.rules import common as rules
 
 from seqfw_onnx.building import Builder, replace
 
+
+def _no_op(kind: str, neutral: int) -> pattern.RewriteRule:
+    """The stock rules take a number near `neutral` for it, and would drop the 1e-8 that guards a division."""
+    exactly = pattern.Constant(neutral, rel_tol=0, abs_tol=0)
+    return pattern.RewriteRule(lambda op, x: getattr(op, kind)(x, exactly), lambda op, x: op.Identity(x))
+
+
 _RULES = [
-    rules.mul_by_1_rule,
-    rules.add_0_rule,
-    rules.sub_0_rule,
-    rules.div_by_1_rule,
+    *starmap(_no_op, [("Mul", 1), ("Add", 0), ("Sub", 0), ("Div", 1)]),
     rules.dropout_zero_rule,
     rules.dropout_inference_rule,
     rules.cast_constant_of_shape_rule,

@@ -54,7 +54,8 @@ def pack_tables_exactly(model: ir.Model) -> None:
     tables = {
         value: tensor.numpy()
         for value in model.graph.initializers.values()
-        if (tensor := value.const_value) and _VOCABULARY <= tensor.size <= _LARGEST_EXACT and _is_looked_up(value)
+        if (tensor := value.const_value) and tensor.size >= _VOCABULARY
+        if (tensor.size <= _LARGEST_EXACT and _is_looked_up(value)) or _has_few_values(tensor.numpy())
     }
     build = Builder(model.graph)
     for value, array in tables.items():
@@ -71,6 +72,11 @@ def rounded(array: Array, axes: tuple[int, ...], levels: int = 127) -> tuple[Arr
     scales = (largest / levels).clip(min=1e-30).astype(np.float32)
     steps = array / scales
     return steps.round(out=steps).astype(np.int8), scales
+
+
+def _has_few_values(array: Array) -> bool:
+    """Judged by a sample."""
+    return array.dtype == np.float32 and len(np.unique(array.flat[:: array.size // _SMALLEST | 1])) <= 256
 
 
 def _is_looked_up(value: ir.Value) -> bool:

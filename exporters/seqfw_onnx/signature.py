@@ -59,9 +59,6 @@ def add_signature(
 
 
 def _code_points(build: Builder, texts: ir.Value, batch: ir.Value, alphabet: list[int]) -> ir.Value:
-    # For an empty batch the Tokenizer's output has the wrong rank, so it gets one empty text instead.
-    longer = build.op("Concat", texts, np.array([""], object), axis=0)
-    texts = build.op("Slice", longer, [0], build.op("Max", batch, [1]))
     # Only its split into characters is used: its other modes give no offsets, and drop Chinese.
     characters = build.node(
         "Tokenizer", texts, domain="com.microsoft", mark=0, mincharnum=1, pad_value=_PAD, separators=[""]
@@ -74,7 +71,9 @@ def _code_points(build: Builder, texts: ir.Value, batch: ir.Value, alphabet: lis
         values_int64s=[0, *alphabet],
         default_int64=REPLACEMENT,
     ).outputs[0]
-    return build.op("Pad", points, [0, 0, 0, 1])  # all may be empty, and one node is cheaper than finding out
+    # As in `_not_empty`: a row where there is none, and always a column, which is cheaper than finding out.
+    lacking = build.op("Cast", build.op("Less", batch, [0, 0, 1, 2**62]), to=ir.DataType.INT64)
+    return build.op("Pad", build.op("Flatten", points), lacking)  # for an empty batch, the Tokenizer gives one axis
 
 
 def _not_empty(build: Builder, numbers: ir.Value, rank: int) -> ir.Value:

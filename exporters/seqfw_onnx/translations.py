@@ -44,10 +44,9 @@ def _take(self: Any, index: Any) -> Any:
 
 
 def _masked_select(self: Any, mask: Any) -> Any:
-    if list(map(str, self.shape)) != list(map(str, mask.shape)):
-        self, mask = _expand_as(self, mask), _expand_as(mask, self)
-        return op.Compress(self, op.Reshape(mask, [-1]))
-    return op.Compress(self, _flat(mask))
+    if [size == 1 for size in self.shape] == [size == 1 for size in mask.shape]:  # neither is broadcast
+        return op.Compress(self, _flat(mask))
+    return op.Compress(_expand_as(self, mask), op.Reshape(_expand_as(mask, self), [-1]))
 
 
 def _flat(self: Any) -> Any:

@@ -66,6 +66,12 @@ OPERATIONS = {
         x * x.shape[0],
         x.double(),
     ),
+    "numbers near 0 and 1": lambda x: (x * 0 / (x * 0 + 1e-9), (x * 1.000005 - x) * 1e4),
+    "chosen items": lambda x: (
+        x.masked_select(x > -9),
+        x.masked_select(x[:, :1] > -9),
+        x.take((x.flatten() > 0).long() - 1),
+    ),
     "tested views": lambda x: (
         x.reshape(-1, 3),
         x.flatten(1),

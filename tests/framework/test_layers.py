@@ -28,19 +28,21 @@ from seqfw.spec.train import TrainOptions
 KEYS = st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20), unique=True, max_size=40)
 
 
+@pytest.mark.parametrize("hashed", [False, True])
 @given(KEYS, KEYS)
 @example([], [0, 1])
 @example([0, -(2**63), 2**63 - 1], [1])
-def test_lookup_equals_a_dict(keys, others):
+def test_lookup_equals_a_dict(hashed, keys, others):
     expected = {key: index for index, key in enumerate(keys, 1)}
-    found = Lookup(torch.tensor(keys, dtype=torch.int64))(torch.tensor([[0, *keys, *others]]))
+    found = Lookup(torch.tensor(keys, dtype=torch.int64), hashed)(torch.tensor([[0, *keys, *others]]))
     assert found.tolist() == [[expected.get(key, 0) for key in [0, *keys, *others]]]
 
 
-def test_lookup_holds_a_large_vocabulary():
+@pytest.mark.parametrize("hashed", [False, True])
+def test_lookup_holds_a_large_vocabulary(hashed):
     keys = torch.from_numpy(np.random.default_rng(0).integers(-(2**63), 2**63 - 1, 100_000))
-    found = Lookup(keys[:50_000])(keys)
-    assert found.tolist() == [*range(1, 50_001), *[0] * 50_000]
+    lookup = Lookup(keys[:50_000], hashed)
+    assert lookup.by_bits == hashed and lookup(keys).tolist() == [*range(1, 50_001), *[0] * 50_000]
 
 
 def test_lookup_refuses_a_repeated_key():

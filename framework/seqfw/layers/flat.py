@@ -40,11 +40,14 @@ def group_minima(values: Tensor, groups: Tensor, ceiling: int) -> Tensor:
     return torch.full_like(values, ceiling).scatter_reduce(0, groups, values, "amin").gather(0, groups)
 
 
-def repeat(counts: Tensor) -> tuple[Tensor, Tensor]:
-    """Repeats each place `counts` times. Returns the place that each copy comes from, and its number, from 0."""
+def repeat(counts: Tensor, least: int = 2) -> tuple[Tensor, Tensor]:
+    """Repeats each place `counts` times. Returns the place that each copy comes from, and its number, from 0.
+
+    There must be `least` copies or more.
+    """
     after = counts.cumsum(0)
     size: int = after[-1].item()  # type: ignore[assignment]
-    torch._check(size >= 2)
+    torch._check(size >= least)
     before = after - counts
     source = counts.new_zeros(size).scatter_add(0, before, torch.ones_like(before)).cumsum(0) - 1
     return source, positions(source) - before.gather(0, source)

@@ -75,6 +75,7 @@ class Classify(WholeTextHead):
         self.counts = self.fit_labels(partial(self._count, data))
         self.strings = {"label": self.labels}
         self.add_output(len(self.labels), options.max_weights if options.solver == "svm" else None)
+        self.mirrored = options.solver == "svm" and len(self.labels) == 2
         self.register_buffer("importance", label_weights(self.counts, options.balance), persistent=False)
         self.other = OtherLabel(options, self.labels) if options.other else None
         discounts = bool(self.other) and isinstance(self.stack.representation, Bag)

@@ -1,8 +1,4 @@
-"""A batch's texts as one row, so that nothing is computed over their padding.
-
-The row is made of lines of `LINE` characters, and each text begins a line. So a sum over a text is a few short products
-and one scatter, whatever its batch mates are.
-"""
+"""A batch's texts as one row, so that nothing is computed over their padding."""
 
 from typing import NamedTuple
 
@@ -10,33 +6,54 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-LINE = 16
+MARK = -1
+"""Stands before and after each text."""
+
+UNIT = 2.0**26
+"""`totals` counts in steps of one over this. A text's total must stay under 2⁶³ of them."""
+
+
+class Row(NamedTuple):
+    """Texts one after another, each between two marks. Both are [places]."""
+
+    units: Tensor
+    """Folded characters, or tokens' keys. A mark is 0, as padding is."""
+    marks: Tensor
 
 
 class Joined(NamedTuple):
-    """Tokenized texts, one after another. Before each is a margin, of characters and of tokens that are 0."""
-
-    folded: Tensor
-    """[lines × LINE] As in `Tokens`."""
-    keys: Tensor
-    """[tokens]"""
-    starts: Tensor
-    """[tokens] Places in the row."""
-    texts: Tensor
-    """[lines, 1] The number of the text that each belongs to."""
+    characters: Row
+    words: Row
     size: int
     """The number of texts."""
 
 
-def join(characters: Tensor, margin: int) -> tuple[Tensor, Tensor]:
-    """[batch, characters] → the row, with −1 in each margin (of 1 to `LINE` places); and each line's text."""
-    marked = functional.pad(characters, (margin, 0), value=-1)
-    count = (characters.shape[1] + (margin + LINE - 1)) // LINE
-    padded = functional.pad(marked, (0, count * LINE - marked.shape[1]))
-    lines = padded.reshape(characters.shape[0], count, LINE)
-    number = torch.arange(count, device=characters.device)
-    # A text may hold NULs, so it ends only with its last line that has something else.
-    kept = number <= (lines.amax(2).sign() * number).amax(1, keepdim=True)
-    texts = kept.nonzero()[:, :1]
-    torch._check(texts.shape[0] >= 1)
-    return lines[kept].flatten(), texts
+def join(characters: Tensor) -> Tensor:
+    """[batch, characters] → one row, with no padding but the marks."""
+    # A text may hold NULs, so it ends only where its sum stops growing.
+    sums = characters.cumsum(1)
+    kept = functional.pad(sums, (2, 1), value=-1) < sums.amax(1, keepdim=True)
+    return chosen(functional.pad(characters, (1, 2), value=MARK), kept)
+
+
+def chosen(values: Tensor, kept: Tensor) -> Tensor:
+    """The `values` that are `kept`, in one row. Among them are a text's two marks."""
+    row = values.masked_select(kept)
+    torch._check(row.shape[0] >= 2)
+    return row
+
+
+def totals(steps: Tensor, marks: list[Tensor]) -> Tensor:
+    """[rows, places] → each row's sum over each text, flat. The values come multiplied by `UNIT`, and so do the sums.
+
+    `marks` are those of the `Row`s that lie end to end along the places.
+    """
+    return differences(chosen(steps.flatten().long().cumsum(0), torch.cat(marks * len(steps)))[1::2])
+
+
+def differences(running: Tensor) -> Tensor:
+    """[texts, ...] A running sum at each text's end → each text's own sum.
+
+    Whole numbers add up exactly, so that it does not depend on the texts before.
+    """
+    return (running - functional.pad(running, (0, 0) * (running.dim() - 1) + (1, -1))).float()

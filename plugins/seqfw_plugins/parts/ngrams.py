@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from seqfw.interfaces import Tokens
 from seqfw.layers import Corpus, KeyCounter
-from seqfw_plugins.parts.joined import Joined
+from seqfw_plugins.parts.joined import Joined, Row
 from seqfw_plugins.parts.ngram_keys import ngram_keys
 
 _SPACE = ord(" ")
@@ -33,13 +33,15 @@ class Ngrams:
 
         Those that reach into the padding are in no vocabulary, so none needs a mask.
         """
-        return torch.cat(list(ngram_keys(self._units(tokens).unsqueeze(-2), self.longest))[self.shortest - 1 :], -2)
+        orders = self._orders(self._padded(tokens).unsqueeze(-2))
+        return torch.cat(orders, -2)[..., : 1 - self.longest or None]
 
-    def at_characters(self, values: Tensor, joined: Joined) -> Tensor:
-        """[orders, starts] → [orders, characters]. The value of an n-gram of words goes to its first character."""
-        if self.unit == "characters":
-            return values
-        return values.new_zeros(len(values), joined.folded.shape[0]).scatter(1, joined.starts.expand_as(values), values)
+    def row(self, joined: Joined) -> Row:
+        return joined.words if self.unit == "words" else joined.characters
+
+    def row_keys(self, joined: Joined) -> list[Tensor]:
+        """For each order, [places] the keys along `row`."""
+        return self._orders(self._marked(self.row(joined).units))
 
     def own_keys(self, tokens: Tokens | Joined, within_words: bool = False) -> Tensor:
         """As `keys`, with 0 for those that are no n-gram of the text."""
@@ -69,15 +71,21 @@ class Ngrams:
         orders = range(self.shortest, self.longest + 1)
         return [joint.join(units[i : i + n]) for n in orders for i in range(len(units) - self.longest + 1)]
 
-    def _units(self, tokens: Tokens | Joined) -> Tensor:
-        padding = (0, self.longest - 1) if isinstance(tokens, Joined) else (1, self.longest)
-        units = functional.pad(tokens.keys if self.unit == "words" else tokens.folded, padding)
-        # The mark at a text's start and end is the padding itself, which for characters reads as a space.
+    def _orders(self, units: Tensor) -> list[Tensor]:
+        return list(ngram_keys(units, self.longest))[self.shortest - 1 :]
+
+    def _padded(self, tokens: Tokens | Joined) -> Tensor:
+        if isinstance(tokens, Joined):
+            return self._marked(functional.pad(self.row(tokens).units, (0, self.longest - 1)))
+        return self._marked(functional.pad(tokens.keys if self.unit == "words" else tokens.folded, (1, self.longest)))
+
+    def _marked(self, units: Tensor) -> Tensor:
+        """The mark at a text's start and end is the padding itself, which for characters reads as a space."""
         return units.clamp(min=_SPACE) if self.marks and self.unit == "characters" else units
 
     def _whole(self, tokens: Tokens | Joined, within_words: bool) -> Iterator[Tensor]:
         """For each order: true at the n-grams that are the same however far the text is padded."""
-        units = self._units(tokens)
+        units = self._padded(tokens)
         gap = units == (_SPACE if self.marks and self.unit == "characters" else 0)
         for n in range(self.shortest, self.longest + 1):
             if within_words and self.unit == "characters" and n > 2:

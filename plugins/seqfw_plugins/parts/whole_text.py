@@ -16,6 +16,7 @@ from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Toke
 from seqfw.layers import Corpus, Dropout, Pooling, TextStack, affine
 from seqfw.tasks import Input
 from seqfw_plugins.parts.joined import Joined
+from seqfw_plugins.parts.linear.occurrences import logits_of
 from seqfw_plugins.parts.linear.pruned import PrunedLinear
 from seqfw_plugins.parts.pair_features import inherit_pair_weights, pair_features, pair_size
 from seqfw_plugins.parts.representations.bow import BagOfWords
@@ -60,6 +61,8 @@ class WholeTextHead(Head):
     """What a checkpoint must have been trained for, to be taken with no training data."""
     checkpoint_reads_pairs = False
     """Whether such a checkpoint is given a pair, where `data.text_pair` does not say."""
+    mirrored = False
+    """Whether there are two outputs, and the first one's weights are minus the second's."""
 
     def __init__(self, options: WholeTextOptions, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
@@ -136,14 +139,13 @@ class WholeTextHead(Head):
         """The texts as one row, if the parts can read that."""
         tokenizer, bag = self.stack.tokenizer, self.stack.representation
         if len(texts) == 1 and isinstance(tokenizer, BoundaryTokenizer) and isinstance(bag, BagOfWords):
-            return tokenizer.joined(texts[0], bag.margin) if tokenizer.joins and bag.margin else None
+            return tokenizer.joined(texts[0]) if tokenizer.joins and bag.adds_up else None
         return None
 
     def infer(self, texts: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         """Code points → the logits, and the output `truncated` if a text may be cut."""
         if joined := self.joined(texts):
-            lines = cast(BagOfWords, self.stack.representation).occurrences(joined)
-            return cast(Any, self.output).of_lines(lines, joined.texts, joined.size), {}
+            return logits_of(joined, cast(BagOfWords, self.stack.representation), self.output, self.mirrored), {}
         tokens = [self.stack.tokenizer(text) for text in texts]
         if self.reads_together:
             vectors, truncated = cast(ReadsPairs, self.stack.representation).pair(*tokens)

@@ -10,6 +10,8 @@ from torch.testing import assert_close
 import seqfw
 import toys
 from seqfw.layers import Corpus, affine, word_keys
+from seqfw_plugins.parts.joined import UNIT, totals
+from seqfw_plugins.parts.linear.occurrences import logits_of
 from seqfw_plugins.parts.linear.pruned import PrunedLinear
 
 
@@ -49,20 +51,46 @@ def pruned(size):
 )
 def test_the_row_gives_what_padding_does(by, table):
     tokenizer, bag = parts(by, table)
-    tokens, joined = tokenizer(toys.points(TEXTS)), tokenizer.joined(toys.points(TEXTS), bag.margin)
-    for output in (affine(bag.size, 2, True), affine(bag.size, 7, True), pruned(bag.size)):
+    assert_row_gives_what_padding_does(tokenizer, bag, TEXTS)
+    assert_row_gives_what_padding_does(tokenizer, bag, [""])
+
+
+def assert_row_gives_what_padding_does(tokenizer, bag, texts):
+    tokens, joined = tokenizer(toys.points(texts)), tokenizer.joined(toys.points(texts))
+    mirrored = affine(bag.size, 2, True)
+    mirrored.weight.data[:, 0] = -mirrored.weight.data[:, 1]
+    for output in (*(affine(bag.size, size, True) for size in (1, 2, 7, 20)), mirrored, pruned(bag.size)):
         output.bias.data.normal_()
-        found = output.of_lines(bag.occurrences(joined), joined.texts, joined.size)
+        found = logits_of(joined, bag, output, mirrored=output is mirrored)
         assert_close(found, output(bag(tokens)), atol=1e-4, rtol=1e-4)
     assert_close(bag.known_share(joined), bag.known_share(tokens))
 
 
-def test_the_row_has_each_text_s_keys_after_its_margin():
+def test_ngrams_that_a_later_run_added_keep_a_norm_of_their_own(tmp_path):
+    first = toys.train(tmp_path, "classify", toys.reviews(40))
+    (tmp_path / "train.csv").unlink()  # or all would be counted anew
+    later = toys.write_csv(
+        tmp_path / "later.csv", [(f"{text} zebra quartz", label) for text, label in toys.reviews(40)]
+    )
+    seqfw.train(seqfw.build("classify", start_from=first, train=later, output=tmp_path / "later"))
+    stack = seqfw.load(tmp_path / "later").head.stack
+    assert len(stack.representation.blocks) == 4
+    assert_row_gives_what_padding_does(stack.tokenizer, stack.representation, ["a great zebra", "", "quartz", "bad"])
+
+
+def test_a_text_s_sums_are_exactly_those_that_it_has_alone():
+    tokenizer, bag = parts("words", {"words": [1, 2], "characters": [3, 5]})
+    _, marks = bag.occurrences(tokenizer.joined(toys.points(["a" * 3000, "ab b"])))
+    steps = torch.rand(1, len(marks[1])) * 1000 * UNIT
+    assert totals(steps, [marks[1]])[1] == totals(steps[:, -6:], [marks[1][-6:]])[0]
+
+
+def test_the_row_has_each_text_s_keys_between_two_marks():
     tokenizer, _ = parts("words", {})
-    joined = tokenizer.joined(toys.points(["Ab, c", "", "d" * 300]), 1)
+    words = tokenizer.joined(toys.points(["Ab, c", "", "d" * 300])).words
     ab, comma, c, d = word_keys(["ab", ",", "c", "d" * 300]).tolist()
-    assert joined.keys.tolist() == [0, ab, comma, c, 0, 0, d]
-    assert joined.texts.flatten().tolist() == [0, 1] + [2] * 19
+    assert words.units.tolist() == [0, ab, comma, c, 0, 0, 0, 0, d, 0]
+    assert words.marks.tolist() == (words.units == 0).tolist()
 
 
 def test_the_norm_takes_each_occurrence_by_itself():
@@ -72,7 +100,7 @@ def test_the_norm_takes_each_occurrence_by_itself():
 
 
 def test_other_counts_and_tokenizers_with_rules_of_their_own_keep_their_padding():
-    assert [parts("words", {"tf": tf})[1].margin for tf in ("count", "frequency", "log", "binary")] == [None] * 4
+    assert not any(parts("words", {"tf": tf})[1].adds_up for tf in ("count", "frequency", "log", "binary"))
     assert not toys.component("tokenizer", "subwords", ["a ab"], False).joins
 
 

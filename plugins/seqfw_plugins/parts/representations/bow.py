@@ -1,21 +1,25 @@
 """Counts of word and character n-grams: one sparse vector for a whole text."""
 
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import torch
 from pydantic import AfterValidator, Field, model_validator
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import functional
 
 from seqfw import plugin
 from seqfw.interfaces import Column, Representation, Sparse, Tokens
 from seqfw.layers import Corpus, Lookup
-from seqfw_plugins.parts.joined import LINE, Joined
+from seqfw_plugins.parts.joined import UNIT, Joined, totals
 from seqfw_plugins.parts.ngrams import Ngrams, tally
+from seqfw_plugins.parts.tokenizers.boundaries import BoundaryTokenizer
 
 _LONG_TEXT = 300
-_LEAST_NORM = 1e-12
+LEAST_NORM = 1e-12
+_SALT = 0x9E3779B97F4B7
 
 
 def _ordered(orders: tuple[int, int]) -> tuple[int, int]:
@@ -27,17 +31,15 @@ def _ordered(orders: tuple[int, int]) -> tuple[int, int]:
 Orders = Annotated[tuple[int, int], AfterValidator(_ordered)]
 
 
-class _Block(nn.Module):
+@dataclass(frozen=True)
+class _Block:
     """The n-grams of one unit, which are normalised by themselves."""
 
-    weights: Tensor
-
-    def __init__(self, ngrams: Ngrams, found: dict[str, Tensor], weights: Tensor, scale: float, offset: int) -> None:
-        super().__init__()
-        self.ngrams, self.scale, self.offset = ngrams, scale, offset
-        self.lookup = Lookup(found["keys"])
-        self.documents = found["documents"]
-        self.register_buffer("weights", torch.cat([torch.zeros(1), weights]), persistent=False)
+    ngrams: Ngrams
+    scale: float
+    salt: int
+    """Is added to its keys, so that in the one table for all blocks it finds only its own."""
+    features: slice
 
 
 class BagOfWords(Representation):
@@ -80,7 +82,6 @@ class BagOfWords(Representation):
 
     per_token = False
     sparse = True
-    members: Tensor
     scales: Tensor
     weights: Tensor
 
@@ -93,8 +94,6 @@ class BagOfWords(Representation):
         characters = options.characters
         if few and characters:
             characters = max(characters[0] - 1, 1), max(characters[1] - 1, 1)
-        self.blocks: list[_Block] = nn.ModuleList()  # type: ignore[assignment]
-        self.size = 0
         wanted: dict[str, tuple[Ngrams, int, float]] = {}  # with the fewest documents, and the vector's weight
         if options.words:
             wanted["words"] = Ngrams("words", *options.words, options.marks), options.min_documents, 1
@@ -106,11 +105,6 @@ class BagOfWords(Representation):
         def count(unit: str) -> dict[str, Tensor]:
             ngrams, least, _ = wanted[unit]
             return ngrams.count_documents(corpus, least, options.max_features, within_words=few)
-
-        def add_block(unit: str, found: dict[str, Tensor], texts: int) -> None:
-            ngrams, _, scale = wanted[unit]
-            self.blocks.append(_Block(ngrams, found, self.weigh(found["documents"], texts), scale, self.size))
-            self.size += self.blocks[-1].lookup.size
 
         def grow(added: dict[str, Any]) -> dict[str, Any]:
             """New n-grams get blocks of their own, so that the earlier ones keep their places and their values."""
@@ -125,18 +119,30 @@ class BagOfWords(Representation):
             return added
 
         first = {unit: self.fitted(unit, partial(count, unit)) for unit in wanted}
-        for unit, found in first.items():
-            add_block(unit, found, texts)
         later: dict[str, Any] = self.fitted("added", dict, grow=grow)
-        for block in later.values():
-            add_block(block["unit"], block, block["texts"])
-
-        # For `occurrences`. `members` [a line's entries, blocks] is 1 at each entry's block.
-        orders = torch.tensor([block.ngrams.orders for block in self.blocks])
-        members = torch.eye(len(orders)).repeat_interleave(orders, 0).repeat(LINE, 1)
-        self.register_buffer("members", members, persistent=False)
+        counted = [*(found | {"unit": unit, "texts": texts} for unit, found in first.items()), *later.values()]
+        # A built-in tokenizer's keys are unlike those of characters, so its first blocks spare the salt's nodes.
+        unsalted = len(first) if isinstance(corpus.tokenizer, BoundaryTokenizer) else 1
+        self.blocks: list[_Block] = []
+        self.size = 0
+        keys, documents, weights = [], [], []
+        for number, found in enumerate(counted):
+            ngrams, _, scale = wanted[found["unit"]]
+            start, self.size = (
+                self.size,
+                self.size + 1 + len(found["keys"]),
+            )  # each begins with a feature that is unused
+            block = _Block(ngrams, scale, number * _SALT * (number >= unsalted), slice(start + 1, self.size))
+            self.blocks.append(block)
+            keys.append(functional.pad(found["keys"] + block.salt, (1, 0), value=number * _SALT))
+            documents.append(functional.pad(found["documents"], (1, 0)))
+            weights.append(functional.pad(self.weigh(found["documents"], found["texts"]), (1, 0)))
+        self.lookup = Lookup(torch.cat(keys)[1:], hashed=True)
+        self.documents = torch.cat(documents)
+        self.orders = max(block.ngrams.orders for block in self.blocks)
+        self.heaviest = float(weights[0].max())
+        self.register_buffer("weights", torch.cat(weights), persistent=False)
         self.register_buffer("scales", torch.tensor([float(block.scale) for block in self.blocks]), persistent=False)
-        self.register_buffer("weights", torch.cat([block.weights for block in self.blocks]), persistent=False)
 
     def weigh(self, documents: Tensor, texts: int) -> Tensor:
         """Each n-gram's weight, given the number of the training `texts` that it occurs in."""
@@ -148,42 +154,36 @@ class BagOfWords(Representation):
 
     def _vector(self, block: _Block, tokens: Tokens) -> Sparse:
         tf = self.tf
-        indices, values = tally(block.lookup(block.ngrams.keys(tokens)), block.lookup.size, counted=tf != "binary")
+        indices, values = tally(self._find(block, block.ngrams.keys(tokens)), self.size, counted=tf != "binary")
         if tf == "log":
             values = values.clamp(max=1) + values.clamp(min=1).log()
         elif tf == "frequency":
             values = values / tokens.lengths.clamp(min=1)[:, None]
-        weights = block.weights.gather(0, indices.flatten()).reshape_as(indices)
+        weights = self.weights.gather(0, indices.flatten()).reshape_as(indices)
         vector = values * weights
         if self.options.norm == "l2":
             measured = values.sqrt() * weights if tf == "occurrences" else vector
-            vector = vector / torch.linalg.vector_norm(measured, dim=1, keepdim=True).clamp(min=_LEAST_NORM)
-        return Sparse(indices + block.offset, vector * block.scale)
+            vector = vector / torch.linalg.vector_norm(measured, dim=1, keepdim=True).clamp(min=LEAST_NORM)
+        return Sparse(indices, vector * block.scale)
+
+    def _find(self, block: _Block, keys: Tensor) -> Tensor:
+        indices: Tensor = self.lookup(keys + block.salt)
+        return indices
 
     @property
-    def margin(self) -> int | None:
-        """What `occurrences` needs between `Joined` texts. None where a vector is not a sum over occurrences."""
-        adds_up = self.tf == "occurrences" or (self.tf == "count" and self.options.norm == "none")
-        if not adds_up or type(self).forward is not BagOfWords.forward:
-            return None
-        return max(1, *(block.ngrams.longest - 1 for block in self.blocks))
+    def adds_up(self) -> bool:
+        """Whether a text's vector and its squared norms are sums over its `occurrences`."""
+        is_sum = self.tf == "occurrences" or (self.tf == "count" and self.options.norm == "none")
+        return is_sum and type(self).forward is BagOfWords.forward
 
-    def occurrences(self, joined: Joined) -> Sparse:
-        """[lines, entries] The lines of a text add up to what `forward` gives. Nothing is sorted."""
-        found = []
+    def occurrences(self, joined: Joined) -> tuple[Tensor, list[Tensor]]:
+        """Along the blocks' rows, end to end: [orders × places] the features that start there; and each row's marks."""
+        rows = []
         for block in self.blocks:
-            keys = block.ngrams.keys(joined)
-            indices = block.lookup(keys.flatten()) + block.offset
-            found.append(block.ngrams.at_characters(indices.reshape(len(keys), -1), joined))
-        indices = torch.cat(found).T.flatten()
-        values = self.weights.gather(0, indices).reshape(-1, len(self.members))
-        scales = self.scales
-        if self.options.norm == "l2":
-            squares = (values * values) @ self.members  # [lines, blocks]
-            texts = joined.texts.expand_as(squares)
-            least = squares.new_full((joined.size, len(self.blocks)), _LEAST_NORM**2)
-            scales = scales / least.scatter_add(0, texts, squares).sqrt().gather(0, texts)
-        return Sparse(indices.reshape(-1, len(self.members)), values * (scales @ self.members.T))
+            keys = [order + block.salt for order in block.ngrams.row_keys(joined)]
+            rows.append(keys + [keys[0] * 0] * (self.orders - len(keys)))
+        indices = self.lookup.find(torch.cat([keys[order] for order in range(self.orders) for keys in rows]))
+        return indices, [block.ngrams.row(joined).marks for block in self.blocks]
 
     def known_share(self, tokens: Tokens | Joined, copies: Tensor | None = None) -> Tensor:
         """[batch] The share of a text's n-grams that are known, by weight: of words, or failing those of characters.
@@ -195,32 +195,29 @@ class BagOfWords(Representation):
         keys = keys if isinstance(tokens, Joined) else keys.flatten(1)
         known = torch.zeros_like(keys, dtype=torch.float32)
         for block in (block for block in self.blocks if block.ngrams == ngrams):
-            indices = block.lookup(keys)
-            if copies is not None and len(block.documents):
-                others = block.documents.to(keys.device)[indices - 1] - copies[:, None]
-                indices = indices * (others >= block.documents.min().item())
-            known = known + block.weights.gather(0, indices.flatten()).reshape_as(indices)
-
-        def total(values: Tensor) -> Tensor:
-            if not isinstance(tokens, Joined):
-                return values.sum(1)
-            lines = ngrams.at_characters(values.sum(0, keepdim=True), tokens).reshape(-1, LINE)
-            return values.new_zeros(tokens.size).scatter_add(0, tokens.texts.flatten(), lines.sum(1))
-
-        unknown = total(((known == 0) & (keys != 0)).float()) * self.blocks[0].weights.max()
-        return total(known) / (total(known) + unknown).clamp(min=1e-12)
+            indices = self._find(block, keys)
+            if copies is not None and len(documents := self.documents[block.features]):
+                others = self.documents.to(keys.device)[indices] - copies[:, None]
+                indices = indices * (others >= documents.min().item())
+            known = known + self.weights.gather(0, indices.flatten()).reshape_as(indices)
+        both = torch.stack([known, ((known == 0) & (keys != 0)).float() * self.heaviest])
+        if isinstance(tokens, Joined):
+            sums = totals(both.sum(1) * UNIT, [ngrams.row(tokens).marks]).reshape(2, tokens.size)
+        else:
+            sums = both.sum(2)
+        return sums[0] / sums.sum(0).clamp(min=1e-12)
 
     def feature_names(self, tokens: Tokens) -> dict[int, str]:
         names: dict[int, str] = {}
         for block in self.blocks:
-            indices = block.lookup(block.ngrams.keys(tokens)).flatten() + block.offset
+            indices = self._find(block, block.ngrams.keys(tokens)).flatten()
             names |= dict(zip(indices.tolist(), block.ngrams.spellings(tokens), strict=True))
         return names
 
     def facts(self) -> dict[str, Any]:
         sizes = Counter[str]()
         for block in self.blocks:
-            sizes[f"n-grams of {block.ngrams.unit}"] += block.lookup.size - 1
+            sizes[f"n-grams of {block.ngrams.unit}"] += len(self.documents[block.features])
         return dict(sizes) | ({"tf": self.tf} if self.options.tf == "auto" else {})
 
 

@@ -14,7 +14,9 @@ from seqfw.control import dynamic_size
 from seqfw.data import code_points
 from seqfw.interfaces import Tokenizer, Tokens
 from seqfw.layers import POWERS, CodePointTable, Kind
-from seqfw_plugins.parts.joined import Joined, join
+from seqfw_plugins.parts.joined import MARK, Joined, Row, chosen, join
+
+_PAGE = 64
 
 
 class BoundaryTokenizer(Tokenizer):
@@ -33,10 +35,10 @@ class BoundaryTokenizer(Tokenizer):
         super().__init__(options, texts, line_ends)
         # Stored with the run, so that a later version of Unicode does not move its tokens.
         self.table = CodePointTable(self.fitted("table", lambda: self.tables(line_ends)))
-        # Without pages, a look-up is one step.
+        # Without pages, a look-up is one step. A last page serves `MARK`: a token that nothing joins, and folds to 0.
         kinds, changes = self.table(torch.arange(CodePointTable.SIZE), "kind", "change")
-        self.register_buffer("kinds", kinds.long(), persistent=False)
-        self.register_buffer("changes", changes.long(), persistent=False)
+        self.register_buffer("kinds", functional.pad(kinds.long(), (0, _PAGE), value=Kind.LINE_END), persistent=False)
+        self.register_buffer("changes", functional.pad(changes.long(), (0, _PAGE), value=-MARK), persistent=False)
         pairs = [(before, after) for before in Kind for after in Kind]
         opens = [after != Kind.SPACE and not _continues(before, after) for before, after in pairs]
         self.register_buffer("opens", torch.tensor(opens).long(), persistent=False)
@@ -60,18 +62,18 @@ class BoundaryTokenizer(Tokenizer):
         """Whether `joined` finds the tokens that `forward` does. A subclass with rules of its own does not."""
         return type(self).forward is BoundaryTokenizer.forward
 
-    def joined(self, characters: Tensor, margin: int) -> Joined:
-        """The tokens of [batch, characters] in one row, with `margin` empty ones before each text."""
-        row, texts = join(characters, margin)
-        kind, folded = self.read(row.clamp(min=0))
-        opens, closes = self.boundaries(torch.where(row < 0, int(Kind.LINE_END), kind))
-        starts, ends = opens.nonzero().flatten(), closes.nonzero().flatten() + 1
-        torch._check(starts.shape[0] >= 1)
-        torch._check(starts.shape[0] == ends.shape[0])
-        depth = torch.arange(row.shape[0], device=row.device) - starts.gather(0, opens.cumsum(0) - 1)
-        sums = functional.pad(self._running_hash(folded, depth), (1, 0))
-        keys = sums.gather(0, ends) - sums.gather(0, starts)
-        return Joined(folded, keys, starts, texts, characters.shape[0])
+    def joined(self, characters: Tensor) -> Joined:
+        """The tokens of [batch, characters] in one row."""
+        row = join(characters)
+        kind, folded = self.read(row)
+        opens, in_token = self._opens(kind), kind.sign()
+        is_first, marks = opens.bool(), row == MARK
+        place = in_token.cumsum(0)
+        depth = place - chosen(place, is_first).gather(0, opens.cumsum(0) - 1)
+        # Spaces add nothing, so a token's key is whole where the next one opens.
+        sums = chosen(self._running_hash(folded * in_token, depth), functional.pad(is_first, (-1, 1), value=True))
+        words = Row(sums - functional.pad(sums, (1, -1)), chosen(marks, is_first))
+        return Joined(Row(folded, marks), words, characters.shape[0])
 
     def boundaries(self, kind: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, characters] → whether a token opens at each character, and closes after it (1 or 0)."""
@@ -119,7 +121,7 @@ class BoundaryTokenizer(Tokenizer):
 
 def _at(table: Tensor, places: Tensor, like: Tensor) -> Tensor:
     """`like` has the shape of `places`. Steps that name the same tensor share the node that measures it."""
-    return table.gather(0, places.flatten()).reshape_as(like)
+    return table.take(places.flatten()).reshape_as(like)
 
 
 def lower_case(text: str) -> str:
