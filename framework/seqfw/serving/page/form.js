@@ -29,7 +29,7 @@ function textField(model, name) {
 function settingField(model, name) {
   const { minimum, maximum, caption } = model.ranges[name];
   const input = make("input", { type: "number", name, value: model.settings[name], min: minimum, max: maximum, step: "any" });
-  return make("label", { class: "setting" }, input, make("span", {}, name, " ", make("span", { class: "hint" }, caption)));
+  return make("label", { class: "setting" }, input, make("span", {}, name, make("small", {}, caption)));
 }
 
 export class Form {

@@ -29,16 +29,18 @@ const WRITERS = {
 
 // `request` gives the body for what is typed now. Returns the function that shows it in each language.
 export function addSnippets(parent, request, hasKey) {
-  let latest = 0;
+  let [asked, shown] = [0, 0];
 
   // Returns whether the input makes a request.
   async function refresh() {
-    const number = ++latest;
+    const number = ++asked;
     const body = await request().catch((error) => error);
     const hasFailed = body instanceof Error;
     const url = new URL("predict", location).href.replaceAll("'", "%27");
-    for (const code of number === latest ? boxes : []) {
-      code.textContent = hasFailed ? body.message : WRITERS[code.dataset.language](url, JSON.stringify(body), hasKey());
+    shown = Math.max(shown, number); // replies may overtake each other
+    for (const code of number === shown ? boxes : []) {
+      const text = hasFailed ? body.message : WRITERS[code.dataset.language](url, JSON.stringify(body), hasKey());
+      if (text !== code.textContent) code.textContent = text; // or the selection would be lost
       code.classList.toggle("error", hasFailed);
     }
     return !hasFailed;
