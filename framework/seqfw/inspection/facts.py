@@ -21,6 +21,7 @@ def facts_of(path: Path, plugins: Iterable[Path]) -> Facts:
         for name, default in model.settings.items()
     ]
     origin = {"package": model.package, "sources": model.sources, "data_digests": model.data_digests}
+    origin |= {"trimming": model.trimming} if model.trimming else {}
     return {
         "kind": own["kind"],
         "task": model.head,

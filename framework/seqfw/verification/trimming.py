@@ -17,6 +17,8 @@ _RARER = 20
 """Texts are taken to lack a piece that they use this many times less often than others do."""
 _SAME_LANGUAGE = 0.4
 """Of the overlap that held-out texts have. Two domains of one language have 0.5 to 0.9; English and German 0.2."""
+_MIN_WORD_AGREEMENT = 0.95
+"""A translator that is trimmed on its sources alone, and so lacks many of its targets' words, still has 0.9."""
 _WORD = re.compile(r"[^\W\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]+|\S")
 _REFUSAL = (
     "No file was written. Give more texts, of every kind and language that the model will read or write, "
@@ -56,9 +58,9 @@ def check_trimming(
     expected, actual = (run.answer(rows, settings) for run in (full, small))
     generates = any(setting.is_length for setting in full.description.ranges.values()) and "text" in expected[0]
     kept = _agreement_by_word(expected, actual) if generates else agreement(expected, actual)
-    if not kept >= MIN_AGREEMENT:
+    if not kept >= (_MIN_WORD_AGREEMENT if generates else MIN_AGREEMENT):
         raise SeqfwError(
-            f"Trimmed, the model agrees with the whole one by only {kept:.0%} on {len(rows):,} texts that were held "
+            f"Trimmed, the model agrees with the whole one by only {kept:.1%} on {len(rows):,} texts that were held "
             f"out. {_REFUSAL}"
         )
     facts = {"texts held out": len(rows), "agreement with the whole vocabulary": kept}

@@ -93,6 +93,19 @@ def test_a_generator_keeps_its_template_and_what_it_writes(tmp_path):
     assert [answer["text"] for answer in run.predict(TEXTS[:8])] == before
 
 
+@pytest.mark.slow
+def test_a_generators_int8_file_is_trimmed_too(tmp_path):
+    """Its table is tied. It has few texts, and so writes for those that are held out what it wrote for others."""
+    checkpoint, texts = chat_models.make(tmp_path / "checkpoint", "qwen2"), [f"The film was {n}" for n in range(90)]
+    options = {"overrides": {"head.max_length": 3}}
+    whole = toys.load(seqfw.import_model(checkpoint, tmp_path / "run", **options))
+    file = toys.load(
+        seqfw.export(tmp_path / "run", tmp_path / "a.onnx", int8=True, trim_vocabulary=lines(tmp_path, texts))
+    )
+    assert [answer["text"] for answer in file.predict(texts)] == [answer["text"] for answer in whole.predict(texts)]
+    assert file.predict(["Москва"])[0]["unknown_script"]
+
+
 def test_a_file_marks_a_script_that_is_gone_and_holds_nothing_of_the_texts(embedder, tmp_path, caplog):
     checkpoint, file = embedder("xlm-roberta").parent / "checkpoint", tmp_path / "model.onnx"
     secret = lines(tmp_path, [*CHINESE, "电影 Zebulon"]).rename(tmp_path / "private.txt")
@@ -110,7 +123,7 @@ def test_a_file_marks_a_script_that_is_gone_and_holds_nothing_of_the_texts(embed
 
 def test_texts_that_say_too_little_of_those_held_out_leave_no_file(embedder, tmp_path):
     words = " ".join(families.TEXT).split()[:-1]
-    with pytest.raises(SeqfwError, match=r"agrees with the whole one by only \d+% on 6 texts"):
+    with pytest.raises(SeqfwError, match=r"agrees with the whole one by only [\d.]+% on 6 texts"):
         seqfw.export(embedder("roberta"), tmp_path / "a.onnx", trim_vocabulary=[(word,) for word in words])
     assert not (tmp_path / "a.onnx").exists()
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
@@ -27,10 +28,21 @@ class Qwen3(Llama):
 class _NormedAttention(CachedAttention):
     def __init__(self, options: Any, heads: int, head_size: int) -> None:
         super().__init__(options.hidden_size, heads, head_size, options.num_key_value_heads, options.attention_bias)
-        self.query_norm, self.key_norm = (nn.RMSNorm(head_size, options.rms_norm_eps) for _ in range(2))
+        self.query_norm, self.key_norm = (_HeadNorm(head_size, options.rms_norm_eps) for _ in range(2))
 
     def project(self, x: Tensor) -> Tensors:
         queries, keys, values = super().project(x)
-        queries = self.query_norm(queries.unflatten(2, (self.heads * self.groups, self.head_size)))
-        keys = self.key_norm(keys.unflatten(2, (self.heads, self.head_size)))
-        return queries.flatten(2), keys.flatten(2), values
+        return self.query_norm(queries), self.key_norm(keys), values
+
+
+class _HeadNorm(nn.Module):
+    """RMS norm of each head. On four axes, PyTorch's own asks about their sizes, which an export does not know."""
+
+    def __init__(self, head_size: int, eps: float) -> None:
+        super().__init__()
+        self.weight, self.eps = nn.Parameter(torch.ones(head_size)), eps
+
+    def forward(self, x: Tensor) -> Tensor:
+        """[batch, steps, heads × head_size] → the same"""
+        heads = torch.unflatten(x, 2, (x.shape[2] // len(self.weight), len(self.weight)))
+        return (heads / ((heads * heads).mean(3, keepdim=True) + self.eps).sqrt() * self.weight).flatten(2)
