@@ -7,6 +7,8 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 OPSET = 18
+ORT = "com.microsoft"
+"""The domain of onnxruntime's own operators."""
 
 
 class Builder:
@@ -42,6 +44,10 @@ class Builder:
 
 def like(value: ir.Value, name: str | None = None) -> ir.Value:
     return ir.Value(name=name, type=value.type, shape=value.shape)
+
+
+def made_by(value: ir.Value | None) -> str | None:
+    return node.op_type if value and (node := value.producer()) else None
 
 
 def replace(old: ir.Value, new: ir.Value) -> None:

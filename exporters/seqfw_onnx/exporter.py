@@ -119,7 +119,7 @@ class OnnxExporter(Exporter):
 
         free = [[0, 1]] * len(inputs) + [[]] * len(settings)
         owner = nn.ModuleList([run.head, run.alphabet])
-        model = trace(owner, forward, (*inputs, *settings.values()), free, fused=strings)
+        model = trace(owner, forward, (*inputs, *settings.values()), free, fused=strings, int8=self.options.int8)
         add_signature(model, description, outputs, run.alphabet.points if strings else None)
         if not self.options.int8:
             pack_tables_exactly(model)

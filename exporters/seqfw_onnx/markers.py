@@ -15,6 +15,8 @@ from seqfw.control import Tensors, is_static_one
 from seqfw.interfaces import MASKED, Cell
 
 DOMAIN = "seqfw"
+ONE_ROW = "row"
+"""The name of a body that sees one row of the batch at a time."""
 
 Layout = tuple[torch.dtype, Sequence[int]]
 
@@ -23,6 +25,8 @@ Layout = tuple[torch.dtype, Sequence[int]]
 class ScanMark:
     states: int
     reverse: bool
+    name: str = "step"
+    """Of its body."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class SizeMark:
 class Markers:
     fuses_attention: bool = False
     """Whether the file may have onnxruntime's own operators."""
+    takes_single_rows: bool = False
     marks: list[Any] = field(default_factory=list)
     """What each marker node means. Its attribute `mark` is an index into this."""
     trying: bool = False
@@ -66,14 +71,20 @@ class Markers:
         xs: Tensors,
         constants: Tensors,
         reverse: bool,
+        name: str = "step",
     ) -> tuple[Tensors, Tensors]:
         slices = [(x.dtype, (x.shape[0], *x.shape[2:])) for x in xs]
         inside = _node("Begin", self._note(None), (*state, *xs), [*_layouts(state), *slices])
         after, ys = step(inside[: len(state)], inside[len(state) :], constants)
         stacked = [(y.dtype, (y.shape[0], xs[0].shape[1], *y.shape[1:])) for y in ys]
-        mark = self._note(ScanMark(len(state), reverse))
+        mark = self._note(ScanMark(len(state), reverse, name))
         outputs = _node("End", mark, (*inside, *after, *ys), [*_layouts(state), *stacked])
         return outputs[: len(state)], outputs[len(state) :]
+
+    def each_row(self, function: Callable[..., Tensor], inputs: Tensors) -> Tensor:
+        as_steps = tuple(x[None] for x in inputs)
+        _, [results] = self.scan(lambda _, row, __: ((), (function(*row),)), (), as_steps, (), False, ONE_ROW)
+        return results.squeeze(0)
 
     def loop(self, step: Callable[..., tuple[Tensor, Tensors]], state: Tensors, constants: Tensors) -> Tensors:
         within_trial, self.trying = self.trying, True

@@ -1,5 +1,6 @@
 """Stores a finished graph's weights in 8 bits, and multiplies by its matrices in integers."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import NDArray
 from onnx_ir.passes import common
+from onnxscript import rewriter
 
-from seqfw_onnx.building import Builder, replace
+from seqfw_onnx.building import ORT, Builder, made_by, replace
+from seqfw_onnx.one_text import can_share_a_scale, drop_idle_masks, is_one_text, shared_product
 from seqfw_onnx.optimization import deduplicate
 from seqfw_onnx.packing import pack_constants, rounded
 
@@ -20,17 +23,32 @@ _WEIGHT_LEVELS = 64
 
 _LOUD, _MOST_LOUD = 3, 16
 
+_FAST_GELU = rewriter.RewriteRule(
+    lambda op, x: x * (op.Erf(x / 2**0.5) + 1.0) * 0.5, lambda op, x: op.FastGelu(x, _domain=ORT)
+)
+"""GELU by tanh is within 0.0005 of that by erf, which is far less than rounding changes."""
+
 
 def quantise(model: ir.Model, precise: bool = False, show: Callable[[float], None] = lambda share: None) -> None:
     """With `precise`, a product's input keeps 14 bits, and not 8. `show` is told the share that is done."""
-    fused = "com.microsoft" in model.opset_imports
+    fused = ORT in model.opset_imports
     product = _precise_product if precise else _product
-    products = {node: weights for node in model.graph.all_nodes() if (weights := _matrix(node)) is not None}
-    for done, (node, weights) in enumerate(products.items()):
-        assert node.graph is not None
-        build = Builder(node.graph, model.graph)
-        replace(node.outputs[0], _with_bias(build, node, product(build, node.inputs[0], weights, fused)))
-        show(done / len(products))
+    if fused:
+        drop_idle_masks(model)
+        rewriter.RewritePass([_FAST_GELU])(model)
+    by_input: dict[ir.Value, dict[ir.Node, NDArray[Any]]] = defaultdict(dict)
+    for node in model.graph.all_nodes():
+        if (weights := _matrix(node)) is not None and node.inputs[0]:
+            by_input[node.inputs[0]][node] = weights
+    for done, (x, products) in enumerate(by_input.items()):
+        show(done / len(by_input))
+        if x.graph is not None and can_share_a_scale(x):
+            shared_product(Builder(x.graph, model.graph), x, products, _WEIGHT_LEVELS)
+            continue
+        for node, weights in products.items():
+            assert node.graph is not None
+            build = Builder(node.graph, model.graph)
+            replace(node.outputs[0], _with_bias(build, node, product(build, node.inputs[0], weights, fused)))
     model.graph.sort()
     common.RemoveUnusedNodesPass()(model)
     deduplicate(model)
@@ -57,12 +75,17 @@ def _product(build: Builder, x: ir.Value | None, weights: NDArray[Any], fused: b
     """Each row of the input has a scale of its own. One for the whole tensor would tie it to its batch mates."""
     levels, scales = rounded(weights, (0,), _WEIGHT_LEVELS)
     step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
-    positive = x and (before := x.producer()) and before.op_type == "Relu"
-    largest = build.op("ReduceMax", x if positive else build.op("Abs", x), [-1])
+    largest = build.op("ReduceMax", x if made_by(x) in ("Relu", "FastGelu") else build.op("Abs", x), [-1])
+    if made_by(x) == "FastGelu":
+        largest = build.op("Max", largest, np.array(0.171, np.float32))  # no GELU lies further below 0
     # A row of zeros rounds to anything, and its scale of 0 then wipes that out.
-    small = build.op("QuantizeLinear", build.op("Div", x, largest), step, zero)
+    if x and is_one_text(x):  # its rows lie along one axis, so the rounding can do the division too
+        steps = build.op("Reshape", build.op("Mul", largest, step), [-1])
+        small = build.op("QuantizeLinear", x, steps, build.op("Expand", zero, build.op("Shape", steps)), axis=1)
+    else:
+        small = build.op("QuantizeLinear", build.op("Div", x, largest), step, zero)
     if fused:
-        y = build.op("MatMulIntegerToFloat", small, levels, largest, scales[0] * step, zero, domain="com.microsoft")
+        y = build.op("MatMulIntegerToFloat", small, levels, largest, scales[0] * step, zero, domain=ORT)
     else:
         sums = build.op("Cast", build.op("MatMulInteger", small, levels, zero), to=ir.DataType.FLOAT)
         y = build.op("Mul", build.op("Mul", sums, scales[0] * step), largest)
@@ -83,7 +106,7 @@ def _precise_product(build: Builder, x: ir.Value | None, weights: NDArray[Any], 
     stored = build.constant(levels)
     matrix = Builder(build.home).op("Transpose", stored)  # onnxruntime turns it once, when it loads the file
     if fused:
-        y = build.op("MatMulIntegerToFloat", both, matrix, step, scales[:, 0], zero, domain="com.microsoft")
+        y = build.op("MatMulIntegerToFloat", both, matrix, step, scales[:, 0], zero, domain=ORT)
     else:
         y = build.op(
             "Mul",

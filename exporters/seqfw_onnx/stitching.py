@@ -57,7 +57,7 @@ def _cut(graph: ir.Graph, end: ir.Node, mark: Any) -> None:
     outputs = [node.outputs[0] for node in copies]
     build = Builder(graph)
     if isinstance(mark, ScanMark):
-        body = ir.Graph(inputs, outputs, nodes=nodes + copies, name="step")
+        body = ir.Graph(inputs, outputs, nodes=nodes + copies, name=mark.name)
         xs, ys = len(inputs) - mark.states, len(outputs) - mark.states
         layout: dict[str, Any] = {"scan_input_axes": [1] * xs, "scan_input_directions": [int(mark.reverse)] * xs}
         if ys:

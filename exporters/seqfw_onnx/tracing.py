@@ -37,12 +37,13 @@ def trace(
     inputs: Tensors,
     free: list[list[int]],
     fused: bool = False,
+    int8: bool = False,
 ) -> ir.Model:
     """`function` uses the weights of `owner`. `free` lists, for each input, the axes whose size may vary.
 
-    With `fused`, attention becomes a node that onnxruntime alone has.
+    With `fused`, attention becomes a node that onnxruntime alone has. With `int8`, it is to be quantised.
     """
-    markers = Markers(fuses_attention=fused)
+    markers = Markers(fuses_attention=fused, takes_single_rows=fused and int8)
     with recording(markers), quiet(), torch.no_grad():
         model = convert(_Call(owner, function).eval(), tuple(map(Tensor.clone, inputs)), free)
         stitching.resolve_leaves(model.graph, markers.marks)

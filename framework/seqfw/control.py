@@ -14,7 +14,7 @@ from typing import Any, Literal, Protocol
 import torch
 from torch import Tensor
 
-__all__ = ["Tensors", "branch", "dynamic_size", "is_static_one", "loop", "scan", "where_rows"]
+__all__ = ["Tensors", "branch", "dynamic_size", "is_static_one", "loop", "one_by_one", "scan", "where_rows"]
 
 Tensors = tuple[Tensor, ...]
 """A state, the constants, or the inputs or outputs of a step."""
@@ -43,6 +43,11 @@ class Recorder(Protocol):
     def loop(self, step: LoopStep, state: Tensors, constants: Tensors) -> Tensors: ...
 
     def branch(self, condition: Tensor, function: Callable[[Tensors], Tensors], state: Tensors) -> Tensors: ...
+
+    takes_single_rows: bool
+    """Whether it offers `each_row`."""
+
+    def each_row(self, function: Callable[..., Tensor], inputs: Tensors) -> Tensor: ...
 
     fuses_attention: bool
     """Whether it offers `attend`."""
@@ -118,6 +123,15 @@ def branch(condition: Tensor, function: Callable[[Tensors], Tensors], state: Ten
     if active := recorder.get():
         return active.branch(condition, function, state)
     return function(state) if condition else state
+
+
+def one_by_one(alone: Callable[..., Tensor], together: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """`together(*inputs)`. An export that gains from it calls `alone` on each row instead, as a batch of one.
+
+    An int8 file does: its fastest products round all of their input alike, so they may see only one text.
+    """
+    active = recorder.get()
+    return active.each_row(alone, inputs) if active and active.takes_single_rows else together(*inputs)
 
 
 def dynamic_size(values: Tensor) -> int:

@@ -39,10 +39,11 @@ PUBLIC = {
         flip in_windows length_mask required step_positions to_device token_at unroll unroll_both_ways word_keys
     """,
     "seqfw.layers.flat": "group_minima last_chosen places_of positions previous repeat",
-    "seqfw.control": "Tensors branch dynamic_size is_static_one loop scan where_rows",
+    "seqfw.control": "Tensors branch dynamic_size is_static_one loop one_by_one scan where_rows",
     "seqfw.training": "copy_of_run",
     "seqfw.exporting": """
-        Disagreement Recorder check_compression check_size difference fits_a_file is_large probes raised_in recording verify
+        Disagreement Recorder check_compression check_size difference fits_a_file is_large
+        probes raised_in recording verify
     """,
     "seqfw.testing": "check",
 }

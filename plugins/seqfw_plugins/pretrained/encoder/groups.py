@@ -6,8 +6,17 @@ import torch
 from torch import Tensor
 
 from seqfw.control import Tensors, dynamic_size, scan
+from seqfw_plugins.pretrained.checkpoint.framing import Ids
 
 _GROUP = 8
+
+
+def unpadded(text: Ids) -> Ids:
+    """A batch of one text, which has one piece or more."""
+    kept = text.mask.squeeze(0).nonzero().flatten()
+    torch._check(kept.shape[0] >= 1)
+    ids = text.ids.index_select(1, kept)
+    return Ids(ids, torch.ones_like(ids, dtype=torch.bool), text.segments.index_select(1, kept))
 
 
 def by_like_length(encode: Callable[..., Tensor], lengths: Tensor, *inputs: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqfw import SeqfwError, plugin
+from seqfw.control import one_by_one
 from seqfw.data import Array
 from seqfw.interfaces import Tokenizer, Tokens, TrainedOutput
 from seqfw.layers import Corpus, in_windows, length_mask, token_at
@@ -23,7 +24,7 @@ from seqfw_plugins.pretrained.checkpoint.weights import Unfilled
 from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
 from seqfw_plugins.pretrained.encoder.causal import create_encoder
 from seqfw_plugins.pretrained.encoder.coverage import warn_of_unknown_text
-from seqfw_plugins.pretrained.encoder.groups import by_like_length
+from seqfw_plugins.pretrained.encoder.groups import by_like_length, unpadded
 from seqfw_plugins.pretrained.encoder.options import PretrainedOptions
 from seqfw_plugins.pretrained.encoder.tokenizer import CheckpointTokenizer, create_tokenizer
 from seqfw_plugins.pretrained.encoder.words import CheckpointWords, create_words
@@ -99,7 +100,13 @@ class Pretrained(CheckpointRepresentation):
     def _by_like_length(self, encode: Callable[[Ids], Tensor], text: Ids) -> Tensor:
         if torch.is_grad_enabled():  # a training batch has like lengths already
             return encode(text)
-        return by_like_length(lambda *parts: encode(Ids(*parts)), text.mask.long().sum(1), *squeezed(text))
+
+        def in_groups(*parts: Tensor) -> Tensor:
+            return by_like_length(lambda *group: encode(Ids(*group)), text.mask.long().sum(1), *squeezed(Ids(*parts)))
+
+        if not (self.template.before and self.template.pair_before):  # an empty text then needs some padding
+            return in_groups(*text)
+        return one_by_one(lambda *row: encode(unpadded(Ids(*row))), in_groups, *text)
 
     def is_truncated(self, tokens: Tokens) -> Tensor | None:
         return self._pieces(tokens).lengths > self.room if self.sentence else None

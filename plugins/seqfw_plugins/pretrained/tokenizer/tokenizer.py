@@ -107,14 +107,15 @@ class HubTokenizer(Tokenizer):
         keys = self.spelling(stream, firsts) if self.spelling else ids + 1
         real = (ids >= 0).long()
         opens = (points.maximum(previous(points)) >= GAP).long()
-        pieces = torch.stack([keys, starts, ends, opens], 1).index_select(0, real.nonzero().flatten())  # [tokens, 4]
 
         row = (points == OPEN).long().cumsum(0) - 1
         lengths = characters.new_zeros(characters.shape[0]).scatter_add(0, row, real)
         columns = torch.arange(dynamic_size(lengths), device=lengths.device)
         mask = (columns < lengths[:, None]).long()
         numbers = ((lengths.cumsum(0) - lengths + 1)[:, None] + columns) * mask  # from 1, and 0 for padding
-        keys, starts, ends, opens = functional.embedding(numbers, functional.pad(pieces, (0, 0, 1, 0))).unbind(2)
+        places = functional.pad(real.nonzero().flatten(), (1, 0)).take(numbers)
+        # Each by itself, so that a file leaves out those that its head does not use.
+        keys, starts, ends, opens = (part.take(places) * mask for part in (keys, starts, ends, opens))
         tokens = Tokens(characters, characters, keys, starts, ends, lengths)
         if self.trimming:
             starts, ends = self.trimming(self.indexes(tokens), starts, ends)
