@@ -3,9 +3,12 @@
 import argparse
 import csv
 import json
+import os
+import shlex
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,9 +19,11 @@ import onnx
 import onnx_ir
 import onnxruntime
 import torch
+from huggingface_hub import hf_hub_download
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 from playwright.sync_api import sync_playwright
 from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer
 
 import measure
 import seqfw
@@ -27,6 +32,7 @@ from seqfw_plugins.parts.correlation import spearman
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PUBLIC_GRAPH = "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"
 ENCODERS = [MINILM, "sentence-transformers/all-mpnet-base-v2", MULTILINGUAL, "intfloat/e5-small-v2"]
 WNUT = {
     "representation.model": "FacebookAI/roberta-base",
@@ -131,16 +137,11 @@ def speed(given: argparse.Namespace) -> None:
     measure.print_table(f"One STS-B sentence of {words:.0f} words on average, one thread", rows)
 
 
-def batches(given: argparse.Namespace) -> None:
-    """The peer is a public ONNX graph of the same checkpoint, which onnxruntime's optimiser for BERT has fused."""
-    from huggingface_hub import hf_hub_download
-    from onnxruntime.transformers.optimizer import optimize_model
-    from tokenizers import Tokenizer
-
-    graph = optimize_model(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), "bert", 12, 384)
+def peer_of(graph: Path | bytes) -> Callable[[list[str]], np.ndarray]:
+    """MiniLM's vectors from a public ONNX graph, with `tokenizers` before it and numpy after it."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
     tokenizer.enable_padding()
     tokenizer.enable_truncation(256)
@@ -149,8 +150,16 @@ def batches(given: argparse.Namespace) -> None:
         encoded = tokenizer.encode_batch(texts)
         ids, mask = (np.array([getattr(item, name) for item in encoded]) for name in ("ids", "attention_mask"))
         states = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
-        return (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdims=True)
+        return (states * mask[:, :, None].astype(np.float32)).sum(1) / mask.sum(1, keepdims=True)
 
+    return peer
+
+
+def batches(given: argparse.Namespace) -> None:
+    """The peer's graph has been fused by onnxruntime's optimiser for BERT."""
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    peer = peer_of(optimize_model(hf_hub_download(*PUBLIC_GRAPH), "bert", 12, 384).model.SerializeToString())
     texts = [text for text, _ in classification(given.data, "SST-2", "test")[:128]]
     sides = {"The file": measure.stock_session(imported(given, MINILM)), "onnxruntime and `tokenizers`": peer}
     row = {name: f"{1e3 * seconds:.1f} ms" for name, seconds in measure.latencies(sides, texts, 32, 3).items()}
@@ -158,10 +167,44 @@ def batches(given: argparse.Namespace) -> None:
     measure.print_table("MiniLM, batches of 32 sentences of SST-2, time a text", [row])
 
 
+def int8(given: argparse.Namespace) -> None:
+    """The peer's graph has been through onnxruntime's `quantize_dynamic`, with its defaults."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    if not (graph := given.work / "quantize_dynamic.onnx").exists():
+        quantize_dynamic(onnx.load(hf_hub_download(*PUBLIC_GRAPH)), graph)
+    ours = measure.stock_session(imported(given, MINILM, int8=True))
+    sides = {"The int8 file": lambda texts: ours(texts)[0], "`quantize_dynamic` and `tokenizers`": peer_of(graph)}
+    texts, rows = [first for first, _, _ in stsb(given)[::21][:64]], []
+    for batch in (1, 32):
+        times = measure.latencies(sides, texts, batch, 7, time.process_time)
+        row = {"": f"Batch {batch}"} | {name: f"{1e3 * seconds:.2f} ms" for name, seconds in times.items()}
+        our_time, their_time = times.values()
+        rows.append(row | {"Times as fast": f"{their_time / our_time:.2f}"})
+    full = vectors_of(imported(given, MINILM), texts)
+    alone = {name: np.concatenate([side([text]) for text in texts]) for name, side in sides.items()}
+    rows.append({"": "Mean cosine with fp32"} | {name: f"{cosines(alone[name], full).mean():.4f}" for name in sides})
+    moved = {name: f"{np.abs(1 - cosines(alone[name], side(texts))).max():.0e}" for name, side in sides.items()}
+    rows.append({"": "1 − the least cosine, alone and in a batch"} | moved)
+    measure.print_table("MiniLM in int8, processor time for a sentence of STS-B, one thread", rows)
+
+
 def importing(given: argparse.Namespace) -> None:
+    """Where SEQFW_EARLIER is the command that runs another version of seqfw, that takes turns with this one."""
     imported(given, MINILM)  # downloads it
-    cost = measure.seqfw_command("import", MINILM, "-o", given.work / "timed.onnx")
-    measure.print_table("`seqfw import`, with the comparison", [{"": MINILM, "Time and memory": cost}])
+    programs = {"This version": [sys.executable, "-m", "seqfw"]}
+    if earlier := os.environ.get("SEQFW_EARLIER"):
+        programs["The earlier one"] = shlex.split(earlier)
+    run, file = Path(__file__).parents[1] / "tests" / "release" / "format2" / "tag", given.work / "timed.onnx"
+    rows = []
+    for title, words in {"`import` of MiniLM": ["import", MINILM], "`export` of a tagger": ["export", run]}.items():
+        costs = {
+            name: measure.command("env", "OMP_NUM_THREADS=1", *program, *words, "-o", file)
+            for name, program in programs.items()
+        }
+        now, *before = (cost.seconds for cost in costs.values())
+        rows.append({"": title} | costs | ({"Times as fast": f"{before[0] / now:.2f}"} if before else {}))
+    measure.print_table("Processor time and peak memory, one thread. `import` includes its comparison", rows)
 
 
 def wnut(given: argparse.Namespace) -> None:
@@ -214,5 +257,5 @@ def in_chromium(folder: Path, file: Path, texts: list[str]) -> Any:
 
 if __name__ == "__main__":
     measure.main(
-        __doc__, [agreement, speed, batches, importing, wnut, javascript], "sentence-transformers", "transformers"
+        __doc__, [agreement, speed, batches, int8, importing, wnut, javascript], "sentence-transformers", "transformers"
     )

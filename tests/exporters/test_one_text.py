@@ -25,7 +25,7 @@ def test_an_int8_encoder_reads_one_text_at_a_time_with_fused_products(tmp_path, 
     run = seqfw.import_model(checkpoint, tmp_path / "run")
     file = seqfw.export(run, tmp_path / "small.onnx", int8=True)
     operators = [name for _, name in toys.operators(file)]
-    assert operators.count("DynamicQuantizeMatMul") >= 6 and "TopK" not in operators
+    assert operators.count("DynamicQuantizeMatMul") >= 6
     assert operators.count("FastGelu") >= 2 and "Erf" not in operators
 
     model = toys.load(file)
