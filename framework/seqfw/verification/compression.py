@@ -27,14 +27,13 @@ MAX_LOSS = 0.05
 MIN_AGREEMENT = 0.9
 """With no dev metric, how much of the full file's answers it must keep."""
 
-_COMPARED = 200
+_COMPARED, _AT_ONCE = 200, 16
 _SCORE_VARIANCE = 1 / 12
 """That of scores which are spread evenly from 0 to 1."""
 _REFUSAL = "No file was written. Export it without --int8."
 _NO_METRIC = "The smaller file has no dev metric, so its answers are compared with the full file's."
 
 
-@progress("Comparing the int8 file with the full one")
 def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence[Path]) -> dict[str, Any]:
     """Returns facts for the user, or refuses the small file. With no `dev` files, it takes the run's own dev data."""
     answers = small.answer(probes(run), short_settings(run))
@@ -46,7 +45,14 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
     # Generated texts part ways at the first token that differs, so only first tokens say how often that happens.
     rows = _inputs(run, examples)
     settings = _for_one_token(run, full, rows[:4])
-    kept = agreement(full.answer(rows, settings), small.answer(rows, settings))
+    rows.sort(key=lambda row: sum(map(len, row.values())))  # so that little is padding
+    expected, actual = [], []
+    with progress("Comparing the int8 file with the full one") as show:
+        for start in range(0, len(rows), _AT_ONCE):
+            show(start / len(rows))
+            expected += full.answer(rows[start : start + _AT_ONCE], settings)
+            actual += small.answer(rows[start : start + _AT_ONCE], settings)
+    kept = agreement(expected, actual)
     if not kept >= MIN_AGREEMENT:
         raise SeqfwError(
             f"In 8 bits, the answers agree with the full file's by only {kept:.0%}. {_REFUSAL} "
@@ -71,7 +77,10 @@ def check_metric(
     if not can_score(examples):
         return {}
     try:
-        before, after = (type(run.head).task.evaluate(model, examples) for model in (full, small))
+        with progress(f"Scoring the dev data before and after {change}") as show:
+            before = type(run.head).task.evaluate(full, examples)
+            show(0.5)
+            after = type(run.head).task.evaluate(small, examples)
     except SeqfwError as error:
         log.warning(f"{_NO_METRIC} {error}")
         return {}

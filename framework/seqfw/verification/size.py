@@ -7,6 +7,7 @@ FILE_BYTES = 2**31 - 2**24
 
 
 def fits_a_file(size: int) -> bool:
+    """Whether one ONNX file holds weights of so many bytes."""
     return size <= FILE_BYTES
 
 
