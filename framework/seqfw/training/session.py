@@ -84,8 +84,8 @@ class RunSession(Session):
             shown: dict[str, float] = {key: row[key] for key in ("epoch", "loss") if key in row}
             shown |= {f"dev {name}": value for name, value in list(row.get("dev", {}).items())[:2]}
             left = self.seconds * (1 / self._progress - 1) if self._progress else 0
-            figures = "  ".join(f"{name} {value:.4g}" for name, value in shown.items())
-            log.info(f"{figures}  ({_clock(self.seconds)}, {_clock(left)} left)")
+            figures = "".join(f"{name} {value:.4g}  " for name, value in shown.items())
+            log.info(f"{figures}({_clock(self.seconds)}, {_clock(left)} left)")
 
     def checkpoint(self, state: dict[str, Any]) -> None:
         began = self.seconds

@@ -24,7 +24,7 @@ from seqfw_plugins.classify.task import ClassifyTask
 from seqfw_plugins.parts.joined import Joined
 from seqfw_plugins.parts.linear.problem import Problem, Solution
 from seqfw_plugins.parts.solving import fit_linear
-from seqfw_plugins.parts.whole_text import CHUNK, Batch, WholeTextHead, WholeTextOptions, label_facts
+from seqfw_plugins.parts.whole_text import CHUNK, Batch, ManyLabelsOptions, WholeTextHead, label_facts
 
 log = logging.getLogger("seqfw.classify")
 
@@ -36,7 +36,7 @@ Power = Annotated[float, Field(ge=0, le=4)]
 
 
 class Classify(WholeTextHead):
-    class Options(LabelOptions, WholeTextOptions):
+    class Options(LabelOptions, ManyLabelsOptions):
         solver: Literal["gradient", "svm"] = "gradient"
         """`svm` solves a support vector machine over `bow` or `tfidf`, and calibrates its probabilities.
         Of `[train]` it uses only the seed. Once scored, it learns from the held-out examples too."""
@@ -48,9 +48,6 @@ class Classify(WholeTextHead):
         """How strongly the SVM favours the n-grams that tell labels apart by themselves. 0 is a plain SVM. Of a list,
         cross-validation chooses one. `auto` is 1, or a choice of 1 and 0 where labels have under 200 examples;
         with under 50, it doubles the cost too."""
-        max_weights: int | None = Field(6_500_000, ge=1)
-        """Where the SVM would have over twice as many, each n-gram keeps only its strongest labels, 4 at least.
-        For texts of over 200 characters, the number falls in proportion to their mean length."""
         balance: float = Field(0.0, ge=0, le=1)
         """Gives rare labels more weight. At 1, each label counts as much as any other, however many examples it has."""
         temperature: float = Field(2.0, gt=0)
@@ -59,7 +56,7 @@ class Classify(WholeTextHead):
         def without_effect(self) -> dict[str, str]:
             found = super().without_effect()
             if self.solver == "gradient":
-                found |= dict.fromkeys(("cost_decay_after", "naive_bayes", "max_weights"), found["cost"])
+                found |= dict.fromkeys(("cost_decay_after", "naive_bayes"), found["cost"])
             return found
 
     task = ClassifyTask()

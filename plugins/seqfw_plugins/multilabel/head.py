@@ -20,13 +20,13 @@ from seqfw_plugins.multilabel.task import MultilabelTask
 from seqfw_plugins.multilabel.thresholds import fit_thresholds
 from seqfw_plugins.parts.linear.problem import Problem, Solution
 from seqfw_plugins.parts.solving import fit_linear
-from seqfw_plugins.parts.whole_text import Batch, WholeTextHead, WholeTextOptions, label_facts
+from seqfw_plugins.parts.whole_text import Batch, ManyLabelsOptions, WholeTextHead, label_facts
 
 _FOLDS = 5
 
 
 class Multilabel(WholeTextHead):
-    class Options(WholeTextOptions):
+    class Options(ManyLabelsOptions):
         solver: Literal["gradient", "svm"] = "gradient"
         """`svm` solves a calibrated support vector machine for each label, over `bow` or `tfidf`. Once scored, it
         learns from the held-out examples too."""
@@ -44,7 +44,7 @@ class Multilabel(WholeTextHead):
     def __init__(self, options: Options, slots: Slots, data: Dataset) -> None:
         super().__init__(options, slots, data)
         self.counts = self.fit_labels(lambda _: self._count_labels(data))
-        self.add_output(len(self.labels))
+        self.add_output(len(self.labels), options.max_weights if options.solver == "svm" else None)
         self.register_buffer("thresholds", torch.full((len(self.labels),), options.threshold or 0.5))
         if self.building and not self.imported:  # most labels are rare, and a sigmoid is slow to learn that
             shares = torch.tensor(list(self.counts.values())) / (sum(1 for _ in data.train) + 1)

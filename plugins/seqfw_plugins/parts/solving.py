@@ -24,6 +24,8 @@ SHARD = 20_000_000
 _LAST_COST = 0.25
 """Multiplies the cost in the last shard, which would otherwise count for much more than the others."""
 _CHUNK = 1 << 16
+_MANY_WEIGHTS = 1_000_000
+"""More than this are most of a file, and are rounded."""
 
 
 @dataclasses.dataclass
@@ -74,7 +76,7 @@ def fit_linear(head: WholeTextHead, session: Session, solver: Callable[[Problem]
     _adopt(head, solver(dataclasses.replace(problem, rows=np.flatnonzero(order < learnt))))
     scores = session.evaluate()
     progress.end_stage()
-    session.record(epoch=1, dev=scores.metrics if scores else {})
+    session.record(dev=scores.metrics if scores else {})
     if held_out:
         _adopt(head, solver(problem))
         session.use_held_out()
@@ -86,6 +88,8 @@ def _weights(head: WholeTextHead) -> Solution:
 
 
 def _adopt(head: WholeTextHead, solution: Solution) -> None:
+    if solution.weight.size > _MANY_WEIGHTS or solution.places is not None:
+        solution = solution.rounded()
     parts = {name: torch.from_numpy(part) for name, part in solution._asdict().items() if part is not None}
     head.output.load_state_dict(parts)
 

@@ -54,6 +54,16 @@ class WholeTextOptions(plugin.Options):
         return {"cost" if solver == "gradient" else "dropout": f"head.solver is {solver}"}
 
 
+class ManyLabelsOptions(WholeTextOptions):
+    max_weights: int | None = Field(6_500_000, ge=1)
+    """Where the SVM would have over twice as many, each n-gram keeps only its strongest labels, 4 at least.
+    For texts of over 200 characters, the number falls in proportion to their mean length."""
+
+    def without_effect(self) -> dict[str, str]:
+        found = super().without_effect()
+        return found | ({"max_weights": found["cost"]} if "cost" in found else {})
+
+
 class WholeTextHead(Head):
     """A subclass calls `add_output` in `__init__`. Its option `solver` is `gradient`, or one for sparse vectors."""
 

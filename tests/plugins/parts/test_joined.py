@@ -118,6 +118,13 @@ def test_long_texts_and_pairs_count_each_ngram_once(tmp_path, header, repeats, t
     assert seqfw.load(run).head.stack.representation.tf == tf
 
 
+@pytest.mark.parametrize("head", ["multilabel", "regress"])
+def test_the_other_recipes_of_ngrams_read_one_row_too(tmp_path, head):
+    rows = [{"text": text, "labels": [label], "value": len(label + text)} for text, label in toys.reviews(40)]
+    model = seqfw.load(toys.train(tmp_path, head, toys.write_jsonl(tmp_path / "a.jsonl", rows)))
+    assert model.head.joined([toys.points(["great"])])
+
+
 def test_a_pruned_model_with_a_label_for_strays_exports(tmp_path):
     rows = [(f"w{label} {text}", f"l{label}") for label in range(10) for text, _ in toys.reviews(8, seed=label)]
     run = toys.train(tmp_path, "classify", rows, {"head.max_weights": 1, "head.other": "other"})

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from seqfw_plugins.parts.linear.calibration import log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.parts.linear.descent import BIAS_SCALE, coordinate_descent
-from seqfw_plugins.parts.linear.problem import Problem
+from seqfw_plugins.parts.linear.problem import Problem, Solution
 from seqfw_plugins.parts.linear.svm import solve_one_label
 
 
@@ -36,6 +36,14 @@ def test_coordinate_descent_finds_the_same_weights(hinge):
     peer = LinearSVC(C=0.5, fit_intercept=False, tol=1e-8) if hinge else Ridge(1 / (2 * 0.5), fit_intercept=False)
     expected = peer.fit(np.c_[x.toarray(), np.ones(400)][rows] * roots, y[rows]).coef_.ravel() * roots
     assert np.linalg.norm(np.r_[weights, bias] - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_rounding_leaves_a_byte_s_values_and_nearly_the_same_outputs():
+    generator = np.random.default_rng(0)
+    weight, x = generator.laplace(size=(5000, 3)).astype(np.float32), generator.random((50, 5000)) < 0.05
+    rounded = Solution(weight.copy(), np.zeros(3, np.float32)).rounded().weight
+    assert rounded.dtype == np.float32 and len(np.unique(rounded)) <= 255
+    assert np.linalg.norm(x @ (rounded - weight)) < 0.02 * np.linalg.norm(x @ weight)
 
 
 def test_calibration_recovers_the_odds_that_made_the_labels():

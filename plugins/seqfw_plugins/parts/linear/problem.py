@@ -15,6 +15,8 @@ Places = NDArray[np.int32]
 Csr = tuple[Ints, NDArray[np.int32], Floats]
 """Sparse rows: their starts, then the entries' feature indices and values."""
 
+_LEVELS = 127
+
 
 class Solution(NamedTuple):
     weight: Floats
@@ -29,6 +31,15 @@ class Solution(NamedTuple):
 
     def times(self, factor: float) -> "Solution":
         return Solution(self.weight * np.float32(factor), self.bias * np.float32(factor), self.places)
+
+    def rounded(self) -> "Solution":
+        """With 255 values of weights, so that a file spends a byte on each. They lie closer near 0."""
+        sizes = np.abs(self.weight)
+        largest = max(float(sizes.max()), 1e-30)
+        sizes *= _LEVELS**2 / largest
+        np.square(np.sqrt(sizes, out=sizes).round(out=sizes), out=sizes)
+        sizes *= largest / _LEVELS**2
+        return self._replace(weight=np.copysign(sizes, self.weight, out=sizes))
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,6 @@ import numpy as np
 from seqfw_plugins.parts.compiled import cached_kernel
 from seqfw_plugins.parts.linear.problem import Floats, Places
 
-_LEVELS = 127
-
 
 @cached_kernel
 def keep_strongest(column: Floats, label: int, weights: Floats, places: Places, weakest: Floats) -> None:
@@ -16,10 +14,3 @@ def keep_strongest(column: Floats, label: int, weights: Floats, places: Places, 
             slot = np.abs(weights[feature]).argmin()
             weights[feature, slot], places[feature, slot] = column[feature], label
             weakest[feature] = np.abs(weights[feature]).min()
-
-
-def rounded(weights: Floats) -> Floats:
-    """To 255 values, so that a file spends a byte on each weight."""
-    largest = max(float(abs(weights).max()), 1e-30)
-    levels = (_LEVELS * np.sqrt(abs(weights) / largest)).round()  # finer near 0, where most weights lie
-    return np.asarray(np.sign(weights) * largest * (levels / _LEVELS) ** 2, np.float32)

@@ -15,7 +15,7 @@ from seqfw_plugins.parts.compiled import cached_kernel
 from seqfw_plugins.parts.linear.calibration import PRIOR_SHARPNESS, log_loss, platt_scaling, sharpness, sigmoid
 from seqfw_plugins.parts.linear.descent import coordinate_descent
 from seqfw_plugins.parts.linear.problem import Csr, Floats, Ints, Places, Problem, Solution
-from seqfw_plugins.parts.linear.pruning import keep_strongest, rounded
+from seqfw_plugins.parts.linear.pruning import keep_strongest
 
 SMOOTHING = 0.25  # added to each document count in the naive Bayes ratio
 FOLDS = 5
@@ -77,9 +77,9 @@ def solve_each_label(problem: Problem) -> tuple[Solution, Ints, Floats]:
         return fit(problem.rows).times(PRIOR_SHARPNESS), problem.rows[:0], np.empty((0, problem.outputs), np.float32)
     held_out, margins = _cross_validated(problem, fit, problem.rows, ENOUGH_FOR_THRESHOLDS)
     slopes, intercepts = platt_scaling(margins, problem.y[held_out])
-    weight, bias, _ = fit(problem.rows)
-    weight *= slopes
-    return Solution(weight, bias * slopes + intercepts), held_out, sigmoid(margins * slopes + intercepts)
+    weight, bias, places = fit(problem.rows)
+    weight *= slopes if places is None else slopes[places]
+    return Solution(weight, bias * slopes + intercepts, places), held_out, sigmoid(margins * slopes + intercepts)
 
 
 def _cross_validated(
@@ -133,7 +133,7 @@ def _one_against_rest(
                 else:
                     keep_strongest(column, label, weights, places, weakest)
             problem.report(len(some) / len(labels))
-    return Solution(weights if places is None else rounded(weights), bias, places)
+    return Solution(weights, bias, places)
 
 
 def _hardest(problem: Problem, rows: Ints, positive: NDArray[np.bool_], shares: Floats) -> Ints:

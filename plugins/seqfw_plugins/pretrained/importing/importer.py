@@ -8,8 +8,8 @@ from typing import Any
 
 import seqfw
 from seqfw import SeqfwError, plugin
-from seqfw.exporting import check_size
 from seqfw.data import Source
+from seqfw.exporting import check_size
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.generation import generation_config, with_generation_config
