@@ -59,7 +59,9 @@ def test_many_labels_keep_few_weights_in_the_file(tmp_path):
 
 def test_several_of_many_labels_keep_few_weights_too(tmp_path):
     rows = [{"text": text, "labels": [label]} for text, label in topics(400, 20, 0)]
-    model = toys.load(toys.train(tmp_path, "multilabel", toys.write_jsonl(tmp_path / "a.jsonl", rows), {"head.max_weights": 1}))
+    model = toys.load(
+        toys.train(tmp_path, "multilabel", toys.write_jsonl(tmp_path / "a.jsonl", rows), {"head.max_weights": 1})
+    )
     assert model.head.output.weight.shape[1] == 4 and len(model.head.output.weight.unique()) <= 255
     texts, labels = zip(*topics(100, 20, 1), strict=True)
     assert sum(answer["labels"] == [label] for answer, label in zip(model.predict(texts), labels, strict=True)) > 80

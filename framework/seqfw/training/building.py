@@ -168,10 +168,19 @@ def _log_estimate(head: Head, spec: Spec) -> None:
     size = sum(tensor.nbytes for tensor in (*head.parameters(), *head.buffers()))
     learnt = 0 if head.is_solved(spec.head.options) else sum(w.nbytes for w in head.parameters() if w.requires_grad)
     memory = _LIBRARIES + 4 * size + 6 * learnt
-    tables = (table for table in head.buffers() if table.dtype == torch.float32)
-    size -= sum(table.nbytes // 2 for table in tables if table.equal(table.half().float()))  # a file packs those
+    size = sum(map(_packed_bytes, head.buffers()))
+    size += sum(w.numel() if not learnt and not w.any() else w.nbytes for w in head.parameters())  # 0: to be rounded
     estimate = f"The file will take about {size / 1e6:,.1f} MB, and training {memory / 1e9:,.1f} GB of memory or more."
     log.log(logging.WARNING if size > _LARGE else logging.INFO, estimate)
+
+
+def _packed_bytes(table: torch.Tensor) -> int:
+    """A file stores floats in 16 bits where that loses nothing, and equal pages of integers once."""
+    if table.dtype == torch.float32 and table.equal(table.half().float()):
+        return table.nbytes // 2
+    if table.dtype == torch.int64 and table.dim() == 1 and len(table) % 64 == 0:
+        return sum(map(len, {page.tobytes() for page in table.cpu().numpy().reshape(-1, 64)}))
+    return table.nbytes
 
 
 def _excerpt(value: Any, item: Input, limit: int) -> Any:

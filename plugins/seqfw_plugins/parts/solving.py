@@ -24,8 +24,6 @@ SHARD = 20_000_000
 _LAST_COST = 0.25
 """Multiplies the cost in the last shard, which would otherwise count for much more than the others."""
 _CHUNK = 1 << 16
-_MANY_WEIGHTS = 1_000_000
-"""More than this are most of a file, and are rounded."""
 
 
 @dataclasses.dataclass
@@ -88,7 +86,7 @@ def _weights(head: WholeTextHead) -> Solution:
 
 
 def _adopt(head: WholeTextHead, solution: Solution) -> None:
-    if solution.weight.size > _MANY_WEIGHTS or solution.places is not None:
+    if head.is_rounded:
         solution = solution.rounded()
     parts = {name: torch.from_numpy(part) for name, part in solution._asdict().items() if part is not None}
     head.output.load_state_dict(parts)

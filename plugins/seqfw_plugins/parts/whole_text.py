@@ -26,6 +26,8 @@ from seqfw_plugins.parts.trained_output import adopt, needs_training, trained_ou
 log = logging.getLogger("seqfw.classify")
 
 _MANY_MILLIONS = 50
+_MANY_WEIGHTS = 1_000_000
+"""More than this are most of a file, so a solver's are rounded to a byte."""
 _FEWEST_KEPT = 4
 _SHORT_TEXT = 200
 CHUNK = 32
@@ -119,10 +121,13 @@ class WholeTextHead(Head):
         if self.building and not self.kept and (millions := width * size / 1e6) > _MANY_MILLIONS:
             log.warning(
                 f"{width:,} features for each of {size:,} labels make {millions:,.0f} million weights: a file of "
-                f"{4 * millions:,.0f} MB, and several times that in memory while it trains. "
+                f"{millions * (1 if self.is_solved(self.options) else 4):,.0f} MB, and more in memory while it trains. "
                 "Fewer features make it smaller, as with representation.max_features."
             )
         self.output = PrunedLinear(width, size, self.kept) if self.kept else affine(width, size, self.stack.sparse)
+        self.is_rounded = self.is_solved(self.options) and (self.kept > 0 or width * size > _MANY_WEIGHTS)
+        if self.is_rounded:  # by which the estimate of the file's size knows them
+            self.output.get_parameter("weight").data.zero_()
         if self.imported:
             adopt(self.output, self.imported)
 
