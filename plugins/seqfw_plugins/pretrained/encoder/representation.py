@@ -32,6 +32,9 @@ from seqfw_plugins.pretrained.encoder.words import CheckpointWords, create_words
 _UNITS = {"tag": "token", "qa": "piece"}
 """For a checkpoint's own head. The other tasks take the text."""
 
+_NARROW = 512
+"""In int8, a wider encoder gains little from reading one text at a time, and loses more to rounding."""
+
 
 class Pretrained(CheckpointRepresentation):
     Options = PretrainedOptions
@@ -104,7 +107,8 @@ class Pretrained(CheckpointRepresentation):
         def in_groups(*parts: Tensor) -> Tensor:
             return by_like_length(lambda *group: encode(Ids(*group)), text.mask.long().sum(1), *squeezed(Ids(*parts)))
 
-        if not (self.template.before and self.template.pair_before):  # an empty text then needs some padding
+        may_be_empty = not (self.template.before and self.template.pair_before)  # and so may need padding
+        if may_be_empty or self.encoder.size > _NARROW:
             return in_groups(*text)
         return one_by_one(lambda *row: encode(unpadded(Ids(*row))), in_groups, *text)
 
