@@ -4,7 +4,6 @@ import { folded, formatter, hint, inWords, make, percent, short, table } from ".
 
 const MOST_BARS = 8;
 const MOST_NUMBERS = 8;
-const MOST_OPEN_TABLES = 3;
 
 const heading = (text) => make("h2", {}, text);
 const result = (...content) => make("p", { class: "result", dir: "auto" }, ...content);
@@ -109,7 +108,7 @@ function numbers(shown) {
 }
 
 // The first view of rows draws the others too, as the two ends of its interval.
-function rows({ view, input, answer, preview, model, count }) {
+function rows({ view, input, answer, preview, model }) {
   const keys = model.form.views.filter((other) => other.kind === "rows").map((other) => other.key);
   return model.labels.map((name, target) => {
     const column = model.inputs.find((item) => item.name === view.input).columns.indexOf(name);
@@ -124,7 +123,7 @@ function rows({ view, input, answer, preview, model, count }) {
     const [low, high] = [Math.min(...columns.flat()), Math.max(...columns.flat())];
     const format = formatter(Math.max(-low, high), (high - low) / 100);
     const cells = after.map((time, step) => [time, ...columns.map((values) => format(values[step]))]);
-    const figures = folded(steps > 1 ? `The ${steps} steps as numbers` : "As numbers", count * model.labels.length <= MOST_OPEN_TABLES, table(["When", ...keys.map(inWords)], cells, 1));
+    const figures = table(["When", ...keys.map(inWords)], cells, 1);
     return make("section", {}, title, chart(past, columns, [...before, ...after]), figures);
   });
 }
@@ -142,7 +141,7 @@ export function show(model, answered, earlier) {
   return answered.flatMap((item) =>
     views.flatMap((view) => {
       const [value, input] = [item.answer[view.key], item.inputs[view.input]];
-      const shown = { ...item, view, value, input, model, earlier, count: answered.length };
+      const shown = { ...item, view, value, input, model, earlier };
       const elements = value === null ? [hint("The model gave no finite number.")] : VIEWS[view.kind](shown);
       const caption = (item.answer.id ? `${item.answer.id}: ` : "") + (view.caption || inWords(view.key));
       return view.kind === "probability" ? elements : [heading(caption), ...elements];
