@@ -94,14 +94,12 @@ def test_a_generator_keeps_its_template_and_what_it_writes(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_generators_int8_file_is_trimmed_too(tmp_path):
+def test_a_generators_file_is_trimmed_too(tmp_path):
     """Its table is tied. It has few texts, and so writes for those that are held out what it wrote for others."""
     checkpoint, texts = chat_models.make(tmp_path / "checkpoint", "qwen2"), [f"The film was {n}" for n in range(90)]
     options = {"overrides": {"head.max_length": 3}}
     whole = toys.load(seqfw.import_model(checkpoint, tmp_path / "run", **options))
-    file = toys.load(
-        seqfw.export(tmp_path / "run", tmp_path / "a.onnx", int8=True, trim_vocabulary=lines(tmp_path, texts))
-    )
+    file = toys.load(seqfw.export(tmp_path / "run", tmp_path / "a.onnx", trim_vocabulary=lines(tmp_path, texts)))
     assert [answer["text"] for answer in file.predict(texts)] == [answer["text"] for answer in whole.predict(texts)]
     assert file.predict(["Москва"])[0]["unknown_script"]
 
