@@ -7,7 +7,8 @@ import pytest
 
 import seqfw
 import toys
-from seqfw import SeqfwError, plugin
+from seqfw import SeqfwError
+from seqfw import plugin
 
 
 @pytest.fixture

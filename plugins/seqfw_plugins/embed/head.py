@@ -9,7 +9,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError, plugin
+from seqfw import SeqfwError
+from seqfw import plugin
 from seqfw.data import Example
 from seqfw.interfaces import MASKED, Batches, Column, Dataset, Head, Slots, Tokens
 from seqfw.layers import Pooling, TextStack

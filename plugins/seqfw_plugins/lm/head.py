@@ -9,7 +9,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError, plugin
+from seqfw import SeqfwError
+from seqfw import plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
 from seqfw.interfaces import IGNORED, Batches, Column, Dataset, Head, Search, Slots, StepDecoder, Tokenizer, Trace

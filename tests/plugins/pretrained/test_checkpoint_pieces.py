@@ -12,9 +12,9 @@ import toys
 from seqfw import SeqfwError, plugin
 from seqfw_plugins.formats.schemes import entities, model_tags
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.markers import with_markers
 from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
-from seqfw_plugins.pretrained.tokenizer.markers import with_markers
 
 KINDS = ["bert", "roberta", "xlm-roberta", "modernbert"]
 

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from seqfw import SeqfwError, plugin
+from seqfw import SeqfwError
+from seqfw import plugin
 
 T = TypeVar("T", bound=plugin.Options)
 

@@ -10,10 +10,10 @@ from torch import Tensor
 from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Tokens
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.markers import with_markers
 from seqfw_plugins.pretrained.checkpoint.sentence import SentenceConfig
 from seqfw_plugins.pretrained.encoder.options import PretrainedOptions
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
-from seqfw_plugins.pretrained.tokenizer.markers import with_markers
 
 
 class CheckpointTokenizer(HubTokenizer):

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from seqfw import SeqfwError
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
-from seqfw_plugins.pretrained.tokenizer.markers import with_markers
+from seqfw_plugins.pretrained.checkpoint.markers import with_markers
 
 _USER, _SYSTEM = "\ue000", "\ue001"
 """They stand for the two texts while a template is rendered, so that neither can spell a special token."""

@@ -14,12 +14,12 @@ from seqfw.interfaces import GeneratorArchitecture, Tokens
 from seqfw.layers import Corpus, in_windows, length_mask, token_at
 from seqfw_plugins.parts.picking import pick
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint, CheckpointOptions
+from seqfw_plugins.pretrained.checkpoint.markers import with_markers
 from seqfw_plugins.pretrained.checkpoint.stored import CheckpointRepresentation, StoredEncoder
 from seqfw_plugins.pretrained.checkpoint.weights import Unfilled
 from seqfw_plugins.pretrained.generator.decoder import GeneratorDecoder
 from seqfw_plugins.pretrained.generator.prompts import special_ids
 from seqfw_plugins.pretrained.tokenizer import HubTokenizer
-from seqfw_plugins.pretrained.tokenizer.markers import with_markers
 from seqfw_plugins.pretrained.tokenizer.stream import Stored
 
 if TYPE_CHECKING:
