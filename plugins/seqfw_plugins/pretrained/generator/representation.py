@@ -86,7 +86,7 @@ class Generator(CheckpointRepresentation):
         super().__init__(options, corpus)
         assert self.part
         own = dataclasses.replace(self.part, cls=GeneratorTokenizer, place=f"{self.part.place}.tokenizer")
-        self.tokenizer = own.create(GeneratorTokenizer, (), False)
+        self.tokenizer: GeneratorTokenizer = own.create(GeneratorTokenizer, (), False)
         found: dict[str, Any] = self.fitted("generator", self._describe)
         own = dataclasses.replace(self.part, cls=TargetTokenizer, place=f"{self.part.place}.target_tokenizer")
         self.target_tokenizer = own.create(TargetTokenizer, (), False) if found.get("has targets") else None
