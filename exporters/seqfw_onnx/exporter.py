@@ -9,8 +9,7 @@ import onnx_ir as ir
 from torch import Tensor, get_num_threads, nn
 
 import seqfw
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors
 from seqfw.data import Example
 from seqfw.exporting import (
@@ -25,8 +24,7 @@ from seqfw.exporting import (
 )
 from seqfw.interfaces import Exporter, Run
 from seqfw.tasks import Predictor
-from seqfw_onnx import blame
-from seqfw_onnx import optimization
+from seqfw_onnx import blame, optimization
 from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.saving import save, save_in_two, weights_size

@@ -12,8 +12,7 @@ from torch import Tensor, nn
 
 from seqfw.control import Tensors
 from seqfw.exporting import recording
-from seqfw_onnx import optimization
-from seqfw_onnx import stitching
+from seqfw_onnx import optimization, stitching
 from seqfw_onnx.cuda_kernels import use_cuda_kernels
 from seqfw_onnx.markers import Markers
 from seqfw_onnx.pages import store_pages_once

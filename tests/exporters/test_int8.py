@@ -11,16 +11,14 @@ from torch import nn
 
 import seqfw
 import toys
-from seqfw import SeqfwError
-from seqfw import exporting
+from seqfw import SeqfwError, exporting
 from seqfw.control import scan
 from seqfw.exporting import check_compression
 from seqfw.layers import Lookup
 from seqfw.prediction.devices import open_session
 from seqfw.verification import size
 from seqfw.verification.compression import agreement
-from seqfw_onnx import exporter
-from seqfw_onnx import optimization
+from seqfw_onnx import exporter, optimization
 from seqfw_onnx.packing import pack_tables_exactly
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.saving import save, save_in_two

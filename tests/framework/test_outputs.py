@@ -7,8 +7,7 @@ import pytest
 
 import seqfw
 import toys
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 
 
 @pytest.fixture

@@ -16,8 +16,7 @@ from torch.testing import assert_close
 import seqfw
 import toys
 from seqfw import SeqfwError
-from seqfw.training import session
-from seqfw.training import storage
+from seqfw.training import session, storage
 from seqfw.training.step import Stepper
 
 NOISY = {

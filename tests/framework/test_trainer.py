@@ -11,8 +11,7 @@ import seqfw
 import toys
 from seqfw import SeqfwError
 from seqfw.tasks.scores import Scores
-from seqfw.training import session
-from seqfw.training import trainer
+from seqfw.training import session, trainer
 from seqfw_plugins.classify.head import Classify
 
 DEV = [("so great", "pos"), ("so dull", "neg")]

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example, Field
 from seqfw.interfaces import MASKED, Dataset, Head, Slots, Tokens
 from seqfw.layers import TextStack, token_at

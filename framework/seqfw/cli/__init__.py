@@ -6,21 +6,23 @@ from importlib.metadata import entry_points
 
 import click
 
-from seqfw.cli import build
-from seqfw.cli import compare
-from seqfw.cli import distill
-from seqfw.cli import doctor
-from seqfw.cli import evaluate
-from seqfw.cli import export
-from seqfw.cli import inspect
-from seqfw.cli import plugins
-from seqfw.cli import predict
-from seqfw.cli import report
-from seqfw.cli import review
-from seqfw.cli import serve
-from seqfw.cli import trace
-from seqfw.cli import train
-from seqfw.cli import tune
+from seqfw.cli import (
+    build,
+    compare,
+    distill,
+    doctor,
+    evaluate,
+    export,
+    inspect,
+    plugins,
+    predict,
+    report,
+    review,
+    serve,
+    trace,
+    train,
+    tune,
+)
 from seqfw.cli.arguments import plugin_files, plugin_option
 from seqfw.cli.group import Program
 from seqfw.errors import PACKAGE, suggest

@@ -15,9 +15,7 @@ from fastapi.responses import FileResponse
 
 from seqfw.errors import PACKAGE, SeqfwError, suggest
 from seqfw.prediction.predictor import Predictor
-from seqfw.serving import embeddings
-from seqfw.serving import inference
-from seqfw.serving import pasted
+from seqfw.serving import embeddings, inference, pasted
 from seqfw.serving.bodies import Refusal, as_json, parsed
 from seqfw.serving.keys import RequireKey
 from seqfw.serving.schema import operation

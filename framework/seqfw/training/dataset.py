@@ -14,8 +14,7 @@ from seqfw.interfaces.dataset import Dataset
 from seqfw.layers.normal_form import normalizer
 from seqfw.registry import Registry
 from seqfw.spec import Spec
-from seqfw.system import files
-from seqfw.system import layout
+from seqfw.system import files, layout
 from seqfw.tasks.origins import unlearnt
 
 

@@ -17,8 +17,7 @@ from seqfw.data.stored import SUFFIX, write_examples
 from seqfw.errors import SeqfwError
 from seqfw.migrations.runs import migrate_evaluation, migrate_manifest
 from seqfw.prediction.description import FORMAT
-from seqfw.system import files
-from seqfw.system import layout
+from seqfw.system import files, layout
 from seqfw.system.strict_json import to_json
 from seqfw.training import storage
 

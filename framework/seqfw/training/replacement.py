@@ -8,8 +8,7 @@ import shutil
 from pathlib import Path
 
 from seqfw.errors import SeqfwError
-from seqfw.system import files
-from seqfw.system import layout
+from seqfw.system import files, layout
 from seqfw.training.folder import RunFolder
 
 _OLD_SPEC = "replaces.sha256"

@@ -10,8 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.interfaces import MASKED, Tokens
 from seqfw_plugins.parts.joined import Joined

@@ -8,8 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.interfaces import Batches, Dataset, Encoder, Head, Slots
 from seqfw.layers import Dropout, required

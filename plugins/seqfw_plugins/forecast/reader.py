@@ -7,8 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import field_validator
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example, Query, Reader, Source
 from seqfw.tasks import Answer, Description
 from seqfw_plugins.forecast.series.alignment import in_column_order, on_learnt_clock, step_warning

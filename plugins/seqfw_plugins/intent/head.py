@@ -11,8 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example, text_key
 from seqfw.interfaces import IGNORED, MASKED, Batches, Dataset, Session, Slots, Tokens
 from seqfw.layers import Pooling

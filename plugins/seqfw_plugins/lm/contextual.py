@@ -11,8 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Head, Representation, Tokens
 from seqfw.layers import Corpus, Dropout, flip, in_windows, token_at
 from seqfw.training import copy_of_run

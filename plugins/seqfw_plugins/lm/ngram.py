@@ -9,8 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors, dynamic_size
 from seqfw.interfaces import IGNORED, Memory, StepDecoder
 from seqfw.layers import Lookup, Vocabulary

@@ -10,8 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example, hold
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, Sparse, Tokens, Trace, TrainedOutput
 from seqfw.layers import Corpus, Dropout, Pooling, TextStack, affine

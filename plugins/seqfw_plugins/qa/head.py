@@ -9,8 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Array, Example
 from seqfw.interfaces import Batches, Column, Dataset, Encoder, Head, Slots, SpanDecoder, Tokens
 from seqfw.layers import Corpus, Dropout, TextStack, required

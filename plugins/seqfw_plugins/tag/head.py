@@ -12,8 +12,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import dynamic_size
 from seqfw.data import Example
 from seqfw.interfaces import Batches, Column, Dataset, Head, Slots, TagDecoder, Tokens

@@ -12,8 +12,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Array
 from seqfw.interfaces import Dataset, Head, Objective, Session, Slots, Stream, Tokenizer
 from seqfw.layers import Lookup, required

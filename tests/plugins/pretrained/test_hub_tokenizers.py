@@ -17,8 +17,7 @@ from tokenizers import pre_tokenizers as pre
 from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX
 
 import toys
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces.component import Fitted, fitting
 from seqfw.layers import word_keys
 from seqfw.migrations import OldRun

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Source, text_key
 from seqfw_plugins.formats.cells import open_table
 from seqfw_plugins.formats.columns import find_column

@@ -8,8 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors, where_rows
 from seqfw.interfaces import Attention, Cell, Memory
 from seqfw.layers import Dropout, Vocabulary, unroll

@@ -4,8 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Sparse, Tokenizer, Tokens
 from seqfw.layers import Corpus, Dropout, densifier
 

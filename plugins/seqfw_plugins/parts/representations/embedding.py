@@ -9,8 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Representation, Tokens
 from seqfw.layers import Corpus, Dropout, Lookup, Words, add_counts
 from seqfw_plugins.formats.word_vectors import read_entries

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import torch
 from torch import Tensor, nn
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Architecture, CheckpointHead, GeneratorArchitecture, TrainedOutput
 from seqfw_plugins.pretrained.checkpoint import harmless
 from seqfw_plugins.pretrained.checkpoint.config import checked, way_on

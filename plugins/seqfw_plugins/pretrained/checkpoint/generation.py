@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw_plugins.pretrained.checkpoint import harmless
 from seqfw_plugins.pretrained.checkpoint.config import checked, way_on
 from seqfw_plugins.pretrained.checkpoint.repository import Repository

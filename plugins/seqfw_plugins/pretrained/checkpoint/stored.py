@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.interfaces import Architecture, CheckpointHead, GeneratorArchitecture, Representation
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.trimming import Trimmed, piece_counts, trim

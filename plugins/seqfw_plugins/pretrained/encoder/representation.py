@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import one_by_one
 from seqfw.data import Array
 from seqfw.interfaces import Tokenizer, Tokens, TrainedOutput

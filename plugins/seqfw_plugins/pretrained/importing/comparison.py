@@ -7,8 +7,7 @@ from typing import Any
 
 import torch
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.exporting import difference
 from seqfw.interfaces import Run
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import seqfw
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Source
 from seqfw.exporting import check_size
 from seqfw.interfaces import Run

@@ -9,8 +9,7 @@ from pydantic import StringConstraints
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.control import Tensors, branch, loop
 from seqfw.interfaces import Head, Tokens
 from seqfw_plugins.parts.sentences import preceding
