@@ -118,7 +118,7 @@ def alphabet(characters: Iterable[str]) -> Tensor:
 
 
 class Alphabet(nn.Module):
-    """Replaces the code points that are not listed with U+FFFD."""
+    """Replaces the code points that are not listed with U+FFFD, and negative numbers with the padding."""
 
     def __init__(self, points: Tensor) -> None:
         super().__init__()
@@ -129,4 +129,4 @@ class Alphabet(nn.Module):
 
     def forward(self, characters: Tensor) -> Tensor:
         [listed] = self.table(characters, "listed")
-        return torch.where(listed.bool(), characters, REPLACEMENT)
+        return torch.where(listed.bool(), characters.clamp(min=0), REPLACEMENT)

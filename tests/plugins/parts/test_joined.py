@@ -10,7 +10,8 @@ from torch.testing import assert_close
 import seqfw
 import toys
 from seqfw.layers import Corpus, affine, word_keys
-from seqfw_plugins.parts.joined import UNIT, totals
+from seqfw.tensors.unicode import Alphabet, alphabet
+from seqfw_plugins.parts.joined import MARK, UNIT, totals
 from seqfw_plugins.parts.linear.occurrences import logits_of
 from seqfw_plugins.parts.linear.pruned import PrunedLinear
 
@@ -91,6 +92,10 @@ def test_the_row_has_each_text_s_keys_between_two_marks():
     ab, comma, c, d = word_keys(["ab", ",", "c", "d" * 300]).tolist()
     assert words.units.tolist() == [0, ab, comma, c, 0, 0, 0, 0, d, 0]
     assert words.marks.tolist() == (words.units == 0).tolist()
+
+
+def test_a_negative_code_point_is_never_taken_for_a_mark():
+    assert Alphabet(alphabet("a"))(torch.tensor([[97, MARK, -9]])).tolist() == [[97, 0, 0]]
 
 
 def test_the_norm_takes_each_occurrence_by_itself():

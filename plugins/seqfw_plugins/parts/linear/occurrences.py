@@ -41,7 +41,7 @@ def logits_of(joined: Joined, bag: BagOfWords, output: Any, mirrored: bool = Fal
 
 
 def _by_lines(joined: Joined, bag: BagOfWords, output: Any) -> Tensor:
-    """Wide rows of weights are best added up by products. So each text of each block is cut into lines."""
+    """Wide rows of weights are best added up by products, so each text is cut into lines, once for each block."""
     indices, marks = bag.occurrences(joined)
     places, owners, last_lines = _lines(torch.cat(marks))
     lines = functional.embedding(places, indices.reshape(bag.orders, -1).T).flatten(1).long()

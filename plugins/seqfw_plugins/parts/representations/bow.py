@@ -128,11 +128,9 @@ class BagOfWords(Representation):
         keys, documents, weights = [], [], []
         for number, found in enumerate(counted):
             ngrams, _, scale = wanted[found["unit"]]
-            start, self.size = (
-                self.size,
-                self.size + 1 + len(found["keys"]),
-            )  # each begins with a feature that is unused
-            block = _Block(ngrams, scale, number * _SALT * (number >= unsalted), slice(start + 1, self.size))
+            start = self.size + 1  # each begins with a feature that is unused
+            self.size = start + len(found["keys"])
+            block = _Block(ngrams, scale, number * _SALT * (number >= unsalted), slice(start, self.size))
             self.blocks.append(block)
             keys.append(functional.pad(found["keys"] + block.salt, (1, 0), value=number * _SALT))
             documents.append(functional.pad(found["documents"], (1, 0)))
