@@ -43,7 +43,7 @@ class Table:
     named: int = 0
     """How many of the wanted names that row holds."""
     regularity: float = 0
-    """The share of the sample, from there on, that is as wide as that row."""
+    """The share of the sample, from there on, that is as wide as that row, with or without its last, empty cells."""
 
     @property
     def width(self) -> int:
@@ -83,13 +83,13 @@ def open_table(source: Source, names: Collection[str] = ()) -> Table:
 
 
 def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) -> Table:
-    sample: list[Row] = []
+    written: list[Row] = []
     unreadable = 0
     try:
-        sample.extend(islice(_stripped(rows()), _SAMPLE_ROWS))
+        written.extend(islice((row for row in rows() if any(map(str.strip, row[1]))), _SAMPLE_ROWS))
     except SeqfwError:  # Bad quoting with the right delimiter is raised again when the rows are read.
         unreadable = 1
-    if not sample:
+    if not (sample := list(_stripped(written))):
         return Table(rows, sample, delimiter, header)
     widths = Counter(len(cells) for _, cells in sample)
     width = max(widths, key=lambda size: (widths[size], size))
@@ -101,7 +101,8 @@ def _measure(rows: Rows, delimiter: str, header: bool | None, wanted: set[str]) 
     headers = [i for i, n in enumerate(named) if n >= 2 or (n == 1 and (i <= full + 1 or len(wanted) == 1))]
     top = max(headers, key=lambda i: (named[i], min(filled[i], 2)), default=full)
     width = len(first[top])
-    regularity = sum(len(cells) == width for _, cells in sample[top:]) / (len(sample[top:]) + unreadable)
+    even = [len(cells) <= width <= len(whole) for (_, cells), (_, whole) in zip(sample, written, strict=True)][top:]
+    regularity = sum(even) / (len(even) + unreadable)
     return Table(rows, sample, delimiter, header, top, named[top], regularity if width > 1 or named[top] else 0)
 
 
@@ -125,10 +126,16 @@ def _best_delimiter(source: Source, wanted: set[str]) -> Table:
     # A tie goes to the first: commas are also found in texts and numbers, and tabs hardly ever.
     usual = [mark for mark in "\t;,|" if mark == "\t" or any(mark in line for line in lines)]
     tables = map(attempt, source.settings.get("delimiter") or usual)
-    # One name may be the end of a text, so it cannot make up for rows that fall apart.
-    best = max(tables, key=lambda table: (max(table.named, 1), table.named / 2 + table.regularity))
+    best = max(tables, key=_rank)
     source.guessed("delimiter", best.delimiter)
     return best
+
+
+def _rank(table: Table) -> tuple[float, ...]:
+    # One name may be the end of a text, so it cannot make up for rows that fall apart.
+    fit = table.named / 2 + table.regularity
+    # Commas and bars are both found in cells. Of the two, the wrong one leaves the header whole, as if a title.
+    return max(table.named, 1), fit, -table.top if table.delimiter in ",|" else 0
 
 
 def _split(source: Source, lines: Iterator[tuple[int, str]], delimiter: str, sample: list[str]) -> Iterator[Row]:

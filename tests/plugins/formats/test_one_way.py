@@ -121,6 +121,15 @@ def test_a_point_that_may_group_thousands(file, learnt, cells, values):
         assert {value for _, value in learnt(path, RATED, decimal=",")} == {950, 1200}
 
 
+@pytest.mark.parametrize("delimiter", ["\t", ";", "|"])
+def test_a_row_that_ends_in_empty_cells_does_not_make_thousands_commas_the_delimiter(file, learnt, delimiter):
+    rows = [("date", "sales", "price"), *((f"2024-01-0{day}", f"1,20{day}.5", "3") for day in range(1, 5))]
+    rows.append(("2024-01-05", "1,205.5", ""))
+    path = file("a.txt", "".join(delimiter.join(row) + "\n" for row in rows))
+    [(series,)] = learnt(path, (Field("series", "series", gaps=True),))
+    assert series[:, 0].tolist() == [1201.5, 1202.5, 1203.5, 1204.5, 1205.5]
+
+
 def test_typed_values_are_not_guessed_again(tmp_path, learnt):
     rows = [("a", 998), ("b", 1.204)]
     [frame] = as_files(pd.DataFrame(rows, columns=["text", "value"]), RATED, tmp_path)
