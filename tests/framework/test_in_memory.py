@@ -185,3 +185,11 @@ def test_predict_keeps_an_empty_row_of_a_single_column(tmp_path, classifier_file
     (tmp_path / "a.csv").write_text('text\ngreat\n""\ndull\n')
     toys.command("predict", classifier_file, "--file", tmp_path / "a.csv", "-o", tmp_path / "b.jsonl")
     assert [row["text"] for row in toys.read_jsonl(tmp_path / "b.jsonl")] == ["great", "", "dull"]
+
+
+@pytest.mark.skipif("forecast" in toys.MISSING_HEADS, reason="The head is not installed.")
+def test_a_replaced_runs_series_are_removed_with_it(tmp_path):
+    for start in (0, 1):
+        table = pd.DataFrame({"load": np.sin(np.arange(start, 60))})
+        seqfw.build("forecast", train=table, output=tmp_path / "run", overwrite=True)
+    assert len(list((tmp_path / "run" / "derived").iterdir())) == 1

@@ -16,7 +16,7 @@ FILES = (
     MANIFEST,
 )
 DERIVED = "derived"
-DERIVED_NAME = re.compile(r"(rows-|teacher-)[0-9a-f]{16}\.(csv|jsonl)|[0-9a-f]{16}\.examples")
+DERIVED_NAME = re.compile(r"(rows-|teacher-)[0-9a-f]{16}\.(csv|jsonl|rows)|[0-9a-f]{16}\.examples")
 """Of the files that seqfw writes there. Any other is the user's."""
 NEXT = ".next"
 """The run that will replace this one, while it is trained."""
