@@ -110,6 +110,7 @@ CHAT = (
 )
 _GENERATOR_CONFIGS = {
     "gpt2": {"n_embd": 16, "n_head": 2, "n_layer": 2, "n_positions": 96},
+    "openai-gpt": {"n_embd": 16, "n_head": 2, "n_layer": 2, "n_positions": 96},
     "llama": _SIZES | {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 200},
     "t5": {"d_model": 16, "d_kv": 4, "num_heads": 2, "num_layers": 1, "d_ff": 24, "decoder_start_token_id": 0},
 }

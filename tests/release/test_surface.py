@@ -4,12 +4,17 @@ import ast
 import importlib
 import inspect
 import itertools
+import json
 import re
 
+import onnx
 import pytest
 
+import families
 import manual
+import seqfw.interfaces
 import seqfw.testing
+import toys
 
 PUBLIC = {
     "seqfw": "SeqfwError build distill evaluate export import_model load review train tune",
@@ -72,9 +77,38 @@ def test_a_public_module_has_these_names_and_each_is_documented(module_name, des
     assert [name for name in values if (defined.get(name) or f"{name}(").startswith(f"{name}(")] == []
 
 
-@pytest.mark.manual
-def test_the_pages_examples_pass_the_plugin_checks(tmp_path):
+@pytest.fixture
+def taught(tmp_path):
+    """The page's examples, as one plugin file."""
     code = "\n".join(code for _, language, code in manual.BLOCK.findall(PAGE) if language == "python")
     (file := tmp_path / "taught.py").write_text(code, "utf-8")
-    for kind, name in re.findall(r'Registration\("(\w+)", "(\w+)"', code):
-        assert seqfw.testing.check(kind, name, plugins=[file], export=False)
+    return file
+
+
+def test_the_page_has_an_example_of_each_kind():
+    kinds = [name for name, value in vars(seqfw.interfaces).items() if inspect.isabstract(value)]
+    assert [name for name in [*kinds, "Reader", "Task"] if f"({name}):\n" not in PAGE] == ["Run"]  # which plugins get
+
+
+@pytest.mark.manual
+def test_the_pages_examples_pass_the_plugin_checks(taught):
+    for kind, name in re.findall(r'Registration\("(\w+)", "([\w-]+)"', PAGE):
+        if kind not in ("architecture", "exporter", "command"):
+            assert seqfw.testing.check(kind, name, plugins=[taught], export=False)
+
+
+@pytest.mark.manual
+def test_the_pages_architectures_agree_with_transformers(taught, tmp_path):
+    encoder = families.make(tmp_path / "electra", "electra", "TokenClassification", embedding_size=8)
+    generator = families.make_generator(tmp_path / "gpt", "openai-gpt")
+    for checkpoint in (encoder, generator):
+        result = toys.command("import", checkpoint, "-o", checkpoint.with_suffix(".run"), "--plugin", taught)
+        assert result.exit_code == 0 and "agree" in result.stdout, result.output
+
+
+@pytest.mark.manual
+def test_the_pages_exporter_and_command_work(taught, tmp_path):
+    run = toys.train(tmp_path, "classify-onehot", overrides={"train.epochs": 1})
+    file = seqfw.export(run, tmp_path / "a.onnx", exporter={"type": "licensed", "licence": "CC0"}, plugins=[taught])
+    assert {item.key: item.value for item in onnx.load(file).metadata_props}["licence"] == "CC0"
+    assert json.loads(toys.command("--plugin", taught, "labels", file).stdout) == seqfw.load(run).labels
