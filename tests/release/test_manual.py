@@ -77,6 +77,18 @@ def test_links_lead_somewhere_and_commands_have_their_flags(page):
         assert {word for word in words if word.startswith("--")} <= flags
 
 
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", manual.BLOCK.sub("", page.read_text("utf-8")), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_links_anchor_is_a_heading(page):
+    links = re.findall(r"\]\(([\w./-]*)#([^)\s]+)\)", page.read_text("utf-8"))
+    assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
+
+
 def test_the_component_reference_is_current():
     printed = subprocess.check_output([sys.executable, "-X", "utf8", manual.ROOT / "docs" / "components.py"])
     assert printed == (manual.ROOT / "docs" / "components.md").read_bytes(), "Run `make docs`."

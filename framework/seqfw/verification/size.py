@@ -20,7 +20,7 @@ def check_size(name: str, size: int, int8: bool) -> None:
         raise SeqfwError(f"{name} takes {_gb(size)}, {limit} Add --int8, for a file of about {_gb(size // 4)}.")
     raise SeqfwError(
         f"{name} takes {_gb(size if int8 else size // 4)} even with --int8, {limit} Choose a smaller model, or keep it "
-        "as a run folder, which `predict` and `serve` take."
+        "as a run folder, which `predict` takes."
     )
 
 
