@@ -12,17 +12,18 @@ from seqfw_plugins.pretrained.tokenizer.character_bpe import BYTE
 from seqfw_plugins.pretrained.tokenizer.stream import Stored
 
 
-def read_piece_texts(tokenizer: Any, kind: str) -> list[str]:
+def read_piece_texts(tokenizer: Any) -> list[str]:
     """By id, each piece's text, after a space if it begins a word. U+FFFD stands for a part of a character, and an
-    added token has "". `kind` is the stored model's."""
-    ids = tokenizer.get_vocab()
+    added token has ""."""
+    ids, is_wordpiece = tokenizer.get_vocab(), type(tokenizer.model).__name__ == "WordPiece"
+    byte_level = tokenizer.pre_tokenizer is not None and b'"ByteLevel"' in tokenizer.pre_tokenizer.__getstate__()
     added, texts = tokenizer.get_added_tokens_decoder(), [""] * (max(ids.values()) + 1)
     for piece, index in ids.items():
         if index in added:
             continue
-        if kind == "wordpiece":
+        if is_wordpiece:
             texts[index] = piece.removeprefix(MARK) if piece.startswith(MARK) else f" {piece}"
-        elif kind == "bpe":
+        elif byte_level:
             texts[index] = bytes(BYTES.get(character, 0xFF) for character in piece).decode(errors="replace")
         else:
             texts[index] = "\ufffd" if BYTE.fullmatch(piece) else piece.replace("\u2581", " ")

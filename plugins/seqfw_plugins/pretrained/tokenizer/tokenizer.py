@@ -80,13 +80,12 @@ class HubTokenizer(Tokenizer):
         return read_pipeline(tokenizer)
 
     def _with_spellings(self, tokenizer: Any) -> Stored:
-        stored = self.read(tokenizer)
-        return stored | {"spellings": read_piece_texts(tokenizer, stored["model"]["kind"])}
+        return self.read(tokenizer) | {"spellings": read_piece_texts(tokenizer)}
 
     def spellings(self) -> list[str]:
         """By id, each piece's text. A file holds none of them."""
         if "spellings" not in self.stored:
-            self.stored = self.stored | {"spellings": read_piece_texts(self._load(), self.stored["model"]["kind"])}
+            self.stored = self.stored | {"spellings": read_piece_texts(self._load())}
         return list(self.stored["spellings"])
 
     def keep(self, kept: Tensor) -> None:
