@@ -169,7 +169,7 @@ class GeneratorHead(Head):
 
     def _check_search(self, config: GenerationConfig) -> None:
         """A checkpoint that is taken as it is must write as its config says."""
-        ours = dict(self.search.options) | self.settings
+        ours = dict(self.search.options, **self.settings)
         wanted = generation_settings(config, self.has_encoder, ours.get("beam_size", 1) > 1, "temperature" in ours)
         for key in filter(config.model_fields_set.__contains__, wanted):
             if any(ours.get(name.rpartition(".")[2]) != value for name, value in wanted[key].items()):

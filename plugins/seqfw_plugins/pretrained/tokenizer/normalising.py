@@ -34,7 +34,7 @@ class Strip(nn.Module):
         self.table, self.left, self.right = CodePointTable(table), left, right
 
     def forward(self, stream: Stream) -> Stream:
-        solid = self.table(stream.points, "space")[0] == 0
+        solid = self.table(stream.points, "space")[0].long() == 0
         inner = stream.points < GAP
         kept = torch.ones_like(solid)
         if self.left:

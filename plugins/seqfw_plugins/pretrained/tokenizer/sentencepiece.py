@@ -48,7 +48,7 @@ class CharacterMap(nn.Module):
             self.register_buffer(name, table.int(), persistent=False)
 
     def forward(self, stream: Stream) -> Stream:
-        stream, octets = self.utf8(stream)
+        stream, octets = self.utf8.forward(stream)
         zeros = torch.zeros_like(octets)
         *_, keys, lengths = loop(self._descend, (octets, zeros, zeros + 1, zeros[:1], zeros.clone(), zeros.clone()))
         begins = walk(lengths[None], (stream.points >= GAP)[None])[0]
@@ -108,7 +108,8 @@ class SentencePiece(Unigram):
 def read_sentencepiece(model: Any, ids: dict[str, int], unknown: int) -> tuple[list[Stored], Stored]:
     """The steps and the model of a `ModelProto`. A piece that is not among the `ids` is `unknown`."""
     _check(model)
-    normaliser, steps = model.normalizer_spec, []
+    normaliser = model.normalizer_spec
+    steps: list[Stored] = []
     if codes := {text: index for text, index in ids.items() if text[:2] == ">>" and text.find("<<") == len(text) - 2}:
         steps.append({"kind": "language code", "pieces": piece_tables(codes, unknown)})
     if normaliser.precompiled_charsmap:
