@@ -46,7 +46,7 @@ def remembering_layouts() -> Iterator[None]:
         assert mode.shape_env
         symbols = len(mode.shape_env.var_to_range)
         result = work_out(mode, operator, types, args, kwargs)
-        parts = result if type(result) in (tuple, list) else [result]
+        parts: Any = result if type(result) in (tuple, list) else [result]
         depends_on_data = len(mode.shape_env.var_to_range) > symbols or torch.Tag.dynamic_output_shape in operator.tags
         if not depends_on_data and all(isinstance(part, FakeTensor) and part.constant is None for part in parts):
             known[key] = _copy(mode, result)
@@ -72,13 +72,12 @@ def _one(argument: Any) -> Any:
     return 1 if isinstance(argument, torch.SymInt) else argument
 
 
-def _layout(argument: Any) -> Hashable:
+def _layout(argument: Any) -> Any:
     match argument:
         case FakeTensor() if argument.constant is None:
             return argument.dtype, argument.fake_device, _layout((*argument.shape, *argument.stride()))
         case torch.SymInt():
-            expression: Hashable = argument.node.expr
-            return expression
+            return argument.node.expr
         case list() | tuple():
             return tuple(map(_layout, argument))
         case None | int() | float() | str() | torch.dtype() | torch.device() | torch.layout() | torch.memory_format():
