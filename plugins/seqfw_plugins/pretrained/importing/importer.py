@@ -1,5 +1,6 @@
 """Chooses a recipe for a checkpoint, builds it with no data, checks it, and exports it."""
 
+import gc
 import logging
 from collections.abc import Mapping, Sequence, Sized
 from os import PathLike
@@ -21,6 +22,7 @@ log = logging.getLogger("seqfw.import")
 StrPath = str | PathLike[str]
 
 _SMALLEST_WINDOW = 16
+_MANY_WEIGHTS = 100_000_000
 
 
 def import_checkpoint(
@@ -56,8 +58,7 @@ def import_checkpoint(
     checkpoint = Checkpoint(open_repository(name, revision, ignore_keys), plugin.Registry(plugins))
     if to_file:
         plugin.check_output(output, [checkpoint.repository.folder, recipe, *plugins])
-        count = sum(weights.numel() for weights in checkpoint.outline.parameters())  # before they are downloaded
-        check_size(checkpoint.name, count * (1 if int8 else 4), int8)
+        check_size(checkpoint.name, _count_weights(checkpoint, trims) * (1 if int8 else 4), int8)
     spec = recipe or _recipe_for(checkpoint)
     settings = _settings_for(checkpoint) | dict(overrides)
     if checkpoint.generates:
@@ -69,7 +70,9 @@ def import_checkpoint(
     with plugin.scratch_beside(output) as scratch:
         with plugin.progress("Reading the checkpoint"):
             draft = seqfw.build(spec, output=scratch, overrides=settings, plugins=plugins)
+        _free_copies(checkpoint)
         facts = _check(checkpoint, draft, plugins)
+        _free_copies(checkpoint)
         if to_file:
             seqfw.export(draft, output, int8=int8, trim_vocabulary=trim_vocabulary, dev=dev, plugins=plugins)
             if trims:
@@ -80,6 +83,18 @@ def import_checkpoint(
         else:
             draft.rename(output)
     return {"run": output, **facts}
+
+
+def _count_weights(checkpoint: Checkpoint, trims: bool = False) -> int:
+    """From the config alone, so before they are downloaded. Tables that are to be trimmed do not count."""
+    trimmed = ("words.", "scorer.") if trims else ()
+    return sum(part.numel() for name, part in checkpoint.outline.named_parameters() if not name.startswith(trimmed))
+
+
+def _free_copies(checkpoint: Checkpoint) -> None:
+    """A step's copy of the model lives on in cycles. Collecting those takes too long to repay it for a small one."""
+    if _count_weights(checkpoint) > _MANY_WEIGHTS:
+        gc.collect()
 
 
 def _is_given(data: Any) -> bool:
