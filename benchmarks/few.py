@@ -5,13 +5,19 @@ import json
 import random
 import statistics
 import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import corpora
 import measure
 import seqfw
 from corpora import Labelled
+from seqfw_plugins.parts.correlation import spearman
 
 SHUFFLES = (0, 1, 2)
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -129,6 +135,83 @@ def sst2(given: argparse.Namespace) -> None:
     )
 
 
+def descriptions(given: argparse.Namespace) -> None:
+    """A language model wrote the descriptions, from the labels' names alone."""
+    sentiments = {"0": "negative", "1": "positive"}
+    sst = [(text, sentiments[label]) for text, label in corpora.classification(given.data, "SST-2", "test")]
+    meanings = {"negative": "a bad, boring and disappointing film", "positive": "a good, enjoyable and moving film"}
+    intent_meanings = Path(__file__).with_name("clinc150_descriptions.csv")
+    rows = []
+    for name, test, described in (
+        ("SST-2", sst, meanings),
+        ("CLINC150", corpora.clinc(given.data, "test"), intent_meanings),
+    ):
+        table, row = corpora.write_table(given.work / f"{name}-named.csv", HEADER, test), {"": name}
+        names = sorted({label for _, label in test})
+        for column, overrides in (
+            ("Names", {"head.labels": names}),
+            ("Descriptions", {"head.descriptions": described}),
+        ):
+            run = seqfw.build("classify-few", output=given.work / "no-examples", overrides=overrides, overwrite=True)
+            row[column] = f"{score(given, run, table):.1f}"
+        rows.append(row)
+    measure.print_table("Accuracy with no examples", rows)
+
+
+def static_student(given: argparse.Namespace, name: str, *words: Any) -> Path:
+    teacher, run, file = given.work / "minilm", given.work / name, given.work / f"{name}.onnx"
+    if not teacher.exists():
+        seqfw.build("embed", output=teacher)
+    if not file.exists():
+        cost = measure.seqfw_command("distill", teacher, *words, "-o", run, "--overwrite", "--threads", given.threads)
+        print(f"{name}: distilled in {cost}", flush=True)
+        measure.seqfw_command("export", run, "--int8", "-o", file)
+    return file
+
+
+def static(given: argparse.Namespace) -> None:
+    from model2vec import StaticModel
+
+    def sts(split: str) -> list[dict[str, Any]]:
+        return corpora.examples(corpora.stsb(given.data, given.work, split), ("text", "text_pair", "value"))
+
+    sentences = write_lines(
+        given.work / "stsb.txt", [row[key] for row in sts("train") for key in ("text", "text_pair")]
+    )
+    files = {
+        "`embed-static`, trained": static_student(given, "static", "--unlabelled", sentences),
+        "`embed-static`, with no texts": static_student(given, "static-untrained"),
+    }
+    sides = {name: lambda texts, call=measure.stock_session(file): call(texts)[0] for name, file in files.items()}
+    if not (peer := given.work / "model2vec").exists():
+        from model2vec.distill import distill
+
+        distill(MINILM, pca_dims=256, quantize_to="int8").save_pretrained(peer)
+    files["model2vec"] = peer / "model.safetensors"
+    sides["model2vec"] = partial(StaticModel.from_pretrained(peer).encode, max_length=None, use_multiprocessing=False)
+
+    test = sts("test")
+    firsts, seconds, values = ([row[key] for row in test] for key in ("text", "text_pair", "value"))
+    articles = json.loads((given.data / "squad11" / "dev-v1.1.json").read_text("utf-8"))["data"]
+    paragraphs = [paragraph for article in articles for paragraph in article["paragraphs"]]
+    owners, questions = zip(*((n, qa["question"]) for n, p in enumerate(paragraphs) for qa in p["qas"]), strict=True)
+    times = {batch: measure.latencies(sides, firsts[:640], batch, 3, time.process_time) for batch in (1, 64)}
+    rows = []
+    for name, side in sides.items():
+        cosines = (unit_vectors(side, firsts) * unit_vectors(side, seconds)).sum(1)
+        found = unit_vectors(side, questions) @ unit_vectors(side, [p["context"] for p in paragraphs]).T
+        better = (found >= found[np.arange(len(owners)), owners][:, None]).sum(1)
+        row = {"": name, "STS-B": f"{100 * spearman(np.array(values, float), cosines):.1f}"}
+        row |= {"SQuAD, recall at 10": f"{(better <= 10).mean():.1%}", "File": measure.size(files[name])}
+        rows.append(row | {f"A text, batch {batch}": f"{1e6 * times[batch][name]:.0f} µs" for batch in times})
+    measure.print_table("Static vectors of MiniLM, in int8", rows)
+
+
+def unit_vectors(encode: Callable[[list[str]], Any], texts: Sequence[str]) -> Any:
+    vectors = np.concatenate([encode(list(texts[at : at + 32])) for at in range(0, len(texts), 32)]).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+
+
 def review(given: argparse.Namespace) -> None:
     rows, generator = corpora.clinc(given.data, "train"), random.Random(0)
     labels, changed = sorted({label for _, label in rows}), generator.sample(range(len(rows)), len(rows) // 20)
@@ -156,4 +239,4 @@ def tune(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [few, speed, setfit, other, sst2, review, tune])
+    measure.main(__doc__, [few, speed, setfit, other, sst2, descriptions, static, review, tune])

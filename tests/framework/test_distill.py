@@ -69,7 +69,7 @@ def test_the_command_ends_with_the_two_side_by_side(tmp_path, classifier_file, t
     )
     assert teacher.split()[:2] == ["teacher", "1.0000"] and float(student.split()[1]) > 0.9
     assert teacher.split()[-1] == student.split()[-1] == "onnxruntime"
-    assert "are in the dev data too" in result.stderr and "The teacher has answered" in result.stderr
+    assert "are in the dev data too" in result.stderr and "The teacher answers" in result.stderr
     assert not {example["text"] for example in learnt(tmp_path / "small")} & dict(toys.reviews(40, seed=3)).keys()
 
 
@@ -116,7 +116,7 @@ def test_a_killed_job_asks_nothing_twice_and_resumes_its_training(
         classifier_file, unlabelled=texts, student="classify-tfidf", augment=0, output=tmp_path / "small"
     )
     assert result["agreement"]["accuracy"] > 0.9
-    assert "Resuming" in caplog.text and "has answered" not in caplog.text and updates[50] > 0
+    assert "Resuming" in caplog.text and "The teacher answers" not in caplog.text and updates[50] > 0
 
 
 @pytest.mark.parametrize(("head", "least"), [("multilabel", 0.9), ("regress", None), ("tag", 0.9), ("translate", 30)])
@@ -139,14 +139,40 @@ def test_other_tasks(tmp_path, exported, head, least):
     assert agreement >= least if least else agreement < 300
 
 
-def test_an_encoders_student_is_a_table_of_vectors(tmp_path, checkpoints, texts):
-    teacher = seqfw.build(
-        "embed", output=tmp_path / "big", overrides={"representation.model": str(checkpoints / "plain")}
+def vectors(run, texts):
+    return torch.tensor([answer["vector"] for answer in toys.load(run).predict(texts)])
+
+
+@pytest.fixture
+def encoder(tmp_path, checkpoints):
+    return seqfw.build("embed", output=tmp_path / "big", overrides={"representation.model": str(checkpoints / "plain")})
+
+
+def test_an_encoders_student_is_a_table_of_its_pieces_and_no_wider(tmp_path, encoder, texts):
+    narrow, run, tried = {"representation.dim": 12}, tmp_path / "small", [text for text, _ in toys.reviews(40, seed=8)]
+    assert seqfw.distill(encoder, overrides=narrow, output=run)["agreement"] == {}
+    untrained, unseen = vectors(run, tried), vectors(run, ["unable"])
+    result = seqfw.distill(
+        encoder, unlabelled=texts, overrides=narrow | {"train.epochs": 10}, output=run, overwrite=True
     )
-    result = seqfw.distill(teacher, unlabelled=texts, augment=200, output=tmp_path / "small")
-    student = toys.load(tmp_path / "small")
-    assert result["agreement"]["cosine"] > 0.85 and len(student.predict(["a"])[0]["vector"]) == 16
-    assert student.description.spec["representation"]["type"] == "embedding" and student.head.stack.encoder is None
+    trained, theirs = vectors(run, tried), torch.nn.functional.normalize(vectors(encoder, tried))
+    before, after = (torch.corrcoef(torch.stack([torch.pdist(x), torch.pdist(theirs)])) for x in (untrained, trained))
+    assert trained.shape == (40, 12) and 0 < before[0, 1] < after[0, 1] and result["agreement"]["correlation"] > 0.5
+    assert unseen.norm() == pytest.approx(1) == vectors(run, ["unable"]).norm()
+
+
+def test_in_the_teachers_space_a_students_vectors_stand_for_the_teachers(tmp_path, encoder, texts):
+    options = {"overrides": {"head.teacher_space": True}, "output": tmp_path / "small"}
+    with pytest.raises(SeqfwError, match="There are no texts"):
+        seqfw.distill(encoder, **options)
+    assert seqfw.distill(encoder, unlabelled=texts, **options)["agreement"]["cosine"] > 0.85
+    assert torch.cosine_similarity(*(vectors(run, ["a great film"]) for run in (encoder, tmp_path / "small"))) > 0.8
+
+
+def test_an_encoder_with_no_checkpoint_has_a_student_of_its_own_subwords(tmp_path, exported, texts):
+    overrides = {"representation.dim": 24}
+    result = seqfw.distill(exported("embed")[1], unlabelled=texts, overrides=overrides, output=tmp_path / "small")
+    assert result["agreement"]["correlation"] > 0.9 and vectors(tmp_path / "small", ["a"]).shape == (1, 24)
 
 
 def test_a_plugins_head_is_distilled_through_its_task(tmp_path, texts):

@@ -9,6 +9,7 @@ from seqfw.spec import load_spec
 BORROWING = {
     "classify-few",
     "embed",
+    "embed-static",
     "intent-few",
     "intent-small",
     "qa",

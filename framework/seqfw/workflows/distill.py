@@ -97,7 +97,18 @@ def distill(
     texts = _read_texts(request.unlabelled, teacher, data, registry)
     check_consulted()
     if not texts and not true:
-        raise SeqfwError("There are no texts for the teacher to answer. Give --unlabelled, or examples with --train.")
+        if spec.head.cls.needs_data(spec.head.options, spec.slots) or inherited:
+            raise SeqfwError(
+                "There are no texts for the teacher to answer. Give --unlabelled, or examples with --train."
+            )
+        check_effects(spec, request.overrides, learns=False, has_dev=False)
+        if request.augment:
+            raise SeqfwError("--augment has no effect: there are no texts to vary. Give --unlabelled, or leave it out.")
+        log.warning("With no texts, the student is built and not trained. A few thousand, as --unlabelled, improve it.")
+        build_run(spec, [], [], request.output, registry, request.overwrite)
+        student = StoredRun(request.output, registry, device)
+        samples = [teacher.check(sample, "A sample") for sample in task.samples]
+        return side_by_side(task, (teacher, request.teacher), (student, request.output), [], dev, samples)
     folder.data.mkdir(parents=True, exist_ok=True)
     for path, content in inherited.values():
         files.write(path, content)

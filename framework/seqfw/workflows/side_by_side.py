@@ -70,5 +70,7 @@ def _is_far_from(agreement: Scores, perfect: Scores) -> bool:
 
     They count together, as a student that beats its teacher may still give few answers that are wholly the same.
     """
-    shares = [agreement.metrics[name] / value for name, value in perfect.metrics.items() if value > 0.5]
+    shares = [
+        value / perfect.metrics[name] for name, value in agreement.metrics.items() if perfect.metrics.get(name, 0) > 0.5
+    ]
     return sum(shares) < (1 - 2 * _FAR_WORSE) * len(shares)

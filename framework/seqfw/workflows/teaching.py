@@ -3,9 +3,9 @@
 import json
 import logging
 import re
-import time
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from seqfw.data.source import Example
@@ -13,6 +13,7 @@ from seqfw.data.stored import as_line
 from seqfw.prediction.answers import Row
 from seqfw.prediction.predictor import Predictor
 from seqfw.system import files
+from seqfw.system.progress import progress
 from seqfw.tasks.task import Task
 from seqfw.workflows.students import HasStudentExample
 
@@ -20,7 +21,6 @@ log = logging.getLogger(__name__)
 
 _CHUNK, _PADDED_CHUNK = 256, 16
 """Rows that are answered at once. A model of spans pads them all to the longest, and others group them again."""
-_REPORT_SECONDS = 10
 _TOKEN = re.compile(r"\w+|\S")
 
 
@@ -34,24 +34,29 @@ def taught_examples(teacher: Predictor, task: Task, rows: Sequence[Row], cache: 
     if len(known) < len(stored):
         files.write(cache, b"".join(as_line([json.loads(line), example]) for line, example in known.items()))
     waiting = _by_length([row for row in rows if as_line(row) not in known])
-    size = _PADDED_CHUNK if any(field.kind == "spans" for field in task.fields) else _CHUNK
     if len(waiting) < len(rows):
         log.info(f"{len(rows) - len(waiting):,} of the teacher's answers are cached.")
-    reported = time.monotonic() - _REPORT_SECONDS
-    with cache.open("ab") as file:
-        for first in range(0, len(waiting), size):
-            chunk = waiting[first : first + size]
-            for row, answer in zip(chunk, teacher.answer(chunk, {}), strict=True):
-                known[as_line(row)] = example = task.as_example(row, answer)
-                file.write(as_line([row, example]))
-            file.flush()
-            if time.monotonic() - reported > _REPORT_SECONDS or first + size >= len(waiting):
-                reported = time.monotonic()
-                log.info(f"The teacher has answered {first + len(chunk):,} of {len(waiting):,} texts.")
+    if waiting:
+        known |= _ask(teacher, task, waiting, cache)
     examples = [known[as_line(row)] for row in rows]
     if isinstance(task, HasStudentExample):
         return [task.student_example(teacher.description, example) for example in examples]
     return examples
+
+
+def _ask(teacher: Predictor, task: Task, rows: list[Row], cache: Path) -> dict[bytes, Example]:
+    size = _PADDED_CHUNK if any(field.kind == "spans" for field in task.fields) else _CHUNK
+    done = list(accumulate(1 + sum(map(len, row.values())) for row in rows))  # the longest come last
+    found = {}
+    with cache.open("ab") as file, progress(f"The teacher answers {len(rows):,} texts") as show:
+        for first in range(0, len(rows), size):
+            chunk = rows[first : first + size]
+            for row, answer in zip(chunk, teacher.answer(chunk, {}), strict=True):
+                found[as_line(row)] = example = task.as_example(row, answer)
+                file.write(as_line([row, example]))
+            file.flush()
+            show(done[first + len(chunk) - 1] / done[-1])
+    return found
 
 
 def _by_length(rows: list[Row]) -> list[Row]:

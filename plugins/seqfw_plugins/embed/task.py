@@ -1,7 +1,9 @@
 """A vector for a text, such that texts of like meaning have a high cosine."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,9 @@ from seqfw_plugins.parts.metrics import answer_row, number_tables
 from seqfw_plugins.parts.texts import SAMPLES, shortened
 from seqfw_plugins.parts.toys import cue_table
 
+log = logging.getLogger("seqfw.embed")
+
+_COMPARED = 1000
 _CUES = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
 
 
@@ -31,7 +36,19 @@ class EmbedTask(Task):
         return {"text": inputs["text"], "vector": answer["vector"]}
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
-        return "embed-static", {}
+        """It starts from the pieces of the teacher's checkpoint, if there is one."""
+        given = teacher.spec.get("representation", {})
+        model = next(iter(teacher.sources), given.get("model"))
+        if model and (teacher.sources or Path(model).is_dir()):
+            part = {"model": model, "ignore_keys": given.get("ignore_keys", [])}
+            return "embed-static", {f"representation.{key}": value for key, value in part.items()}
+        if model:
+            log.warning(
+                f"The teacher's checkpoint was the folder {model}, which is not here, so the default student knows "
+                "only the words of its texts. For a better one, give --student embed-static "
+                "--set representation.model=FOLDER."
+            )
+        return "embed-subwords", {}
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:
         texts = list(dict.fromkeys(text for example in examples for text in texts_of(example)))
@@ -39,12 +56,16 @@ class EmbedTask(Task):
         vectors = dict(zip(texts, _unit([answer["vector"] for answer in answers]), strict=True))
         firsts = np.array([vectors[example["text"]] for example in examples])
         if "vector" in examples[0]:
-            cosines = (firsts * _unit([example["vector"] for example in examples])).sum(1)
+            theirs = _unit([example["vector"] for example in examples])
+            agreement = {"correlation": (_profiles(firsts) * _profiles(theirs)).sum(1)}
+            if model.description.spec["head"].get("teacher_space", True):
+                agreement = {"cosine": (firsts * theirs).sum(1), **agreement}
+            name, values = next(iter(agreement.items()))
             furthest = [
-                {"text": shortened(examples[row]["text"]), "cosine with the teacher's": float(cosines[row])}
-                for row in cosines.argsort()
+                {"text": shortened(examples[row]["text"]), f"{name} with the teacher's": float(values[row])}
+                for row in values.argsort()
             ]
-            scores = Scores({"cosine": float(cosines.mean())}, {"mistakes": furthest})
+            scores = Scores({key: float(each.mean()) for key, each in agreement.items()}, {"mistakes": furthest})
         elif has_values(examples):
             seconds = np.array([vectors[example["text_pair"]] for example in examples])
             cosines, values = (firsts * seconds).sum(1), np.array([example["value"] for example in examples])
@@ -68,7 +89,15 @@ def has_values(examples: Sequence[Example]) -> bool:
     return bool(valued)
 
 
-def _unit(vectors: Sequence[Sequence[float]]) -> Array:
+def _profiles(vectors: Array) -> Array:
+    """Each one's cosines with the others, centred and of length 1: the dot product of two is their correlation."""
+    cosines = vectors @ vectors[:_COMPARED].T
+    is_other = ~np.eye(*cosines.shape, dtype=bool)
+    means = (cosines * is_other).sum(1, keepdims=True) / is_other.sum(1, keepdims=True).clip(min=1)
+    return _unit((cosines - means) * is_other)
+
+
+def _unit(vectors: Sequence[Sequence[float]] | Array) -> Array:
     array = np.array(vectors, np.float32)
     unit: Array = array / np.linalg.norm(array, axis=1, keepdims=True).clip(min=1e-12)
     return unit

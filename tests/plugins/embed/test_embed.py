@@ -164,7 +164,7 @@ def test_mrr_is_scikit_learns(tmp_path, sentence_model):
 def test_it_learns_a_teachers_vectors(sentence_model):
     teacher, texts = toys.load(sentence_model / "model.onnx"), [text for text, _ in toys.reviews(30)]
     examples = [Embed.task.as_example({"text": t}, a) for t, a in zip(texts, teacher.predict(texts), strict=True)]
-    assert Embed.task.evaluate(teacher, examples).metrics == {"cosine": pytest.approx(1)}
+    assert Embed.task.evaluate(teacher, examples).metrics == pytest.approx({"cosine": 1, "correlation": 1})
     student = assemble(load_spec({"head": "embed"}, {}, toys.registry()), Dataset(examples), Fitted())
     batch, optimizer = student.batches(examples).collate(np.arange(30)), torch.optim.Adam(student.parameters(), 0.02)
     for _ in range(120):

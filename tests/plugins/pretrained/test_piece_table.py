@@ -7,6 +7,9 @@ import transformers
 import families
 import toys
 from seqfw.layers import Corpus
+from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
+from seqfw_plugins.pretrained.checkpoint.repository import open_repository
+from seqfw_plugins.pretrained.table.encoding import encoded_table, rarity_weights
 
 FAMILIES = ["bert", "roberta", "xlm-roberta"]
 
@@ -33,6 +36,21 @@ def test_words_that_the_texts_lack_lie_as_they_do_in_the_checkpoint(tmp_path, fa
     distances = torch.stack([torch.pdist(ours), torch.pdist(torch.nn.functional.normalize(theirs))])
     assert torch.corrcoef(distances)[0, 1] > 0.8
     assert torch.equal(ours, ours.half().float())
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_piece_is_encoded_as_a_text_of_it_alone(tmp_path, family):
+    checkpoint = Checkpoint(open_repository(str(families.make(tmp_path, family))), toys.registry())
+    cutter = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    first, *_, last = cutter("a")["input_ids"]
+    theirs = transformers.AutoModel.from_pretrained(tmp_path)(torch.tensor([[first, 20, last], [first, 31, last]]))[0]
+    torch.testing.assert_close(encoded_table(checkpoint, torch.tensor([20, 31]))[[20, 31]], theirs.mean(1))
+
+
+def test_common_pieces_weigh_less_within_each_script():
+    spellings = [".", "a", "the", *(f"word{n}" for n in range(999)), "的", "猫"]
+    dot, a, the, *_, rare, common, _ = rarity_weights(spellings, range(len(spellings))).tolist()
+    assert dot == a == the == common < 0.1 and rare > 0.8
 
 
 def test_a_token_is_its_longest_pieces_whatever_its_batch(checkpoints):

@@ -7,6 +7,7 @@ encoder is then fine-tuned, and the weights are solved again. Each part is a dot
 the examples is taken once, and the model keeps none of them.
 """
 
+import dataclasses
 import logging
 import re
 from collections import Counter
@@ -26,7 +27,7 @@ from seqfw import plugin
 from seqfw.data import Example, code_points, is_handful, text_key
 from seqfw.interfaces import Dataset, Head, Session, Slots, Sparse, pack
 from seqfw.layers import TextStack, affine
-from seqfw.tasks import Answer, Scores
+from seqfw.tasks import Answer, Scores, View
 from seqfw_plugins.classify.few.descriptions import Descriptions, check_described, read_descriptions
 from seqfw_plugins.classify.few.features import FREQUENCIES, fourier_features, gaussian_kernel, random_frequencies
 from seqfw_plugins.classify.few.first_piece import first_piece_size, with_first_piece
@@ -163,10 +164,11 @@ class FewShot(Head):
         def similarity(form_weight: float, ngram_weight: float) -> Tensor:
             return (shared_meaning + form_weight * forms @ forms.T + ngram_weight * shared_ngrams).double()
 
-        fits = {
-            (*weights, ridge): fit_kernel(similarity(*weights), labels, len(self.labels), ridge, scored)
-            for *weights, ridge in product(_FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES)
-        }
+        fits, choices = {}, list(product(_FORM_WEIGHTS, _NGRAM_WEIGHTS, _RIDGES))
+        with plugin.progress("Cross-validating") as show:
+            for *weights, ridge in choices:
+                fits[*weights, ridge] = fit_kernel(similarity(*weights), labels, len(self.labels), ridge, scored)
+                show(len(fits) / len(choices))
         (form_weight, ngram_weight, ridge), best = min(fits.items(), key=lambda item: item[1].loss)
         duals = best.duals
         if self._is_tuned():
@@ -238,15 +240,19 @@ class FewShot(Head):
         sizes, device = np.array([len(text) for text in texts]), self.examples.device
         vectors, forms = torch.zeros(len(texts), self.stack.size), torch.zeros(len(texts), self.by_form.in_features)
         places, values = [], []
-        for rows in pack(np.argsort(sizes), sizes, 64, 8192):
-            characters = torch.from_numpy(code_points([texts[row] for row in rows])).to(device, torch.int64)
-            parts = with_first_piece(self.stack.representation, self.stack.tokenizer(characters))
-            vectors[rows], forms[rows] = (functional.normalize(part, dim=1).cpu() for part in parts)
-            found = Sparse(*(part.cpu() for part in self.ngrams(self.ngrams.tokenizer(characters))))
-            present = found.values != 0
-            owners = torch.from_numpy(rows)[:, None].expand_as(present)
-            places.append(torch.stack([owners[present], found.indices[present]]))
-            values.append(found.values[present])
+        with plugin.progress(f"Encoding {len(texts):,} texts") as show:
+            done = 0
+            for rows in pack(np.argsort(sizes), sizes, 64, 8192):
+                characters = torch.from_numpy(code_points([texts[row] for row in rows])).to(device, torch.int64)
+                parts = with_first_piece(self.stack.representation, self.stack.tokenizer(characters))
+                vectors[rows], forms[rows] = (functional.normalize(part, dim=1).cpu() for part in parts)
+                found = Sparse(*(part.cpu() for part in self.ngrams(self.ngrams.tokenizer(characters))))
+                present = found.values != 0
+                owners = torch.from_numpy(rows)[:, None].expand_as(present)
+                places.append(torch.stack([owners[present], found.indices[present]]))
+                values.append(found.values[present])
+                done += int(sizes[rows].sum())
+                show(done / max(sizes.sum(), 1))
         shape = len(texts), self.ngrams.size
         ngrams = torch.sparse_coo_tensor(torch.cat(places, 1), torch.cat(values), shape, check_invariants=True)
         return vectors, forms, ngrams
@@ -281,6 +287,9 @@ class FewShot(Head):
 
     def inherit(self, name: str, weights: Tensor, earlier: Tensor) -> None:
         """All its own weights are solved anew."""
+
+    def annotated_view(self, view: View) -> View:
+        return dataclasses.replace(view, descriptions=self.descriptions) if view.kind == "bars" else view
 
     def characters(self) -> Iterable[str]:
         return self.labels

@@ -1,7 +1,7 @@
 """A token's vector from a checkpoint's pieces. They are cut by longest match, so the file needs no tokenizer of its."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
@@ -21,6 +21,9 @@ _MOST_PIECES = 8
 
 class Pieces(Representation):
     class Options(CheckpointOptions):
+        source: Literal["table", "encoder"] = "table"
+        """A piece's vector: its row of the checkpoint's table, for an encoder to read; or for a mean over a text, what
+        the checkpoint's encoder makes of the piece alone, weighted by its rarity."""
         dim: int = Field(96, ge=1)
         """The vectors keep this many of their principal components."""
         max_pieces: int = Field(30_000, ge=1)
@@ -33,9 +36,8 @@ class Pieces(Representation):
 
     def __init__(self, options: Options, corpus: Corpus) -> None:
         super().__init__(options, corpus)
-        self.stored = self.fitted(
-            "pieces", lambda: fit_table(Checkpoint.of(self.part), corpus, options.max_pieces, options.dim)
-        )
+        sizes, encodes = (options.max_pieces, options.dim), options.source == "encoder"
+        self.stored = self.fitted("pieces", lambda: fit_table(Checkpoint.of(self.part), corpus, *sizes, encodes))
         self.matching = LongestMatch(self.stored["keys"], LONGEST)
         # Its values are those of 16 bits, so a file stores each in as many.
         table = functional.pad(self.stored["vectors"].float(), (0, 0, 1, 0))

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqfw import SeqfwError
+from seqfw import SeqfwError, plugin
 from seqfw.layers import CodePointTable, Corpus, Kind, Tokenized, Words, word_keys
 from seqfw_plugins.parts.tokenizers.matching import MARK
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.scripts import Language, is_unspaced, scripts_of
+from seqfw_plugins.pretrained.table.encoding import encoded_table, rarity_weights
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -25,7 +26,7 @@ log = logging.getLogger("seqfw.pretrained")
 LONGEST = 16
 """Characters of a piece."""
 _SIZE = 0.5
-"""Each vector's root mean square."""
+"""The vectors' root mean square."""
 _LEAST_SHARE = 0.01
 """A script with fewer of the texts' letters is a stray, of which only the pieces in use are kept."""
 
@@ -33,23 +34,32 @@ Piece = tuple[bool, str]
 """Whether it continues a token, and its spelling."""
 
 
-def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int) -> dict[str, Any]:
-    log.info(f"Reading the pieces of {checkpoint.name}")
-    words = corpus.words()
-    if not words.spellings:
-        raise SeqfwError("The training text has no tokens, so there is nothing to learn.")
-    sources = _folded_pieces(checkpoint.tokenizer, corpus)
-    language = Language(dict(zip(words.spellings, words.counts.tolist(), strict=True)), _LEAST_SHARE)
-    sources |= _missing_characters(checkpoint.tokenizer, words, sources)
-    kept = _by_use(sources, words, language)[:size]
+def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int, encodes: bool) -> dict[str, Any]:
+    with plugin.progress(f"Reading the pieces of {checkpoint.name}"):
+        words, sources = corpus.words(), _folded_pieces(checkpoint.tokenizer, corpus)
+        if words.spellings:
+            language = Language(dict(zip(words.spellings, words.counts.tolist(), strict=True)), _LEAST_SHARE)
+            sources |= _missing_characters(checkpoint.tokenizer, words, sources)
+            kept, scripts = _by_use(sources, words, language)[:size], ", ".join(sorted(language.scripts))
+        elif any(corpus.texts):
+            raise SeqfwError("The training text has no tokens, so there is nothing to learn.")
+        else:
+            kept, scripts = _commonest(sources, size), "all"
     ids = [sources[piece] for piece in kept]
-    offsets = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
-    vectors = functional.embedding_bag(torch.tensor([i for some in ids for i in some]), checkpoint.table(), offsets)
+    flat, offsets = torch.tensor([i for some in ids for i in some]), torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
+    table = encoded_table(checkpoint, flat.unique()) if encodes and not checkpoint.generates else checkpoint.table()
+    vectors = _principal_components(functional.embedding_bag(flat, table, offsets), dim)
+    if encodes:
+        weights = rarity_weights([spelling for _, spelling in kept], [some[0] for some in ids])
+        vectors = vectors / vectors.norm(dim=0).sqrt().clamp(min=1e-6) * weights[:, None]  # whitened half-way
+        vectors = vectors / vectors.square().mean().sqrt().clamp(min=1e-6)
+    else:
+        vectors = functional.normalize(vectors, dim=1) * vectors.shape[1] ** 0.5
     return {
         "keys": word_keys([MARK * inside + spelling for inside, spelling in kept]),
-        "vectors": _reduced(vectors, dim).half(),
+        "vectors": (_SIZE * vectors).half(),
         "characters": "".join(sorted({character for _, spelling in kept for character in spelling})),
-        "scripts": ", ".join(sorted(language.scripts)),
+        "scripts": scripts,
         "commit": checkpoint.repository.commit,
     }
 
@@ -110,6 +120,15 @@ def _by_use(sources: dict[Piece, list[int]], words: Words, language: Language) -
     return [piece for piece, _ in uses.most_common()] + sorted(others, key=rarity)
 
 
+def _commonest(sources: dict[Piece, list[int]], size: int) -> list[Piece]:
+    if len(sources) > 2 * size:
+        log.warning(
+            f"With no texts to show the language, the {size:,} commonest of {len(sources):,} pieces are kept, of all "
+            "languages together. Give some texts of yours, or raise max_pieces."
+        )
+    return sorted(sources, key=sources.__getitem__)[:size]
+
+
 def _longest_matches(word: str, known: dict[Piece, list[int]]) -> Iterator[Piece]:
     start = 0
     while start < len(word):
@@ -123,8 +142,7 @@ def _kind(character: str) -> int:
     return int(Kind.table()[min(ord(character), CodePointTable.SIZE - 1)])
 
 
-def _reduced(vectors: Tensor, dim: int) -> Tensor:
-    """Along the directions in which they vary most, and all of one length."""
+def _principal_components(vectors: Tensor, dim: int) -> Tensor:
     centred = vectors - vectors.mean(0)
-    reduced = centred @ torch.linalg.svd(centred.T @ centred).U[:, :dim]
-    return functional.normalize(reduced, dim=1).mul(_SIZE * reduced.shape[1] ** 0.5)
+    directions: Tensor = torch.linalg.svd(centred.T @ centred).U[:, :dim]
+    return centred @ directions
