@@ -182,7 +182,7 @@ def static(given: argparse.Namespace) -> None:
         "`embed-static`, trained": static_student(given, "static", "--unlabelled", sentences),
         "`embed-static`, with no texts": static_student(given, "static-untrained"),
     }
-    sides = {name: lambda texts, call=measure.stock_session(file): call(texts)[0] for name, file in files.items()}
+    sides = {name: encoder(file) for name, file in files.items()}
     if not (peer := given.work / "model2vec").exists():
         from model2vec.distill import distill
 
@@ -205,6 +205,11 @@ def static(given: argparse.Namespace) -> None:
         row |= {"SQuAD, recall at 10": f"{(better <= 10).mean():.1%}", "File": measure.size(files[name])}
         rows.append(row | {f"A text, batch {batch}": f"{1e6 * times[batch][name]:.0f} µs" for batch in times})
     measure.print_table("Static vectors of MiniLM, in int8", rows)
+
+
+def encoder(file: Path) -> Callable[[list[str]], Any]:
+    call = measure.stock_session(file)
+    return lambda texts: call(texts)[0]
 
 
 def unit_vectors(encode: Callable[[list[str]], Any], texts: Sequence[str]) -> Any:

@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
 _MOST_REPEATS = 4
-_VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 50_000, 2_500_000
+_VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 14_000, 700_000
 _MOST_MADE_UP = 3000
 """Where there are no unlabelled texts. More of them would only say the same again."""
 
@@ -219,7 +219,7 @@ def _made_up(spec: Spec, rows: list[Row], true: list[Example], count: int) -> It
 
 
 def _usual_variations(spec: Spec, rows: list[Row]) -> int:
-    """As many as take a small pretrained teacher a few minutes, at most."""
+    """As many as take a small pretrained teacher a minute, at most. More of them add little."""
     if not rows or not learns_from_variations(spec.task) or spec.head.cls.is_solved(spec.head.options):
         return 0
     length = sum(len(text) for row in rows for text in row.values()) / len(rows)
