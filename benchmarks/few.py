@@ -2,7 +2,10 @@
 
 import argparse
 import json
+import os
 import random
+import shlex
+import shutil
 import statistics
 import sys
 import time
@@ -89,6 +92,28 @@ def speed(given: argparse.Namespace) -> None:
         row = {"": name, "Teacher": f"{1e3 * times['few']:.2f} ms", "Student": f"{1e3 * times['small']:.2f} ms"}
         rows.append(row | {"Times as fast": f"{times['few'] / times['small']:.0f}"})
     measure.print_table("One text a call", rows)
+
+
+def distilling(given: argparse.Namespace) -> None:
+    """Where SEQFW_EARLIER is the command that runs another version of seqfw, that distils the same teacher too."""
+    train, texts, test = split(given, "CLINC150", 1)
+    texts = write_lines(given.work / "10000.txt", texts.read_text("utf-8").splitlines()[:10_000])
+    programs = {"this": [sys.executable, "-m", "seqfw"]}
+    if earlier := os.environ.get("SEQFW_EARLIER"):
+        programs["earlier"] = shlex.split(earlier)
+    teacher, rows, seconds = given.work / "shared-teacher", [], []
+    if not teacher.exists():  # by the earlier version, so that both can open it
+        measure.command(*[*programs.values()][-1], "train", "classify-few", "--train", train, "-o", teacher)
+    for name, program in programs.items():
+        run, note = given.work / f"{name}-student", given.work / f"{name}-student.seconds"
+        if not note.exists():
+            shutil.rmtree(run, ignore_errors=True)  # it may hold the teacher's answers
+            cost = measure.command(*program, "distill", teacher, "--unlabelled", texts, "-o", run, "--threads", 1)
+            note.write_text(str(cost.seconds))
+        seconds.append(float(note.read_text()))
+        row = {"Version": name, "Accuracy": f"{score(given, run, test):.1f}", "`distill`": f"{seconds[-1]:.0f} s"}
+        rows.append(row | {"Times as long": f"{seconds[-1] / seconds[0]:.2f}"})
+    measure.print_table("A student of `classify-few` on 10,000 texts of CLINC150, one thread", rows)
 
 
 def setfit(given: argparse.Namespace) -> None:
@@ -244,4 +269,4 @@ def tune(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measure.main(__doc__, [few, speed, setfit, other, sst2, descriptions, static, review, tune])
+    measure.main(__doc__, [few, speed, distilling, setfit, other, sst2, descriptions, static, review, tune])
