@@ -120,7 +120,8 @@ class BagOfWords(Representation):
 
         first = {unit: self.fitted(unit, partial(count, unit)) for unit in wanted}
         later: dict[str, Any] = self.fitted("added", dict, grow=grow)
-        counted = [*(found | {"unit": unit, "texts": texts} for unit, found in first.items()), *later.values()]
+        counted: list[dict[str, Any]] = [{**found, "unit": unit, "texts": texts} for unit, found in first.items()]
+        counted += later.values()
         # A built-in tokenizer's keys are unlike those of characters, so its first blocks spare the salt's nodes.
         unsalted = len(first) if isinstance(corpus.tokenizer, BoundaryTokenizer) else 1
         self.blocks: list[_Block] = []
