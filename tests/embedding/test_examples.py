@@ -10,6 +10,7 @@ import pandas
 import pytest
 from playwright.sync_api import expect
 
+import manual
 import toys
 
 pytestmark = pytest.mark.embed
@@ -129,17 +130,34 @@ def test_vite(tmp_path, installed, tagger, page, site):
     assert page.text_content("body").strip() == "😀 Ann Lee saw Paris."
 
 
-def test_browser(installed, tagger, classifier_file, page):
-    output("npm", "run", "build", cwd=(folder := installed("browser")))
+@pytest.fixture(scope="module")
+def bundled(once, installed):
+    """The example `browser`, with its runtime.js."""
+    once("browser-built", lambda _: output("npm", "run", "build", cwd=installed("browser")))
+    return installed("browser")
+
+
+def test_the_manuals_page_finds_entities(tmp_path, bundled, tagger, page, site):
+    blocks = manual.BLOCK.findall((toys.ROOT / "docs" / "entities.md").read_text("utf-8"))
+    [(name, _, code)] = [block for block in blocks if block[1] == "html"]
+    (tmp_path / name).write_text(code, "utf-8")
+    shutil.copy(bundled / "runtime.js", tmp_path)
+    shutil.copy(tagger, tmp_path / "requests.onnx")
+    page.goto(site(tmp_path))
+    page.fill("input", "😀 Ann Lee saw Paris.", timeout=60_000)
+    expect(page.locator("mark")).to_have_text(["Ann Lee", "Paris"], timeout=60_000)
+
+
+def test_browser(bundled, tagger, classifier_file, page):
     page.context.set_offline(True)
-    page.goto((folder / "index.html").as_uri())
+    page.goto((bundled / "index.html").as_uri())
     page.set_input_files("input", tagger)
     page.fill("textarea", text := " <img src=x> ".join(TEXTS))
     [answer] = toys.load(tagger).predict([text])
     expect(page.locator("mark")).to_have_text([entity["text"] for entity in answer["entities"]])
     assert answer["entities"] and page.text_content("pre") == text
 
-    page.goto((folder / "classify.html").as_uri())
+    page.goto((bundled / "classify.html").as_uri())
     page.set_input_files("input", classifier_file)
     page.fill("textarea", "great")
     [answer] = toys.load(classifier_file).predict(["great"])

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
+import families
 import manual
 import seqfw
 import toys
@@ -117,6 +118,25 @@ def test_the_readmes_three_commands_beat_the_examples_alone(tmp_path, monkeypatc
     assert small["accuracy"] > direct["accuracy"] + 0.1
     promised = float(re.search(r"The ([\d.]+) MB file", readme)[1])
     assert Path("tickets.onnx").stat().st_size / 1e6 == pytest.approx(promised, rel=0.05)
+
+
+@pytest.mark.manual
+def test_the_commands_lead_from_marked_sentences_to_a_file(tmp_path, monkeypatch):
+    """A tiny checkpoint stands in for the page's, which is too slow to train here."""
+    shutil.copytree(manual.ROOT / "examples" / "requests", tmp_path / "examples" / "requests")
+    monkeypatch.chdir(tmp_path)
+    checkpoint = families.make(tmp_path / "checkpoint", "roberta", noise=0.0)
+    quick = {
+        "train": [f"--set=representation.model={checkpoint}", "--set=train.learning_rate=0.003"],
+        "distill": ["--augment=100"],
+    }
+    page, readme = ((manual.ROOT / name).read_text("utf-8") for name in ("docs/entities.md", "README.md"))
+    lines = re.findall(r"^\$ seqfw (.*)", page, re.M)
+    assert set(re.findall(r"^\$ seqfw (.*requests.*)", readme, re.M)) <= set(lines)
+    for words in map(shlex.split, lines):
+        result = toys.command(*words, *quick.get(words[0], []))
+        assert result.exit_code == 0, result.stderr
+    assert seqfw.evaluate("requests.onnx", "examples/requests/marked.csv")["f1"] > 0.5
 
 
 @pytest.mark.manual

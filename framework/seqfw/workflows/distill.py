@@ -50,7 +50,7 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
 _MOST_REPEATS = 4
 _VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 14_000, 700_000
 _MOST_MADE_UP = 3000
-"""Where there are no unlabelled texts. More of them would only say the same again."""
+"""They make up for a lack of unlabelled texts. More of them would only say the same again."""
 
 
 @dataclass(frozen=True)
@@ -186,10 +186,10 @@ def _unlabelled(
     if not mixes_with_answers(task):
         rows, labelled = rows | labelled, {}
     new = [row for key, row in rows.items() if key not in tested and key not in labelled]
-    if request.unlabelled:
+    if request.unlabelled and not isinstance(task, MakesUpInputs):
         usual = _usual_variations(spec, [*new, *labelled.values()])
     else:
-        usual = min(_VARIATIONS_A_TEXT * len(true), _MOST_MADE_UP)
+        usual = max(min(_VARIATIONS_A_TEXT * len(true), _MOST_MADE_UP) - len(new), 0)
     augment = usual if request.augment is None else request.augment
     if request.unlabelled and not new and not request.augment:
         raise SeqfwError("Every unlabelled text is among the labelled ones, so the teacher has nothing to add.")

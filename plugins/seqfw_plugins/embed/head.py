@@ -10,8 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example
 from seqfw.interfaces import MASKED, Batches, Column, Dataset, Head, Slots, Tokens, pack
 from seqfw.layers import Pooling, TextStack

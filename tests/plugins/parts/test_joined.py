@@ -126,7 +126,8 @@ def test_long_texts_and_pairs_count_each_ngram_once(tmp_path, header, repeats, t
 @pytest.mark.parametrize("head", ["multilabel", "regress"])
 def test_the_other_recipes_of_ngrams_read_one_row_too(tmp_path, head):
     rows = [{"text": text, "labels": [label], "value": len(label + text)} for text, label in toys.reviews(40)]
-    model = seqfw.load(toys.train(tmp_path, head, toys.write_jsonl(tmp_path / "a.jsonl", rows)))
+    overrides = {"representation.tf": "auto"} if head == "regress" else {}  # by default it counts each n-gram once
+    model = seqfw.load(toys.train(tmp_path, head, toys.write_jsonl(tmp_path / "a.jsonl", rows), overrides))
     assert model.head.joined([toys.points(["great"])])
 
 

@@ -11,6 +11,7 @@ import pytest
 import seqfw
 import toys
 from seqfw import SeqfwError
+from seqfw.workflows import distill as distilling
 from seqfw.workflows.students import inherited_files
 from seqfw_plugins.tag.task import TagTask
 
@@ -75,3 +76,12 @@ def test_made_up_texts_swap_entities_within_their_type():
     made = {row["text"] for row in itertools.islice(TagTask().made_up_inputs(examples, None, 0), 200)}
     pairs = list(itertools.product(["Al", "Ann Lee"], ["Rome", "加州"]))
     assert made == {f"{who} to {where}" for who, where in pairs} | {f"{where} {who}!" for who, where in pairs}
+
+
+def test_made_up_texts_fill_up_a_few_unlabelled_ones(tmp_path, exported, monkeypatch):
+    asked = []
+    monkeypatch.setattr(distilling, "_made_up", lambda spec, rows, true, count: asked.append(count) or [])
+    monkeypatch.setattr(distilling, "_MOST_MADE_UP", 50)
+    texts = [f"Bob saw Paris on day {day}" for day in range(20)]
+    seqfw.distill(exported("tag")[0], unlabelled=texts, overrides={"train.epochs": 1}, output=tmp_path / "small")
+    assert asked == [30]

@@ -22,8 +22,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqfw import SeqfwError
-from seqfw import plugin
+from seqfw import SeqfwError, plugin
 from seqfw.data import Example, code_points, is_handful, text_key
 from seqfw.interfaces import Dataset, Head, Session, Slots, Sparse, pack
 from seqfw.layers import TextStack, affine
