@@ -132,7 +132,8 @@ def test_the_commands_lead_from_marked_sentences_to_a_file(tmp_path, monkeypatch
     }
     page, readme = ((manual.ROOT / name).read_text("utf-8") for name in ("docs/entities.md", "README.md"))
     lines = re.findall(r"^\$ seqfw (.*)", page, re.M)
-    assert set(re.findall(r"^\$ seqfw (.*requests.*)", readme, re.M)) <= set(lines)
+    in_readme = re.findall(r"^\$ seqfw (.*requests.*)", readme, re.M)
+    assert in_readme and set(in_readme) <= {re.sub(r" --dev \S+", "", line) for line in lines}
     for words in map(shlex.split, lines):
         result = toys.command(*words, *quick.get(words[0], []))
         assert result.exit_code == 0, result.stderr
