@@ -1,6 +1,5 @@
 """Which of a checkpoint's pieces a small model keeps, and their vectors."""
 
-import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from seqfw_plugins.parts.tokenizers.matching import MARK
 from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.scripts import Language, is_unspaced, scripts_of
 from seqfw_plugins.pretrained.table.encoding import encoded_table, rarity_weights
+from seqfw_plugins.pretrained.tokenizer.subsets import read_piece_texts
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -65,20 +65,10 @@ def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int, encod
 
 
 def _spellings(tokenizer: "Tokenizer") -> Iterator[tuple[int, bool, str]]:
-    """Each piece's id, whether it follows no space, and its text. None is special, or a part of a character."""
-    from tokenizers import decoders  # it needs the extra
-
-    layout = json.loads(tokenizer.to_str())
-    model, special = layout["model"], {token["id"] for token in layout["added_tokens"] if token["special"]}
-    from_bytes = decoders.ByteLevel()
-    for piece, number in sorted(tokenizer.get_vocab().items(), key=lambda entry: entry[1]):
-        if model["type"] == "WordPiece":
-            bare = piece.removeprefix(model["continuing_subword_prefix"])
-            text = f" {piece}" if bare == piece else bare
-        else:
-            text = from_bytes.decode([piece]) if model["type"] == "BPE" else piece.replace("\u2581", " ")
+    """Each piece's id, whether it follows no space, and its text. None is an added token, or a part of a character."""
+    for number, text in enumerate(read_piece_texts(tokenizer)):
         spelling = text.removeprefix(" ")
-        is_text = number not in special and "\ufffd" not in text and spelling.split() == [spelling]
+        is_text = "\ufffd" not in text and spelling.split() == [spelling]
         if is_text and len(spelling) <= LONGEST:
             yield number, spelling == text, spelling
 
