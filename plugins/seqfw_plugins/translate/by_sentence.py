@@ -47,13 +47,14 @@ class BySentence(nn.Module):
     """`strings` spell a translator's pieces, and the first is empty. Its own `strings` add what joins sentences.
 
     If it `takes_codes`, a text may open with the code of a language to write, such as >>fra<<. Each sentence gets it.
+    No more than `most_together` sentences are decoded at once.
     """
 
     spacing: Tensor
 
-    def __init__(self, strings: Sequence[str], takes_codes: bool = False) -> None:
+    def __init__(self, strings: Sequence[str], takes_codes: bool = False, most_together: int | None = None) -> None:
         super().__init__()
-        self.splitter, self.takes_codes = SentenceSplitter(), takes_codes
+        self.splitter, self.takes_codes, self.most_together = SentenceSplitter(), takes_codes, most_together
         self.strings = [*strings, *_JOINTS]
         self.first_joint = len(strings)
         self.register_buffer("spacing", torch.tensor(np.array(list(map(_spacing, self.strings)), np.uint8)), False)
@@ -67,6 +68,8 @@ class BySentence(nn.Module):
         # An index into the joints, where a space is taken for granted.
         joints = (torch.cat([line_ends[1:], line_ends[:1]]).clamp(max=2) + 1) * has_next
         together = (_ROOM * torch.ones_like(text).sum()).div((ends - starts).max().clamp(min=1), rounding_mode="trunc")
+        if self.most_together:
+            together = together.clamp(max=self.most_together)
 
         def step(state: Tensors, constants: Tensors) -> tuple[Tensor, Tensors]:
             done, pieces, owners, score, truncated = state

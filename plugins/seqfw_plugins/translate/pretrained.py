@@ -21,6 +21,9 @@ from seqfw_plugins.translate.task import TranslateTask
 
 log = logging.getLogger("seqfw.translate")
 
+_MOST_TOGETHER = 64
+"""Sentences. Each hypothesis scores a large vocabulary at every step, so a list of short lines would take gigabytes."""
+
 Batch = tuple[Tensor, Tensor, Tensor]
 """The sources' code points, the targets' ids, and how many of those each has, its end token included."""
 
@@ -39,7 +42,7 @@ class PretrainedTranslate(GeneratorHead):
             )
         self.by_sentence = None
         if reads_sentences(self, data, self.generator.network.reads_sentences):
-            self.by_sentence = BySentence(self.strings["pieces"], takes_codes)
+            self.by_sentence = BySentence(self.strings["pieces"], takes_codes, _MOST_TOGETHER)
             self.strings = {"pieces": self.by_sentence.strings}
 
     def forward(self, text: Tensor, max_length: Tensor, **settings: Tensor) -> dict[str, Tensor]:

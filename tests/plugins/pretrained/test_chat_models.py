@@ -76,6 +76,13 @@ def test_a_decoder_embeds_as_sentence_transformers_does(tmp_path, name):
     np.testing.assert_allclose([answer["vector"] for answer in toys.load(path).predict(PROMPTS)], expected, atol=1e-4)
 
 
+def test_a_decoder_that_embeds_gives_its_pieces_to_a_static_model(tmp_path):
+    folder = chat_models.make_embedder(tmp_path / "checkpoint")
+    run = seqfw.build("embed-static", output=tmp_path / "run", overrides={"representation.model": str(folder)})
+    film, same, other = np.array([answer["vector"] for answer in toys.load(run).predict(["film", "Film", "river"])])
+    assert film @ same == pytest.approx(1) and film @ other < 0.99
+
+
 @pytest.mark.parametrize("key", [{"use_sliding_window": True}, {"rope_scaling": {"rope_type": "yarn", "factor": 4.0}}])
 def test_what_is_not_implemented_is_refused_by_name(tmp_path, key):
     families.edit(tmp_path / "checkpoint/config.json", model_type="qwen2", **key)

@@ -64,6 +64,17 @@ def test_the_texts_keep_their_answers_and_other_words_are_spelt_with_what_is_kep
     assert torch.equal(table(ids), part_of(whole).encoder.words(ids))
 
 
+def test_a_symbol_that_is_read_as_a_letter_of_another_script_keeps_its_piece(tmp_path):
+    checkpoint = families.make(tmp_path / "checkpoint", "xlm-roberta")
+    model = json.loads((checkpoint / "tokenizer.json").read_bytes())["model"]
+    model["vocab"] = [[{"电": "\u03bc"}.get(piece, piece), score] for piece, score in model["vocab"]]
+    families.edit(checkpoint / "tokenizer.json", model=model, normalizer={"type": "NFKC"})
+    path = seqfw.build("embed", output=tmp_path / "run", overrides={"representation.model": str(checkpoint)})
+    run, _ = trimmed(path, lines(tmp_path, TEXTS))
+    unknown = part_of(run).tokenizer.unknown
+    assert unknown not in ids_of(run, "5 \u00b5g") and unknown in ids_of(run, "影")
+
+
 @pytest.mark.parametrize("fallback", [False, True])
 def test_bpe_over_characters_gives_only_the_pieces_that_are_kept(tmp_path, fallback):
     checkpoint = families.make(tmp_path / "checkpoint", "modernbert", vocab_size=700)

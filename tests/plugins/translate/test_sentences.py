@@ -54,6 +54,18 @@ def test_sentences_are_joined_as_their_script_and_the_source_have_it():
     assert (found["score"].tolist(), found["truncated"].tolist()) == ([-4, -1, -4, -41], [1, 0, 0, 0])
 
 
+def test_a_list_of_short_lines_is_decoded_a_few_at_a_time():
+    sizes = []
+
+    def copy(text):
+        sizes.append(len(text))
+        return {"pieces": text, "score": torch.zeros(len(text)), "truncated": text[:, 0] * 0}
+
+    joiner, text = BySentence(["", *map(chr, range(1, 128))], most_together=8), "\n".join(map(str, range(20)))
+    [pieces] = joiner.translate(copy, toys.points([text]))["pieces"]
+    assert "".join(joiner.strings[piece] for piece in pieces) == text and sizes == [8, 8, 4]
+
+
 @pytest.mark.parametrize(
     ("pairs", "expected"),
     [

@@ -1,8 +1,10 @@
 """Which pieces a checkpoint keeps for texts like some given ones."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -104,7 +106,8 @@ def _choose(spellings: list[str], certain: list[int], language: Language, parts:
     rarities, spelt = {}, {*language.scripts, _ALWAYS_SPELT}
     for index, spelling in enumerate(spellings):
         scripts = scripts_of(spelling)
-        if len(spelling.removeprefix(" ").replace("\ufffd", "")) <= 1 and scripts <= spelt:
+        characters = spelling.removeprefix(" ").replace("\ufffd", "")
+        if len(characters) <= 1 and (scripts <= spelt or characters in _letters_of_symbols()):
             choose(index)  # an added token, a character, or a part of one
         elif scripts <= language.scripts.keys():
             rarities[index] = language.rarity(spelling.lower(), index)
@@ -115,6 +118,13 @@ def _choose(spellings: list[str], certain: list[int], language: Language, parts:
             break
         choose(index)
     return chosen
+
+
+@cache
+def _letters_of_symbols() -> set[str]:
+    """Many tokenizers read µ as the Greek μ, and ㈱ as (株). A symbol has no script, so nothing would mark its loss."""
+    symbols = (character for character in map(chr, range(_POINTS)) if not script_of(character))
+    return {letter for symbol in symbols for letter in unicodedata.normalize("NFKC", symbol) if script_of(letter)}
 
 
 def _described(spellings: list[str], kept: Tensor, language: Language) -> Trimmed:
