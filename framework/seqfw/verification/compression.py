@@ -28,6 +28,8 @@ MIN_AGREEMENT = 0.9
 """With no dev metric, how much of the full file's answers it must keep."""
 
 _COMPARED, _AT_ONCE = 200, 16
+_LONGEST_OPENING, _SURE = 8, 0.9
+"""In tokens; and the probability above which a text was hardly a choice."""
 _SCORE_VARIANCE = 1 / 12
 """That of scores which are spread evenly from 0 to 1."""
 _REFUSAL = "No file was written. Export it without --int8."
@@ -62,12 +64,20 @@ def check_compression(run: Run, full: Predictor, small: Predictor, dev: Sequence
 
 
 def _for_one_token(run: Run, full: Predictor, rows: list[Row]) -> Arrays:
-    """A generator may be made to open its text with one token and to close it with another, and those spell nothing."""
-    for length in (1, 2, 3):
+    """The shortest length at which a generator has chosen a token. Some open every text alike, with a token that is
+    forced, or with one as sure as Qwen 3's <think>."""
+    for length in range(1, _LONGEST_OPENING + 1):
         settings = short_settings(run, length)
-        if not settings or any(answer.get("text") != "" for answer in full.answer(rows, settings)):
+        if not settings or not _is_opening(full.answer(rows, settings)):
             break
     return settings
+
+
+def _is_opening(answers: list[Answer]) -> bool:
+    texts = {answer.get("text") for answer in answers}
+    if len(texts) > 1 or None in texts:
+        return False
+    return "" in texts or all(answer.get("score", -math.inf) > math.log(_SURE) for answer in answers)
 
 
 def check_metric(

@@ -113,6 +113,21 @@ def test_int8_is_judged_on_tokens_that_are_not_forced(imported, tmp_path):
         check_compression(run, run, wrong, [])
 
 
+def test_int8_is_judged_past_an_opening_that_every_text_has(imported):
+    class Thinker:
+        def __init__(self, thought):
+            self.thought = thought
+
+        def answer(self, rows, settings):
+            words = ["<think>", "Okay", self.thought][: settings["max_length"].item()]
+            return [{"text": " ".join(words), "score": -1.0 if self.thought in words else -0.001} for _ in rows]
+
+    run, full = imported("bart")[1], Thinker("yes")
+    assert check_compression(run, full, full, []) == {"agreement with the full file": 1}
+    with pytest.raises(SeqfwError, match="agree with the full file's by only"):
+        check_compression(run, full, Thinker("no"), [])
+
+
 def test_a_pickle_runs_no_code(imported, tmp_path):
     class Maker:
         def __reduce__(self):

@@ -47,7 +47,8 @@ def fit_table(checkpoint: Checkpoint, corpus: Corpus, size: int, dim: int, encod
             kept, scripts = _commonest(sources, size), "all"
     ids = [sources[piece] for piece in kept]
     flat, offsets = torch.tensor([i for some in ids for i in some]), torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
-    table = encoded_table(checkpoint, flat.unique()) if encodes and not checkpoint.generates else checkpoint.table()
+    has_encoder = not checkpoint.can_generate  # a decoder that embeds is too large to read every piece
+    table = encoded_table(checkpoint, flat.unique()) if encodes and has_encoder else checkpoint.table()
     vectors = _principal_components(functional.embedding_bag(flat, table, offsets), dim)
     if encodes:
         weights = rarity_weights([spelling for _, spelling in kept], [some[0] for some in ids])
