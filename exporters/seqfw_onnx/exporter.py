@@ -26,6 +26,7 @@ from seqfw.interfaces import Exporter, Run
 from seqfw.tasks import Predictor
 from seqfw_onnx import blame, optimization
 from seqfw_onnx.packing import pack_tables_exactly
+from seqfw_onnx.prepacking import bring_matrices_near
 from seqfw_onnx.quantising import quantise
 from seqfw_onnx.saving import save, save_in_two, weights_size
 from seqfw_onnx.signature import add_signature
@@ -69,6 +70,7 @@ class OnnxExporter(Exporter):
                 with plugin.progress("Rounding the weights to int8") as show, quiet():
                     generates = any(setting.is_length for setting in run.description.ranges.values())
                     quantise(model, precise=is_large(run) and generates, show=show)
+                bring_matrices_near(model)
                 optimization.finish(model)
                 self._describe(model, run, int8=True)
                 self._check_size(weights_size(model))
@@ -123,6 +125,7 @@ class OnnxExporter(Exporter):
         add_signature(model, description, outputs, run.alphabet.points if strings else None)
         if not self.options.int8:
             pack_tables_exactly(model)
+            bring_matrices_near(model)
         optimization.finish(model)
         model.producer_name, model.producer_version = "seqfw", version("seqfw")
         self._describe(model, run)
