@@ -109,7 +109,8 @@ class Embed(Head):
         else:
             field = "value" if self.signal == "scored pairs" else "vector"
             targets = torch.from_numpy(np.array([example[field] for example in examples], np.float32))
-            if field == "vector" and not self.options.teacher_space:
+            knows_other_words = _has_pretrained_words(type(self.stack.representation))
+            if field == "vector" and knows_other_words and not self.options.teacher_space:
                 # What all of them share would be learnt by the texts' own words, and set those apart from the others.
                 targets = functional.normalize(targets, dim=1)
                 targets -= targets.mean(0)
