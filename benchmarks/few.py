@@ -104,15 +104,16 @@ def distilling(given: argparse.Namespace) -> None:
     teacher, rows, seconds = given.work / "shared-teacher", [], []
     if not teacher.exists():  # by the earlier version, so that both can open it
         measure.command(*[*programs.values()][-1], "train", "classify-few", "--train", train, "-o", teacher)
-    for name, program in programs.items():
+    sides = {"fewer": (programs["this"], "--augment=14000")} | {name: (words,) for name, words in programs.items()}
+    for name, (program, *options) in reversed(sides.items()):
         run, note = given.work / f"{name}-student", given.work / f"{name}-student.seconds"
         if not note.exists():
             shutil.rmtree(run, ignore_errors=True)  # it may hold the teacher's answers
-            cost = measure.command(*program, "distill", teacher, "--unlabelled", texts, "-o", run, "--threads", 1)
-            note.write_text(str(cost.seconds))
+            words = "distill", teacher, "--unlabelled", texts, "-o", run, "--threads", 1, *options
+            note.write_text(str(measure.command(*program, *words).seconds))
         seconds.append(float(note.read_text()))
         row = {"Version": name, "Accuracy": f"{score(given, run, test):.1f}", "`distill`": f"{seconds[-1]:.0f} s"}
-        rows.append(row | {"Times as long": f"{seconds[-1] / seconds[0]:.2f}"})
+        rows.append(row | {"Times as fast": f"{seconds[0] / seconds[-1]:.2f}"})
     measure.print_table("A student of `classify-few` on 10,000 texts of CLINC150, one thread", rows)
 
 

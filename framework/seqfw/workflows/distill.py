@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
 _MOST_REPEATS = 4
-_VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 14_000, 700_000
+_VARIATIONS_A_TEXT, _MOST_VARIATIONS, _MOST_VARIED_CHARACTERS = 20, 50_000, 2_500_000
 _MOST_MADE_UP = 3000
 """They make up for a lack of unlabelled texts. More of them would only say the same again."""
 
