@@ -219,7 +219,7 @@ def _made_up(spec: Spec, rows: list[Row], true: list[Example], count: int) -> It
 
 
 def _usual_variations(spec: Spec, rows: list[Row]) -> int:
-    """As many as take a small pretrained teacher a minute, at most. More of them add little."""
+    """As many as take a small pretrained teacher a few minutes, at most. Fewer cost accuracy."""
     if not rows or not learns_from_variations(spec.task) or spec.head.cls.is_solved(spec.head.options):
         return 0
     length = sum(len(text) for row in rows for text in row.values()) / len(rows)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from seqfw.data.splits import text_key
@@ -102,7 +103,7 @@ class ScriptCheck(nn.Module):
 
     def forward(self, texts: Sequence[Tensor]) -> Tensor:
         sums = [column.long().sum(1) for text in texts for column in self.table(text, "lost", "balance")]
-        return sum((total > 0).long() for total in sums).clamp(max=1)  # type: ignore[union-attr]
+        return torch.stack(sums, 1).clamp(0, 1).sum(1).clamp(max=1)
 
 
 def _parts(run: StoredRun) -> list[TrimsVocabulary]:

@@ -92,7 +92,7 @@ def has_values(examples: Sequence[Example]) -> bool:
 def _profiles(vectors: Array) -> Array:
     """Each one's cosines with the others, centred and of length 1: the dot product of two is their correlation."""
     cosines = vectors @ vectors[:_COMPARED].T
-    is_other = ~np.eye(*cosines.shape, dtype=bool)
+    is_other = ~np.eye(*cosines.shape, dtype=np.bool_)
     means = (cosines * is_other).sum(1, keepdims=True) / is_other.sum(1, keepdims=True).clip(min=1)
     return _unit((cosines - means) * is_other)
 
