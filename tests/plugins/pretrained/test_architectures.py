@@ -98,7 +98,7 @@ def test_weights_are_read_in_each_form(tmp_path, form):
 @pytest.mark.parametrize(
     ("family", "changes", "message"),
     [
-        ("bert", {"model_type": "electra"}, "electra model, and seqfw supports bert, distilbert, .*plugin"),
+        ("bert", {"model_type": "electra"}, "electra model, and seqfw supports bart, bert, distilbert, .*plugin"),
         ("bert", {"model_type": "gpt2"}, "gpt2 model that was not made to generate text"),
         ("bert", {"auto_map": {"AutoModel": "code.Model"}}, "needs remote code"),
         ("bert", {"position_embedding_type": "relative_key"}, "position_embedding_type='relative_key'"),
