@@ -31,7 +31,8 @@ def test_an_answer_at_the_end_of_20_000_characters_is_found(exported):
     ],
 )
 def test_exact_match_and_f1(references, answer, exact, f1):
-    scores = Qa.task.score([{"question": "?", "references": references}], [{"text": answer, "score": 1.0}])
+    example = {"question": "?", "context": answer, "answers": [], "references": references}
+    scores = Qa.task.score([example], [{"text": answer, "start": 0, "end": len(answer), "score": 1.0}])
     assert scores.metrics == {"f1": pytest.approx(f1), "exact_match": exact}
 
 

@@ -82,6 +82,6 @@ def test_made_up_texts_fill_up_a_few_unlabelled_ones(tmp_path, exported, monkeyp
     asked = []
     monkeypatch.setattr(distilling, "_made_up", lambda spec, rows, true, count: asked.append(count) or [])
     monkeypatch.setattr(distilling, "_MOST_MADE_UP", 50)
-    texts = [f"Bob saw Paris on day {day}" for day in range(20)]
+    (texts := tmp_path / "texts.txt").write_text("".join(f"Bob saw Paris on day {day}\n" for day in range(20)))
     seqfw.distill(exported("tag")[0], unlabelled=texts, overrides={"train.epochs": 1}, output=tmp_path / "small")
     assert asked == [30]
