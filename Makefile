@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-exports test-slow test-embed test-install test-manual test-rest test-versions lint docs wheels
+.PHONY: demo test test-long test-exports test-slow test-embed test-install test-manual test-rest test-versions lint docs wheels
 
 demo: .venv/installed
 	@echo "Sorting a shop's support messages into five kinds. A language model wrote and labelled them."
@@ -19,6 +19,9 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -n 2
 
+test-long: .venv/installed
+	$(BIN)/pytest -n 2 -m 'long and not slow'
+
 test-exports: .venv/installed
 	$(BIN)/pytest -n 2 -m exports
 
@@ -31,9 +34,9 @@ test-install: .venv/installed
 test-manual: .venv/installed
 	$(BIN)/pytest -n 2 -m manual
 
-# The four above at once, so that they share their models.
+# The five above at once, so that they share their models.
 test-rest: .venv/installed
-	$(BIN)/pytest -n 2 -m 'exports or embed or install or manual'
+	$(BIN)/pytest -n 2 -m '(long and not slow) or exports or embed or install or manual'
 
 # Too long for CI.
 test-slow: .venv/installed

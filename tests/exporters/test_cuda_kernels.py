@@ -14,6 +14,8 @@ import seqfw
 import toys
 from seqfw.prediction import devices
 
+pytestmark = pytest.mark.long
+
 EARLIER = toys.ROOT / "tests" / "release" / "format2" / "linear.onnx"
 LINES = Path(__file__).with_name("cuda_kernels.txt").read_text("utf-8").splitlines()
 KERNELS = {operator: types for operator, *types in (line.split() for line in LINES if not line.startswith("#"))}

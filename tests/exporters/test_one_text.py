@@ -6,6 +6,8 @@ import seqfw
 import toys
 from seqfw_onnx import quantising
 
+pytestmark = pytest.mark.long
+
 TEXTS = ["", "Bob saw 加州 😀", "a film " * 200, *families.TEXT]
 
 

@@ -20,6 +20,8 @@ from seqfw_plugins.pretrained.checkpoint.checkpoint import Checkpoint
 from seqfw_plugins.pretrained.checkpoint.repository import open_repository
 from seqfw_plugins.pretrained.checkpoint.word_table import word_entries
 
+pytestmark = pytest.mark.long
+
 
 def lines(path, texts):
     path.write_text("".join(f"{text}\n" for text in texts), "utf-8")

@@ -10,6 +10,8 @@ from seqfw.data import examples
 from seqfw.interfaces import tokenized
 from seqfw_plugins.parts import solving
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def little_memory(monkeypatch):

@@ -18,6 +18,8 @@ from seqfw.registry import Registry
 from seqfw.scaffold import KINDS
 from seqfw.testing import check
 
+pytestmark = pytest.mark.long
+
 CHECKED = [entry for entry in Registry().entries() if entry.package == "seqfw"]
 UNCHECKED_KINDS = ("recipe", "command", "exporter", "architecture")
 CHECKED = [(entry.kind, entry.name) for entry in CHECKED if entry.kind not in UNCHECKED_KINDS]

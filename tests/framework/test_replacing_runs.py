@@ -16,6 +16,8 @@ from seqfw import SeqfwError
 from seqfw.training import storage
 from seqfw.training.step import Stepper
 
+pytestmark = pytest.mark.long
+
 QUICK = {"train.epochs": 2}
 OLD = toys.reviews(40)
 NEW = [(f"{text} zebra", label.upper()) for text, label in toys.reviews(40, seed=1)]

@@ -19,6 +19,8 @@ from seqfw import SeqfwError
 from seqfw.training import session, storage
 from seqfw.training.step import Stepper
 
+pytestmark = pytest.mark.long
+
 NOISY = {
     "classify": {"head.dropout": 0.3},
     "lm": {"head.decoder.dropout": 0.3, "train.optimizer": "muon"},

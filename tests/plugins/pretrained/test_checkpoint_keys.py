@@ -16,6 +16,8 @@ from seqfw_plugins.pretrained.architectures.bert import Bert
 from seqfw_plugins.pretrained.checkpoint import sentence_vector
 from seqfw_plugins.pretrained.generator.cleanup import CleanSpelling
 
+pytestmark = pytest.mark.long
+
 PROMPTS = ["The film was", "Ann Lee and Bob saw the dull plot in France"]
 PAIRS = [("who saw Paris?", "Ann saw Paris"), ("the film", "a dull plot, " * 90)]
 
