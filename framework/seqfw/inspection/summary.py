@@ -17,7 +17,6 @@ _NEARLY_ALL = 0.98
 class Findings:
     data: str
     """What the model was measured against."""
-    is_test: bool
     metrics: dict[str, float | None]
     tables: dict[str, list[Row]]
     history: list[Row]

@@ -33,7 +33,7 @@ def origin_of(dev: Sequence[Example], held_out: bool = False) -> str:
 
 def unlearnt(task: Task, dev: Sequence[Example], train: Iterable[Example]) -> list[Example]:
     """The examples of a dev file whose inputs are not training inputs too."""
-    if _are_tables(dev):
+    if are_tables(dev):
         return list(dev)
     if unseen := {example_key(task, example) for example in dev}:
         unseen.difference_update(example_key(task, example) for example in train)
@@ -45,10 +45,10 @@ def unlearnt(task: Task, dev: Sequence[Example], train: Iterable[Example]) -> li
 
 def can_score(dev: Sequence[Example]) -> bool:
     """Whether a score on them means anything. A table of numbers is many rows, so its task counts those."""
-    return origin_of(dev) != LEARNT and (_are_tables(dev) or not is_handful(dev))
+    return origin_of(dev) != LEARNT and (are_tables(dev) or not is_handful(dev))
 
 
-def _are_tables(examples: Sequence[Example]) -> bool:
+def are_tables(examples: Sequence[Example]) -> bool:
     return any(isinstance(value, np.ndarray) for example in examples[:1] for value in example.values())
 
 

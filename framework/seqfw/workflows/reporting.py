@@ -5,13 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from seqfw.data.source import Example
 from seqfw.inspection.report import page
 from seqfw.inspection.summary import Findings
 from seqfw.system import files
 from seqfw.system.logs import keeping_warnings, only_errors
+from seqfw.tasks.origins import are_tables
 from seqfw.tasks.task import ShowsAnswers, example_key
 from seqfw.training.folder import read_jsonl
 from seqfw.training.run import StoredRun
@@ -36,7 +35,7 @@ def report(
     if isinstance(task, ShowsAnswers):
         tables["answers"] = task.shown_answers(run, examples)
     overlap = _overlap_with_training(run, test, examples) if test else ""
-    return page(run, Findings(data, bool(test), metrics, tables, read_jsonl(run.folder.metrics), overlap, warnings))
+    return page(run, Findings(data, metrics, tables, read_jsonl(run.folder.metrics), overlap, warnings))
 
 
 def _overlap_with_training(run: StoredRun, test: Sequence[Path], examples: Sequence[Example]) -> str:
@@ -45,7 +44,7 @@ def _overlap_with_training(run: StoredRun, test: Sequence[Path], examples: Seque
     for path in test:
         if path.is_file() and files.digest(path) in trained_on:
             return f"{path.name} is the training file"
-    if any(isinstance(value, np.ndarray) for value in examples[0].values()):
+    if are_tables(examples):
         return ""
     with only_errors():
         learnt = {example_key(run.spec.task, example) for example in run.training_examples() or ()}

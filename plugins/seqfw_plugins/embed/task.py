@@ -1,9 +1,7 @@
 """A vector for a text, such that texts of like meaning have a high cosine."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,9 @@ from seqfw.data import Array, Example, Field
 from seqfw.tasks import Answer, AnswerForm, Description, Output, Predictor, Scores, Task, Toy, View
 from seqfw_plugins.parts.correlation import pearson, ranks, spearman
 from seqfw_plugins.parts.metrics import answer_row, number_tables
+from seqfw_plugins.parts.students import checkpoint_overrides
 from seqfw_plugins.parts.texts import SAMPLES, shortened
 from seqfw_plugins.parts.toys import cue_table
-
-log = logging.getLogger("seqfw.embed")
 
 _COMPARED = 1000
 _CUES = [("great", "好"), ("awful", "差"), ("Paris", "巴"), ("Bob", "鲍")] * 60
@@ -37,17 +34,8 @@ class EmbedTask(Task):
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         """It starts from the pieces of the teacher's checkpoint, if there is one."""
-        given = teacher.spec.get("representation", {})
-        model = next(iter(teacher.sources), given.get("model"))
-        if model and (teacher.sources or Path(model).is_dir()):
-            part = {"model": model, "ignore_keys": given.get("ignore_keys", [])}
-            return "embed-static", {f"representation.{key}": value for key, value in part.items()}
-        if model:
-            log.warning(
-                f"The teacher's checkpoint was the folder {model}, which is not here, so the default student knows "
-                "only the words of its texts. For a better one, give --student embed-static "
-                "--set representation.model=FOLDER."
-            )
+        if overrides := checkpoint_overrides(teacher, "embed-static", "representation"):
+            return "embed-static", overrides
         return "embed-subwords", {}
 
     def evaluate(self, model: Predictor, examples: Sequence[Example]) -> Scores:

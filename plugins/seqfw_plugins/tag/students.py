@@ -1,6 +1,5 @@
 """What `distill` asks about a tagger: its student, the rules that it keeps, and texts where the user has none."""
 
-import logging
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,8 +8,7 @@ from typing import Any
 
 from seqfw.data import Example, Source
 from seqfw.tasks import Description, Predictor
-
-log = logging.getLogger("seqfw.tag")
+from seqfw_plugins.parts.students import checkpoint_overrides
 
 _FROM_LIST = 0.5
 """Where a type has a word list, the chance that a made-up entity is of the list, and not of the examples."""
@@ -21,18 +19,8 @@ class TagStudents:
 
     def default_student(self, teacher: Description) -> tuple[str, dict[str, Any]]:
         """It starts from the pieces of the teacher's checkpoint, if there is one. Its file stays under 10 MB."""
-        representation = teacher.spec.get("representation")
-        given = representation if isinstance(representation, dict) else {}
-        model = next(iter(teacher.sources), given.get("model"))
-        if model and (teacher.sources or Path(model).is_dir()):
-            part = {"model": model, "ignore_keys": given.get("ignore_keys", [])}
-            return "tag-small", {f"representation.parts.0.{key}": value for key, value in part.items()}
-        if model:
-            log.warning(
-                f"The teacher's checkpoint was the folder {model}, which is not here, so the default student knows "
-                f"only the words of its texts. For a better one, give --student {teacher.head}-small "
-                "--set representation.parts.0.model=FOLDER."
-            )
+        if overrides := checkpoint_overrides(teacher, f"{teacher.head}-small", "representation.parts.0"):
+            return "tag-small", overrides
         bounds = {"representation.parts.0.max_words": 22_000, "representation.parts.1.max_pairs": 12_000}
         return "tag", bounds | {"train.keep": "last"}
 
